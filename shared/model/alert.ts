@@ -1,0 +1,40 @@
+import type { Finding } from './finding.js';
+import type { Severity } from './severity.js';
+import type { TargetRef } from './target.js';
+
+/** What unattended runs will do about an open finding. */
+export type Enforcement =
+  | { state: 'off' }
+  | { state: 'due'; at: string }
+  /** Held by a guard, or its repair failed. */
+  | { state: 'blocked'; reason: string; guards: string[] };
+
+interface News {
+  /** Stays the same if the alert is sent twice. */
+  id: string;
+  at: string;
+  runId: string;
+  severity: Severity;
+}
+
+export interface FindingAlert extends News {
+  /** `repaired` closes it by the run `runId`; `came-and-went` is a grant that no scan saw. */
+  event: 'opened' | 'worsened' | 'reminder' | 'repair-blocked' | 'repaired' | 'closed' | 'came-and-went';
+  finding: Finding;
+  firstSeenAt: string;
+  enforcement: Enforcement;
+}
+
+export interface TargetAlert extends News {
+  event: 'target-unknown' | 'target-recovered' | 'rule-stuck';
+  target: TargetRef;
+  message: string;
+}
+
+export interface RunAlert extends News {
+  event: 'run-failed' | 'run-recovered' | 'test';
+  message: string;
+}
+
+/** One piece of news, waiting in the outbox or on its way. */
+export type Alert = FindingAlert | TargetAlert | RunAlert;

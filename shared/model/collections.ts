@@ -1,0 +1,24 @@
+/** `Map.groupBy`, which Node 20 lacks. */
+export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+export function sortedSet(items: Iterable<string>): string[] {
+  return [...new Set(items)].sort();
+}
+
+export function without(items: readonly string[], removed: readonly string[]): string[] {
+  const gone = new Set(removed);
+  return items.filter((item) => !gone.has(item));
+}
+
+export function sameSet(a: readonly string[], b: readonly string[]): boolean {
+  return without(a, b).length === 0 && without(b, a).length === 0;
+}

@@ -1,0 +1,71 @@
+import type { Entry, LiveEntry } from './entry.js';
+import type { Finding } from './finding.js';
+import type { Guard } from './guard.js';
+import type { LiveCluster, LiveEndpoint } from './inventory.js';
+import type { LiveRule, Rule } from './rule.js';
+import type { Mode, Scope, Target, TargetRef } from './target.js';
+
+export interface Warning {
+  message: string;
+  target?: TargetRef;
+}
+
+/** Why an entry or a rule may exist. `aws` is an undeclared entry that AWS made for itself. */
+export type Standing = 'declared' | 'undeclared' | 'ignored' | 'aws';
+
+export interface EntryDiff {
+  principalArn: string;
+  standing: Standing;
+  live?: LiveEntry;
+  /** As it should be after a repair, with whole policy ARNs. Left out: it should not exist. */
+  wanted?: Entry;
+  /** Its role or user is known to be gone or re-created, so it grants nothing. */
+  dead: boolean;
+  /** On a permission set's old role: the ARN of its new one. */
+  succeededBy?: string;
+  findings: Finding[];
+}
+
+export interface RuleDiff {
+  subject: string;
+  standing: Standing;
+  /** In any status, `revoking` included. */
+  live?: LiveRule;
+  /** As it should be after a repair: an ignored rule that is present is wanted as it is. */
+  wanted?: Rule;
+  findings: Finding[];
+}
+
+interface TargetDiff {
+  mode: Mode;
+  /** The guards that its blocks lift. */
+  allow: Guard[];
+}
+
+/** Holds every principal that is live or wanted, in sync or not. */
+export interface ClusterDiff extends TargetDiff {
+  live: LiveCluster;
+  entries: EntryDiff[];
+}
+
+/** Holds every rule that is live or wanted, in sync or not. */
+export interface EndpointDiff extends TargetDiff {
+  live: LiveEndpoint;
+  rules: RuleDiff[];
+}
+
+export interface Comparison {
+  account: string;
+  partition: string;
+  /** When the read began. */
+  startedAt: string;
+  scope: Scope;
+  regions: string[];
+  targets: Target[];
+  /** Worst first. */
+  findings: Finding[];
+  warnings: Warning[];
+  /** Only the targets that may be written to: managed, read without failure, and not being created or deleted. */
+  clusters: ClusterDiff[];
+  endpoints: EndpointDiff[];
+}

@@ -1,0 +1,86 @@
+import type { AccessPolicy } from './entry.js';
+import type { Guard } from './guard.js';
+import type { ClusterSettings } from './inventory.js';
+import type { Rule } from './rule.js';
+import type { Severity } from './severity.js';
+import type { Mode } from './target.js';
+
+export interface Expiring {
+  /** ISO 8601, in UTC. */
+  expires?: string;
+  reason?: string;
+}
+
+export interface DeclaredEntry extends Expiring {
+  /** Exactly one of these two. The ARN may still hold `${account}`, `${region}`, `${cluster}` and `*`. */
+  principalArn?: string;
+  permissionSet?: string;
+  type: string;
+  username?: string;
+  kubernetesGroups: string[];
+  tags?: Record<string, string>;
+  /** Each `policyArn` is a name or an ARN, as written. */
+  accessPolicies: (AccessPolicy & Expiring)[];
+  /** The item's own, or else its block's. */
+  managedBy?: string;
+}
+
+export interface DeclaredRule extends Rule, Expiring {
+  managedBy?: string;
+}
+
+export interface Block {
+  /** Where it was written, as `access.yaml:12`. */
+  origin: string;
+  /** Cluster names or endpoint IDs, exact or as globs. */
+  names: string[];
+  regions?: string[];
+  matchTags?: Record<string, string>;
+  mode?: Mode;
+  allow: Guard[];
+}
+
+export interface ClusterBlock extends Block {
+  settings: ClusterSettings;
+  /** Left out: this block does not make its clusters managed. */
+  accessEntries?: DeclaredEntry[];
+  ignore: ({ principalArn: string } & Expiring)[];
+}
+
+export interface EndpointBlock extends Block {
+  authorizationRules?: DeclaredRule[];
+  ignore: ({ targetNetworkCidr?: string; accessGroupId?: string } & Expiring)[];
+}
+
+/** Every file of a desired state, validated and added up, with defaults filled in. */
+export interface DesiredState {
+  regions: string[] | 'all';
+  account?: string;
+  mode: Mode;
+  unmanaged: Severity;
+  limits: { maxRemovals: number; graceMs: number };
+  /** A Map, since a group's ID may be any text, `constructor` included. */
+  groupNames: Map<string, string>;
+  clusters: ClusterBlock[];
+  vpnEndpoints: EndpointBlock[];
+}
+
+export interface DesiredRevision {
+  /** The SSM parameter's version, or a hash of the files. */
+  version: string;
+  /** What `publish --source` was given. */
+  source?: string;
+  publishedAt?: string;
+}
+
+export interface PinnedState {
+  state: DesiredState;
+  revision: DesiredRevision;
+}
+
+/** Files or an SSM parameter. */
+export interface DesiredSource {
+  read(version?: string): Promise<PinnedState>;
+  /** Cheap enough to ask before each write. */
+  currentVersion(): Promise<string>;
+}

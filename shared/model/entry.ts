@@ -1,0 +1,64 @@
+import { sameSet } from './collections.js';
+
+export type AccessScope = { type: 'cluster' } | { type: 'namespace'; namespaces: string[] };
+
+export interface AccessPolicy {
+  policyArn: string;
+  accessScope: AccessScope;
+}
+
+/** An access entry as it should be. */
+export interface Entry {
+  principalArn: string;
+  /** Not an enum: EKS adds types. */
+  type: string;
+  /** Left out: the one that EKS generates. */
+  username?: string;
+  kubernetesGroups: string[];
+  /** Left out: not compared. */
+  tags?: Record<string, string>;
+  accessPolicies: AccessPolicy[];
+}
+
+/** An access entry as EKS has it, with lists sorted and without `aws:` tags. */
+export interface LiveEntry extends Entry {
+  username: string;
+  tags: Record<string, string>;
+  accessEntryArn: string;
+  createdAt: string;
+}
+
+export const STANDARD = 'STANDARD';
+export const CLUSTER_ADMIN_POLICY = 'AmazonEKSClusterAdminPolicy';
+
+export function policyName(nameOrArn: string): string {
+  return nameOrArn.slice(nameOrArn.lastIndexOf('/') + 1);
+}
+
+export function policyArn(nameOrArn: string, partition: string): string {
+  return `arn:${partition}:eks::aws:cluster-access-policy/${policyName(nameOrArn)}`;
+}
+
+export function isClusterAdminPolicy(policy: AccessPolicy): boolean {
+  return policyName(policy.policyArn) === CLUSTER_ADMIN_POLICY && policy.accessScope.type === 'cluster';
+}
+
+export function isClusterAdmin(entry: Entry | undefined): boolean {
+  return entry?.accessPolicies.some(isClusterAdminPolicy) ?? false;
+}
+
+export function findPolicy(entry: Entry | undefined, arn: string | undefined): AccessPolicy | undefined {
+  return entry?.accessPolicies.find((policy) => policy.policyArn === arn);
+}
+
+export function sameScope(a: AccessScope, b: AccessScope): boolean {
+  return a.type === 'namespace' && b.type === 'namespace' ? sameSet(a.namespaces, b.namespaces) : a.type === b.type;
+}
+
+export function describeScope(scope: AccessScope): string {
+  return scope.type === 'cluster' ? 'the whole cluster' : scope.namespaces.join(', ');
+}
+
+export function describePolicy(policy: AccessPolicy): string {
+  return `${policyName(policy.policyArn)} on ${describeScope(policy.accessScope)}`;
+}

@@ -1,0 +1,70 @@
+import type { Effect } from './effect.js';
+import { shortHash } from './hash.js';
+import type { Severity } from './severity.js';
+import type { TargetRef } from './target.js';
+
+export type FindingKind =
+  | 'entry-unexpected'
+  | 'entry-missing'
+  | 'entry-type'
+  | 'entry-username'
+  | 'entry-groups'
+  | 'entry-tags'
+  | 'policy-unexpected'
+  | 'policy-missing'
+  | 'policy-scope'
+  | 'entry-stale'
+  | 'entry-orphaned'
+  | 'principal-missing'
+  | 'node-entry-missing'
+  | 'rule-unexpected'
+  | 'rule-missing'
+  | 'rule-failed'
+  | 'rule-description'
+  | 'cluster-setting'
+  | 'target-missing'
+  | 'target-unmanaged';
+
+/** Who made a change, from CloudTrail. */
+export interface Actor {
+  /** The person, for SSO and assumed roles. */
+  name: string;
+  arn: string;
+  time: string;
+  sourceAddress?: string;
+  /** `console`, `Terraform`, `AWS CLI`... */
+  tool?: string;
+  eventName: string;
+  eventId: string;
+}
+
+export interface Finding {
+  id: string;
+  kind: FindingKind;
+  severity: Severity;
+  targetType: TargetRef['type'];
+  region: string;
+  target: string;
+  /** A principal's ARN, a rule's `CIDR GROUP`, or else the target's name. */
+  subject: string;
+  /** The policy's ARN or the setting's name, for the kinds that are about one. */
+  item?: string;
+  /** One or two sentences that name neither the target nor, on a cluster, the principal. */
+  summary: string;
+  /** What the drift does, compared with the desired state. */
+  effects: Effect[];
+  /** Whether a plan has actions for it. */
+  repairable: boolean;
+  /** It was declared, until its `expires`. */
+  expired?: boolean;
+  managedBy?: string;
+  /** The item for `accessEntries` or `authorizationRules` that would declare what is live. */
+  declaration?: Record<string, unknown>;
+  /** Left out: not known yet. */
+  actor?: Actor;
+}
+
+/** Hashes where and what, never the values, so that it is the same in every run. */
+export function findingId(target: TargetRef, kind: FindingKind, subject: string, item = ''): string {
+  return shortHash([target.type, target.region, target.name, kind, subject, item], 12);
+}

@@ -1,0 +1,77 @@
+import type { LiveEntry } from './entry.js';
+import type { LiveRule } from './rule.js';
+import type { Scope, TargetRef } from './target.js';
+
+export interface ReadFailure {
+  reason: string;
+  /** Throttling, a timeout or a server error, rather than a denial. */
+  transient: boolean;
+}
+
+export interface ClusterSettings {
+  authenticationMode?: string;
+  endpointPublicAccess?: boolean;
+  endpointPrivateAccess?: boolean;
+  publicAccessCidrs?: string[];
+}
+
+/** A role that one of the cluster's AWS-run parts uses, and for which AWS makes an entry. */
+export interface AwsRole {
+  arn: string;
+  usedBy: 'nodegroup' | 'fargate-profile' | 'auto-mode' | 'cluster' | 'capability';
+  /** The node group's, profile's or capability's name. */
+  name: string;
+  /** False while that part is being created or deleted, when its entry may rightly be absent. */
+  settled: boolean;
+  /** ACK, ARGOCD, KRO... */
+  capabilityType?: string;
+}
+
+interface LiveTarget extends TargetRef {
+  /** When its read began. */
+  readAt: string;
+  /** Set if it could not be read in full. Whatever else is here is then partial, and proves nothing absent. */
+  failure?: ReadFailure;
+  /** AWS's own word. Left out, like `tags`, if it could not be described. */
+  status?: string;
+  tags?: Record<string, string>;
+}
+
+export interface LiveCluster extends LiveTarget {
+  type: 'cluster';
+  settings: ClusterSettings;
+  entries: LiveEntry[];
+  /** Set if only these principals' entries were read. */
+  principalArns?: string[];
+  awsRoles: AwsRole[];
+  failedLookups: { lookup: 'nodegroup' | 'fargate-profile' | 'capability'; failure: ReadFailure }[];
+}
+
+export interface LiveEndpoint extends LiveTarget {
+  type: 'vpn-endpoint';
+  rules: LiveRule[];
+}
+
+export interface Principal {
+  arn: string;
+  createdAt: string;
+}
+
+/** Every IAM role, or every IAM user, of the account. Read after the entries, so that none looks orphaned by a race. */
+export type PrincipalList = { principals: Principal[] } | { failure: ReadFailure };
+
+/** Everything that one run read. Plain JSON, since it passes between Lambda functions. */
+export interface Inventory {
+  schemaVersion: 1;
+  account: string;
+  partition: string;
+  startedAt: string;
+  scope: Scope;
+  /** The regions read, with `all` spelt out. */
+  regions: string[];
+  unlisted: { region: string; type: 'cluster' | 'vpn-endpoint'; failure: ReadFailure }[];
+  clusters: LiveCluster[];
+  endpoints: LiveEndpoint[];
+  /** Left out if no cluster was read. */
+  iam?: { roles: PrincipalList; users: PrincipalList };
+}

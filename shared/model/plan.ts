@@ -1,0 +1,71 @@
+import type { Effect } from './effect.js';
+import type { AccessPolicy, LiveEntry } from './entry.js';
+import type { Guard } from './guard.js';
+import type { LiveRule, Rule } from './rule.js';
+import type { TargetRef } from './target.js';
+
+interface EntryFields {
+  /** Left out: EKS generates it. */
+  username?: string;
+  kubernetesGroups: string[];
+}
+
+export type EntryWrite =
+  | ({ operation: 'CreateAccessEntry'; type: string; tags?: Record<string, string> } & EntryFields)
+  | ({ operation: 'UpdateAccessEntry' } & EntryFields)
+  | { operation: 'DeleteAccessEntry' }
+  | ({ operation: 'AssociateAccessPolicy' } & AccessPolicy)
+  | { operation: 'DisassociateAccessPolicy'; policyArn: string }
+  | { operation: 'TagResource'; tags: Record<string, string> }
+  | { operation: 'UntagResource'; tagKeys: string[] };
+
+export interface RuleWrite {
+  operation: 'AuthorizeClientVpnIngress' | 'RevokeClientVpnIngress';
+  rule: Rule;
+}
+
+/** `ready`, `held` or `skipped` in a plan. Applied, a ready action ends `done`, `pending`, `skipped` or `failed`. */
+export type ActionStatus = 'ready' | 'held' | 'skipped' | 'done' | 'pending' | 'failed';
+
+export interface Hold {
+  guard: Guard;
+  /** With the numbers behind it and the way past. */
+  reason: string;
+}
+
+interface Step {
+  /** Its place in the plan, from 1. */
+  step: number;
+  region: string;
+  target: string;
+  subject: string;
+  /** An imperative phrase that names neither the target nor, on a cluster, the principal. */
+  summary: string;
+  findingIds: string[];
+  status: ActionStatus;
+  guards: Guard[];
+  holds: Hold[];
+  /** Why it is skipped, pending or failed. */
+  reason?: string;
+  /** The steps that must be done first. */
+  dependsOn: number[];
+  /** Someone has less after it. */
+  removal: boolean;
+  /** Half of a remove-then-add. */
+  replaces?: boolean;
+  /** On a VPN endpoint, the first action of a batch carries the whole batch's. */
+  effects: Effect[];
+}
+
+export type EntryAction = Step & EntryWrite & { targetType: 'cluster'; before?: LiveEntry };
+export type RuleAction = Step & RuleWrite & { targetType: 'vpn-endpoint'; before?: LiveRule; batch: number };
+
+/** One AWS call. `before` is its subject as the plan found it. */
+export type Action = EntryAction | RuleAction;
+
+export interface Plan {
+  id: string;
+  actions: Action[];
+  /** What to know before approving it. */
+  notes: { message: string; target: TargetRef }[];
+}

@@ -1,0 +1,41 @@
+export interface PrincipalArn {
+  partition: string;
+  account: string;
+  kind: 'role' | 'user';
+  /** Starts and ends with `/`. */
+  path: string;
+  name: string;
+}
+
+/** Undefined for anything but a role or a user: `:root` appears in real listings too. */
+export function parsePrincipalArn(arn: string): PrincipalArn | undefined {
+  const match = /^arn:([^:]+):iam::(\d{12}):(role|user)(\/(?:.*\/)?)([^/]+)$/.exec(arn);
+  if (!match) return undefined;
+  const [, partition = '', account = '', kind, path = '/', name = ''] = match;
+  return { partition, account, kind: kind === 'role' ? 'role' : 'user', path, name };
+}
+
+/** `role/ops` for people to read. The account stays when it is not `homeAccount`. */
+export function shortPrincipal(arn: string, homeAccount: string): string {
+  const principal = parsePrincipalArn(arn);
+  return principal?.account === homeAccount ? `${principal.kind}/${principal.name}` : arn;
+}
+
+export function isServiceLinked(arn: string): boolean {
+  return arn.includes(':role/aws-service-role/');
+}
+
+/** The IAM Identity Center permission set behind a role. Only AWS can create roles on this path. */
+export function permissionSetOf(arn: string): string | undefined {
+  return /:role\/aws-reserved\/sso\.amazonaws\.com\/(?:[^/]+\/)?AWSReservedSSO_(.+)_[0-9a-f]+$/.exec(arn)?.[1];
+}
+
+/** Whether `username` is one that EKS generates for a STANDARD entry of this principal. */
+export function isGeneratedUsername(arn: string, username: string): boolean {
+  const principal = parsePrincipalArn(arn);
+  if (!principal) return username === arn;
+  const { partition, account, kind, name } = principal;
+  if (kind === 'role') return username === `arn:${partition}:sts::${account}:assumed-role/${name}/{{SessionName}}`;
+  // AWS does not document whether a user's path is kept.
+  return username === arn || username === `arn:${partition}:iam::${account}:user/${name}`;
+}

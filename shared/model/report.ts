@@ -1,0 +1,53 @@
+import type { Warning } from './comparison.js';
+import type { DesiredRevision } from './desired.js';
+import type { Finding } from './finding.js';
+import type { Pause, Snooze } from './memory.js';
+import type { Plan } from './plan.js';
+import type { Target } from './target.js';
+
+export interface Refusal {
+  code: 'lock-busy' | 'plan-changed' | 'scope-too-large';
+  message: string;
+}
+
+/** The JSON of `scan`, `plan`, `remediate` and `undo`, from the CLI and from the remediate function. */
+export interface Report {
+  schemaVersion: 1;
+  account: string;
+  scannedAt: string;
+  desiredState?: DesiredRevision;
+  /** As they were before any repair. */
+  targets: Target[];
+  findings: Finding[];
+  warnings: Warning[];
+  plan?: Plan;
+  /** Set once something was written: what `undo` takes. */
+  runId?: string;
+  /** After a repair: the IDs of the findings that were still there when their targets were read again. */
+  remaining?: string[];
+  /** Nothing was written, for this reason. */
+  refusal?: Refusal;
+  /** The run stopped writing early, for this reason. */
+  stopped?: string;
+  /** The reply was cut to fit, worst first. */
+  truncated?: { findings: number; actions: number; fullReport: string };
+}
+
+/** The JSON of `status`, and of the commands that change it. */
+export interface Status {
+  schemaVersion: 1;
+  /** The last one that read everything. */
+  lastScan?: { at: string; runId: string; desiredState: DesiredRevision };
+  /** Set until a scan completes again. */
+  lastFailure?: { at: string; runId: string; reason: string };
+  targets: Target[];
+  findings: (Finding & { firstSeenAt: string; snoozedUntil?: string })[];
+  snoozes: Snooze[];
+  pause?: Pause;
+  /** Alerts that SNS has not accepted yet. */
+  unsentAlerts: number;
+}
+
+export type Progress =
+  | { stage: 'read'; targets: number; targetsDone: number; entries: number; entriesDone: number }
+  | { stage: 'apply'; actions: number; actionsDone: number; waitingFor?: string };

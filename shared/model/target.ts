@@ -1,0 +1,50 @@
+export type Mode = 'notify' | 'enforce';
+
+export interface TargetRef {
+  /** `region` stands for a region whose clusters or endpoints could not be listed; its name is the region's. */
+  type: 'cluster' | 'vpn-endpoint' | 'region';
+  region: string;
+  /** A cluster's name or an endpoint's ID. */
+  name: string;
+}
+
+export type TargetStatus = 'in-sync' | 'drifted' | 'pending' | 'unmanaged' | 'not-covered' | 'unknown';
+
+export interface Target extends TargetRef {
+  status: TargetStatus;
+  /** Why it is `unknown`, `not-covered` or `pending`. */
+  reason?: string;
+  /** It is `unknown` for a cause that may pass by itself, such as throttling. */
+  transient?: boolean;
+  /** Set on managed targets. */
+  mode?: Mode;
+}
+
+export function targetKey({ type, region, name }: TargetRef): string {
+  return `${type}/${region}/${name}`;
+}
+
+/** The target that a finding or an action is on. */
+export function targetOf(item: { targetType: TargetRef['type']; region: string; target: string }): TargetRef {
+  return { type: item.targetType, region: item.region, name: item.target };
+}
+
+export function describeTarget({ type, region, name }: TargetRef): string {
+  if (type === 'region') return `region ${region}`;
+  return `${type === 'cluster' ? 'cluster' : 'VPN endpoint'} ${name} (${region})`;
+}
+
+/** What a run reads. The empty scope is everything that the desired state's regions hold. */
+export interface Scope {
+  regions?: string[];
+  /** Names or globs. Naming only clusters leaves endpoints out, and the reverse. */
+  clusters?: string[];
+  endpoints?: string[];
+  /** Exactly these targets, read without listing their regions. One that does not exist is simply gone. */
+  targets?: ScopedTarget[];
+}
+
+export interface ScopedTarget extends TargetRef {
+  /** On a cluster: read only these principals' entries. */
+  principalArns?: string[];
+}
