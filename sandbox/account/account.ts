@@ -1,0 +1,244 @@
+import { LISTED_POLICIES, UNLISTED_POLICIES } from './access-policies.js';
+import { accessPolicyArn, buildEntry, type Entry } from './entries.js';
+import { type Principal, parsePrincipal, principalKey } from './principals.js';
+import { type Endpoint, findRule, type Rule, type RuleIdentity, type RuleOutcome, settle } from './rules.js';
+import {
+  type ClusterSeed,
+  DEFAULT_REGION,
+  type EndpointSeed,
+  type EntrySeed,
+  type PrincipalSeed,
+  type RuleSeed,
+  type Seed,
+  type Time,
+} from './seed.js';
+
+export interface Cluster extends Required<Omit<ClusterSeed, 'entries' | 'autoModeNodeRoleArn'>> {
+  arn: string;
+  createdAt: Date;
+  autoModeNodeRoleArn?: string;
+  entries: Map<string, Entry>;
+}
+
+export interface ParameterVersion {
+  name: string;
+  value: string;
+  version: number;
+  type: string;
+  tier: 'Standard' | 'Advanced';
+  description?: string;
+  modifiedAt: Date;
+}
+
+export interface Parameter extends ParameterVersion {
+  /** Oldest first. */
+  earlierVersions: ParameterVersion[];
+}
+
+export interface StoredObject {
+  body: Buffer;
+  etag: string;
+  contentType: string;
+  modifiedAt: Date;
+}
+
+export interface Message {
+  topicArn: string;
+  subject?: string;
+  message: string;
+  attributes: Record<string, { DataType?: string; StringValue?: string }>;
+  messageStructure?: string;
+}
+
+export type Account = ReturnType<typeof createAccount>;
+
+const DAY_MS = 86_400_000;
+const LONG_AGO = new Date('2020-03-02T09:00:00Z');
+
+function found<T>(value: T | undefined, what: string): T {
+  if (value === undefined) throw new Error(`The sandbox has no ${what}`);
+  return value;
+}
+
+/** The account's state. Its functions change it directly, past every check, fault and hook of the server. */
+export function createAccount(seed: Seed = {}) {
+  const { account: id = '111122223333', partition = 'aws' } = seed;
+  const regions = new Set(seed.regions ?? [DEFAULT_REGION, 'us-east-1']);
+  const clusters = new Map<string, Cluster>();
+  const endpoints = new Map<string, Endpoint>();
+  const principals = new Map<string, Principal>();
+  const deletedPrincipals = new Set(seed.deletedPrincipals);
+  const parametersByRegion = new Map<string, Map<string, Parameter>>();
+  const policyArns = new Set(
+    [...LISTED_POLICIES, ...UNLISTED_POLICIES].map((name) => accessPolicyArn(partition, name)),
+  );
+
+  const arn = (service: string, region: string, resource: string) =>
+    `arn:${partition}:${service}:${region}:${id}:${resource}`;
+
+  /** Creates a role or user, or creates it again, which leaves its entries stale. Other accounts' are skipped. */
+  function addPrincipal(principal: PrincipalSeed, at: Time = Date.now()): void {
+    const { arn, createdAt = at } = typeof principal === 'string' ? { arn: principal } : principal;
+    const name = parsePrincipal(arn);
+    if (name?.account !== id) return;
+    deletedPrincipals.delete(arn);
+    principals.set(principalKey(name), { ...name, createdAt: new Date(createdAt) });
+  }
+
+  function removePrincipal(arn: string): void {
+    deletedPrincipals.add(arn);
+    principals.delete(principalKey(found(parsePrincipal(arn), `role or user ${arn}`)));
+  }
+
+  function assumePrincipal(arn: string): void {
+    const name = parsePrincipal(arn);
+    if (name && !principals.has(principalKey(name)) && !deletedPrincipals.has(arn)) addPrincipal(arn, LONG_AGO);
+  }
+
+  const findCluster = (name: string, region: string) => clusters.get(`${region}/${name}`);
+
+  /** Without a region, finds the cluster of that name in the default region or else in any other. */
+  function cluster(name: string, region?: string): Cluster {
+    const match =
+      findCluster(name, region ?? DEFAULT_REGION) ??
+      [...clusters.values()].find((other) => !region && other.name === name);
+    return found(match, `cluster ${name}`);
+  }
+
+  function storeEntry(target: Cluster, entrySeed: EntrySeed, at: Date): Entry {
+    const entry = buildEntry(target.arn, entrySeed, at);
+    assumePrincipal(entry.principalArn);
+    for (const policyArn of entry.policies.keys()) policyArns.add(policyArn);
+    target.entries.set(entry.principalArn, entry);
+    return entry;
+  }
+
+  function addCluster({ entries = [], ...clusterSeed }: ClusterSeed, createdAt = new Date()): Cluster {
+    const { name, region = DEFAULT_REGION, ...given } = structuredClone(clusterSeed);
+    const added: Cluster = {
+      name,
+      region,
+      arn: arn('eks', region, `cluster/${name}`),
+      createdAt,
+      status: given.status ?? 'ACTIVE',
+      authenticationMode: given.authenticationMode ?? 'API',
+      tags: given.tags ?? {},
+      endpointPublicAccess: given.endpointPublicAccess ?? true,
+      endpointPrivateAccess: given.endpointPrivateAccess ?? false,
+      publicAccessCidrs: given.publicAccessCidrs ?? ['0.0.0.0/0'],
+      roleArn: given.roleArn ?? arn('iam', '', 'role/eks-cluster-service-role'),
+      autoModeNodeRoleArn: given.autoModeNodeRoleArn,
+      nodegroups: given.nodegroups ?? [],
+      fargateProfiles: given.fargateProfiles ?? [],
+      capabilities: given.capabilities ?? [],
+      entries: new Map(),
+    };
+    for (const roleArn of [
+      given.roleArn,
+      given.autoModeNodeRoleArn,
+      ...added.nodegroups.map((nodegroup) => nodegroup.nodeRole),
+      ...added.fargateProfiles.map((profile) => profile.podExecutionRoleArn),
+      ...added.capabilities.map((capability) => capability.roleArn),
+    ]) {
+      if (roleArn) assumePrincipal(roleArn);
+    }
+    for (const entry of entries) storeEntry(added, entry, createdAt);
+    regions.add(region);
+    clusters.set(`${region}/${name}`, added);
+    return added;
+  }
+
+  const endpoint = (endpointId: string) => found(endpoints.get(endpointId), `endpoint ${endpointId}`);
+
+  function addEndpoint({
+    id,
+    region = DEFAULT_REGION,
+    status = 'available',
+    description,
+    tags,
+    rules = [],
+  }: EndpointSeed): Endpoint {
+    regions.add(region);
+    endpoints.set(id, { id, region, status, description, tags: { ...tags }, rules: rules.map(buildRule) });
+    return endpoint(id);
+  }
+
+  /** Adds a rule, in place of any with the same CIDR and group. */
+  function putRule(endpointId: string, ruleSeed: RuleSeed): Rule {
+    const target = endpoint(endpointId);
+    const replaced = findRule(target, ruleSeed);
+    if (replaced) settle(target, replaced, 'gone');
+    const rule = buildRule(ruleSeed);
+    target.rules.push(rule);
+    return rule;
+  }
+
+  function settleRule(endpointId: string, rule: RuleIdentity, outcome?: RuleOutcome): void {
+    const target = endpoint(endpointId);
+    const what = `rule ${rule.targetNetworkCidr} ${rule.accessGroupId ?? '*'} on ${endpointId}`;
+    settle(target, found(findRule(target, rule), what), outcome);
+  }
+
+  function parametersIn(region: string): Map<string, Parameter> {
+    const parameters = parametersByRegion.get(region) ?? new Map();
+    parametersByRegion.set(region, parameters);
+    return parameters;
+  }
+
+  for (const principal of seed.principals ?? []) addPrincipal(principal, LONG_AGO);
+  for (const deleted of seed.deletedPrincipals ?? []) removePrincipal(deleted);
+  const someDaysAgo = new Date(Date.now() - 12 * DAY_MS);
+  for (const clusterSeed of seed.clusters ?? []) addCluster(clusterSeed, someDaysAgo);
+  for (const endpointSeed of seed.vpnEndpoints ?? []) addEndpoint(endpointSeed);
+
+  return {
+    id,
+    partition,
+    alias: seed.alias,
+    regions,
+    callers: new Map(Object.entries(seed.callers ?? {})),
+    arn,
+
+    principals,
+    addPrincipal,
+    removePrincipal,
+
+    clusters,
+    /** The access policies that can be associated: AWS's, and any other that a seeded entry holds. */
+    policyArns,
+    cluster,
+    findCluster,
+    addCluster: (clusterSeed: ClusterSeed) => addCluster(clusterSeed),
+    removeCluster(name: string, region?: string): void {
+      clusters.delete(`${cluster(name, region).region}/${name}`);
+    },
+    /** Adds an entry, in place of any for the same principal. */
+    putEntry: (clusterName: string, entry: EntrySeed, region?: string) =>
+      storeEntry(cluster(clusterName, region), entry, new Date()),
+    removeEntry(clusterName: string, principalArn: string, region?: string): void {
+      cluster(clusterName, region).entries.delete(principalArn);
+    },
+
+    endpoints,
+    endpoint,
+    addEndpoint,
+    removeEndpoint(endpointId: string): void {
+      endpoints.delete(endpointId);
+    },
+    putRule,
+    removeRule: (endpointId: string, rule: RuleIdentity) => settleRule(endpointId, rule, 'gone'),
+    settleRule,
+
+    /** The default region's SSM parameters, by name. */
+    parameters: parametersIn(DEFAULT_REGION),
+    parametersIn,
+    /** S3 objects, by `BUCKET/KEY`. */
+    objects: new Map<string, StoredObject>(),
+    /** What SNS has accepted, oldest first. */
+    messages: [] as Message[],
+  };
+}
+
+function buildRule(seed: RuleSeed): Rule {
+  return { ...seed, status: seed.status ?? 'active' };
+}

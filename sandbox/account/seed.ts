@@ -1,0 +1,77 @@
+export const DEFAULT_REGION = 'eu-west-1';
+
+export type Tags = Record<string, string>;
+export type Time = Date | string | number;
+export type AuthenticationMode = 'API' | 'API_AND_CONFIG_MAP' | 'CONFIG_MAP';
+export type RuleStatus = 'authorizing' | 'active' | 'failed' | 'revoking';
+
+export interface PolicySeed {
+  /** The policy's name or its ARN. */
+  policyArn: string;
+  accessScope?: { type: 'cluster' | 'namespace'; namespaces?: string[] };
+}
+
+export interface EntrySeed {
+  principalArn: string;
+  type?: string;
+  username?: string;
+  kubernetesGroups?: string[];
+  tags?: Tags;
+  createdAt?: Time;
+  accessPolicies?: PolicySeed[];
+}
+
+export interface ClusterSeed {
+  name: string;
+  region?: string;
+  status?: string;
+  authenticationMode?: AuthenticationMode;
+  tags?: Tags;
+  endpointPublicAccess?: boolean;
+  endpointPrivateAccess?: boolean;
+  publicAccessCidrs?: string[];
+  roleArn?: string;
+  autoModeNodeRoleArn?: string;
+  nodegroups?: { name: string; nodeRole: string; status?: string }[];
+  fargateProfiles?: { name: string; podExecutionRoleArn: string; status?: string }[];
+  capabilities?: { name: string; type: string; roleArn: string; status?: string }[];
+  /** Node groups and the like bring no entry with them: list theirs here. */
+  entries?: EntrySeed[];
+}
+
+export interface RuleSeed {
+  targetNetworkCidr: string;
+  /** Left out, the rule is for all groups. */
+  accessGroupId?: string;
+  description?: string;
+  /** A rule seeded as `authorizing` or `revoking` stays so until `settleRule`. */
+  status?: RuleStatus;
+}
+
+export interface EndpointSeed {
+  id: string;
+  region?: string;
+  status?: string;
+  description?: string;
+  tags?: Tags;
+  rules?: RuleSeed[];
+}
+
+export type PrincipalSeed = string | { arn: string; createdAt?: Time };
+
+/** What the account holds at the start. Seeds are not validated, so they can hold what only AWS itself could make. */
+export interface Seed {
+  account?: string;
+  partition?: string;
+  alias?: string;
+  /** The enabled regions, besides those that hold a cluster or an endpoint. */
+  regions?: string[];
+  clusters?: ClusterSeed[];
+  vpnEndpoints?: EndpointSeed[];
+  /** IAM roles and users besides those that the clusters name, or the creation time of one that they do. */
+  principals?: PrincipalSeed[];
+  /** Principals that IAM lacks although a cluster names them. */
+  deletedPrincipals?: string[];
+  /** The identity behind each access key ID. */
+  callers?: Record<string, string>;
+}

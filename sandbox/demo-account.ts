@@ -1,0 +1,160 @@
+import type { Account } from './account/account.js';
+import { accessPolicyArn, associate, type Entry } from './account/entries.js';
+import type { ClusterSeed, EntrySeed, PolicySeed, Seed } from './account/seed.js';
+
+const ACCOUNT = '111122223333';
+const VPN = 'cvpn-endpoint-0a1b2c3d4e5f67890';
+
+const role = (name: string) => `arn:aws:iam::${ACCOUNT}:role/${name}`;
+const ssoRole = (name: string) => role(`aws-reserved/sso.amazonaws.com/eu-west-1/AWSReservedSSO_${name}`);
+
+const PLATFORM_ADMINS = ssoRole('PlatformAdmins_7c1e94b05fa3d268');
+const DEVELOPERS = ssoRole('Developers_e40b8a6d217c93f5');
+const DEPLOY = role('ci-deploy');
+const ON_CALL = role('on-call');
+const INTERN = `arn:aws:iam::${ACCOUNT}:user/intern`;
+
+const clusterWide = (policyArn: string): PolicySeed => ({ policyArn, accessScope: { type: 'cluster' } });
+const inApps = (policyArn: string): PolicySeed => ({
+  policyArn,
+  accessScope: { type: 'namespace', namespaces: ['api', 'web'] },
+});
+
+function cluster(name: string, region: string, environment: string, entries: EntrySeed[]): ClusterSeed {
+  const nodeRole = role(`${name}-nodes`);
+  return {
+    name,
+    region,
+    tags: { environment },
+    endpointPublicAccess: false,
+    endpointPrivateAccess: true,
+    roleArn: role(`${name}-cluster`),
+    nodegroups: [{ name: 'general', nodeRole }],
+    entries: [
+      {
+        principalArn: role('aws-service-role/eks.amazonaws.com/AWSServiceRoleForAmazonEKS'),
+        username: 'eks:managed',
+        accessPolicies: [clusterWide('AmazonEKSClusterInsightsPolicy'), clusterWide('AmazonEKSEventPolicy')],
+      },
+      { principalArn: nodeRole, type: 'EC2_LINUX' },
+      { principalArn: PLATFORM_ADMINS, accessPolicies: [clusterWide('AmazonEKSClusterAdminPolicy')] },
+      { principalArn: DEPLOY, accessPolicies: [inApps('AmazonEKSEditPolicy')] },
+      ...entries,
+    ],
+  };
+}
+
+const productionEntries: EntrySeed[] = [
+  { principalArn: DEVELOPERS, accessPolicies: [inApps('AmazonEKSViewPolicy')] },
+  { principalArn: ON_CALL, kubernetesGroups: ['on-call'], accessPolicies: [clusterWide('AmazonEKSViewPolicy')] },
+];
+
+/** A small company: production in two regions, staging, and a VPN into their networks. */
+export const demoAccount: Seed = {
+  account: ACCOUNT,
+  alias: 'example-corp',
+  regions: ['eu-west-1', 'us-east-1'],
+  principals: [INTERN],
+  callers: { sandbox: `arn:aws:sts::${ACCOUNT}:assumed-role/AWSReservedSSO_PlatformAdmins_7c1e94b05fa3d268/operator` },
+  clusters: [
+    cluster('prod-eu', 'eu-west-1', 'production', productionEntries),
+    cluster('prod-us', 'us-east-1', 'production', productionEntries),
+    cluster('staging', 'eu-west-1', 'staging', [
+      {
+        principalArn: DEVELOPERS,
+        kubernetesGroups: ['developers'],
+        accessPolicies: [clusterWide('AmazonEKSEditPolicy')],
+      },
+      { principalArn: role('ci-integration-tests'), accessPolicies: [inApps('AmazonEKSAdminPolicy')] },
+    ]),
+  ],
+  vpnEndpoints: [
+    {
+      id: VPN,
+      description: 'Staff VPN',
+      tags: { Name: 'staff-vpn' },
+      rules: [
+        { targetNetworkCidr: '10.10.0.0/16', accessGroupId: 'platform', description: 'Production' },
+        { targetNetworkCidr: '10.20.0.0/16', accessGroupId: 'platform', description: 'Staging' },
+        { targetNetworkCidr: '10.20.0.0/16', accessGroupId: 'developers', description: 'Staging' },
+        { targetNetworkCidr: '10.30.0.0/24', accessGroupId: 'dba', description: 'Databases' },
+      ],
+    },
+  ],
+};
+
+/** Declares exactly the access that `demoAccount` has. */
+export const demoDesiredState = `version: 1
+account: "${ACCOUNT}"
+regions: [eu-west-1, us-east-1]
+
+clusters:
+  - name: "*"
+    authenticationMode: API
+    endpointPublicAccess: false
+    accessEntries:
+      - permissionSet: PlatformAdmins
+        accessPolicies:
+          - policyArn: AmazonEKSClusterAdminPolicy
+            accessScope: { type: cluster }
+      - principalArn: ${DEPLOY}
+        accessPolicies:
+          - policyArn: AmazonEKSEditPolicy
+            accessScope: { type: namespace, namespaces: [api, web] }
+
+  - name: "prod-*"
+    accessEntries:
+      - permissionSet: Developers
+        accessPolicies:
+          - policyArn: AmazonEKSViewPolicy
+            accessScope: { type: namespace, namespaces: [api, web] }
+      - principalArn: ${ON_CALL}
+        kubernetesGroups: [on-call]
+        accessPolicies:
+          - policyArn: AmazonEKSViewPolicy
+            accessScope: { type: cluster }
+
+  - name: staging
+    accessEntries:
+      - permissionSet: Developers
+        kubernetesGroups: [developers]
+        accessPolicies:
+          - policyArn: AmazonEKSEditPolicy
+            accessScope: { type: cluster }
+      - principalArn: ${role('ci-integration-tests')}
+        accessPolicies:
+          - policyArn: AmazonEKSAdminPolicy
+            accessScope: { type: namespace, namespaces: [api, web] }
+
+vpnEndpoints:
+  - id: ${VPN}
+    authorizationRules:
+      - { targetNetworkCidr: 10.10.0.0/16, accessGroupId: platform, description: Production }
+      - { targetNetworkCidr: 10.20.0.0/16, accessGroupId: platform, description: Staging }
+      - { targetNetworkCidr: 10.20.0.0/16, accessGroupId: developers, description: Staging }
+      - { targetNetworkCidr: 10.30.0.0/24, accessGroupId: dba, description: Databases }
+`;
+
+/** Makes everyday changes by hand to an account seeded with `demoAccount`, and says what each one was. */
+export function driftDemoAccount(account: Account): string[] {
+  const entry = (clusterName: string, principalArn: string) =>
+    account.cluster(clusterName).entries.get(principalArn) as Entry;
+
+  account.putEntry('prod-eu', { principalArn: INTERN, accessPolicies: [clusterWide('AmazonEKSClusterAdminPolicy')] });
+  associate(
+    entry('prod-eu', DEPLOY),
+    clusterWide(accessPolicyArn(account.partition, 'AmazonEKSEditPolicy')),
+    new Date(),
+  );
+  account.removeEntry('prod-us', ON_CALL);
+  entry('staging', DEVELOPERS).kubernetesGroups.push('cluster-operators');
+  account.putRule(VPN, { targetNetworkCidr: '10.30.0.0/24', description: 'temporary' });
+
+  return [
+    'The IAM user intern was made cluster admin of prod-eu to debug an outage.',
+    "The ci-deploy role's edit access to prod-eu was widened from two namespaces to the whole cluster.",
+    "The on-call role's access to prod-us was deleted in a clean-up.",
+    'Developers were added to the Kubernetes group cluster-operators on staging.',
+    'The database network 10.30.0.0/24 was opened to everyone on the VPN.',
+  ];
+}

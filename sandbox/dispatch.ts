@@ -1,0 +1,114 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Account, createAccount } from './account/account.js';
+import type { Seed } from './account/seed.js';
+import { type Call, createRateLimiter, type Fault, faultError, type Hook, namedError, takeFault } from './calls.js';
+import type { Options } from './options.js';
+import { OPT_IN_REGIONS } from './regions.js';
+import { AwsError, type Context, type Operation, type Reply, type Request, type Service } from './service.js';
+import { services } from './services/index.js';
+import { awsJson } from './wire/json.js';
+
+/** Everything that a reset replaces. A call in flight keeps the state that it began with. */
+export interface State {
+  account: Account;
+  faults: Set<Fault>;
+  hooks: Set<Hook>;
+  admit: ReturnType<typeof createRateLimiter>;
+}
+
+export interface Journal {
+  calls: Call[];
+  /** How often each operation was called, by its name. */
+  counts: Map<string, number>;
+}
+
+type Answer = Reply | 'hang' | 'disconnect';
+
+const CREDENTIAL_SCOPE = /Credential=([^/]+)\/\d{8}\/([^/]+)\/([^/]+)\/aws4_request/;
+const REGION_DISABLED = { code: 'UnrecognizedClientException', status: 403 };
+
+export function createState(seed?: Seed): State {
+  return { account: createAccount(seed), faults: new Set(), hooks: new Set(), admit: createRateLimiter() };
+}
+
+/** A fault in the sandbox or in a hook is answered with a 400, so that no client hides it behind retries. */
+function asAwsError(error: unknown): AwsError {
+  return error instanceof AwsError ? error : new AwsError('SandboxError', String(error));
+}
+
+/** Signatures are not verified: they only say who calls which service in which region. */
+export async function dispatch(request: Request, state: State, options: Options, journal: Journal): Promise<Answer> {
+  const [, accessKeyId = '', region = '', serviceName = ''] =
+    CREDENTIAL_SCOPE.exec(request.headers.authorization ?? '') ?? [];
+  const service = services.get(serviceName);
+  if (!service) {
+    const error = serviceName
+      ? new AwsError('UnknownOperationException', `The sandbox does not simulate ${serviceName}.`)
+      : new AwsError(
+          'MissingAuthenticationToken',
+          'This is a simulated AWS account: call it with an AWS SDK or CLI.',
+          403,
+        );
+    return awsJson('1.1').encodeError(error);
+  }
+
+  try {
+    const { operation: name, input } = service.protocol.decode(request);
+    const operation = Object.hasOwn(service.operations, name) ? service.operations[name] : undefined;
+    if (!operation) throw new AwsError('InvalidAction', `The sandbox does not simulate ${serviceName} ${name}.`);
+    const context = { account: state.account, options, region, accessKeyId };
+    const call: Call = {
+      service: serviceName,
+      operation: name,
+      region,
+      input,
+      accessKeyId,
+      iamAction: operation.iamAction ?? `${serviceName}:${name}`,
+      resources: operation.resources?.(input, context) ?? ['*'],
+      alsoNeeds: operation.alsoNeeds?.(input, context) ?? [],
+      write: operation.write ?? false,
+    };
+    journal.counts.set(name, (journal.counts.get(name) ?? 0) + 1);
+    if (options.recordCalls) journal.calls.push(call);
+
+    if (options.latencyMs > 0) await sleep(options.latencyMs);
+    for (const hook of [...state.hooks]) await hook(call, 'before');
+    const outcome = perform(call, service, operation, context, state);
+    const answer = outcome instanceof AwsError ? service.protocol.encodeError(outcome) : outcome;
+    if (typeof answer === 'object') call.status = answer.status;
+    if (outcome instanceof AwsError) call.errorCode = outcome.code;
+    for (const hook of [...state.hooks]) await hook(call, 'after');
+    return answer;
+  } catch (error) {
+    return service.protocol.encodeError(asAwsError(error));
+  }
+}
+
+function perform(
+  call: Call,
+  service: Service,
+  operation: Operation,
+  context: Context,
+  state: State,
+): Answer | AwsError {
+  if (OPT_IN_REGIONS.has(call.region) && !context.account.regions.has(call.region)) {
+    return namedError(
+      service.errors.regionDisabled ?? REGION_DISABLED,
+      'The security token included in the request is invalid',
+    );
+  }
+  if (!state.admit(context.options.rateLimits, call)) return faultError('throttled', call, service);
+
+  function run(): Reply | AwsError {
+    try {
+      return service.protocol.encode(operation.run(call.input, context), call.operation);
+    } catch (error) {
+      return asAwsError(error);
+    }
+  }
+
+  const fault = takeFault(state.faults, call);
+  if (!fault) return run();
+  if (fault.afterEffect) run();
+  return fault.error === 'hang' || fault.error === 'disconnect' ? fault.error : faultError(fault.error, call, service);
+}

@@ -1,0 +1,46 @@
+export interface RateLimit {
+  service: string;
+  /** Left out, all the service's operations share one bucket in each region. */
+  operation?: string;
+  perSecond: number;
+  burst?: number;
+}
+
+export interface Options {
+  /** Read at the start only; 0 picks a free one. */
+  port: number;
+  latencyMs: number;
+  /** No page holds more than this, however many the caller asks for. */
+  pageSize: number;
+  /** How long a rule is `authorizing` or `revoking`. With Infinity, until `settleRule`. */
+  settleMs: number;
+  ruleQuota: number;
+  /** How many Associate calls fail to find an entry that was just created. */
+  associateNotFoundCount: number;
+  rateLimits: RateLimit[];
+  /** Without it, only `counts` are kept. */
+  recordCalls: boolean;
+}
+
+export function withDefaults(options: Partial<Options> = {}): Options {
+  const {
+    port = 0,
+    latencyMs = 0,
+    pageSize = Infinity,
+    settleMs = 0,
+    ruleQuota = 200,
+    associateNotFoundCount = 0,
+    rateLimits = [],
+    recordCalls = true,
+  } = options;
+  return {
+    port,
+    latencyMs,
+    pageSize,
+    settleMs,
+    ruleQuota,
+    associateNotFoundCount,
+    rateLimits: [...rateLimits],
+    recordCalls,
+  };
+}

@@ -1,0 +1,98 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import type { Account } from './account/account.js';
+import type { Seed } from './account/seed.js';
+import type { Fault, Hook } from './calls.js';
+import { createState, dispatch, type Journal } from './dispatch.js';
+import { type Options, withDefaults } from './options.js';
+import type { Request } from './service.js';
+
+export type { Account } from './account/account.js';
+export type { ClusterSeed, EndpointSeed, EntrySeed, RuleSeed, Seed } from './account/seed.js';
+export type { Call, Fault } from './calls.js';
+export type { Options } from './options.js';
+
+export interface Sandbox extends Journal {
+  readonly url: string;
+  /** A change applies from the next call. */
+  readonly options: Options;
+  readonly account: Account;
+  /** Returns a function that removes the fault. */
+  fail(fault: Fault): () => void;
+  /** Runs before each call, and again before its answer is sent. Returns a function that removes the hook. */
+  onCall(hook: Hook): () => void;
+  /** Starts again from a seed, by default the first one, with no faults, hooks or calls. Options stay. */
+  reset(seed?: Seed): void;
+  close(): Promise<void>;
+}
+
+/** Serves a simulated AWS account on loopback. Point a client at it with `sandboxVariables(sandbox.url)`. */
+export async function startSandbox(firstSeed: Seed = {}, givenOptions?: Partial<Options>): Promise<Sandbox> {
+  const options = withDefaults(givenOptions);
+  const journal: Journal = { calls: [], counts: new Map() };
+  let state = createState(firstSeed);
+
+  async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    const answer = await dispatch(await readRequest(incoming), state, options, journal);
+    if (answer === 'disconnect') response.destroy();
+    if (typeof answer === 'string') return;
+    const length = Buffer.byteLength(answer.body);
+    response.writeHead(answer.status, {
+      ...answer.headers,
+      'content-length': length,
+      'x-amzn-requestid': randomUUID(),
+    });
+    response.end(answer.body);
+  }
+
+  // Idle connections stay open: closing one just as a client reuses it would look like a fault that nobody asked for.
+  const server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {
+    serve(incoming, response).catch(() => response.destroy());
+  });
+  await once(server.listen(options.port, '127.0.0.1'), 'listening');
+
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    options,
+    ...journal,
+    get account() {
+      return state.account;
+    },
+    fail: (fault) => register(state.faults, { ...fault }),
+    onCall: (hook) => register(state.hooks, hook),
+    reset(seed = firstSeed) {
+      state = createState(seed);
+      journal.calls.length = 0;
+      journal.counts.clear();
+    },
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+}
+
+function register<T>(set: Set<T>, member: T): () => void {
+  set.add(member);
+  return () => void set.delete(member);
+}
+
+async function readRequest(incoming: IncomingMessage): Promise<Request> {
+  const chunks: Buffer[] = [];
+  await once(
+    incoming.on('data', (chunk) => chunks.push(chunk)),
+    'end',
+  );
+  // Not `new URL`, which would resolve the dots in an S3 key.
+  const [path = '', query] = (incoming.url ?? '').split('?');
+  return {
+    method: incoming.method ?? '',
+    path,
+    query: new URLSearchParams(query),
+    headers: incoming.headers,
+    body: Buffer.concat(chunks),
+  };
+}

@@ -1,0 +1,19 @@
+import type { Service } from '../service.js';
+import { ec2 } from './ec2.js';
+import { eks } from './eks/eks.js';
+import { iam } from './iam.js';
+import { s3 } from './s3.js';
+import { sns } from './sns.js';
+import { ssm } from './ssm.js';
+import { sts } from './sts.js';
+
+/** By the name that each service has in a request's signature. */
+export const services = new Map<string, Service>([
+  ['ec2', ec2],
+  ['eks', eks],
+  ['iam', iam],
+  ['s3', s3],
+  ['sns', sns],
+  ['ssm', ssm],
+  ['sts', sts],
+]);
