@@ -1,5 +1,5 @@
 import type { RateLimit } from './options.js';
-import { AwsError, type ErrorName, type Input, type Permission, type Service } from './service.js';
+import { AwsError, type Input, type Permission, type Service } from './service.js';
 
 export interface Call extends Permission {
   service: string;
@@ -54,7 +54,7 @@ export function takeFault(faults: Set<Fault>, call: Call): Fault | undefined {
   return undefined;
 }
 
-export function namedError({ code, status }: Partial<ErrorName> & { code: string }, message: string): AwsError {
+export function namedError({ code, status }: { code: string; status?: number }, message: string): AwsError {
   return new AwsError(code, message, status);
 }
 

@@ -23,7 +23,7 @@ function nest(form: URLSearchParams): Tree {
   return root;
 }
 
-const isList = (node: Tree | string): node is Tree => node instanceof Map && node.has('1');
+const isList = (node: Tree | string) => node instanceof Map && node.has('1');
 
 function formDecoder(types: FieldTypes, listName: (wireName: string) => string): Protocol['decode'] {
   function read(node: Tree | string, name = ''): unknown {
