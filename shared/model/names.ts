@@ -17,3 +17,17 @@ export const STORE_PREFIXES = {
   lock: 'lock/',
   undo: 'undo/',
 } as const;
+
+/** The environment variables through which the stack configures its functions. */
+export type FunctionVariable =
+  | 'STATE_BUCKET'
+  | 'DESIRED_STATE_PARAMETER'
+  | 'ALLOW_REMEDIATION'
+  | 'MINIMUM_SEVERITY'
+  | 'MAX_RATE'
+  | 'TOPIC_ARN'
+  | 'EMAIL_TOPIC_ARN'
+  | 'ACCOUNT_NAME'
+  | 'STATE_MACHINE_ARN'
+  | 'REMEDIATE_ROLE_ARN'
+  | 'SLACK_WEBHOOK_SECRET';

@@ -1,0 +1,35 @@
+import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
+import middy, { type MiddlewareObj } from '@middy/core';
+import type { Context } from 'aws-lambda';
+import * as z from 'zod';
+import { UserError } from '../../shared/model/errors.js';
+import { logger, metrics } from './telemetry.js';
+
+// Powertools' own middleware warns about each invocation that has no metric, and most have none.
+function flushMetrics(): void {
+  if (metrics.hasStoredMetrics()) metrics.publishStoredMetrics();
+}
+
+const telemetry: MiddlewareObj = {
+  after: flushMetrics,
+  onError({ error }) {
+    logger.error('The invocation failed', { error });
+    flushMetrics();
+  },
+};
+
+/** A Lambda handler that logs, publishes its metrics, and runs only for an event that fits the schema. */
+export function lambdaHandler<Event, Result>(
+  schema: z.ZodType<Event>,
+  run: (event: Event, context: Context) => Promise<Result>,
+): (event: unknown, context: Context) => Promise<Result> {
+  return middy<unknown, Result>()
+    .use(injectLambdaContext(logger, { resetKeys: true }))
+    .use(telemetry)
+    .handler((event, context) => {
+      const parsed = schema.safeParse(event);
+      if (!parsed.success)
+        throw new UserError(`This function cannot use that event:\n${z.prettifyError(parsed.error)}`);
+      return run(parsed.data, context);
+    });
+}
