@@ -1,0 +1,129 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { GUARDS, type Guard } from '../shared/model/guard.js';
+import { DEFAULT_FUNCTION } from '../shared/model/names.js';
+import { SEVERITIES, type Severity } from '../shared/model/severity.js';
+import type { Scope } from '../shared/model/target.js';
+
+export const DEFAULT_DESIRED = 'access.yaml';
+export const DEFAULT_STATE = '.access-drift';
+
+export interface AwsOptions {
+  profile?: string;
+  homeRegion?: string;
+  maxRate?: number;
+}
+
+export interface ScopeOptions {
+  region?: string[];
+  cluster?: string[];
+  endpoint?: string[];
+}
+
+export interface SourceOptions {
+  desired?: string[];
+  state?: string;
+}
+
+export interface DeployedOptions {
+  deployed?: boolean;
+  function: string;
+}
+
+export interface FailOnOptions {
+  failOn: Severity | 'never';
+}
+
+export function addOptions(command: Command, ...options: (Option | Option[])[]): Command {
+  for (const option of options.flat()) command.addOption(option);
+  return command;
+}
+
+/** Takes `--flag a b`, `--flag a,b` and `--flag a --flag b` alike. */
+export function listOption(flags: string, description: string): Option {
+  return new Option(flags, description).argParser(collect);
+}
+
+export function awsOptions(): Option[] {
+  return [
+    new Option('--profile <name>', 'the AWS profile to use'),
+    new Option(
+      '--home-region <region>',
+      "where the parameter, the bucket and the stack are (default: the AWS SDK's region)",
+    ),
+    new Option('--max-rate <calls>', 'the most calls a second to one service in one region').argParser(positiveNumber),
+  ].map((option) => option.helpGroup('AWS:'));
+}
+
+export function scopeOptions(): Option[] {
+  return [
+    listOption('--region <region...>', 'only these regions'),
+    listOption('--cluster <name...>', 'only these clusters, by name or glob'),
+    listOption('--endpoint <id...>', 'only these VPN endpoints, by ID or glob'),
+  ].map((option) => option.helpGroup('Narrowing:'));
+}
+
+export function scopeOf({ region, cluster, endpoint }: ScopeOptions): Omit<Scope, 'targets'> {
+  return {
+    ...(region && { regions: region }),
+    ...(cluster && { clusters: cluster }),
+    ...(endpoint && { endpoints: endpoint }),
+  };
+}
+
+export function desiredOption(): Option {
+  return new Option('--desired <source...>', `files, directories or ssm:NAME (default: ${DEFAULT_DESIRED})`);
+}
+
+export function stateOption(whenLeftOut = DEFAULT_STATE): Option {
+  return new Option('--state <store>', `a directory or s3://BUCKET for what runs remember (default: ${whenLeftOut})`);
+}
+
+/** The first format is the default. */
+export function formatOption(...formats: [string, ...string[]]): Option {
+  return new Option('--format <format>', 'how to print the result').choices(formats).default(formats[0]);
+}
+
+export function failOnOption(): Option {
+  return new Option('--fail-on <severity>', 'the lowest severity that gives exit code 2')
+    .choices([...SEVERITIES, 'never'])
+    .default('low');
+}
+
+export function allowOption(): Option {
+  return new Option('--allow <guard...>', `lift these guards: ${GUARDS.join(', ')}`).argParser(guards);
+}
+
+export function functionOption(): Option {
+  return new Option('--function <name>', "the name or ARN of the stack's remediate function")
+    .default(DEFAULT_FUNCTION)
+    .implies({ deployed: true })
+    .helpGroup('AWS:');
+}
+
+export function deployedOptions(): Option[] {
+  const deployed = new Option('--deployed', 'have the stack do it, with the published state and its own permissions');
+  return [deployed.helpGroup('AWS:'), functionOption()].map((option) =>
+    option.conflicts(['desired', 'state', 'maxRate']),
+  );
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  const items = value.split(',').map((item) => item.trim());
+  // An unset shell variable must not widen a run to everything.
+  if (items.includes('')) throw new InvalidArgumentError('It is empty, or has an empty item.');
+  return [...earlier, ...items];
+}
+
+function guards(value: string, earlier?: Guard[]): Guard[] {
+  return collect(value, earlier).map((name) => {
+    const guard = GUARDS.find((known) => known === name);
+    if (!guard) throw new InvalidArgumentError(`The guards are ${GUARDS.join(', ')}.`);
+    return guard;
+  });
+}
+
+function positiveNumber(value: string): number {
+  const number = Number(value);
+  if (!(Number.isFinite(number) && number > 0)) throw new InvalidArgumentError('Give a number above 0, such as 20.');
+  return number;
+}

@@ -1,0 +1,40 @@
+import { WriteStream } from 'node:tty';
+import { inspect } from 'node:util';
+import { describeError, UserError } from '../shared/model/errors.js';
+import { printable } from '../shared/model/text.js';
+
+/** A result, on stdout. */
+export function print(text: string): void {
+  process.stdout.write(`${text.trimEnd()}\n`);
+}
+
+export function printJson(value: unknown): void {
+  print(JSON.stringify(value, null, 2));
+}
+
+/** Anything that is not the result, on stderr. */
+export function note(text: string): void {
+  process.stderr.write(`${text.split('\n').map(printable).join('\n')}\n`);
+}
+
+/** Follows Node's own rules for a terminal, `NO_COLOR` and `FORCE_COLOR`. */
+export function wantsColor(): boolean {
+  const { stdout, env } = process;
+  return (stdout.isTTY || env.FORCE_COLOR !== undefined) && WriteStream.prototype.hasColors();
+}
+
+export function fail(error: unknown): void {
+  note(`error: ${describeError(error)}`);
+  if (!(error instanceof UserError)) {
+    note(process.env.ACCESS_DRIFT_DEBUG ? inspect(error) : 'Set ACCESS_DRIFT_DEBUG=1 to see the stack trace.');
+  }
+  process.exitCode = 1;
+}
+
+/** A reader such as `head` may leave early. That must neither stop a repair halfway nor change the exit code. */
+export function survivePipeClosing(): void {
+  process.stderr.on('error', () => {});
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') fail(new UserError(`Could not write the result: ${error.message}`));
+  });
+}

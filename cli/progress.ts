@@ -1,0 +1,52 @@
+import type { Progress } from '../shared/model/report.js';
+import { count, printable } from '../shared/model/text.js';
+
+const TERMINAL_INTERVAL_MS = 100;
+const LOG_INTERVAL_MS = 5000;
+
+/** Shows progress on stderr while `work` runs: one line that is redrawn on a terminal, and now and then a line in a log. */
+export async function withProgress<T>(work: (onProgress: (progress: Progress) => void) => Promise<T>): Promise<T> {
+  const { stderr } = process;
+  const redraws = stderr.isTTY && process.env.TERM !== 'dumb';
+  const startedAt = Date.now();
+  let latest: Progress | undefined;
+
+  function clear(): void {
+    if (!redraws) return;
+    stderr.cursorTo(0);
+    stderr.clearLine(0);
+  }
+
+  function show(): void {
+    if (!latest) return;
+    const line = `${printable(describeProgress(latest))} (${Math.round((Date.now() - startedAt) / 1000)}s)`;
+    clear();
+    // A line that wraps cannot be redrawn.
+    stderr.write(redraws ? line.slice(0, (stderr.columns || 80) - 1) : `${line}\n`);
+  }
+
+  const timer = setInterval(show, redraws ? TERMINAL_INTERVAL_MS : LOG_INTERVAL_MS);
+  try {
+    return await work((progress) => {
+      const startsWaiting = waitingFor(progress) && waitingFor(progress) !== waitingFor(latest);
+      latest = progress;
+      if (startsWaiting) show();
+    });
+  } finally {
+    clearInterval(timer);
+    clear();
+  }
+}
+
+function waitingFor(progress: Progress | undefined): string | undefined {
+  return progress?.stage === 'apply' ? progress.waitingFor : undefined;
+}
+
+function describeProgress(progress: Progress): string {
+  if (progress.stage === 'read') {
+    const { targets, targetsDone, entries, entriesDone } = progress;
+    return `Reading: ${targetsDone} of ${count(targets, 'target')}, ${entriesDone} of ${count(entries, 'entry', 'entries')}`;
+  }
+  const done = `Repairing: ${progress.actionsDone} of ${count(progress.actions, 'action')}`;
+  return progress.waitingFor ? `${done}, waiting for ${progress.waitingFor}` : done;
+}
