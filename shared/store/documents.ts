@@ -1,0 +1,81 @@
+import pRetry from 'p-retry';
+import * as z from 'zod';
+import { UserError } from '../model/errors.js';
+import { locationOf, type Store } from './store.js';
+
+interface Versioned {
+  schemaVersion: 1;
+}
+
+const VERSIONED = z.object({ schemaVersion: z.number().int().min(1) });
+
+class WriteConflict extends UserError {}
+
+const RETRY_CONFLICTS = {
+  retries: 30,
+  minTimeout: 10,
+  maxTimeout: 500,
+  randomize: true,
+  shouldRetry: ({ error }: { error: Error }) => error instanceof WriteConflict,
+};
+
+/** A document that does not fit `shape` counts as damaged. */
+export async function readDocument<T extends Versioned>(
+  store: Store,
+  key: string,
+  shape?: z.ZodType,
+): Promise<T | undefined> {
+  const stored = await store.get(key);
+  return stored && parse<T>(stored.body, locationOf(store, key), shape);
+}
+
+/** Creates a document, or replaces one that this version can read. */
+export async function writeDocument<T extends Versioned>(store: Store, key: string, document: T): Promise<void> {
+  if (!(await store.put(key, JSON.stringify(document), { ifAbsent: true }))) {
+    await updateDocument(store, key, () => document);
+  }
+}
+
+/**
+ * Reads, changes and writes back, starting again if someone wrote in between. `change` must be harmless to apply
+ * twice: when the answer to a write is lost, the SDK's retry reports a conflict with that same write.
+ */
+export function updateDocument<T extends Versioned>(
+  store: Store,
+  key: string,
+  change: (current: T | undefined) => T,
+  shape?: z.ZodType,
+): Promise<T> {
+  const location = locationOf(store, key);
+  return pRetry(async () => {
+    const stored = await store.get(key);
+    const document = change(stored && parse<T>(stored.body, location, shape));
+    const body = JSON.stringify(document);
+    if (body === stored?.body) return document;
+    if (await store.put(key, body, stored ? { ifVersion: stored.version } : { ifAbsent: true })) return document;
+    throw new WriteConflict(`Other runs kept changing ${location}. Try again when they have finished.`);
+  }, RETRY_CONFLICTS);
+}
+
+function parse<T>(body: string, location: string, shape?: z.ZodType): T {
+  const damaged = (fault: string) =>
+    new UserError(
+      `${location} is damaged (${fault}) and was left as it is. Restore an earlier version, or move it away to start afresh.`,
+    );
+  let document: unknown;
+  try {
+    document = JSON.parse(body);
+  } catch {
+    throw damaged('it is not JSON');
+  }
+  const version = VERSIONED.safeParse(document).data?.schemaVersion;
+  if (version === undefined) throw damaged('it has no schemaVersion');
+  if (version > 1) {
+    throw new UserError(
+      `${location} was written by a newer access-drift (schemaVersion ${version}) and was left as it is. Upgrade to use it.`,
+    );
+  }
+  const issue = shape?.safeParse(document).error?.issues[0];
+  if (issue) throw damaged(`${z.core.toDotPath(issue.path)} is missing or wrong`);
+  return document as T;
+}

@@ -1,0 +1,23 @@
+export interface StoredText {
+  body: string;
+  /** Differs whenever the body does. */
+  version: string;
+}
+
+export type PutCondition = { ifAbsent: true } | { ifVersion: string };
+
+/** Text by key, in S3 or in a directory. Keys are paths under one of `STORE_PREFIXES`. */
+export interface Store {
+  /** A directory's path or an `s3://` address, without a final slash. */
+  location: string;
+  get(key: string): Promise<StoredText | undefined>;
+  /** False if the condition did not hold. */
+  put(key: string, body: string, condition?: PutCondition): Promise<boolean>;
+  /** The keys that start with `prefix`, sorted. */
+  list(prefix: string): Promise<string[]>;
+  delete(key: string): Promise<void>;
+}
+
+export function locationOf(store: Store, key: string): string {
+  return `${store.location}/${key}`;
+}
