@@ -1,0 +1,121 @@
+import { GetCallerIdentityCommand, STSClient, type STSClientConfig } from '@aws-sdk/client-sts';
+import { type FinalizeRequestMiddleware, type MiddlewareStack, SMITHY_CONTEXT_KEY } from '@smithy/types';
+import { UserError } from '../model/errors.js';
+import { Pacer } from './pacer.js';
+import { MAX_ATTEMPTS, retryStrategy } from './retries.js';
+
+export interface ConnectOptions {
+  region?: string;
+  profile?: string;
+  /** The most List and Describe calls a second, for each region and service. */
+  maxRate?: number;
+}
+
+export interface Identity {
+  account: string;
+  partition: string;
+  arn: string;
+}
+
+interface SdkClient {
+  middlewareStack: Pick<MiddlewareStack<object, object>, 'addRelativeTo'>;
+  destroy(): void;
+}
+
+export interface Aws {
+  homeRegion: string;
+  /**
+   * A cached client whose calls are paced, retried and timed out. Callers bring the class, so that a bundle holds only
+   * the services that it uses. Overriding `maxAttempts` brings back the SDK's own retries.
+   */
+  client<Client extends { destroy(): void }, Config extends object>(
+    Client: new (...config: [Config]) => Client,
+    region?: string,
+    overrides?: NoInfer<Config>,
+  ): Client;
+  identity(): Promise<Identity>;
+  close(): void;
+}
+
+// The pacer bounds the sockets. A second queue in the agent would count against the connection timeout.
+const AGENT = { keepAlive: true, maxSockets: Infinity };
+const HTTP = { connectionTimeout: 3_000, socketTimeout: 5_000, httpAgent: AGENT, httpsAgent: AGENT };
+
+/** Makes no call: credentials are looked for when the first one is made. */
+export async function connect({ region, profile, maxRate }: ConnectOptions = {}): Promise<Aws> {
+  if (maxRate !== undefined && !(maxRate > 0)) {
+    throw new UserError(`The maximum rate is ${maxRate}. Give a number of calls a second above 0, such as 20.`);
+  }
+  const home = new STSClient({ region, profile, requestHandler: HTTP });
+  const homeRegion = await home.config.region().catch(explainRegion);
+  const clients = new Map<unknown, Map<string, SdkClient>>();
+  const pacers = new Map<string, Pacer>();
+  let identity: Promise<Identity> | undefined;
+
+  /** A scan's calls share a pacer. Any other operation has its own, since AWS limits writes apart from reads. */
+  function pacerFor(region: string, service: unknown, operation: unknown): Pacer {
+    const scans = /^(List|Describe)/.test(String(operation));
+    return remember(pacers, `${region} ${service} ${scans || operation}`, () => new Pacer(scans ? maxRate : Infinity));
+  }
+
+  function pacing(region: string): FinalizeRequestMiddleware<object, object> {
+    return (next, context) => {
+      const { service, operation, abortSignal } = context[SMITHY_CONTEXT_KEY] ?? {};
+      const pacer = pacerFor(region, service, operation);
+      let attempt = 0;
+      return (args) => pacer.run(() => next(args), attempt++, abortSignal as AbortSignal | undefined);
+    };
+  }
+
+  function create(Client: new (config: object) => SdkClient, region: string, overrides: object): SdkClient {
+    const config: STSClientConfig = {
+      region,
+      profile,
+      // One provider for all, or each client would run the credential process or assume the role again.
+      credentials: home.config.credentials,
+      requestHandler: HTTP,
+      ...('maxAttempts' in overrides ? {} : { retryStrategy, maxAttempts: MAX_ATTEMPTS }),
+    };
+    const client = new Client({ ...config, ...overrides });
+    client.middlewareStack.addRelativeTo(pacing(region), { relation: 'after', toMiddleware: 'retryMiddleware' });
+    return client;
+  }
+
+  const aws: Aws = {
+    homeRegion,
+    client(Client, region = homeRegion, overrides) {
+      const ofService = remember(clients, Client, () => new Map());
+      const key = JSON.stringify([region, overrides]);
+      return remember(ofService, key, () => create(Client as never, region, overrides ?? {})) as never;
+    },
+    identity() {
+      identity ??= readIdentity(aws).catch((error) => {
+        identity = undefined;
+        throw error;
+      });
+      return identity;
+    },
+    close() {
+      home.destroy();
+      for (const ofService of clients.values()) for (const client of ofService.values()) client.destroy();
+    },
+  };
+  return aws;
+}
+
+async function readIdentity(aws: Aws): Promise<Identity> {
+  const { Account: account, Arn: arn } = await aws.client(STSClient).send(new GetCallerIdentityCommand());
+  const partition = arn?.split(':')[1];
+  if (!account || !arn || !partition) throw new Error('STS did not say which account these credentials belong to.');
+  return { account, partition, arn };
+}
+
+function explainRegion(error: Error): never {
+  throw new UserError(`${error.message}. Name the home region with --home-region, AWS_REGION or your AWS profile.`);
+}
+
+function remember<K, V>(cache: Map<K, V>, key: K, make: () => V): V {
+  const value = cache.get(key) ?? make();
+  cache.set(key, value);
+  return value;
+}
