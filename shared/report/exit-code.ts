@@ -1,0 +1,26 @@
+import type { Action } from '../model/plan.js';
+import type { Report } from '../model/report.js';
+import { isAtLeast, type Severity } from '../model/severity.js';
+import { gapsOf, openFindings } from './outline.js';
+
+export const EXIT = { clean: 0, failed: 1, drift: 2, notChecked: 3 } as const;
+
+/** `repairing`: the report answers `remediate` or `undo`, where an action left undone counts whatever its severity. */
+export function exitCodeOf(report: Report, failOn: Severity | 'never', repairing = false): number {
+  const actions = report.plan?.actions ?? [];
+  if (report.refusal || report.stopped || actions.some((action) => action.status === 'failed')) return EXIT.failed;
+  if (gapsOf(report.targets).length > 0) return EXIT.notChecked;
+  if (repairing && actions.some(isLeftUndone)) return EXIT.drift;
+  return failOn !== 'never' && driftRemains(report, failOn) ? EXIT.drift : EXIT.clean;
+}
+
+function isLeftUndone({ status }: Action): boolean {
+  return status !== 'done';
+}
+
+function driftRemains(report: Report, floor: Severity): boolean {
+  const open = openFindings(report);
+  // A finding that appeared during the repair, or was cut from a reply, has no severity here to excuse it.
+  const hasUngraded = (report.remaining?.length ?? 0) > open.length;
+  return hasUngraded || open.some((finding) => isAtLeast(finding.severity, floor));
+}

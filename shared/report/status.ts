@@ -1,0 +1,66 @@
+import type { Pause, Snooze } from '../model/memory.js';
+import type { Status } from '../model/report.js';
+import { worstFirst } from '../model/severity.js';
+import { count } from '../model/text.js';
+import { paragraphs, type Terminal, type TerminalOptions, terminal } from './terminal.js';
+import { findingBlocks, gapBlock, TEXT_COLUMN } from './text-blocks.js';
+import { describeRevision, describeTime, tallyFindings } from './wording.js';
+
+export function statusText(status: Status, options: TerminalOptions = {}): string {
+  const term = terminal(options);
+  const { targets, lastScan } = status;
+  const findings = status.findings.toSorted(worstFirst);
+  const none = lastScan ? 'No open findings.' : 'No findings are recorded.';
+  const verdict = findings.length > 0 ? `${count(findings.length, 'open finding')}: ${tallyFindings(findings)}.` : none;
+  return paragraphs([
+    healthBlock(term, status),
+    gapBlock(term, targets),
+    // The status does not say whose account it is, so principals keep their whole ARNs.
+    ...findingBlocks(term, { account: '', targets, findings }, ({ firstSeenAt, snoozedUntil }) => {
+      const snoozed = snoozedUntil ? `, snoozed until ${describeTime(snoozedUntil)}` : '';
+      return [term.row(TEXT_COLUMN, undefined, ['faint', `First seen ${describeTime(firstSeenAt)}${snoozed}`])];
+    }),
+    controlBlock(term, status),
+    [term.line(['strong', verdict])],
+  ]);
+}
+
+/** The pause and the snoozes alone, for the commands that change them. */
+export function controlsText(status: Status, options: TerminalOptions = {}): string {
+  return controlBlock(terminal(options), status).join('\n');
+}
+
+function healthBlock({ row }: Terminal, { lastScan, lastFailure, unsentAlerts }: Status): string[] {
+  const lines = [
+    lastScan
+      ? row(
+          0,
+          undefined,
+          `Last full scan: ${describeTime(lastScan.at)}, against ${describeRevision(lastScan.desiredState)}`,
+        )
+      : row(0, undefined, ['caution', 'No full scan is recorded, so nothing here says that the account is in sync.']),
+  ];
+  if (lastFailure) {
+    const { at, runId, reason } = lastFailure;
+    lines.push(row(0, undefined, ['critical', `Run ${runId} failed at ${describeTime(at)}: `], reason));
+  }
+  if (unsentAlerts > 0) lines.push(row(0, undefined, ['caution', `${count(unsentAlerts, 'alert')} not sent yet.`]));
+  return lines;
+}
+
+function controlBlock({ row }: Terminal, { pause, snoozes }: Status): string[] {
+  return [
+    ...(pause ? [row(TEXT_COLUMN, ['caution', 'paused'], ['strong', 'Unattended repairs'], describeTerm(pause))] : []),
+    ...snoozes.map((snooze) =>
+      row(TEXT_COLUMN, ['caution', 'snoozed'], ['strong', describeSnoozed(snooze)], describeTerm(snooze)),
+    ),
+  ];
+}
+
+function describeSnoozed({ finding, principal, cluster }: Snooze): string {
+  return principal === undefined ? `Finding ${finding}` : `${principal} on ${cluster ?? 'every cluster'}`;
+}
+
+function describeTerm({ until, requestedBy, reason }: Pause): string {
+  return ` until ${describeTime(until)}${requestedBy ? `, by ${requestedBy}` : ''}${reason ? `: ${reason}` : ''}`;
+}

@@ -1,0 +1,70 @@
+import picocolors from 'picocolors';
+import wrapAnsi from 'wrap-ansi';
+import type { Severity } from '../model/severity.js';
+import { printable } from '../model/text.js';
+
+export interface TerminalOptions {
+  color?: boolean;
+  /** Left out: lines are not wrapped, which suits logs and `grep`. */
+  width?: number;
+}
+
+export type Tone = 'plain' | 'strong' | 'faint' | 'good' | 'bad' | 'caution' | 'alarm' | 'command' | Severity;
+
+/** A run of text in one tone. */
+export type Span = string | [Tone, string];
+
+export interface Terminal {
+  /** Every character of a text report passes through here, so none can start a line or drive the terminal. */
+  line(...spans: Span[]): string;
+  /** A line whose text starts at `column` and stays there when it wraps, with `label` to its left. */
+  row(column: number, label: [Tone, string] | undefined, ...spans: Span[]): string;
+}
+
+const NARROWEST_TEXT = 30;
+
+export function terminal({ color = false, width }: TerminalOptions): Terminal {
+  const { bold, dim, red, green, yellow, cyan, inverse } = picocolors.createColors(color);
+  const paints: Record<Tone, (text: string) => string> = {
+    plain: String,
+    strong: bold,
+    faint: dim,
+    good: green,
+    bad: red,
+    caution: yellow,
+    alarm: (text) => bold(inverse(yellow(text))),
+    command: cyan,
+    critical: (text) => bold(red(text)),
+    high: red,
+    medium: yellow,
+    low: cyan,
+    info: dim,
+  };
+
+  function line(...spans: Span[]): string {
+    return spans
+      .map((span) => (typeof span === 'string' ? printable(span) : paints[span[0]](printable(span[1]))))
+      .join('');
+  }
+
+  function row(column: number, label: [Tone, string] | undefined, ...spans: Span[]): string {
+    const margin = label
+      ? line('  ', label, ' '.repeat(Math.max(1, column - 2 - label[1].length)))
+      : ' '.repeat(column);
+    const text = line(...spans);
+    if (!width) return margin + text;
+    return (
+      margin + wrapAnsi(text, Math.max(width - column, NARROWEST_TEXT)).replaceAll('\n', `\n${' '.repeat(column)}`)
+    );
+  }
+
+  return { line, row };
+}
+
+/** Joins blocks of lines with one blank line between them, leaving out the empty ones. */
+export function paragraphs(blocks: string[][]): string {
+  return blocks
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join('\n'))
+    .join('\n\n');
+}

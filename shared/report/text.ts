@@ -1,0 +1,112 @@
+import type { Action, ActionStatus } from '../model/plan.js';
+import type { Report } from '../model/report.js';
+import { worstFirst, worstOf } from '../model/severity.js';
+import { describeTarget, targetKey } from '../model/target.js';
+import { byTarget, gapsOf, notesOf, openFindings, plannedFindingIds, warningsOf, withStatus } from './outline.js';
+import { paragraphs, type Terminal, type TerminalOptions, type Tone, terminal } from './terminal.js';
+import { effectRows, findingBlocks, gapBlock, TEXT_COLUMN } from './text-blocks.js';
+import {
+  describeGaps,
+  describeRun,
+  describeTruncation,
+  describeWarning,
+  nameSubject,
+  tallyActions,
+  verdictOf,
+} from './wording.js';
+
+export interface NextStep {
+  purpose: string;
+  /** Already quoted for a shell. */
+  command: string;
+}
+
+export interface TextOptions extends TerminalOptions {
+  next?: NextStep[];
+  /** For a reader who has just seen the findings, in the plan that they approved. */
+  outcomeOnly?: boolean;
+}
+
+const STATUS_TONES: Record<ActionStatus, Tone> = {
+  ready: 'plain',
+  done: 'good',
+  pending: 'caution',
+  held: 'caution',
+  skipped: 'faint',
+  failed: 'critical',
+};
+
+/** Gaps come first, and again in the closing lines, which are all that is left on screen of a long report. */
+export function textReport(report: Report, { next = [], outcomeOnly, ...options }: TextOptions = {}): string {
+  const term = terminal(options);
+  return paragraphs([
+    ...(outcomeOnly ? [] : scanBlocks(term, report)),
+    ...planBlocks(term, report),
+    closingBlock(term, report),
+    nextBlock(term, next),
+  ]);
+}
+
+function scanBlocks(term: Terminal, report: Report): string[][] {
+  const { row } = term;
+  const planned = plannedFindingIds(report);
+  const findings = report.findings.toSorted(worstFirst);
+  const inSync = withStatus(report.targets, 'in-sync').map(({ name, region }) => `${name} (${region})`);
+  return [
+    [row(0, undefined, ['faint', describeRun(report)])],
+    gapBlock(term, report.targets),
+    ...findingBlocks(term, { ...report, findings }, (finding) =>
+      planned.has(finding.id) ? [] : effectRows(term, finding.effects, report.account),
+    ),
+    [
+      ...(inSync.length > 0 ? [row(TEXT_COLUMN, ['good', 'in sync'], inSync.join(', '))] : []),
+      ...warningsOf(report).map((warning) => row(TEXT_COLUMN, ['caution', 'warning'], describeWarning(warning))),
+    ],
+  ];
+}
+
+function planBlocks(term: Terminal, report: Report): string[][] {
+  const { line, row } = term;
+  const notes = notesOf(report);
+  const heading = report.runId ? 'Changes to' : 'Plan for';
+  return byTarget(report.plan?.actions ?? []).map(({ target, items }) => [
+    line(['strong', `${heading} ${describeTarget(target)}`]),
+    ...items.flatMap((action) => actionRows(term, action, report.account)),
+    ...(notes.get(targetKey(target)) ?? []).map(({ message }) => row(TEXT_COLUMN, ['faint', 'note'], message)),
+  ]);
+}
+
+function actionRows(term: Terminal, action: Action, account: string): string[] {
+  const { step, status, summary, holds, reason } = action;
+  const tone = STATUS_TONES[status];
+  const subject = action.targetType === 'cluster' ? `${nameSubject(action, account)}: ` : '';
+  return [
+    term.row(TEXT_COLUMN, [tone, status], ['faint', `${step}. `], ['strong', subject], summary),
+    ...effectRows(term, action.effects, account),
+    ...holds.map((hold) => term.row(TEXT_COLUMN, undefined, ['caution', `Held by ${hold.guard}: `], hold.reason)),
+    ...(reason ? [term.row(TEXT_COLUMN, undefined, [tone, reason])] : []),
+  ];
+}
+
+function closingBlock({ row }: Terminal, report: Report): string[] {
+  const { targets, plan, refusal, stopped, truncated } = report;
+  const hasGaps = gapsOf(targets).length > 0;
+  const worst = worstOf(openFindings(report).map((finding) => finding.severity));
+  const isClean = !hasGaps && !report.remaining?.length;
+  const lines: string[] = [];
+  const add = (...spans: [Tone, string][]) => lines.push(row(0, undefined, ...spans));
+
+  if (plan && plan.actions.length > 0) add(['strong', `Plan ${plan.id}: ${tallyActions(plan.actions)}.`]);
+  else if (plan) add(['plain', 'The plan is empty: there is nothing to write.']);
+  add([worst ?? (isClean ? 'good' : 'plain'), verdictOf(report)]);
+  if (truncated) add(['caution', describeTruncation(truncated)]);
+  if (hasGaps) add(['alarm', 'NOT CHECKED'], ['strong', ` ${describeGaps(targets)}`]);
+  if (stopped) add(['critical', 'Stopped early: '], ['plain', stopped]);
+  if (refusal) add(['critical', 'Refused: '], ['plain', refusal.message]);
+  return lines;
+}
+
+/** Commands are never wrapped, so that they can be copied. */
+function nextBlock({ line }: Terminal, steps: readonly NextStep[]): string[] {
+  return steps.flatMap(({ purpose, command }) => [line(`${purpose}:`), line('  ', ['command', command])]);
+}

@@ -1,0 +1,93 @@
+import type { Warning } from '../model/comparison.js';
+import type { DesiredRevision } from '../model/desired.js';
+import type { Actor, Finding } from '../model/finding.js';
+import type { Action, ActionStatus } from '../model/plan.js';
+import { permissionSetOf, shortPrincipal } from '../model/principal.js';
+import type { Report } from '../model/report.js';
+import { SEVERITIES } from '../model/severity.js';
+import { describeTarget, type Target } from '../model/target.js';
+import { count } from '../model/text.js';
+import { gapsOf, openFindings, withStatus } from './outline.js';
+
+// The sentences that the text, Markdown and HTML reports share. Each report escapes them in its own way.
+
+const ACTION_STATUSES: ActionStatus[] = ['failed', 'ready', 'done', 'pending', 'held', 'skipped'];
+
+export function describeTime(iso: string): string {
+  return `${new Date(iso).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+}
+
+export function describeRevision({ version, source }: DesiredRevision): string {
+  return `desired state ${version}${source ? ` from ${source}` : ''}`;
+}
+
+export function describeRun({ account, scannedAt, desiredState }: Report): string {
+  const against = desiredState ? ` against ${describeRevision(desiredState)}` : '';
+  return `Account ${account}, read ${describeTime(scannedAt)}${against}`;
+}
+
+/** People know an Identity Center role by its permission set. */
+export function namePrincipal(arn: string, account: string): string {
+  const short = shortPrincipal(arn, account);
+  const permissionSet = short !== arn && permissionSetOf(arn);
+  return permissionSet ? `${permissionSet} (SSO)` : short;
+}
+
+export function nameSubject({ targetType, subject }: Finding | Action, account: string): string {
+  // The whole role name here, since a permission set's old and new roles can both be subjects.
+  return targetType === 'cluster' ? shortPrincipal(subject, account) : subject.replace(/^(\S+) \*$/, '$1 (all groups)');
+}
+
+export function describeActor({ name, tool, sourceAddress, time }: Actor): string {
+  const how = [tool && `with ${tool}`, sourceAddress && `from ${sourceAddress}`].filter(Boolean);
+  return [`Changed by ${name}`, ...how, `at ${describeTime(time)}`].join(' ');
+}
+
+export function describeWarning({ message, target }: Warning): string {
+  return target ? `${describeTarget(target)}: ${message}` : message;
+}
+
+export function describeGaps(targets: readonly Target[]): string {
+  const gaps = gapsOf(targets).length;
+  return `${gaps} of ${count(targets.length, 'target')} could not be checked, and may hold access that nobody declared.`;
+}
+
+/** `2 critical, 1 low` */
+export function tallyFindings(findings: readonly Finding[]): string {
+  return tally(SEVERITIES, findings, (finding) => finding.severity);
+}
+
+/** `4 ready, 1 held` */
+export function tallyActions(actions: readonly Action[]): string {
+  return tally(ACTION_STATUSES, actions, (action) => action.status);
+}
+
+/** What was found, or what is left after a repair. It says "No drift" only of an account that was checked in full. */
+export function verdictOf(report: Report): string {
+  const { targets, remaining, truncated } = report;
+  const open = openFindings(report);
+  const total = remaining?.length ?? open.length + (truncated?.findings ?? 0);
+  if (total > 0) {
+    const ungraded = total > open.length ? `${total - open.length} not shown` : '';
+    const details = [tallyFindings(open), ungraded].filter(Boolean).join(', ');
+    return `${count(total, 'finding')}${remaining ? ' left' : ''}: ${details}.`;
+  }
+  if (gapsOf(targets).length > 0) return `No findings${remaining ? ' left' : ''} on what could be checked.`;
+  if (remaining) return 'No findings left.';
+  if (targets.length === 0) return 'No cluster or VPN endpoint was found.';
+  const inSync = withStatus(targets, 'in-sync').length;
+  if (inSync < targets.length) return `No findings: ${inSync} of ${count(targets.length, 'target')} in sync.`;
+  return `No drift: ${count(inSync, 'target')} in sync.`;
+}
+
+export function describeTruncation({ findings, actions, fullReport }: NonNullable<Report['truncated']>): string {
+  return `${count(findings, 'finding')} and ${count(actions, 'action')} did not fit in the function's reply. The full report: ${fullReport}`;
+}
+
+function tally<T>(order: readonly string[], items: readonly T[], keyOf: (item: T) => string): string {
+  return order
+    .map((key) => ({ key, amount: items.filter((item) => keyOf(item) === key).length }))
+    .filter(({ amount }) => amount > 0)
+    .map(({ key, amount }) => `${amount} ${key}`)
+    .join(', ');
+}
