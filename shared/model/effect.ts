@@ -10,6 +10,8 @@ export interface AccessEffect {
   via: string;
   /** Left out: the whole cluster, or wherever RBAC says. */
   namespaces?: string[];
+  /** The namespaces within that scope where nothing changes. */
+  except?: string[];
 }
 
 export interface ReachEffect {
@@ -42,5 +44,6 @@ export function describeGroup({ group, groupName }: Pick<ReachEffect, 'group' | 
 export function describeEffect(effect: Effect, namePrincipal = (arn: string) => arn): string {
   if ('group' in effect) return `${describeGroup(effect)} ${effect.change} ${effect.ranges.join(', ')}`;
   const where = effect.namespaces ? ` in ${effect.namespaces.join(', ')}` : '';
-  return `${namePrincipal(effect.principalArn)} ${effect.change} ${GRADE_WORDS[effect.grade]}${where} (${effect.via})`;
+  const except = effect.except ? ` outside ${effect.except.join(', ')}` : '';
+  return `${namePrincipal(effect.principalArn)} ${effect.change} ${GRADE_WORDS[effect.grade]}${where}${except} (${effect.via})`;
 }

@@ -1,0 +1,121 @@
+import { sameSet, sortedSet, without } from '../model/collections.js';
+import {
+  type AccessPolicy,
+  describePolicy,
+  describeScope,
+  type Entry,
+  findPolicy,
+  type LiveEntry,
+  STANDARD,
+  sameScope,
+} from '../model/entry.js';
+import type { Finding, FindingKind } from '../model/finding.js';
+import type { TargetRef } from '../model/target.js';
+import { accessChanges, customGroups, customUsername } from './access.js';
+import { declareEntry } from './declaration.js';
+import { isExcess, listOf, newFinding, severityOf } from './findings.js';
+
+interface Difference {
+  kind: FindingKind;
+  summary: string;
+  item?: string;
+  /** The wanted entry with this one difference made to it. */
+  drifted: Entry | undefined;
+}
+
+/** How one principal's entry differs from what is wanted. It knows nothing of IAM, ignores or AWS's own entries. */
+export function diffEntry(target: TargetRef, live: LiveEntry | undefined, wanted: Entry | undefined): Finding[] {
+  const subject = (live ?? wanted)?.principalArn;
+  if (subject === undefined) return [];
+
+  return [...differences(live, wanted)].map(({ drifted, ...difference }) => {
+    const effects = accessChanges(wanted, drifted);
+    const declarable = live && (!wanted || isExcess({ effects }));
+    return newFinding(target, subject, {
+      ...difference,
+      severity: difference.kind === 'entry-tags' ? 'low' : severityOf(effects),
+      effects,
+      ...(declarable && { declaration: declareEntry(live) }),
+    });
+  });
+}
+
+function* differences(live: LiveEntry | undefined, wanted: Entry | undefined): Generator<Difference> {
+  if (live && wanted && live.type === wanted.type) {
+    if (live.type === STANDARD) yield* identityDifferences(live, wanted);
+    yield* policyDifferences(live, wanted);
+    yield* tagDifferences(live, wanted);
+  } else if (live && wanted) {
+    yield { kind: 'entry-type', summary: `Has type ${live.type}; ${wanted.type} is declared.`, drifted: live };
+  } else if (live) {
+    yield { kind: 'entry-unexpected', summary: `Has an undeclared entry with ${describeAccess(live)}.`, drifted: live };
+  } else if (wanted) {
+    yield { kind: 'entry-missing', summary: `Lacks its declared entry with ${describeAccess(wanted)}.`, drifted: live };
+  }
+}
+
+function* identityDifferences(live: LiveEntry, wanted: Entry): Generator<Difference> {
+  const { username, kubernetesGroups } = live;
+  if (customUsername(live) !== customUsername(wanted)) {
+    const declared = customUsername(wanted) ?? 'the one that EKS generates';
+    const summary = `Has the username ${username}; ${declared} is declared.`;
+    yield { kind: 'entry-username', summary, drifted: { ...wanted, username } };
+  }
+  if (!sameSet(kubernetesGroups, wanted.kubernetesGroups)) {
+    const extra = without(kubernetesGroups, wanted.kubernetesGroups);
+    const missing = without(wanted.kubernetesGroups, kubernetesGroups);
+    const sentences = [
+      extra.length > 0 && `Is in the undeclared Kubernetes ${describeGroups(extra)}.`,
+      missing.length > 0 && `Is not in the declared Kubernetes ${describeGroups(missing)}.`,
+    ];
+    const summary = sentences.filter(Boolean).join(' ');
+    yield { kind: 'entry-groups', summary, drifted: { ...wanted, kubernetesGroups } };
+  }
+}
+
+function* policyDifferences(live: LiveEntry, wanted: Entry): Generator<Difference> {
+  const withPolicy = (item: string, ...held: AccessPolicy[]) => {
+    const others = wanted.accessPolicies.filter((policy) => policy.policyArn !== item);
+    return { item, drifted: { ...wanted, accessPolicies: [...others, ...held] } };
+  };
+  for (const held of live.accessPolicies) {
+    const declared = findPolicy(wanted, held.policyArn);
+    if (!declared) {
+      const summary = `Has ${describePolicy(held)}, which is not declared.`;
+      yield { kind: 'policy-unexpected', summary, ...withPolicy(held.policyArn, held) };
+    } else if (!sameScope(held.accessScope, declared.accessScope)) {
+      const summary = `Has ${describePolicy(held)}; it is declared on ${describeScope(declared.accessScope)}.`;
+      yield { kind: 'policy-scope', summary, ...withPolicy(held.policyArn, held) };
+    }
+  }
+  for (const declared of wanted.accessPolicies) {
+    if (findPolicy(live, declared.policyArn)) continue;
+    const summary = `Lacks the declared ${describePolicy(declared)}.`;
+    yield { kind: 'policy-missing', summary, ...withPolicy(declared.policyArn) };
+  }
+}
+
+function* tagDifferences(live: LiveEntry, wanted: Entry): Generator<Difference> {
+  if (!wanted.tags) return;
+  const held = new Map(Object.entries(live.tags));
+  const declared = new Map(Object.entries(wanted.tags));
+  const keys = sortedSet([...held.keys(), ...declared.keys()]).filter((key) => held.get(key) !== declared.get(key));
+  if (keys.length === 0) return;
+  yield { kind: 'entry-tags', summary: `Its tags differ from those declared: ${listOf(keys)}.`, drifted: wanted };
+}
+
+function describeAccess(entry: Entry): string {
+  const groups = customGroups(entry);
+  const username = customUsername(entry);
+  const parts = [
+    entry.type !== STANDARD && `type ${entry.type}`,
+    ...entry.accessPolicies.map(describePolicy),
+    groups.length > 0 && `the Kubernetes ${describeGroups(groups)}`,
+    username !== undefined && `the username ${username}`,
+  ];
+  return parts.filter(Boolean).join(' and ') || 'no policies or groups';
+}
+
+function describeGroups(groups: string[]): string {
+  return `${groups.length === 1 ? 'group' : 'groups'} ${listOf(groups)}`;
+}

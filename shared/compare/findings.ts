@@ -1,0 +1,53 @@
+import type { AccessEffect, Grade } from '../model/effect.js';
+import { type Finding, findingId } from '../model/finding.js';
+import { type Severity, worstOf } from '../model/severity.js';
+import type { TargetRef } from '../model/target.js';
+
+type Details = Pick<Finding, 'kind' | 'severity' | 'summary'> &
+  Partial<Pick<Finding, 'item' | 'effects' | 'repairable' | 'declaration'>>;
+
+export function newFinding(target: TargetRef, subject: string, details: Details): Finding {
+  const { kind, severity, summary, effects = [], repairable = true, ...optional } = details;
+  return {
+    id: findingId(target, kind, subject, details.item),
+    kind,
+    severity,
+    targetType: target.type,
+    region: target.region,
+    target: target.name,
+    subject,
+    summary,
+    effects,
+    repairable,
+    ...optional,
+  };
+}
+
+export function reportedOnly(finding: Finding): Finding {
+  return { ...finding, repairable: false };
+}
+
+export function withNote(finding: Finding, note: string): Finding {
+  return { ...finding, summary: `${finding.summary} ${note}` };
+}
+
+export function isExcess({ effects }: Pick<Finding, 'effects'>): boolean {
+  return effects.some((effect) => effect.change === 'gains');
+}
+
+const SEVERITIES: Record<AccessEffect['change'], Partial<Record<Grade, Severity>>> = {
+  gains: { 'cluster-admin': 'critical', admin: 'high', write: 'high', secrets: 'high', node: 'high', ungraded: 'high' },
+  loses: { 'cluster-admin': 'high', node: 'high' },
+};
+
+export function severityOf(effects: AccessEffect[]): Severity {
+  return worstOf(effects.map(({ change, grade }) => SEVERITIES[change][grade] ?? 'medium')) ?? 'medium';
+}
+
+const MAX_LISTED = 5;
+
+/** Keeps a summary short: the finding's effects hold the whole list. */
+export function listOf(items: readonly string[]): string {
+  if (items.length <= MAX_LISTED) return items.join(', ');
+  return `${items.slice(0, MAX_LISTED - 1).join(', ')} and ${items.length - MAX_LISTED + 1} more`;
+}
