@@ -41,6 +41,11 @@ export interface Aws {
 const AGENT = { keepAlive: true, maxSockets: Infinity };
 const HTTP = { connectionTimeout: 3_000, socketTimeout: 5_000, httpAgent: AGENT, httpsAgent: AGENT };
 
+/** Overrides for a client whose replies may take longer than usual. */
+export function patience(timeoutMs: number) {
+  return { requestHandler: { ...HTTP, socketTimeout: timeoutMs } };
+}
+
 /** Makes no call: credentials are looked for when the first one is made. */
 export async function connect({ region, profile, maxRate }: ConnectOptions = {}): Promise<Aws> {
   if (maxRate !== undefined && !(maxRate > 0)) {

@@ -6,6 +6,8 @@ export interface ReadFailure {
   reason: string;
   /** Throttling, a timeout or a server error, rather than a denial. */
   transient: boolean;
+  /** The run's deadline came first. A shard can carry on from here. */
+  outOfTime?: true;
 }
 
 export interface ClusterSettings {
@@ -43,6 +45,8 @@ export interface LiveCluster extends LiveTarget {
   entries: LiveEntry[];
   /** Set if only these principals' entries were read. */
   principalArns?: string[];
+  /** Listed, but not yet read when the deadline came. */
+  unreadArns?: string[];
   awsRoles: AwsRole[];
   failedLookups: { lookup: 'nodegroup' | 'fargate-profile' | 'capability'; failure: ReadFailure }[];
 }
@@ -73,5 +77,5 @@ export interface Inventory {
   clusters: LiveCluster[];
   endpoints: LiveEndpoint[];
   /** Left out if no cluster was read. */
-  iam?: { roles: PrincipalList; users: PrincipalList };
+  iam?: { roles: PrincipalList; users: PrincipalList; readAt?: string };
 }

@@ -1,0 +1,156 @@
+import { type Cluster, DescribeClusterCommand, EKSClient, paginateListClusters } from '@aws-sdk/client-eks';
+import type { LimitFunction } from 'p-limit';
+import pMap from 'p-map';
+import { sortedSet } from '../model/collections.js';
+import type { AwsRole, LiveCluster } from '../model/inventory.js';
+import type { ScopedTarget } from '../model/target.js';
+import { byText } from '../model/text.js';
+import { combine, LOOKUPS, lookUpAll, lookUpBriefly } from './aws-roles.js';
+import { findEntry, listEntries } from './entries.js';
+import { anySignal, OUT_OF_TIME, type Reading } from './reading.js';
+import { allPages, isNotFound, required } from './replies.js';
+
+/** What EKS answers about such a cluster's entries is not documented, and nothing is compared there. */
+const COMING_OR_GOING = ['CREATING', 'DELETING'];
+
+export async function listClusters({ aws, abortSignal }: Reading, region: string): Promise<LiveCluster[]> {
+  const pages = paginateListClusters({ client: aws.client(EKSClient, region) }, {}, { abortSignal });
+  const names = await allPages(pages, (page) => required(page, 'clusters'));
+  return sortedSet(names).map((name) => unreadCluster({ type: 'cluster', region, name }));
+}
+
+export function unreadCluster({ region, name, principalArns }: ScopedTarget): LiveCluster {
+  return {
+    type: 'cluster',
+    region,
+    name,
+    readAt: new Date().toISOString(),
+    failure: OUT_OF_TIME,
+    settings: {},
+    entries: [],
+    ...(principalArns && { principalArns: sortedSet(principalArns) }),
+    awsRoles: [],
+    failedLookups: [],
+  };
+}
+
+/**
+ * Reads a cluster, or carries on from where a deadline stopped. Undefined if it is gone.
+ * A region's clusters take turns at `slots`, so that a large one does not keep the small ones waiting.
+ */
+export async function readCluster(
+  reading: Reading,
+  { failure: _, ...known }: LiveCluster,
+  slots: LimitFunction,
+): Promise<LiveCluster | undefined> {
+  const cluster = { ...known, entries: [...known.entries] };
+  try {
+    if (!cluster.unreadArns) await begin(reading, cluster);
+    if (!cluster.unreadArns) return cluster;
+    const expected = cluster.unreadArns.length;
+    await finish(reading, cluster, slots);
+    if (cluster.failedLookups.some(({ failure }) => failure.outOfTime)) return { ...cluster, failure: OUT_OF_TIME };
+    // "No such entry" and "no such cluster" look alike, and an earlier shard may have met either.
+    if (known.unreadArns || cluster.entries.length < expected) {
+      cluster.status = required(await describe(reading, cluster), 'status');
+    }
+    delete cluster.unreadArns;
+    return cluster;
+  } catch (error) {
+    if (error instanceof ClusterGone) return undefined;
+    const failure = reading.failureOf(error);
+    // The cluster was there a moment later, so the next read may well succeed.
+    return { ...cluster, failure: isNotFound(error) ? { ...failure, transient: true } : failure };
+  }
+}
+
+class ClusterGone extends Error {}
+
+/** Finds out what there is to read, and leaves it in `unreadArns` and `failedLookups`. */
+async function begin(reading: Reading, cluster: LiveCluster): Promise<void> {
+  const described = await describe(reading, cluster);
+  const { endpointPublicAccess, endpointPrivateAccess, publicAccessCidrs } = described.resourcesVpcConfig ?? {};
+  cluster.status = required(described, 'status');
+  cluster.tags = described.tags ?? {};
+  cluster.awsRoles = autoModeRoles(described);
+  cluster.settings = {
+    // Clusters older than access entries may have no accessConfig.
+    authenticationMode: described.accessConfig?.authenticationMode ?? 'CONFIG_MAP',
+    endpointPublicAccess,
+    endpointPrivateAccess,
+    publicAccessCidrs: publicAccessCidrs && sortedSet(publicAccessCidrs),
+  };
+  if (cluster.settings.authenticationMode === 'CONFIG_MAP' || COMING_OR_GOING.includes(cluster.status)) return;
+
+  try {
+    cluster.unreadArns =
+      cluster.principalArns ?? (await listEntries(reading.aws, cluster, undefined, reading.abortSignal));
+  } catch (error) {
+    if (isNotFound(error)) await describe(reading, cluster);
+    throw error;
+  }
+  cluster.failedLookups = LOOKUPS.map((lookup) => ({ lookup, failure: OUT_OF_TIME }));
+}
+
+/** Lookups start after the listing, so that the entry of a new node group is never seen without its node group. */
+async function finish(reading: Reading, cluster: LiveCluster, slots: LimitFunction): Promise<void> {
+  const stop = new AbortController();
+  const untilFailure = { ...reading, abortSignal: anySignal(reading.abortSignal, stop.signal) };
+  const entries = readEntries(untilFailure, cluster, slots);
+  entries.catch(() => stop.abort());
+  const { principalArns } = cluster;
+  // Which lookups are worth a narrowed run's few calls depends on the entries.
+  if (principalArns) await entries;
+
+  const due = cluster.failedLookups.filter(({ failure }) => failure.outOfTime).map(({ lookup }) => lookup);
+  const redone = new Set<string>(principalArns ? LOOKUPS : due);
+  const kept = {
+    awsRoles: cluster.awsRoles.filter(({ usedBy }) => !redone.has(usedBy)),
+    failedLookups: cluster.failedLookups.filter(({ lookup }) => !redone.has(lookup)),
+  };
+  const found = principalArns
+    ? await lookUpBriefly(untilFailure, cluster, principalArns)
+    : await lookUpAll(untilFailure, cluster, due);
+  Object.assign(cluster, combine([kept, found]));
+  cluster.awsRoles.sort((a, b) => byText(`${a.usedBy} ${a.name}`, `${b.usedBy} ${b.name}`));
+  await entries;
+}
+
+async function readEntries(reading: Reading, cluster: LiveCluster, slots: LimitFunction): Promise<void> {
+  const { aws, abortSignal } = reading;
+  const unread = new Set(cluster.unreadArns);
+  reading.advance({ entries: unread.size });
+
+  async function read(arn: string): Promise<void> {
+    abortSignal.throwIfAborted();
+    const entry = await findEntry(aws, cluster, arn, abortSignal);
+    abortSignal.throwIfAborted();
+    if (entry) cluster.entries.push(entry);
+    unread.delete(arn);
+    reading.advance({ entriesDone: 1 });
+  }
+
+  try {
+    await pMap([...unread], (arn) => slots(read, arn), { concurrency: slots.concurrency });
+  } finally {
+    cluster.unreadArns = [...unread];
+    cluster.entries.sort((a, b) => byText(a.principalArn, b.principalArn));
+  }
+}
+
+async function describe({ aws, abortSignal }: Reading, { region, name }: LiveCluster): Promise<Cluster> {
+  try {
+    const reply = await aws.client(EKSClient, region).send(new DescribeClusterCommand({ name }), { abortSignal });
+    return required(reply, 'cluster');
+  } catch (error) {
+    throw isNotFound(error) ? new ClusterGone() : error;
+  }
+}
+
+/** Auto Mode makes entries for its node role and for the cluster's own role. */
+function autoModeRoles({ name = '', roleArn, computeConfig }: Cluster): AwsRole[] {
+  if (!computeConfig?.enabled) return [];
+  const role = (arn: string | undefined, usedBy: AwsRole['usedBy']) =>
+    arn ? [{ arn, usedBy, name, settled: true }] : [];
+  return [...role(computeConfig.nodeRoleArn, 'auto-mode'), ...role(roleArn, 'cluster')];
+}

@@ -1,0 +1,59 @@
+import { DescribeRegionsCommand, EC2Client } from '@aws-sdk/client-ec2';
+import type { Aws } from '../aws/connection.js';
+import { groupBy, sortedSet } from '../model/collections.js';
+import type { Inventory } from '../model/inventory.js';
+import { type Scope, type ScopedTarget, targetKey } from '../model/target.js';
+import { unreadCluster } from './clusters.js';
+import { unreadEndpoint } from './endpoints.js';
+import { readRegions } from './read-regions.js';
+import { OUT_OF_TIME, type ReadOptions } from './reading.js';
+import { required } from './replies.js';
+
+export interface InventoryOptions extends ReadOptions {
+  regions: string[] | 'all';
+  scope: Scope;
+}
+
+type Outline = Pick<Inventory, 'regions' | 'unlisted' | 'clusters' | 'endpoints'>;
+
+/** Throws only if it cannot learn the account or its regions. Any other failure is recorded where it happened. */
+export async function readInventory(aws: Aws, options: InventoryOptions): Promise<Inventory> {
+  const { regions, scope, signal } = options;
+  const startedAt = new Date().toISOString();
+  const { account, partition } = await aws.identity();
+  const outline = scope.targets
+    ? outlineTargets(scope.targets)
+    : outlineRegions(regions === 'all' ? await enabledRegions(aws, signal) : regions, scope);
+  return readRegions(aws, { schemaVersion: 1, account, partition, startedAt, scope, ...outline }, options);
+}
+
+async function enabledRegions(aws: Aws, abortSignal?: AbortSignal): Promise<string[]> {
+  const reply = await aws.client(EC2Client).send(new DescribeRegionsCommand(), { abortSignal });
+  return required(reply, 'Regions').map((region) => required(region, 'RegionName'));
+}
+
+// An outline marks everything as out of time: a first read is the same job as carrying on after a deadline.
+
+function outlineRegions(all: string[], { regions: wanted, clusters, endpoints }: Scope): Outline {
+  const regions = sortedSet(all).filter((region) => !wanted?.length || wanted.includes(region));
+  const types = [
+    ...(clusters?.length || !endpoints?.length ? (['cluster'] as const) : []),
+    ...(endpoints?.length || !clusters?.length ? (['vpn-endpoint'] as const) : []),
+  ];
+  const unlisted = regions.flatMap((region) => types.map((type) => ({ region, type, failure: OUT_OF_TIME })));
+  return { regions, unlisted, clusters: [], endpoints: [] };
+}
+
+function outlineTargets(named: ScopedTarget[]): Outline {
+  const targets = [...groupBy(named, targetKey).values()].map((repeats) => repeats.reduce(widen));
+  return {
+    regions: sortedSet(targets.map(({ region }) => region)),
+    unlisted: [],
+    clusters: targets.filter(({ type }) => type === 'cluster').map(unreadCluster),
+    endpoints: targets.filter(({ type }) => type === 'vpn-endpoint').map(unreadEndpoint),
+  };
+}
+
+function widen(a: ScopedTarget, b: ScopedTarget): ScopedTarget {
+  return { ...a, principalArns: a.principalArns && b.principalArns && [...a.principalArns, ...b.principalArns] };
+}

@@ -1,0 +1,105 @@
+import pLimit from 'p-limit';
+import type { Aws } from '../aws/connection.js';
+import { MAX_IN_FLIGHT } from '../aws/pacer.js';
+import { matchesGlob } from '../model/glob.js';
+import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
+import { listClusters, readCluster } from './clusters.js';
+import { listEndpoints, readEndpoint } from './endpoints.js';
+import { readIam } from './principals.js';
+import { type Reading, type ReadOptions, withReading } from './reading.js';
+
+/** Entries are of little use without IAM's few pages, so those may run this far past the deadline. */
+const IAM_GRACE_MS = 10_000;
+
+type Unlisted = Inventory['unlisted'];
+
+/** Reads whatever `inventory` marks as out of time, all regions at once, and then IAM. */
+export async function readRegions(
+  aws: Aws,
+  inventory: Inventory,
+  options: ReadOptions & { minimumReads?: number },
+): Promise<Inventory> {
+  const regions = await withReading(aws, options, (reading) =>
+    Promise.all(inventory.regions.map((region) => readRegion(reading, inRegion(inventory, region), region))),
+  );
+  const read = { ...inventory, ...joinRegions(regions) };
+  if (read.clusters.every((cluster) => cluster.failure)) return read;
+  const deadline = Math.max(options.deadline ?? Infinity, Date.now()) + IAM_GRACE_MS;
+  return { ...read, iam: await withReading(aws, { deadline, signal: options.signal }, readIam) };
+}
+
+export function inRegion(inventory: Inventory, region: string): Inventory {
+  const here = <T extends { region: string }>(items: T[]) => items.filter((item) => item.region === region);
+  const { unlisted, clusters, endpoints } = inventory;
+  return {
+    ...inventory,
+    regions: [region],
+    unlisted: here(unlisted),
+    clusters: here(clusters),
+    endpoints: here(endpoints),
+  };
+}
+
+export function joinRegions(regions: Inventory[]): Pick<Inventory, 'unlisted' | 'clusters' | 'endpoints'> {
+  return {
+    unlisted: regions.flatMap((region) => region.unlisted),
+    clusters: regions.flatMap((region) => region.clusters),
+    endpoints: regions.flatMap((region) => region.endpoints),
+  };
+}
+
+async function readRegion(reading: Reading, known: Inventory, region: string): Promise<Inventory> {
+  const slots = pLimit(MAX_IN_FLIGHT);
+  const [clusters, endpoints] = await Promise.all([
+    readTargets(reading, {
+      unlisted: known.unlisted.filter(({ type }) => type === 'cluster'),
+      targets: known.clusters,
+      names: known.scope.clusters,
+      list: () => listClusters(reading, region),
+      read: (cluster) => readCluster(reading, cluster, slots),
+    }),
+    readTargets(reading, {
+      unlisted: known.unlisted.filter(({ type }) => type === 'vpn-endpoint'),
+      targets: known.endpoints,
+      names: known.scope.endpoints,
+      list: () => listEndpoints(reading, region),
+      read: (endpoint) => readEndpoint(reading, endpoint),
+    }),
+  ]);
+  const unlisted = [...clusters.unlisted, ...endpoints.unlisted];
+  return { ...known, unlisted, clusters: clusters.targets, endpoints: endpoints.targets };
+}
+
+/** The clusters, or the endpoints, of one region. */
+interface TargetKind<Target> {
+  unlisted: Unlisted;
+  targets: Target[];
+  names?: string[];
+  list(): Promise<Target[]>;
+  read(target: Target): Promise<Target | undefined>;
+}
+
+async function readTargets<Target extends LiveCluster | LiveEndpoint>(
+  reading: Reading,
+  { unlisted, targets, names, list, read }: TargetKind<Target>,
+): Promise<{ unlisted: Unlisted; targets: Target[] }> {
+  const [listing] = unlisted;
+  if (listing && !listing.failure.outOfTime) return { unlisted, targets };
+  if (listing) {
+    try {
+      targets = (await list()).filter(({ name }) => !names?.length || matchesGlob(name, names));
+    } catch (error) {
+      return { unlisted: [{ ...listing, failure: reading.failureOf(error) }], targets };
+    }
+  }
+
+  async function complete(target: Target): Promise<Target[]> {
+    if (!target.failure?.outOfTime) return [target];
+    const result = await read(target);
+    if (!result?.failure?.outOfTime) reading.advance({ targetsDone: 1 });
+    return result ? [result] : [];
+  }
+
+  reading.advance({ targets: targets.filter(({ failure }) => failure?.outOfTime).length });
+  return { unlisted: [], targets: (await Promise.all(targets.map(complete))).flat() };
+}

@@ -1,0 +1,29 @@
+import { errorCode } from '../model/errors.js';
+
+const NOT_FOUND = ['ResourceNotFoundException', 'InvalidClientVpnEndpointId.NotFound', 'NoSuchEntityException'];
+
+export function isNotFound(error: unknown): boolean {
+  return NOT_FOUND.includes(errorCode(error));
+}
+
+/** For `catch`. Any other error stays one: "could not read" must never pass for "absent". */
+export function undefinedIfNotFound(error: unknown): undefined {
+  if (isNotFound(error)) return undefined;
+  throw error;
+}
+
+/** The SDK types every field as optional. A reply without one that we rely on is a failed read, not an empty one. */
+export function required<T, Field extends keyof T & string>(reply: T, field: Field): NonNullable<T[Field]> {
+  const value = reply[field];
+  if (value === undefined || value === null) throw new Error(`AWS's reply has no ${field}.`);
+  return value;
+}
+
+export async function allPages<Page, Item>(
+  pages: AsyncIterable<Page>,
+  itemsOf: (page: Page) => Item[],
+): Promise<Item[]> {
+  const items: Item[] = [];
+  for await (const page of pages) items.push(...itemsOf(page));
+  return items;
+}

@@ -1,0 +1,37 @@
+import type { Aws } from '../aws/connection.js';
+import { sortedSet } from '../model/collections.js';
+import type { Inventory } from '../model/inventory.js';
+import { byText } from '../model/text.js';
+import { inRegion, joinRegions, readRegions } from './read-regions.js';
+import type { ReadOptions } from './reading.js';
+
+/** However near its deadline, a shard first reads this many entries or targets, so that rounds end. */
+const MINIMUM_READS = 50;
+
+/** What remains of one region. AWS limits calls by region, so a second reader there would only compete with the first. */
+export interface Shard {
+  region: string;
+}
+
+export function remainingShards({ unlisted, clusters, endpoints }: Inventory): Shard[] {
+  const unread = [...unlisted, ...clusters, ...endpoints].filter(({ failure }) => failure?.outOfTime);
+  return sortedSet(unread.map(({ region }) => region)).map((region) => ({ region }));
+}
+
+/** The shard's region, read further. It may run out of time again. */
+export function readShard(aws: Aws, inventory: Inventory, shard: Shard, options: ReadOptions): Promise<Inventory> {
+  return readRegions(aws, inRegion(inventory, shard.region), { ...options, minimumReads: MINIMUM_READS });
+}
+
+/** A region without a part, because its shard failed, stays as it was. */
+export function mergeInventories(first: Inventory, parts: Inventory[]): Inventory {
+  const regions = first.regions.map(
+    (region) => parts.findLast((part) => part.regions.includes(region)) ?? inRegion(first, region),
+  );
+  // Only the last read of IAM is known to have come after every entry.
+  const iam = [first, ...parts]
+    .flatMap((part) => part.iam ?? [])
+    .sort((a, b) => byText(a.readAt ?? '', b.readAt ?? ''))
+    .at(-1);
+  return { ...first, ...joinRegions(regions), ...(iam && { iam }) };
+}
