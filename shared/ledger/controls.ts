@@ -1,0 +1,69 @@
+import * as z from 'zod';
+import { isInForce, type Pause, type Snooze } from '../model/memory.js';
+import { STORE_PREFIXES } from '../model/names.js';
+import { readDocument, updateDocument } from '../store/documents.js';
+import type { Store } from '../store/store.js';
+
+/** Kept apart from the ledger, so that the roles that only scan cannot switch enforcement off. */
+export interface Controls {
+  schemaVersion: 1;
+  snoozes: Snooze[];
+  pause?: Pause;
+}
+
+const KEY = `${STORE_PREFIXES.controls}controls.json`;
+const NO_CONTROLS: Controls = { schemaVersion: 1, snoozes: [] };
+
+const timed = z.object({ until: z.iso.datetime({ offset: true }) });
+const SHAPE = z.object({ snoozes: z.array(timed), pause: timed.optional() });
+
+/** Only what is still in force. */
+export async function readControls(store: Store, now: Date): Promise<Controls> {
+  return inForce((await readDocument<Controls>(store, KEY, SHAPE)) ?? NO_CONTROLS, now);
+}
+
+/** A snooze replaces an earlier one of the same finding, or of the same principal and cluster. */
+export async function addSnoozes(store: Store, snoozes: Snooze[], now: Date): Promise<void> {
+  const keyOf = ({ finding, principal, cluster }: Snooze) => JSON.stringify([finding, principal, cluster]);
+  await updateControls(store, (stored) => {
+    const controls = inForce(stored, now);
+    const byKey = new Map([...controls.snoozes, ...snoozes].map((snooze) => [keyOf(snooze), snooze]));
+    return { ...controls, snoozes: [...byKey.values()] };
+  });
+}
+
+/** Ends the snoozes made with this finding or this principal glob, or all if given neither. Returns how many. */
+export async function clearSnoozes(
+  store: Store,
+  { finding, principal }: Pick<Snooze, 'finding' | 'principal'>,
+  now: Date,
+): Promise<number> {
+  const stays = (snooze: Snooze) =>
+    (finding !== undefined && snooze.finding !== finding) ||
+    (principal !== undefined && snooze.principal !== principal);
+  let cleared = 0;
+  await updateControls(store, (stored) => {
+    const controls = inForce(stored, now);
+    const snoozes = controls.snoozes.filter(stays);
+    // A second pass may be looking at the result of the first.
+    cleared = Math.max(cleared, controls.snoozes.length - snoozes.length);
+    return { ...controls, snoozes };
+  });
+  return cleared;
+}
+
+export async function setPause(store: Store, pause: Pause | undefined): Promise<void> {
+  await updateControls(store, (controls) => ({ ...controls, pause }));
+}
+
+function inForce({ snoozes, pause }: Controls, now: Date): Controls {
+  return {
+    schemaVersion: 1,
+    snoozes: snoozes.filter((snooze) => isInForce(snooze, now)),
+    pause: isInForce(pause, now) ? pause : undefined,
+  };
+}
+
+function updateControls(store: Store, change: (controls: Controls) => Controls): Promise<Controls> {
+  return updateDocument<Controls>(store, KEY, (current) => change(current ?? NO_CONTROLS), SHAPE);
+}

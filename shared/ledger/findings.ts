@@ -1,0 +1,139 @@
+import { coverageOf } from '../compare/coverage.js';
+import type { Enforcement, FindingAlert } from '../model/alert.js';
+import type { Finding, FindingKind } from '../model/finding.js';
+import { findSnooze } from '../model/memory.js';
+import { isAtLeast, type Severity, worstOf } from '../model/severity.js';
+import { targetKey, targetOf } from '../model/target.js';
+import { enforcementOf } from './enforcement.js';
+import type { ClosedFinding, Ledger, OpenFinding } from './ledger.js';
+import { type Observation, type Run, stamp, subjectKey } from './observation.js';
+import { DAY, hasLasted, isBefore, later } from './time.js';
+
+const DECLARED_BUT_ABSENT: readonly FindingKind[] = [
+  'entry-missing',
+  'policy-missing',
+  'rule-missing',
+  'principal-missing',
+  'target-missing',
+];
+
+interface Outcome {
+  open: OpenFinding[];
+  closed: ClosedFinding[];
+  alerts: FindingAlert[];
+}
+
+/** Opens, updates and closes findings, and decides which of those changes are news. */
+export function observeFindings(ledger: Ledger, observation: Observation): Outcome {
+  const { comparison, pinned, now } = observation;
+  const readAt = comparison.startedAt;
+  const targets = new Map(ledger.targets.map((record) => [targetKey(record.target), record]));
+  const closedAt = new Map(ledger.closed.map((closed) => [closed.id, closed.closedAt]));
+  const unseen = new Map(ledger.open.map((open) => [open.finding.id, open]));
+  const enforcement = enforcementOf(observation);
+  const outcome: Outcome = { open: [], closed: [...ledger.closed], alerts: [] };
+
+  for (const finding of comparison.findings) {
+    const known = unseen.get(finding.id);
+    unseen.delete(finding.id);
+    const target = targetOf(finding);
+    const newerReads = known
+      ? [known.lastReadAt]
+      : [closedAt.get(finding.id), ledger.reads[targetKey(target)], ledger.reads[subjectKey(target, finding.subject)]];
+    if (newerReads.some((time) => isBefore(readAt, time))) {
+      if (known) outcome.open.push(known);
+      continue;
+    }
+
+    const before = targets.get(targetKey(target));
+    const lastVersion = before?.desiredVersion ?? ledger.lastScan?.desiredState.version;
+    const isNewDocument = lastVersion !== undefined && lastVersion !== pinned.revision.version;
+    let open = known ? seenAgain(known, finding, readAt) : seenFirst(finding, observation, isNewDocument);
+    const told = finding.kind === 'target-unmanaged' && before?.managed ? noLongerManaged(finding) : open.finding;
+    const event = isAtLeast(told.severity, observation.minimumSeverity) && newsOf(open, known, observation);
+    if (event) {
+      outcome.alerts.push(findingAlert(event, { ...open, finding: told }, enforcement(open), observation));
+      open = { ...open, announced: { at: now.toISOString(), severity: worstTold(open, told.severity) } };
+    }
+    outcome.open.push(open);
+  }
+
+  const isCovered = coverageOf(comparison);
+  for (const open of unseen.values()) {
+    const { finding, firstReadAt, lastReadAt } = open;
+    if (isBefore(readAt, lastReadAt) || !isCovered(finding)) {
+      outcome.open.push(open);
+      continue;
+    }
+    const subject = subjectKey(targetOf(finding), finding.subject);
+    outcome.closed.push({ id: finding.id, subjectKey: subject, firstReadAt, closedAt: readAt });
+    outcome.alerts.push(...closingAlerts(open, observation));
+  }
+  return outcome;
+}
+
+export function findingAlert(
+  event: FindingAlert['event'],
+  { finding, firstSeenAt }: OpenFinding,
+  enforcement: Enforcement,
+  run: Run,
+): FindingAlert {
+  return { ...stamp(event, finding.id, run), severity: finding.severity, finding, firstSeenAt, enforcement };
+}
+
+function seenFirst(finding: Finding, { comparison, pinned, now }: Observation, isNewDocument: boolean): OpenFinding {
+  return {
+    finding,
+    firstSeenAt: now.toISOString(),
+    firstReadAt: comparison.startedAt,
+    lastReadAt: comparison.startedAt,
+    quietUntil: isNewDocument && isOnlyMissing(finding) ? later(now, pinned.state.limits.graceMs) : undefined,
+  };
+}
+
+function seenAgain(known: OpenFinding, finding: Finding, readAt: string): OpenFinding {
+  // Whoever made it worse is not always who began it.
+  const actor = isWorse(finding, known) ? (finding.actor ?? known.finding.actor) : known.finding.actor;
+  const quietUntil = isOnlyMissing(finding) ? known.quietUntil : undefined;
+  return { ...known, finding: { ...finding, actor: actor ?? finding.actor }, lastReadAt: readAt, quietUntil };
+}
+
+function newsOf(open: OpenFinding, known: OpenFinding | undefined, { controls, now }: Observation) {
+  const { finding, announced, quietUntil } = open;
+  if (!announced) return isBefore(now.toISOString(), quietUntil) ? undefined : 'opened';
+  if (known && isWorse(finding, known)) return 'worsened';
+  const isDue = finding.severity === 'critical' && hasLasted(announced.at, DAY, now);
+  return isDue && !findSnooze(controls.snoozes, finding, now) ? 'reminder' : undefined;
+}
+
+/** A closing has the severity of its opening, so that it passes the same subscription filters. */
+function closingAlerts(open: OpenFinding, observation: Observation): FindingAlert[] {
+  const { id, severity } = open.finding;
+  const repaired = observation.written?.has(id);
+  if (!open.announced && !(repaired && isAtLeast(severity, observation.minimumSeverity))) return [];
+  const alert = findingAlert(repaired ? 'repaired' : 'closed', open, { state: 'off' }, observation);
+  return [{ ...alert, severity: worstTold(open, severity) }];
+}
+
+function worstTold({ announced }: OpenFinding, severity: Severity): Severity {
+  return worstOf([severity, announced?.severity ?? severity]) ?? severity;
+}
+
+function isWorse(finding: Finding, known: OpenFinding): boolean {
+  return !isAtLeast(known.finding.severity, finding.severity);
+}
+
+/** Access that is declared and not yet granted, with nothing extra. */
+function isOnlyMissing({ kind, effects }: Finding): boolean {
+  if (DECLARED_BUT_ABSENT.includes(kind)) return true;
+  const isPartial = kind === 'entry-groups' || kind === 'policy-scope';
+  return isPartial && effects.length > 0 && effects.every((effect) => effect.change === 'loses');
+}
+
+function noLongerManaged(finding: Finding): Finding {
+  return {
+    ...finding,
+    severity: isAtLeast(finding.severity, 'high') ? finding.severity : 'high',
+    summary: 'It was managed at the last scan, but no block manages it now, so its access is no longer checked.',
+  };
+}

@@ -1,0 +1,113 @@
+import * as z from 'zod';
+import type { Alert, Enforcement } from '../model/alert.js';
+import type { Finding } from '../model/finding.js';
+import { STORE_PREFIXES } from '../model/names.js';
+import type { Status } from '../model/report.js';
+import type { Rule } from '../model/rule.js';
+import { SEVERITIES, type Severity } from '../model/severity.js';
+import type { Target } from '../model/target.js';
+import { readDocument, updateDocument } from '../store/documents.js';
+import type { Store } from '../store/store.js';
+
+export interface OpenFinding {
+  finding: Finding;
+  firstSeenAt: string;
+  /** When the first and the latest read that found it began. */
+  firstReadAt: string;
+  lastReadAt: string;
+  /** A newly published document caused it, so its alert waits until then. */
+  quietUntil?: string;
+  /** The latest alert's time, and the worst severity that any alert gave. */
+  announced?: { at: string; severity: Severity };
+  blocked?: Extract<Enforcement, { state: 'blocked' }>;
+  /** The guards, or `failed`, that a `repair-blocked` alert has already named. */
+  announcedBlocks?: string[];
+}
+
+export interface ClosedFinding {
+  id: string;
+  subjectKey: string;
+  firstReadAt: string;
+  /** When the read that found it gone began. */
+  closedAt: string;
+}
+
+/** A state that is news only if it lasts. */
+export interface Spell {
+  since: string;
+  announced: boolean;
+}
+
+export interface TargetRecord {
+  target: Target;
+  /** When the latest attempt to read all of it began. */
+  checkedAt: string;
+  /** These two are as at the last successful read. */
+  managed: boolean;
+  desiredVersion?: string;
+  unknown?: Spell;
+  /** By a rule's status and subject. */
+  settling?: Record<string, Spell>;
+  lastInSync?: Rule[];
+}
+
+export interface OutboxItem {
+  alert: Alert;
+  lease?: { owner: string; until: string };
+}
+
+export interface Settings {
+  canEnforce: boolean;
+  minimumSeverity: Severity;
+}
+
+/** What runs have seen and said. One document, so that a change and its alert are stored in the same write. */
+export interface Ledger extends Pick<Status, 'lastScan' | 'lastFailure'> {
+  schemaVersion: 1;
+  /** The last scan's, for the runs that bring none. */
+  settings: Settings;
+  open: OpenFinding[];
+  closed: ClosedFinding[];
+  targets: TargetRecord[];
+  /** By target key or subject key: when the latest successful read began. */
+  reads: Record<string, string>;
+  repairs: { findingId: string; runId: string; at: string }[];
+  outbox: OutboxItem[];
+  /** By ID: when an alert was handed in from outside, so that a duplicate event does not repeat it. */
+  handedIn: Record<string, string>;
+}
+
+export const EMPTY_LEDGER: Ledger = {
+  schemaVersion: 1,
+  settings: { canEnforce: false, minimumSeverity: 'low' },
+  open: [],
+  closed: [],
+  targets: [],
+  reads: {},
+  repairs: [],
+  outbox: [],
+  handedIn: {},
+};
+
+const KEY = `${STORE_PREFIXES.ledger}ledger.json`;
+
+const time = z.iso.datetime();
+const graded = z.object({ id: z.string(), severity: z.enum(SEVERITIES) });
+const SHAPE = z.object({
+  settings: z.object({ canEnforce: z.boolean(), minimumSeverity: z.enum(SEVERITIES) }),
+  open: z.array(z.object({ finding: graded, firstSeenAt: time, firstReadAt: time, lastReadAt: time })),
+  closed: z.array(z.object({ id: z.string(), closedAt: time })),
+  targets: z.array(z.object({ target: z.object({ name: z.string() }), checkedAt: time })),
+  reads: z.record(z.string(), time),
+  repairs: z.array(z.object({ findingId: z.string(), at: time })),
+  outbox: z.array(z.object({ alert: graded })),
+  handedIn: z.record(z.string(), time),
+});
+
+export async function readLedger(store: Store): Promise<Ledger> {
+  return (await readDocument<Ledger>(store, KEY, SHAPE)) ?? EMPTY_LEDGER;
+}
+
+export function updateLedger(store: Store, change: (ledger: Ledger) => Ledger): Promise<Ledger> {
+  return updateDocument<Ledger>(store, KEY, (current) => change(current ?? EMPTY_LEDGER), SHAPE);
+}

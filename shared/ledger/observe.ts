@@ -1,0 +1,89 @@
+import { isFullScope } from '../compare/coverage.js';
+import type { Alert, RunAlert } from '../model/alert.js';
+import type { Finding } from '../model/finding.js';
+import { isAtLeast } from '../model/severity.js';
+import { observeFindings } from './findings.js';
+import type { Ledger } from './ledger.js';
+import { type Observation, type Run, stamp } from './observation.js';
+import { observeTargets } from './targets.js';
+import { DAY, hasLasted, isBefore } from './time.js';
+
+/** Far longer than any run takes, and than CloudTrail takes to deliver an event. */
+const REMEMBER_MS = 7 * DAY;
+/** Bounds the outbox of a store that nothing sends from, such as a laptop's. */
+const KEEP_UNSENT_MS = 30 * DAY;
+
+/** The ledger after one comparison. Observing the same one again changes nothing. */
+export function observe(ledger: Ledger, observation: Observation): Ledger {
+  const { alerts: findingAlerts, ...findings } = observeFindings(ledger, observation);
+  const { alerts: targetAlerts, ...targets } = observeTargets(ledger, observation);
+  const next = enqueue({ ...ledger, ...findings, ...targets }, [...findingAlerts, ...targetAlerts]);
+  return forgetOld(addActors(noteScan(next, observation), observation.comparison.findings), observation.now);
+}
+
+/** The first of a series of failures is news. */
+export function observeFailure(ledger: Ledger, reason: string, run: Run): Ledger {
+  const lastFailure = { at: run.now.toISOString(), runId: run.runId, reason };
+  // A run that scans and then fails has not recovered after all, and its failure has been told already.
+  const outbox = ledger.outbox.filter(
+    ({ alert, lease }) => lease || alert.event !== 'run-recovered' || alert.runId !== run.runId,
+  );
+  const isNews = !ledger.lastFailure && outbox.length === ledger.outbox.length;
+  return enqueue({ ...ledger, lastFailure, outbox }, isNews ? [runAlert('run-failed', reason, run)] : []);
+}
+
+/** Takes alerts that were decided elsewhere, each ID once. */
+export function handIn(ledger: Ledger, alerts: Alert[]): Ledger {
+  const fresh = [...new Map(alerts.map((alert) => [alert.id, alert])).values()]
+    .filter(({ id }) => !Object.hasOwn(ledger.handedIn, id))
+    .filter((alert) => !('finding' in alert) || isAtLeast(alert.severity, ledger.settings.minimumSeverity));
+  const handedIn = { ...ledger.handedIn, ...Object.fromEntries(fresh.map(({ id, at }) => [id, at])) };
+  return enqueue({ ...ledger, handedIn }, fresh);
+}
+
+export function enqueue(ledger: Ledger, alerts: Alert[]): Ledger {
+  return { ...ledger, outbox: [...ledger.outbox, ...alerts.map((alert) => ({ alert }))] };
+}
+
+function noteScan(ledger: Ledger, observation: Observation): Ledger {
+  const { comparison, pinned, runId } = observation;
+  const at = comparison.startedAt;
+  if (!isFullScope(comparison.scope) || isBefore(at, ledger.lastScan?.at)) return ledger;
+  const { lastFailure, ...scanned } = { ...ledger, lastScan: { at, runId, desiredState: pinned.revision } };
+  if (!lastFailure || isBefore(at, lastFailure.at)) return { ...scanned, lastFailure };
+  return enqueue(scanned, [runAlert('run-recovered', 'A full scan has completed again.', observation)]);
+}
+
+function runAlert(event: RunAlert['event'], message: string, run: Run): RunAlert {
+  return { ...stamp(event, '', run), severity: 'high', message };
+}
+
+/** Even a run that is too old to change a finding may know who caused it, in time for an alert that is not yet sent. */
+function addActors(ledger: Ledger, findings: Finding[]): Ledger {
+  const actors = new Map(findings.map(({ id, actor }) => [id, actor]));
+  const named = <T extends { finding: Finding }>(item: T): T => {
+    const actor = item.finding.actor ?? actors.get(item.finding.id);
+    return { ...item, finding: { ...item.finding, actor } };
+  };
+  const open = ledger.open.map(named);
+  const openSince = new Map(open.map(({ finding, firstSeenAt }) => [finding.id, firstSeenAt]));
+  const outbox = ledger.outbox.map(({ alert, lease }) => {
+    const isStillOpen = 'finding' in alert && openSince.get(alert.finding.id) === alert.firstSeenAt;
+    return { alert: isStillOpen ? named(alert) : alert, lease };
+  });
+  return { ...ledger, open, outbox };
+}
+
+function forgetOld(ledger: Ledger, now: Date): Ledger {
+  const isRecent = (time: string) => !hasLasted(time, REMEMBER_MS, now);
+  const recent = (times: Record<string, string>) =>
+    Object.fromEntries(Object.entries(times).filter(([, time]) => isRecent(time)));
+  return {
+    ...ledger,
+    closed: ledger.closed.filter(({ closedAt }) => isRecent(closedAt)),
+    repairs: ledger.repairs.filter(({ at }) => isRecent(at)),
+    reads: recent(ledger.reads),
+    handedIn: recent(ledger.handedIn),
+    outbox: ledger.outbox.filter(({ alert }) => !hasLasted(alert.at, KEEP_UNSENT_MS, now)),
+  };
+}

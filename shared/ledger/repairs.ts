@@ -1,0 +1,72 @@
+import type { Alert } from '../model/alert.js';
+import { groupBy, sortedSet, without } from '../model/collections.js';
+import type { Guard } from '../model/guard.js';
+import type { Action, Plan } from '../model/plan.js';
+import { findingAlert } from './findings.js';
+import type { Ledger, OpenFinding } from './ledger.js';
+import type { Observation, Run } from './observation.js';
+import { enqueue, observe } from './observe.js';
+
+/** These end by themselves, so being held by one is no news. */
+const WAITING: readonly Guard[] = ['grace', 'paused', 'snoozed'];
+
+export interface Repairs extends Omit<Observation, 'comparison'> {
+  before: Observation['comparison'];
+  /** With its outcomes. */
+  plan: Plan;
+  after: Observation['comparison'];
+  unattended: boolean;
+}
+
+/** Records what a remediation found, what it changed, and what it could not. */
+export function observeRepairs(ledger: Ledger, { before, plan, after, unattended, ...run }: Repairs): Ledger {
+  const actions = actionsByFinding(plan);
+  const findingsWhere = (test: (own: Action[]) => boolean) =>
+    [...actions].filter(([, own]) => test(own)).map(([id]) => id);
+  const written = new Set(findingsWhere((own) => own.some(wasWritten)));
+  const repaired = findingsWhere((own) => own.every(wasWritten));
+
+  const opened = observe(ledger, { ...run, comparison: before });
+  const closed = observe(opened, { ...run, comparison: after, written });
+  const repairs = [
+    ...closed.repairs.filter(({ runId, findingId }) => runId !== run.runId || !written.has(findingId)),
+    ...repaired.map((findingId) => ({ findingId, runId: run.runId, at: run.now.toISOString() })),
+  ];
+  // Someone who asked for a repair has its outcome in front of them.
+  return unattended ? noteBlocks({ ...closed, repairs }, actions, run) : { ...closed, repairs };
+}
+
+function actionsByFinding({ actions }: Plan): Map<string, Action[]> {
+  const pairs = actions.flatMap((action) => action.findingIds.map((id) => ({ id, action })));
+  return new Map([...groupBy(pairs, ({ id }) => id)].map(([id, own]) => [id, own.map(({ action }) => action)]));
+}
+
+function wasWritten({ status }: Action): boolean {
+  return status === 'done' || status === 'pending';
+}
+
+function noteBlocks(ledger: Ledger, actions: Map<string, Action[]>, run: Run): Ledger {
+  const alerts: Alert[] = [];
+  const open = ledger.open.map((known): OpenFinding => {
+    const own = actions.get(known.finding.id);
+    if (!own) return known;
+    const blocked = blockOf(own);
+    const isMuted = own.some(({ guards }) => guards.includes('snoozed') || guards.includes('paused'));
+    if (!blocked || !known.announced || isMuted) return { ...known, blocked };
+
+    const causes = blocked.guards.length > 0 ? blocked.guards : ['failed'];
+    const { announcedBlocks = [] } = known;
+    if (without(causes, announcedBlocks).length > 0) alerts.push(findingAlert('repair-blocked', known, blocked, run));
+    return { ...known, blocked, announcedBlocks: sortedSet([...announcedBlocks, ...causes]) };
+  });
+  return enqueue({ ...ledger, open }, alerts);
+}
+
+function blockOf(actions: Action[]): OpenFinding['blocked'] {
+  const failed = actions.find(({ status }) => status === 'failed');
+  if (failed) return { state: 'blocked', reason: `${failed.operation} failed: ${failed.reason}`, guards: [] };
+  const holds = actions.flatMap((action) => action.holds).filter(({ guard }) => !WAITING.includes(guard));
+  if (holds.length === 0) return undefined;
+  const reason = [...new Set(holds.map((hold) => hold.reason))].join(' ');
+  return { state: 'blocked', reason, guards: sortedSet(holds.map(({ guard }) => guard)) };
+}

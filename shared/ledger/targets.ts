@@ -1,0 +1,110 @@
+import { targetCoverageOf } from '../compare/coverage.js';
+import type { TargetAlert } from '../model/alert.js';
+import type { Comparison, EndpointDiff } from '../model/comparison.js';
+import { isPresent, isSettling, ruleSubject } from '../model/rule.js';
+import { isAtLeast, type Severity } from '../model/severity.js';
+import { type Target, type TargetRef, targetKey } from '../model/target.js';
+import type { Ledger, Spell, TargetRecord } from './ledger.js';
+import { type Observation, stamp, subjectKey } from './observation.js';
+import { hasLasted, isBefore, latest, MINUTE } from './time.js';
+
+/** How long throttling may hide a target, or a rule may take to settle, before anyone is told. */
+const PATIENCE_MINUTES = 30;
+
+const SEVERITY: Record<TargetAlert['event'], Severity> = {
+  'target-unknown': 'high',
+  'target-recovered': 'high',
+  'rule-stuck': 'medium',
+};
+
+type Tell = (event: TargetAlert['event'], target: TargetRef, message: string) => boolean;
+
+/** Follows each target's status. A run that read only some of a cluster's principals says nothing about it. */
+export function observeTargets(
+  ledger: Ledger,
+  observation: Observation,
+): Pick<Ledger, 'targets' | 'reads'> & { alerts: TargetAlert[] } {
+  const { comparison, pinned, minimumSeverity, now } = observation;
+  const readAt = comparison.startedAt;
+  const records = new Map(ledger.targets.map((record) => [targetKey(record.target), record]));
+  const current = new Map(comparison.targets.map((target) => [targetKey(target), target]));
+  const endpoints = new Map(comparison.endpoints.map((diff) => [targetKey(diff.live), diff]));
+  const partlyRead = new Set(comparison.scope.targets?.filter((target) => target.principalArns).map(targetKey));
+  const isCovered = targetCoverageOf(comparison);
+
+  const alerts: TargetAlert[] = [];
+  const tell: Tell = (event, { type, region, name }, message) => {
+    const target = { type, region, name };
+    const severity = SEVERITY[event];
+    // Being blind is news whatever the minimum, since it may hide anything.
+    if (event === 'rule-stuck' && !isAtLeast(severity, minimumSeverity)) return false;
+    alerts.push({ ...stamp(event, subjectKey(target, message), observation), severity, target, message });
+    return true;
+  };
+
+  for (const key of new Set([...records.keys(), ...current.keys()])) {
+    const known = records.get(key);
+    const target = current.get(key);
+    if (partlyRead.has(key) || isBefore(readAt, known?.checkedAt ?? ledger.reads[key])) continue;
+
+    if (target?.status === 'unknown') {
+      const unknown = stillUnknown(target, known?.unknown, now, tell);
+      records.set(key, { managed: target.mode !== undefined, ...known, target, checkedAt: readAt, unknown });
+    } else if (target) {
+      if (known?.unknown?.announced) tell('target-recovered', target, 'It can be checked again.');
+      const diff = endpoints.get(key);
+      records.set(key, {
+        target,
+        checkedAt: readAt,
+        managed: target.mode !== undefined || (target.status === 'pending' && (known?.managed ?? false)),
+        desiredVersion: pinned.revision.version,
+        settling: diff && stillSettling(diff, known, now, tell),
+        lastInSync: diff && target.status === 'in-sync' ? rulesInPlace(diff) : known?.lastInSync,
+      });
+    } else if (known && isCovered(known.target)) {
+      const message = known.target.type === 'region' ? 'It no longer fails to be listed.' : 'It is gone.';
+      if (known.unknown?.announced) tell('target-recovered', known.target, message);
+      records.delete(key);
+    }
+  }
+
+  const reads = { ...ledger.reads };
+  const wholeTargets = [...ledger.targets.map(({ target }) => target), ...comparison.targets].filter(isCovered);
+  for (const key of [...wholeTargets.map(targetKey), ...subjectsRead(comparison, current)]) {
+    reads[key] = latest(readAt, reads[key]);
+  }
+  return { targets: [...records.values()], reads, alerts };
+}
+
+function subjectsRead({ scope }: Comparison, current: Map<string, Target>): string[] {
+  return (scope.targets ?? [])
+    .filter((target) => current.get(targetKey(target))?.status !== 'unknown')
+    .flatMap((target) => target.principalArns?.map((arn) => subjectKey(target, arn)) ?? []);
+}
+
+function stillUnknown(target: Target, spell: Spell | undefined, now: Date, tell: Tell): Spell {
+  const message = target.reason ?? 'It could not be read.';
+  return prolong(spell, now, target.transient ? PATIENCE_MINUTES : 0, () => tell('target-unknown', target, message));
+}
+
+function stillSettling({ live }: EndpointDiff, known: TargetRecord | undefined, now: Date, tell: Tell) {
+  const spells = live.rules.filter(isSettling).map((rule): [string, Spell] => {
+    const key = `${rule.status} ${ruleSubject(rule)}`;
+    const message = `The rule ${ruleSubject(rule)} has been ${rule.status} for ${PATIENCE_MINUTES} minutes or more. Repairs on overlapping ranges wait for it.`;
+    return [key, prolong(known?.settling?.[key], now, PATIENCE_MINUTES, () => tell('rule-stuck', live, message))];
+  });
+  return Object.fromEntries(spells);
+}
+
+/** Announces a spell once, when it has lasted `minutes`. */
+function prolong(spell: Spell | undefined, now: Date, minutes: number, announce: () => boolean): Spell {
+  const since = spell?.since ?? now.toISOString();
+  const isDue = minutes === 0 || hasLasted(since, minutes * MINUTE, now);
+  return { since, announced: spell?.announced || (isDue && announce()) };
+}
+
+function rulesInPlace({ live }: EndpointDiff) {
+  return live.rules
+    .filter(isPresent)
+    .map(({ targetNetworkCidr, accessGroupId }) => ({ targetNetworkCidr, accessGroupId }));
+}
