@@ -1,0 +1,115 @@
+// Turns the validator's issues into sentences that name the spelling that would work.
+import type * as z from 'zod';
+import { quote } from './source-file.js';
+import { nearestWord } from './spelling.js';
+import type { Path } from './yaml-tree.js';
+
+type Issue = z.core.$ZodIssue;
+
+interface Explained {
+  path: Path;
+  message: string;
+}
+
+const KINDS: Record<string, string> = {
+  array: 'a list',
+  object: 'a map',
+  record: 'a map',
+  string: 'text',
+  boolean: 'true or false',
+  number: 'a whole number',
+};
+
+/** What other tools, and AWS's own replies, call our keys. */
+const SYNONYMS: Record<string, string[]> = {
+  accessEntries: ['entries'],
+  accessGroupId: ['group', 'groupId'],
+  accessPolicies: ['policies', 'policyAssociations', 'associatedAccessPolicies'],
+  accessScope: ['scope'],
+  authorizationRules: ['rules'],
+  authorizeAllGroups: ['accessAll', 'allGroups'],
+  expires: ['expiry', 'expiresAt', 'until'],
+  id: ['name', 'clientVpnEndpointId'],
+  kubernetesGroups: ['groups'],
+  matchTags: ['tags'],
+  name: ['clusterName'],
+  policyArn: ['policy', 'name'],
+  principalArn: ['principal', 'arn', 'roleArn', 'userArn'],
+  targetNetworkCidr: ['cidr', 'destinationCidr'],
+  vpnEndpoints: ['endpoints', 'clientVpnEndpoints'],
+};
+
+const EXAMPLES: Record<string, string> = {
+  accessScope: '{ type: cluster } or { type: namespace, namespaces: [web] }',
+  accessEntries: '[] for none',
+  accessPolicies: '[] for none',
+  authorizationRules: '[] for none',
+  name: '"*" for every cluster',
+  id: '"*" for every endpoint',
+};
+
+/** `issues` must come from a parse with `reportInput`. */
+export function explainIssues(issues: readonly Issue[]): Explained[] {
+  const flat = issues.flatMap(intoBranch);
+  // A misspelt key is one fault, not also a missing key.
+  const misspelt = new Set(
+    flat.flatMap((issue) =>
+      issue.code === 'unrecognized_keys' ? issue.keys.map((key) => placeOf(issue.path, intendedKey(key, issue))) : [],
+    ),
+  );
+  return flat.filter((issue) => !missingPlaces(issue).some((place) => misspelt.has(place))).flatMap(explain);
+}
+
+const placeOf = (path: Path, key?: PropertyKey) => JSON.stringify([...path, key]);
+
+function missingPlaces(issue: Issue): string[] {
+  if (issue.code === 'custom') return (issue.params?.choice ?? []).map((key: string) => placeOf(issue.path, key));
+  return isWrongKind(issue) && issue.input === undefined ? [placeOf(issue.path.slice(0, -1), issue.path.at(-1))] : [];
+}
+
+/** A union's branches differ in kind, so the one of the value's kind is the one that was meant. */
+function intoBranch(issue: Issue): Issue[] {
+  if (issue.code !== 'invalid_union') return [issue];
+  const fits = (branch: Issue[]) => !branch.some(({ code, path }) => code === 'invalid_type' && path.length === 0);
+  const branch = issue.errors.find(fits) ?? issue.errors[0] ?? [];
+  return branch.flatMap((inner) => intoBranch({ ...inner, path: [...issue.path, ...inner.path] }));
+}
+
+function isWrongKind({ code, input }: Issue): boolean {
+  return code === 'invalid_type' || (code === 'invalid_value' && typeof input !== 'string');
+}
+
+function intendedKey(key: string, { message }: Issue): string | undefined {
+  const known = message.split(', ');
+  return nearestWord(key, known) ?? known.find((candidate) => nearestWord(key, SYNONYMS[candidate] ?? [], 0));
+}
+
+function explain(issue: Issue): Explained[] {
+  const { path } = issue;
+  if (issue.code === 'unrecognized_keys') {
+    return issue.keys.map((key) => {
+      const intended = intendedKey(key, issue);
+      const free = path.length === 0 ? ', and any that starts with x-' : '';
+      const advice = intended ? `Write ${intended}.` : `The keys here are ${issue.message}${free}.`;
+      return { path: [...path, key], message: `Unknown key ${quote(key)}. ${advice}` };
+    });
+  }
+  const key = path.findLast((step) => typeof step === 'string');
+  if (!isWrongKind(issue)) return [{ path, message: key === undefined ? issue.message : `${key}: ${issue.message}` }];
+  return [{ path, message: explainKind(issue, key) }];
+}
+
+function explainKind(issue: Issue, key = 'The document'): string {
+  const { input, path } = issue;
+  const isItem = typeof path.at(-1) === 'number';
+  const subject = isItem ? `An item of ${key}` : key;
+  const choices = issue.code === 'invalid_value' ? `one of ${issue.values.join(', ')}` : undefined;
+  const wanted = choices ?? (issue.code === 'invalid_type' && KINDS[issue.expected]);
+  const example = !isItem && Object.hasOwn(EXAMPLES, key) ? `, such as ${EXAMPLES[key]}` : '';
+  if (input === undefined) return `${subject} is missing. Add it, as ${wanted}${example}.`;
+  if (input === null) return `${subject} has no value. Write ${wanted}${example}.`;
+  if (typeof input !== 'string')
+    return `${subject} must be ${wanted}, not ${Array.isArray(input) ? 'a list' : 'a map'}.`;
+  const asList = wanted === KINDS.array && !example ? ` Write [${quote(input)}].` : '';
+  return `${subject} must be ${wanted}${example}, not ${quote(input)}.${asList}`;
+}

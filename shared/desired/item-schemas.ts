@@ -1,0 +1,104 @@
+import * as z from 'zod';
+import { type AccessScope, STANDARD } from '../model/entry.js';
+import { ALL_GROUPS } from '../model/rule.js';
+import * as eks from './eks-values.js';
+import { expiring } from './expiry.js';
+import { cidr, DESPITE_OTHER_FAULTS, fields, flag, oneOf, setOf, text } from './values.js';
+
+export const managedBy = text
+  .optional()
+  .describe('The tool that owns this, such as terraform. Its drift is reported, and left for that tool to repair.');
+
+const hasItems = (list: unknown) => Array.isArray(list) && list.length > 0;
+
+const accessScope = fields({
+  type: oneOf(['cluster', 'namespace']),
+  namespaces: setOf(eks.namespace).optional().describe('Names, which may hold *.'),
+})
+  .superRefine(({ type, namespaces }, context) => {
+    if (type === 'namespace' && !hasItems(namespaces)) context.addIssue('Name at least one of its namespaces.');
+    if (type === 'cluster' && hasItems(namespaces)) {
+      context.addIssue('A cluster scope takes no namespaces. Write type: namespace, or remove them.');
+    }
+  })
+  .transform(({ type, namespaces = [] }): AccessScope => (type === 'cluster' ? { type } : { type, namespaces }));
+
+export const policySchema = fields({
+  policyArn: eks.policy.describe('The name or the whole ARN of an EKS access policy.'),
+  accessScope: accessScope.describe('{ type: cluster }, or { type: namespace, namespaces: [...] }.'),
+  ...expiring,
+});
+
+export const entrySchema = fields({
+  principalArn: eks.principalArn.optional(),
+  permissionSet: eks.permissionSet.optional().describe('An IAM Identity Center permission set, in place of an ARN.'),
+  type: eks.entryType.default(STANDARD).describe('Left out: STANDARD.'),
+  username: eks.username.optional().describe('Left out: the one that EKS generates.'),
+  kubernetesGroups: setOf(eks.kubernetesGroup).prefault([]).describe('Left out: none.'),
+  accessPolicies: z.array(policySchema).prefault([]).describe('Left out: none.'),
+  tags: eks.tags.optional().describe('All of its tags. Left out: not compared.'),
+  managedBy,
+  ...expiring,
+})
+  .superRefine((entry, context) => {
+    const refuse = (key: string, message: string) => context.addIssue({ code: 'custom', path: [key], message });
+    if ((entry.principalArn === undefined) === (entry.permissionSet === undefined)) {
+      context.addIssue({
+        code: 'custom',
+        message: 'An entry needs exactly one of principalArn and permissionSet.',
+        params: { choice: ['principalArn', 'permissionSet'] },
+      });
+    }
+    if (typeof entry.type !== 'string' || entry.type === STANDARD) return;
+    const setByEks = `EKS sets this on an entry of type ${entry.type}. Remove it.`;
+    if (typeof entry.username === 'string') refuse('username', setByEks);
+    if (hasItems(entry.kubernetesGroups)) refuse('kubernetesGroups', setByEks);
+    if (hasItems(entry.accessPolicies) && eks.TYPES_WITHOUT_POLICIES.includes(entry.type)) {
+      refuse('accessPolicies', `An entry of type ${entry.type} takes no policies. Remove them.`);
+    }
+    if (entry.permissionSet !== undefined || /:(user\/|root$)/.test(String(entry.principalArn))) {
+      refuse('type', `An entry of type ${entry.type} needs the principalArn of a role.`);
+    }
+  }, DESPITE_OTHER_FAULTS)
+  .meta({ id: 'accessEntry', oneOf: [{ required: ['principalArn'] }, { required: ['permissionSet'] }] });
+
+const accessGroupId = text
+  .max(255, 'A group ID has at most 255 characters.')
+  .optional()
+  .describe('An Active Directory SID or a SAML group, exactly as the identity provider sends it.');
+
+export const ruleSchema = fields({
+  targetNetworkCidr: cidr.describe('The network that the rule opens, with no host bits set.'),
+  accessGroupId: accessGroupId.refine(
+    (group) => group !== ALL_GROUPS,
+    '"*" is not a wildcard here. For everyone, write authorizeAllGroups: true.',
+  ),
+  authorizeAllGroups: flag.optional().describe('true opens the network to every user, in place of accessGroupId.'),
+  description: z.string().optional().describe('Left out: not compared.'),
+  managedBy,
+  ...expiring,
+})
+  .superRefine(({ accessGroupId, authorizeAllGroups }, context) => {
+    if ((accessGroupId === undefined) === Boolean(authorizeAllGroups)) return;
+    context.addIssue({
+      code: 'custom',
+      message: 'A rule needs exactly one of accessGroupId and authorizeAllGroups: true.',
+      params: { choice: ['accessGroupId', 'authorizeAllGroups'] },
+    });
+  }, DESPITE_OTHER_FAULTS)
+  .meta({
+    oneOf: [
+      { required: ['accessGroupId'] },
+      { required: ['authorizeAllGroups'], properties: { authorizeAllGroups: { const: true } } },
+    ],
+  })
+  .transform(({ authorizeAllGroups: _, ...rule }) => rule);
+
+export const entryIgnoreSchema = fields({ principalArn: eks.principalArn, ...expiring });
+
+export const ruleIgnoreSchema = fields({ targetNetworkCidr: cidr.optional(), accessGroupId, ...expiring })
+  .refine(({ targetNetworkCidr, accessGroupId }) => targetNetworkCidr !== undefined || accessGroupId !== undefined, {
+    error: 'An ignore needs targetNetworkCidr, accessGroupId or both.',
+    params: { choice: ['targetNetworkCidr', 'accessGroupId'] },
+  })
+  .meta({ anyOf: [{ required: ['targetNetworkCidr'] }, { required: ['accessGroupId'] }] });

@@ -1,0 +1,150 @@
+import type { ClusterBlock, DesiredState, EndpointBlock } from '../model/desired.js';
+import { explainIssues } from './issues.js';
+import { type DesiredDocument, documentSchema } from './schema.js';
+import { type Fault, quote, refusal, type SourceFile } from './source-file.js';
+import { readYaml, type YamlDocument } from './yaml.js';
+import { isRecord, type Path } from './yaml-tree.js';
+
+const DEFAULTS = { mode: 'notify', unmanaged: 'info', maxRemovals: 10, graceMs: 15 * 60_000 } as const;
+
+const REQUIRED = {
+  version: 'Add version: 1.',
+  regions: 'Add a list such as regions: [eu-west-1], or regions: all.',
+};
+
+interface Valid extends YamlDocument {
+  content: DesiredDocument;
+}
+
+/** Validates every file and adds them up. Throws one UserError that lists every fault. */
+export function parseDesiredState(files: readonly SourceFile[]): DesiredState {
+  const read = files.map((file) => ({ file, ...readYaml(file) }));
+  const documents = read.flatMap((result) => result.documents);
+  const faults = read.flatMap((result) => result.faults);
+  const faultyLines = new Set(faults.map(({ file, line }) => `${file}:${line}`));
+  const valid: Valid[] = [];
+
+  for (const { file, documents, faults: unreadable } of read) {
+    // It may have been cut short, and whatever it granted would then be revoked.
+    if (documents.length === 0 && unreadable.length === 0) {
+      faults.push({ file: file.name, line: 1, message: 'This file is empty. Remove it, or write version: 1 in it.' });
+    }
+  }
+  for (const document of documents) {
+    const result = documentSchema.safeParse(withoutExtensions(document.value), { reportInput: true });
+    if (result.success) valid.push({ ...document, content: result.data });
+    for (const { path, message } of explainIssues(result.error?.issues ?? [])) {
+      if (!faultyLines.has(originOf(document, path))) faults.push(faultAt(document, path, message));
+    }
+  }
+
+  const allRead = read.every((result) => result.documents.length > 0);
+  const state = addUp(valid, faults);
+  const all = faults.concat(allRead ? missingKeys(documents) : [], unreadRegions(valid, state.regions));
+  if (all.length > 0) throw refusal('The desired state', all);
+  return state;
+}
+
+const originOf = (document: YamlDocument, path: Path) => `${document.file}:${document.lineOf(path)}`;
+
+function faultAt(document: YamlDocument, path: Path, message: string): Fault {
+  return { file: document.file, line: document.lineOf(path), message };
+}
+
+function withoutExtensions(value: unknown): unknown {
+  return isRecord(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => !key.startsWith('x-'))) : value;
+}
+
+function missingKeys(documents: YamlDocument[]): Fault[] {
+  return Object.entries(REQUIRED)
+    .filter(([key]) => !documents.some(({ value }) => isRecord(value) && key in value))
+    .flatMap(([key, advice]) =>
+      documents.slice(0, 1).map((first) => faultAt(first, [], `${key} is missing. ${advice}`)),
+    );
+}
+
+/** A block for a region that no run reads would look in force and check nothing. */
+function unreadRegions(documents: Valid[], regions: DesiredState['regions']): Fault[] {
+  if (regions === 'all' || regions.length === 0) return [];
+  return documents.flatMap((document) =>
+    (['clusters', 'vpnEndpoints'] as const).flatMap((key) =>
+      document.content[key].flatMap((block, index) =>
+        (block.region ?? [])
+          .filter((region) => !regions.includes(region))
+          .map((region) =>
+            faultAt(document, [key, index, 'region'], `region: ${quote(region)} is never read. Add it to regions.`),
+          ),
+      ),
+    ),
+  );
+}
+
+function addUp(documents: Valid[], faults: Fault[]): DesiredState {
+  const stated = new Map<string, { json: string; origin: string }>();
+
+  function agree(document: Valid, path: string[], value: unknown): void {
+    if (value === undefined) return;
+    const name = path.join('.');
+    const json = JSON.stringify(value);
+    const first = stated.get(name);
+    if (!first) stated.set(name, { json, origin: originOf(document, path) });
+    else if (first.json !== json) {
+      const message = `${name} differs from ${first.origin}. It applies to every file: keep one, or make them equal.`;
+      faults.push(faultAt(document, path, message));
+    }
+  }
+
+  function setting<T>(path: string[], pick: (content: DesiredDocument) => T | undefined): T | undefined {
+    for (const document of documents) agree(document, path, pick(document.content));
+    return documents.map(({ content }) => pick(content)).find((value) => value !== undefined);
+  }
+
+  const groupNames = new Map<string, string>();
+  for (const document of documents) {
+    for (const [id, label] of Object.entries(document.content.groupNames ?? {})) {
+      agree(document, ['groupNames', id], label);
+      groupNames.set(id, label);
+    }
+  }
+
+  return {
+    regions: setting(['regions'], ({ regions }) => regions) ?? [],
+    account: setting(['account'], ({ account }) => account),
+    mode: setting(['mode'], ({ mode }) => mode) ?? DEFAULTS.mode,
+    unmanaged: setting(['unmanaged'], ({ unmanaged }) => unmanaged) ?? DEFAULTS.unmanaged,
+    limits: {
+      maxRemovals: setting(['limits', 'maxRemovals'], ({ limits }) => limits?.maxRemovals) ?? DEFAULTS.maxRemovals,
+      graceMs: setting(['limits', 'grace'], ({ limits }) => limits?.grace) ?? DEFAULTS.graceMs,
+    },
+    groupNames,
+    clusters: documents.flatMap(clusterBlocks),
+    vpnEndpoints: documents.flatMap(endpointBlocks),
+  };
+}
+
+function clusterBlocks(document: Valid): ClusterBlock[] {
+  return document.content.clusters.map((block, index) => {
+    const { name, region, matchTags, mode, allow, managedBy, accessEntries, ignore, ...settings } = block;
+    return {
+      origin: originOf(document, ['clusters', index]),
+      names: name,
+      regions: region,
+      matchTags,
+      mode,
+      allow,
+      settings,
+      accessEntries: accessEntries?.map((entry) => ({ managedBy, ...entry })),
+      ignore,
+    };
+  });
+}
+
+function endpointBlocks(document: Valid): EndpointBlock[] {
+  return document.content.vpnEndpoints.map(({ id, region, managedBy, authorizationRules, ...rest }, index) => ({
+    origin: originOf(document, ['vpnEndpoints', index]),
+    names: id,
+    regions: region,
+    ...rest,
+    authorizationRules: authorizationRules?.map((rule) => ({ managedBy, ...rule })),
+  }));
+}

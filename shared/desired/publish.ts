@@ -1,0 +1,134 @@
+import { randomUUID } from 'node:crypto';
+import {
+  DeleteParametersCommand,
+  PutParameterCommand,
+  paginateGetParametersByPath,
+  SSMClient,
+} from '@aws-sdk/client-ssm';
+import pRetry from 'p-retry';
+import pThrottle from 'p-throttle';
+import type { Aws } from '../aws/connection.js';
+import { describeError, errorCode, UserError } from '../model/errors.js';
+import { hashOf, MAX_VALUE_BYTES, pack, partNames, partsPath, readManifest, writeManifest } from './manifest.js';
+import { inBatches, readPublished, readValue } from './parameter.js';
+import { parseDesiredState } from './parse.js';
+import { quote, type SourceFile } from './source-file.js';
+
+const WRITES_PER_SECOND = 3;
+const MAX_SOURCE_LENGTH = 500;
+const PARAMETER_NAME = /^\/(?!aws|ssm)[\w.-]+(\/[\w.-]+){0,11}$/i;
+const RETRIES = { retries: 5, minTimeout: 200, randomize: true };
+
+/** Far longer than a run holds on to a version, or a publisher takes to write its parts. */
+const KEEP_PARTS_MS = 24 * 60 * 60_000;
+
+export interface Publication {
+  version: string;
+  /** How many parameters it takes besides the manifest. */
+  parts: number;
+  /** These files were the current version already, so nothing was written. */
+  unchanged: boolean;
+  /** It was published, but old parts could not be removed. */
+  warning?: string;
+}
+
+interface PublishOptions {
+  parameter: string;
+  files: readonly SourceFile[];
+  source?: string;
+}
+
+/**
+ * SSM has no transactions. Each publication writes its parts under a name of its own and then the manifest,
+ * so neither an interruption nor a second publisher can leave a reader with a mixture.
+ */
+export async function publish(aws: Aws, options: PublishOptions): Promise<Publication> {
+  const { parameter, source } = options;
+  const files = options.files.map(({ name, text }) => ({ name, text }));
+  await checkPublishable(aws, options);
+  const ssm = aws.client(SSMClient);
+  const writer = pacedWriter(ssm);
+  const sha256 = hashOf(files);
+
+  const current = await readValue(ssm, parameter);
+  const manifest = current && readManifest(current.value);
+  if (current && manifest?.sha256 === sha256 && (await readPublished(ssm, parameter, manifest))) {
+    return { version: String(current.version), parts: manifest.parts?.count ?? 0, unchanged: true };
+  }
+
+  const data = pack(files);
+  const whole = writeManifest({ sha256, source, data });
+  const fits = Buffer.byteLength(whole) <= MAX_VALUE_BYTES;
+  const parts = fits ? undefined : { id: randomUUID(), count: Math.ceil(data.length / MAX_VALUE_BYTES) };
+  if (parts) {
+    for (const [index, name] of partNames(parameter, { parts }).entries()) {
+      await writer.put(name, data.slice(index * MAX_VALUE_BYTES, (index + 1) * MAX_VALUE_BYTES));
+    }
+    // SSM does not promise that a read sees the write before it.
+    await pRetry(async () => {
+      if (await readPublished(ssm, parameter, { sha256, parts })) return;
+      throw new UserError(`The new parts of ${parameter} could not be read back, so it is unchanged. Publish again.`);
+    }, RETRIES);
+  }
+  const { Version } = await writer.put(parameter, fits ? whole : writeManifest({ sha256, source, parts }));
+  const publication = { version: String(Version), parts: parts?.count ?? 0, unchanged: false };
+
+  try {
+    for (const names of inBatches(await unusedParts(ssm, parameter))) await writer.remove(names);
+    return publication;
+  } catch (error) {
+    return { ...publication, warning: `Old parts under ${partsPath(parameter)} were left: ${describeError(error)}` };
+  }
+}
+
+async function checkPublishable(aws: Aws, { parameter, files, source = '' }: PublishOptions): Promise<void> {
+  const { account: stated } = parseDesiredState(files);
+  if (!PARAMETER_NAME.test(parameter)) {
+    throw new UserError(
+      `${quote(parameter)} cannot name the parameter. Use a path such as /access-drift/desired-state: up to 12 levels of letters, digits and _.- that do not start with aws or ssm.`,
+    );
+  }
+  if (source.length > MAX_SOURCE_LENGTH)
+    throw new UserError(`The source has more than ${MAX_SOURCE_LENGTH} characters.`);
+  if (stated === undefined) return;
+  const { account } = await aws.identity();
+  if (account !== stated) {
+    throw new UserError(
+      `The desired state is for account ${stated}, but these credentials are for ${account}. Nothing was published. Choose another --profile, or correct account.`,
+    );
+  }
+}
+
+function pacedWriter(ssm: SSMClient) {
+  const paced = pThrottle({ limit: WRITES_PER_SECOND, interval: 1000, strict: true })(async () => {});
+  const write = <T>(send: () => Promise<T>) =>
+    pRetry(() => paced().then(send), { ...RETRIES, shouldRetry: ({ error }) => errorCode(error) === 'TooManyUpdates' });
+  return {
+    put: (Name: string, Value: string) =>
+      write(() => ssm.send(new PutParameterCommand({ Name, Value, Type: 'String', Overwrite: true }))),
+    remove: (Names: string[]) => write(() => ssm.send(new DeleteParametersCommand({ Names }))),
+  };
+}
+
+/** Old parts that no recently current version uses. Times are SSM's own, so this machine's clock does not matter. */
+async function unusedParts(ssm: SSMClient, parameter: string): Promise<string[]> {
+  let stored = await readValue(ssm, parameter);
+  const cutoff = (stored?.writtenAt.getTime() ?? 0) - KEEP_PARTS_MS;
+  const unused = new Set<string>();
+  for await (const page of paginateGetParametersByPath(
+    { client: ssm },
+    { Path: partsPath(parameter), Recursive: true },
+  )) {
+    for (const { Name = '', LastModifiedDate } of page.Parameters ?? []) {
+      const isOurs = /\/parts\/[\da-f-]{36}\/\d+$/.test(Name);
+      if (isOurs && LastModifiedDate && LastModifiedDate.getTime() < cutoff) unused.add(Name);
+    }
+  }
+  while (stored && unused.size > 0) {
+    for (const name of partNames(parameter, readManifest(stored.value) ?? {})) unused.delete(name);
+    const wasCurrentAtCutoff = stored.writtenAt.getTime() < cutoff;
+    stored =
+      wasCurrentAtCutoff || stored.version === 1 ? undefined : await readValue(ssm, parameter, stored.version - 1);
+  }
+  return [...unused];
+}

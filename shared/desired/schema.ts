@@ -1,0 +1,83 @@
+import * as z from 'zod';
+import { sortedSet } from '../model/collections.js';
+import { GUARDS, PER_RUN_GUARDS } from '../model/guard.js';
+import { SEVERITIES } from '../model/severity.js';
+import { clusterName } from './eks-values.js';
+import { entryIgnoreSchema, entrySchema, managedBy, ruleIgnoreSchema, ruleSchema } from './item-schemas.js';
+import * as value from './values.js';
+import { fields, flag, oneOf, oneOrMore } from './values.js';
+
+const mode = oneOf(['notify', 'enforce']).optional();
+
+export const endpointId = value.textAs((written) => {
+  const id = written.toLowerCase();
+  if (/^!?[\w*-]+$/.test(id) && /^!?cvpn-endpoint-.|\*/.test(id)) return id;
+  return value.objection("is not an endpoint's ID, such as cvpn-endpoint-0123456789abcdef0, or a glob.");
+});
+
+const blockFields = {
+  region: oneOrMore(value.region).optional().describe('Match only in these regions.'),
+  matchTags: z.record(z.string(), z.string()).optional().describe('Match only targets that have all these tags.'),
+  mode: mode.describe("Overrides the top-level mode. Among a target's blocks, notify wins."),
+  managedBy,
+  allow: z
+    .array(oneOf(GUARDS.filter((guard) => !PER_RUN_GUARDS.includes(guard))))
+    .prefault([])
+    .describe(`Guards to lift on these targets. Only --allow lifts ${PER_RUN_GUARDS.join(', ')}.`),
+};
+
+const clusterBlock = fields({
+  name: oneOrMore(clusterName).describe('A name or a glob, or a list of them. A leading ! excludes.'),
+  ...blockFields,
+  authenticationMode: oneOf(['API', 'API_AND_CONFIG_MAP', 'CONFIG_MAP']).optional(),
+  endpointPublicAccess: flag.optional(),
+  endpointPrivateAccess: flag.optional(),
+  publicAccessCidrs: value.setOf(value.cidr).optional(),
+  accessEntries: z
+    .union([z.array(entrySchema), z.record(z.string(), entrySchema)])
+    .transform((entries) => Object.values(entries))
+    .optional()
+    .describe('Who has access: a list, or a map from labels. Whatever no matching block lists is drift.'),
+  ignore: z.array(entryIgnoreSchema).prefault([]).describe('Undeclared entries that are not drift.'),
+});
+
+const endpointBlock = fields({
+  id: oneOrMore(endpointId).describe('An ID or a glob, or a list of them. A leading ! excludes.'),
+  ...blockFields,
+  authorizationRules: z
+    .array(ruleSchema)
+    .optional()
+    .describe('Who reaches what. Whatever no matching block lists is drift.'),
+  ignore: z.array(ruleIgnoreSchema).prefault([]).describe('Undeclared rules that are not drift.'),
+});
+
+const regionOrAll = z
+  .string()
+  .transform((written) => (/^\s*all\s*$/i.test(written) ? undefined : written))
+  .pipe(value.region.optional())
+  .transform((region) => (region === undefined ? ('all' as const) : [region]))
+  .meta({ examples: ['all'] });
+
+const regions = z.union([regionOrAll, z.array(value.region).min(1, 'Name at least one.').transform(sortedSet)]);
+
+/** One document. `version` and `regions` are optional here, since another file may hold them. */
+export const documentSchema = fields({
+  $schema: z.string().optional(),
+  version: value.wholeNumber
+    .refine((version) => version === 1, 'This release reads only version: 1.')
+    .optional()
+    .meta({ const: 1 }),
+  regions: regions.optional().describe('The regions to read, or all for every enabled one. One file must state it.'),
+  account: value.account.optional().describe('Refuse to scan or publish in any other account.'),
+  mode: mode.describe('notify (the default) only reports. With enforce, scheduled runs also repair.'),
+  unmanaged: oneOf(SEVERITIES).optional().describe('The severity of a target that no block manages. Default: info.'),
+  limits: fields({
+    maxRemovals: value.wholeNumber.optional().describe('A run with more removals holds them all. Default: 10.'),
+    grace: value.duration.optional().describe('How long drift stands before an unattended repair. Default: 15m.'),
+  }).optional(),
+  groupNames: z.record(z.string(), value.text).optional().describe('Labels for VPN group IDs, used in reports.'),
+  clusters: z.array(clusterBlock).prefault([]).describe('Blocks for EKS clusters. All that match a cluster add up.'),
+  vpnEndpoints: z.array(endpointBlock).prefault([]).describe('Blocks for Client VPN endpoints.'),
+});
+
+export type DesiredDocument = z.output<typeof documentSchema>;

@@ -1,0 +1,104 @@
+// The kinds of value that any part of a document can hold. The YAML reader hands over every scalar as text.
+import { normalizeCidr } from 'cidr-tools';
+import parseDuration from 'parse-duration';
+import * as z from 'zod';
+import { sortedSet } from '../model/collections.js';
+import { quote } from './source-file.js';
+import { nearestWord, sameWord } from './spelling.js';
+import { isRecord } from './yaml-tree.js';
+
+/** What is wrong with a value, worded to follow it: `"x" is not a region`. */
+export type Objection = { reason: string };
+
+export const objection = (reason: string): Objection => ({ reason });
+
+/** Text that `read` turns into its canonical form, or objects to. */
+export function textAs<T extends string | number>(read: (text: string) => T | Objection) {
+  return z.string().transform((written, context) => {
+    const result = read(written.trim());
+    if (typeof result !== 'object') return result;
+    context.addIssue(`${quote(written)} ${result.reason}`);
+    return z.NEVER;
+  });
+}
+
+function fromText<T extends z.ZodType>(read: (text: string) => unknown, schema: T) {
+  return z.preprocess((value) => (typeof value === 'string' ? (read(value.trim()) ?? value) : value), schema);
+}
+
+/** An unknown key's issue carries the known keys as its message, for `faultsOf` to choose from. */
+export function fields<Shape extends z.ZodRawShape>(shape: Shape) {
+  const known = Object.keys(shape).join(', ');
+  return z.strictObject(shape, { error: ({ code }) => (code === 'unrecognized_keys' ? known : undefined) });
+}
+
+/** Lets a rule across keys run though one of them is wrong, so that all faults show at once. */
+export const DESPITE_OTHER_FAULTS = { when: ({ value }: { value: unknown }) => isRecord(value) };
+
+export function oneOf<const T extends string>(words: readonly T[]) {
+  const error = ({ input }: { input?: unknown }) => {
+    const nearest = nearestWord(String(input), words);
+    return `${quote(String(input))} is not one of ${words.join(', ')}.${nearest ? ` Write ${nearest}.` : ''}`;
+  };
+  return fromText((word) => sameWord(word, words), z.enum(words, { error }));
+}
+
+export function oneOrMore(item: z.ZodType<string, string>) {
+  const list = z.array(item).min(1, 'The list is empty. Name at least one.');
+  return z.union([item, list]).transform((value) => [value].flat());
+}
+
+export const setOf = (item: z.ZodType<string, string>) => z.array(item).transform(sortedSet);
+
+export const text = z.string().min(1, 'The text is empty. Give a value, or remove the key.');
+
+export const flag = fromText(
+  (word) => (/^(true|yes|on)$/i.test(word) ? true : /^(false|no|off)$/i.test(word) ? false : undefined),
+  z.boolean(),
+);
+
+export const wholeNumber = fromText(
+  (digits) => (/^\d{1,9}$/.test(digits) ? Number(digits) : undefined),
+  z.int().min(0),
+);
+
+export const account = textAs((written) => {
+  // The console shows an account as 1111-2222-3333.
+  const digits = written.replace(/^(\d{4})-(\d{4})-(\d{4})$/, '$1$2$3');
+  if (/^\d{12}$/.test(digits)) return digits;
+  const hint = /^\d{10,11}$/.test(digits) ? ` If it lost a leading zero, write "${digits.padStart(12, '0')}".` : '';
+  return objection(`is not an account ID, which has 12 digits.${hint}`);
+});
+
+export const region = textAs((written) => {
+  const name = written.toLowerCase();
+  if (/^[a-z]{2,4}(-[a-z]+){1,2}-\d+$/.test(name)) return name;
+  if (name === 'all') return objection('is not a region. For every enabled region, write regions: all.');
+  return objection('is not a region. Write one such as eu-west-1, or a list such as [eu-west-1, us-east-1].');
+});
+
+const cidrForm = z.union([z.cidrv4(), z.cidrv6()]);
+const hostPrefix = (address: string) => (address.includes(':') ? 128 : 32);
+
+export const cidr = textAs((written) => {
+  const [address = '', prefix] = written.split('/');
+  const host = `${address}/${hostPrefix(address)}`;
+  if (!cidrForm.safeParse(written).success) {
+    if (prefix === undefined && cidrForm.safeParse(host).success) {
+      return objection(`has no prefix length. For that one address, write ${host}.`);
+    }
+    return objection('is not a CIDR such as 10.0.0.0/16 or 2001:db8::/32.');
+  }
+  const network = normalizeCidr(written);
+  if (network.split('/')[0] === normalizeCidr(host).split('/')[0]) return network;
+  const meaning = prefix === '0' ? `${network}, the whole internet` : network;
+  return objection(`has host bits set: it means ${meaning}. Write that, or ${host} for the one address.`);
+});
+
+const DURATION = /^(0|(\d+(\.\d+)? ?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?) ?)+)$/i;
+
+export const duration = textAs(
+  (written) =>
+    (DURATION.test(written) ? parseDuration(written) : null) ??
+    objection('is not a duration. Give it a unit, as in 0s, 15m, 2h or 1d.'),
+);
