@@ -65,6 +65,8 @@ export interface Comparison {
   /** Worst first. */
   findings: Finding[];
   warnings: Warning[];
+  /** Set if IAM's roles or users could not be listed. */
+  unlistedPrincipals?: ('role' | 'user')[];
   /** Only the targets that may be written to: managed, read without failure, and not being created or deleted. */
   clusters: ClusterDiff[];
   endpoints: EndpointDiff[];

@@ -1,0 +1,50 @@
+import { sortedSet } from '../model/collections.js';
+import { type Entry, type LiveEntry, policyName, STANDARD } from '../model/entry.js';
+import type { AwsRole, LiveCluster } from '../model/inventory.js';
+import { mergePolicies } from './merge-entry.js';
+
+type FailedLookup = LiveCluster['failedLookups'][number];
+
+export const PART_NAMES: Record<AwsRole['usedBy'], string> = {
+  nodegroup: 'node group',
+  'fargate-profile': 'Fargate profile',
+  'auto-mode': 'Auto Mode',
+  cluster: 'cluster',
+  capability: 'capability',
+};
+
+const CLUSTER_ROLE_POLICY = /^AmazonEKS(Compute|BlockStorage|Networking|LoadBalancing)(Cluster)?Policy$/;
+const CAPABILITY_POLICY = /^AmazonEKS(ACK|KRO|ArgoCD)/;
+
+/** Only AWS can put an entry in such a group. */
+const RESERVED_GROUP = /^(system|eks|aws|amazon|iam):/;
+
+/** The entry of a role that AWS uses, as it should be: what is declared, if anything, and what AWS gives it. */
+export function withAwsAccess(live: LiveEntry, uses: AwsRole[], declared: Entry | undefined, partition: string): Entry {
+  const given = live.accessPolicies.filter((policy) => uses.some((use) => awsGives(use, policyName(policy.policyArn))));
+  const groups = live.type === STANDARD ? live.kubernetesGroups.filter((group) => RESERVED_GROUP.test(group)) : [];
+  return {
+    principalArn: live.principalArn,
+    type: live.type,
+    ...declared,
+    ...(live.type === STANDARD && { username: declared?.username ?? live.username }),
+    kubernetesGroups: sortedSet([...groups, ...(declared?.kubernetesGroups ?? [])]),
+    accessPolicies: mergePolicies([...given, ...(declared?.accessPolicies ?? [])], partition),
+  };
+}
+
+/** The failed lookup, if any, that might have shown this entry to be AWS's own. */
+export function lookupHiding(entry: LiveEntry, failedLookups: FailedLookup[]): FailedLookup | undefined {
+  return failedLookups.find(({ lookup }) => {
+    if (lookup === 'nodegroup') return entry.type === 'EC2_LINUX' || entry.type === 'EC2_WINDOWS';
+    if (lookup === 'fargate-profile') return entry.type === 'FARGATE_LINUX';
+    return entry.accessPolicies.some((policy) => CAPABILITY_POLICY.test(policyName(policy.policyArn)));
+  });
+}
+
+function awsGives({ usedBy, capabilityType }: AwsRole, policy: string): boolean {
+  if (usedBy === 'auto-mode') return policy === 'AmazonEKSAutoNodePolicy';
+  if (usedBy === 'cluster') return CLUSTER_ROLE_POLICY.test(policy);
+  // A capability's policies are named after its type: ARGOCD gets AmazonEKSArgoCDPolicy and AmazonEKSArgoCDClusterPolicy.
+  return Boolean(capabilityType) && policy.toUpperCase().startsWith(`AMAZONEKS${capabilityType}`);
+}

@@ -1,0 +1,48 @@
+import type { Block } from '../model/desired.js';
+import { matchesGlob } from '../model/glob.js';
+import type { Guard } from '../model/guard.js';
+import type { Mode, TargetRef } from '../model/target.js';
+
+type Tagged = TargetRef & { tags?: Record<string, string> };
+
+/** An item of a block, and where that block was written. */
+export type Sourced<T> = T & { origin: string };
+
+/** A target whose tags could not be read matches any `matchTags`: it cannot be ruled out. */
+export function matches(block: Block, { name, region, tags }: Tagged): boolean {
+  return (
+    (block.regions?.includes(region) ?? true) &&
+    matchesGlob(name, block.names) &&
+    (!tags || Object.entries(block.matchTags ?? {}).every(([key, value]) => tags[key] === value))
+  );
+}
+
+export function modeOf(blocks: readonly Block[], fallback: Mode): Mode {
+  const stated = blocks.map((block) => block.mode);
+  if (stated.includes('notify')) return 'notify';
+  return stated.includes('enforce') ? 'enforce' : fallback;
+}
+
+export function allowedBy(blocks: readonly Block[]): Guard[] {
+  return [...new Set(blocks.flatMap((block) => block.allow))];
+}
+
+export function itemsOf<B extends Block, T>(blocks: readonly B[], pick: (block: B) => T[] | undefined): Sourced<T>[] {
+  return blocks.flatMap((block) => (pick(block) ?? []).map((item) => ({ ...item, origin: block.origin })));
+}
+
+/** Names the first two items that state different values for `what`. One that states none contradicts nothing. */
+export function contradiction<T extends { origin: string }>(
+  items: readonly T[],
+  what: string,
+  stated: (item: T) => string | undefined,
+): string | undefined {
+  const [first, ...rest] = items.filter((item) => stated(item) !== undefined);
+  const other = first && rest.find((item) => stated(item) !== stated(first));
+  if (!first || !other) return undefined;
+  return `${first.origin} gives ${what} as ${stated(first)}, but ${other.origin} gives ${stated(other)}. Make them agree.`;
+}
+
+export function ownerOf(items: readonly { managedBy?: string }[]): string | undefined {
+  return items.find((item) => item.managedBy !== undefined)?.managedBy;
+}

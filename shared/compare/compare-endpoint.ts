@@ -1,0 +1,95 @@
+import { groupBy } from '../model/collections.js';
+import type { EndpointDiff, RuleDiff } from '../model/comparison.js';
+import type { DeclaredRule, EndpointBlock } from '../model/desired.js';
+import type { LiveEndpoint } from '../model/inventory.js';
+import { isPresent, isSettling, type Rule, ruleSubject } from '../model/rule.js';
+import type { Target } from '../model/target.js';
+import { count } from '../model/text.js';
+import { allowedBy, contradiction, itemsOf, matches, modeOf, ownerOf } from './blocks.js';
+import { type Context, lastingDoubt, type TargetResult } from './context.js';
+import { diffRules } from './diff-rules.js';
+import { asExpired, asNoLongerIgnored, unexpired } from './expiry.js';
+import { readOnly, refOf, unknownStatus, unmanaged } from './results.js';
+
+export function compareEndpoint(live: LiveEndpoint, context: Context): TargetResult<EndpointDiff> {
+  const { desired, now } = context;
+  const blocks = desired.vpnEndpoints.filter((block) => matches(block, live));
+  const isManaged = blocks.some((block) => block.authorizationRules);
+  const mode = modeOf(blocks, desired.mode);
+  const target = { ...refOf(live), ...(isManaged && { mode }) };
+
+  if (live.status === 'deleting' || live.status === 'deleted') {
+    return readOnly({ ...target, status: 'pending', reason: 'It is being deleted.' });
+  }
+  if (live.failure) return readOnly({ ...target, ...unknownStatus([live.failure]) });
+  if (!isManaged) {
+    const holds = `its ${count(live.rules.length, 'authorization rule')}`;
+    return readOnly({ ...target, status: 'unmanaged' }, [unmanaged(live, desired.unmanaged, holds)]);
+  }
+
+  const declared = itemsOf(blocks, (block) => block.authorizationRules);
+  const doubts = [...groupBy(unexpired(declared, now), ruleSubject)]
+    .flatMap(([subject, same]) => contradiction(same, `the description of ${subject}`, quotedDescription) ?? [])
+    .map(lastingDoubt);
+  const ignores = blocks.flatMap((block) => block.ignore);
+  const rules = compareRules(live, declared, ignores, context);
+  const findings = rules.flatMap((rule) => rule.findings);
+  if (doubts.length > 0) {
+    const certain = findings.filter((finding) => finding.kind !== 'rule-description');
+    return readOnly({ ...target, ...unknownStatus(doubts) }, certain);
+  }
+  const diff = { mode, allow: allowedBy(blocks), live, rules };
+  return { target: { ...target, ...statusOf(rules) }, findings, warnings: [], diff };
+}
+
+function compareRules(
+  live: LiveEndpoint,
+  declared: DeclaredRule[],
+  ignores: EndpointBlock['ignore'],
+  { desired, now }: Context,
+): RuleDiff[] {
+  const written = groupBy(declared, ruleSubject);
+  const inForce = groupBy(unexpired(declared, now), ruleSubject);
+  const ignoresOf = (rule: Rule) => ignores.filter((ignore) => hides(ignore, rule));
+  const ignored = live.rules.filter(
+    (rule) => !inForce.has(ruleSubject(rule)) && unexpired(ignoresOf(rule), now).length > 0,
+  );
+  const ignoredSubjects = new Set(ignored.map(ruleSubject));
+  const described = [...inForce.values()].flatMap(
+    (same) => same.find((rule) => rule.description !== undefined) ?? same.slice(0, 1),
+  );
+  const wanted = [...described, ...ignored.filter(isPresent)].map(bareRule);
+
+  return diffRules(live, live.rules, wanted, desired.groupNames).map((diff) => {
+    if (ignoredSubjects.has(diff.subject)) return { ...diff, standing: 'ignored', findings: [] };
+    const declarations = inForce.get(diff.subject) ?? written.get(diff.subject) ?? [];
+    const managedBy = ownerOf(declarations);
+    const findings = diff.findings.map((found) => {
+      const finding = managedBy === undefined ? found : { ...found, managedBy };
+      if (diff.wanted || !diff.live) return finding;
+      if (declarations.length > 0) return asExpired(finding, declarations);
+      return asNoLongerIgnored(finding, ignoresOf(diff.live));
+    });
+    return { ...diff, findings };
+  });
+}
+
+function hides(ignore: EndpointBlock['ignore'][number], rule: Rule): boolean {
+  const { targetNetworkCidr = rule.targetNetworkCidr, accessGroupId = rule.accessGroupId } = ignore;
+  return targetNetworkCidr === rule.targetNetworkCidr && accessGroupId === rule.accessGroupId;
+}
+
+function bareRule({ targetNetworkCidr, accessGroupId, description }: Rule): Rule {
+  return { targetNetworkCidr, accessGroupId, description };
+}
+
+function quotedDescription({ description }: Rule): string | undefined {
+  return description === undefined ? undefined : `"${description}"`;
+}
+
+function statusOf(rules: RuleDiff[]): Pick<Target, 'status' | 'reason'> {
+  if (rules.some((rule) => rule.findings.length > 0)) return { status: 'drifted' };
+  const settling = rules.filter(({ live }) => live && isSettling(live));
+  if (settling.length === 0) return { status: 'in-sync' };
+  return { status: 'pending', reason: `Waiting for ${count(settling.length, 'rule')} to settle.` };
+}

@@ -1,0 +1,70 @@
+import { groupBy } from '../model/collections.js';
+import type { EntryDiff } from '../model/comparison.js';
+import type { ClusterBlock } from '../model/desired.js';
+import type { Finding } from '../model/finding.js';
+import type { LiveCluster } from '../model/inventory.js';
+import { byText } from '../model/text.js';
+import { PART_NAMES } from './aws-entries.js';
+import type { Context, Doubt } from './context.js';
+import { listOf, newFinding } from './findings.js';
+import { principalKey } from './iam.js';
+import { judgeEntry } from './judge-entry.js';
+import { subjectsOf } from './subjects.js';
+
+interface EntriesResult {
+  entries: EntryDiff[];
+  findings: Finding[];
+  doubts: Doubt[];
+}
+
+/** Compares the entries of a managed cluster that was read without failure. */
+export function compareEntries(cluster: LiveCluster, blocks: ClusterBlock[], context: Context): EntriesResult {
+  const { subjects, absentSets, doubts } = subjectsOf(cluster, blocks, context);
+  const narrowedTo = cluster.principalArns && new Set(cluster.principalArns);
+  const wasRead = (arn: string) => narrowedTo?.has(arn) ?? true;
+
+  const judged = subjects
+    .filter((subject) => subject.live || wasRead(subject.principalArn))
+    .sort((a, b) => byText(a.principalArn, b.principalArn))
+    .flatMap((subject) => judgeEntry(subject, cluster, context) ?? []);
+  const entries = judged.filter((result) => 'findings' in result);
+  const doubted = judged.filter((result) => 'reason' in result);
+
+  const accountedFor = [...cluster.entries, ...entries].map((entry) => entry.principalArn);
+  const findings = [
+    ...entries.flatMap((entry) => entry.findings),
+    ...missingNodeEntries(cluster, accountedFor).filter((finding) => wasRead(finding.subject)),
+  ];
+  if (narrowedTo) return { entries, findings, doubts: doubted };
+  const missingSets = absentSets.map((name) => missingPermissionSet(cluster, name));
+  return { entries, findings: [...findings, ...missingSets], doubts: [...doubts, ...doubted] };
+}
+
+function missingPermissionSet(cluster: LiveCluster, name: string): Finding {
+  return newFinding(cluster, `permission set ${name}`, {
+    kind: 'principal-missing',
+    severity: 'low',
+    summary: 'Is declared, but has no role in this account. Check its name, and that it is assigned here.',
+    repairable: false,
+  });
+}
+
+/** In the other modes, aws-auth may be letting the nodes in. */
+function missingNodeEntries(cluster: LiveCluster, accountedFor: string[]): Finding[] {
+  if (cluster.settings.authenticationMode !== 'API') return [];
+  const known = new Set(accountedFor.map(principalKey));
+  const uses = cluster.awsRoles.filter(
+    ({ arn, usedBy, settled }) =>
+      settled && (usedBy === 'nodegroup' || usedBy === 'fargate-profile') && !known.has(principalKey(arn)),
+  );
+  return [...groupBy(uses, (use) => use.arn)].map(([principalArn, same]) => {
+    const parts = listOf(same.map(({ usedBy, name }) => `${PART_NAMES[usedBy]} ${name}`));
+    return newFinding(cluster, principalArn, {
+      kind: 'node-entry-missing',
+      severity: 'high',
+      summary: `Has no entry, so the nodes of ${parts} cannot join the cluster.`,
+      effects: [{ change: 'loses', principalArn, grade: 'node', via: parts }],
+      repairable: false,
+    });
+  });
+}

@@ -1,0 +1,63 @@
+import { groupBy } from '../model/collections.js';
+import type { Comparison, Warning } from '../model/comparison.js';
+import type { DesiredState } from '../model/desired.js';
+import type { Inventory } from '../model/inventory.js';
+import { worstFirst } from '../model/severity.js';
+import { type Target, type TargetRef, targetKey } from '../model/target.js';
+import { byText } from '../model/text.js';
+import { compareCluster } from './compare-cluster.js';
+import { compareEndpoint } from './compare-endpoint.js';
+import { type Iam, indexIam } from './iam.js';
+import { missingTargets } from './missing-targets.js';
+import { unknownStatus } from './results.js';
+
+/** How what is live differs from what is declared. The result does not depend on the order in which it was read. */
+export function compare(desired: DesiredState, inventory: Inventory, now: Date): Comparison {
+  const { account, partition, startedAt, scope, regions } = inventory;
+  const iam = indexIam(inventory);
+  const context = { desired, account, partition, iam, now };
+  const clusters = inventory.clusters.toSorted(byPlace).map((cluster) => compareCluster(cluster, context));
+  const endpoints = inventory.endpoints.toSorted(byPlace).map((endpoint) => compareEndpoint(endpoint, context));
+  const results = [...clusters, ...endpoints];
+  const missing = missingTargets(desired, inventory);
+
+  const needsIam = clusters.some(({ target }) => target.mode !== undefined);
+  const unlistedPrincipals = (['role', 'user'] as const).filter((kind) => needsIam && iam.failures[kind]);
+  return {
+    account,
+    partition,
+    startedAt,
+    scope,
+    regions,
+    targets: [...unlistedRegions(inventory), ...results.map((result) => result.target)],
+    findings: [...results.flatMap((result) => result.findings), ...missing.findings].sort(worstFirst),
+    warnings: [
+      ...unlistedPrincipals.map((kind) => iamWarning(kind, iam)),
+      ...results.flatMap((result) => result.warnings),
+      ...missing.warnings,
+    ],
+    ...(unlistedPrincipals.length > 0 && { unlistedPrincipals }),
+    clusters: clusters.flatMap((result) => result.diff ?? []),
+    endpoints: endpoints.flatMap((result) => result.diff ?? []),
+  };
+}
+
+function byPlace(a: TargetRef, b: TargetRef): number {
+  return byText(targetKey(a), targetKey(b));
+}
+
+function unlistedRegions({ unlisted }: Inventory): Target[] {
+  const inOrder = unlisted.toSorted((a, b) => byText(a.region, b.region) || byText(a.type, b.type));
+  return [...groupBy(inOrder, (listing) => listing.region)].map(([region, listings]) => {
+    const doubts = listings.map(({ type, failure }) => ({
+      ...failure,
+      reason: `Could not list its ${type === 'cluster' ? 'clusters' : 'VPN endpoints'}: ${failure.reason}`,
+    }));
+    return { type: 'region', region, name: region, ...unknownStatus(doubts) };
+  });
+}
+
+function iamWarning(kind: 'role' | 'user', { failures }: Iam): Warning {
+  const consequence = `entries of deleted or re-created ${kind}s go unnoticed`;
+  return { message: `IAM ${kind}s could not be listed, so ${consequence}: ${failures[kind]?.reason}` };
+}

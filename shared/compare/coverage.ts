@@ -1,0 +1,81 @@
+import { groupBy } from '../model/collections.js';
+import type { ClusterDiff, Comparison } from '../model/comparison.js';
+import type { Finding, FindingKind } from '../model/finding.js';
+import { matchesGlob } from '../model/glob.js';
+import { parsePrincipalArn } from '../model/principal.js';
+import { type Scope, type TargetRef, targetKey, targetOf } from '../model/target.js';
+
+const ABOUT_THE_TARGET: FindingKind[] = ['cluster-setting', 'target-unmanaged'];
+const NEEDS_IAM: FindingKind[] = ['entry-stale', 'entry-orphaned', 'principal-missing'];
+
+export function isFullScope({ regions, clusters, endpoints, targets }: Scope): boolean {
+  return !regions?.length && !clusters?.length && !endpoints?.length && !targets;
+}
+
+/**
+ * Whether this run looked for the whole target, so that its status in `targets`, or its absence from them,
+ * replaces what earlier runs saw.
+ */
+export function targetCoverageOf(comparison: Comparison): (target: TargetRef) => boolean {
+  const wasSought = searchOf(comparison);
+  const principalsRead = narrowingsOf(comparison.scope);
+  return (target) => wasSought(target) && !principalsRead.has(targetKey(target));
+}
+
+/** Whether this run read enough to say that a finding which it did not report is gone. */
+export function coverageOf(comparison: Comparison): (finding: Finding) => boolean {
+  const wasSought = searchOf(comparison);
+  const principalsRead = narrowingsOf(comparison.scope);
+  const statuses = new Map(comparison.targets.map((target) => [targetKey(target), target.status]));
+  const clusters = new Map(comparison.clusters.map((cluster) => [targetKey(cluster.live), cluster]));
+  const endpoints = new Set(comparison.endpoints.map((endpoint) => targetKey(endpoint.live)));
+
+  return (finding) => {
+    if (finding.kind === 'target-missing') return coversBlock(finding, comparison);
+    const target = targetOf(finding);
+    const key = targetKey(target);
+    if (!wasSought(target) || principalsRead.get(key)?.has(finding.subject) === false) return false;
+
+    const cluster = clusters.get(key);
+    if (cluster) return !mayBeHidden(finding, cluster, comparison);
+    const status = statuses.get(key);
+    if (status === 'not-covered') return ABOUT_THE_TARGET.includes(finding.kind);
+    return status === undefined || status === 'unmanaged' || endpoints.has(key);
+  };
+}
+
+function searchOf({ scope, targets }: Comparison): (target: TargetRef) => boolean {
+  const seen = new Set(targets.map(targetKey));
+  const named = scope.targets && new Set(scope.targets.map(targetKey));
+  return (target) => {
+    const { type, region, name } = target;
+    if (seen.has(targetKey(target))) return true;
+    if (named) return named.has(targetKey(target));
+    if (scope.regions?.length && !scope.regions.includes(region)) return false;
+    if (seen.has(targetKey({ type: 'region', region, name: region }))) return false;
+    if (!scope.clusters?.length && !scope.endpoints?.length) return true;
+    return type !== 'region' && matchesGlob(name, (type === 'cluster' ? scope.clusters : scope.endpoints) ?? []);
+  };
+}
+
+/** By target key, for the clusters of which only some principals were read. */
+function narrowingsOf({ targets = [] }: Scope): Map<string, Set<string>> {
+  const narrowed = [...groupBy(targets, targetKey)].filter(([, repeats]) =>
+    repeats.every((item) => item.principalArns),
+  );
+  return new Map(narrowed.map(([key, repeats]) => [key, new Set(repeats.flatMap((item) => item.principalArns ?? []))]));
+}
+
+function mayBeHidden({ kind, subject }: Finding, { live }: ClusterDiff, { unlistedPrincipals }: Comparison): boolean {
+  if (kind === 'node-entry-missing') return live.failedLookups.some(({ lookup }) => lookup !== 'capability');
+  if (!NEEDS_IAM.includes(kind)) return false;
+  return unlistedPrincipals?.includes(parsePrincipalArn(subject)?.kind ?? 'role') ?? false;
+}
+
+/** A block's finding is also left out when a region, or a target that the block might match, is unreadable. */
+function coversBlock(finding: Finding, { scope, targets }: Comparison): boolean {
+  const names = finding.target.split(', ');
+  const mightMatch = ({ type, name }: TargetRef) =>
+    type === 'region' || (type === finding.targetType && matchesGlob(name, names));
+  return isFullScope(scope) && !targets.some((target) => target.status === 'unknown' && mightMatch(target));
+}

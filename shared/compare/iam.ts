@@ -1,0 +1,59 @@
+import { groupBy } from '../model/collections.js';
+import type { LiveEntry } from '../model/entry.js';
+import type { Inventory, Principal, PrincipalList, ReadFailure } from '../model/inventory.js';
+import { parsePrincipalArn, permissionSetOf } from '../model/principal.js';
+
+/** IAM is eventually consistent, so its listing says nothing about the principal of an entry younger than this. */
+const IAM_LAG_MS = 60_000;
+
+const NOT_READ: PrincipalList = { failure: { reason: 'IAM was not read', transient: true } };
+
+/** What IAM says about the account's own roles and users. */
+export interface Iam {
+  /** `unknown` for another account's principal, for `:root`, and when the listing failed. */
+  find(arn: string): Principal | 'absent' | 'unknown';
+  rolesOf(permissionSet: string): string[];
+  failures: Partial<Record<'role' | 'user', ReadFailure>>;
+}
+
+/** `orphaned`: its principal is gone. `stale`: its principal was re-created, and so has another hidden ID. */
+export type Death = 'orphaned' | 'stale';
+
+/** Equal for every spelling of one principal: a name is unique in its account, whatever its path or letter case. */
+export function principalKey(arn: string): string {
+  const principal = parsePrincipalArn(arn);
+  return principal ? `${principal.account}/${principal.kind}/${principal.name.toLowerCase()}` : arn;
+}
+
+export function indexIam({ account, iam }: Inventory): Iam {
+  const { roles, users } = iam ?? { roles: NOT_READ, users: NOT_READ };
+  const principals = [roles, users].flatMap((list) => ('principals' in list ? list.principals : []));
+  const byKey = new Map(principals.map((principal) => [principalKey(principal.arn), principal]));
+  const byPermissionSet = groupBy(
+    principals.map((principal) => principal.arn),
+    permissionSetOf,
+  );
+  const failures = {
+    ...('failure' in roles && { role: roles.failure }),
+    ...('failure' in users && { user: users.failure }),
+  };
+  return {
+    failures,
+    rolesOf: (permissionSet) => byPermissionSet.get(permissionSet) ?? [],
+    find(arn) {
+      const found = byKey.get(principalKey(arn));
+      if (found) return found;
+      const principal = parsePrincipalArn(arn);
+      return principal?.account === account && !failures[principal.kind] ? 'absent' : 'unknown';
+    },
+  };
+}
+
+export function deathOf(entry: LiveEntry, iam: Iam, readAt: string): Death | undefined {
+  const createdAt = Date.parse(entry.createdAt);
+  const principal = iam.find(entry.principalArn);
+  if (principal === 'unknown' || Date.parse(readAt) - createdAt < IAM_LAG_MS) return undefined;
+  if (principal === 'absent') return 'orphaned';
+  if (Date.parse(principal.createdAt) <= createdAt) return undefined;
+  return principal.arn === entry.principalArn ? 'stale' : 'orphaned';
+}

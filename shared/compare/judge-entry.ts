@@ -1,0 +1,147 @@
+import type { EntryDiff } from '../model/comparison.js';
+import type { Entry, LiveEntry } from '../model/entry.js';
+import type { Finding, FindingKind } from '../model/finding.js';
+import type { LiveCluster } from '../model/inventory.js';
+import { isServiceLinked, parsePrincipalArn } from '../model/principal.js';
+import { accessChanges } from './access.js';
+import { lookupHiding, PART_NAMES, withAwsAccess } from './aws-entries.js';
+import { ownerOf } from './blocks.js';
+import { type Context, type Doubt, lastingDoubt } from './context.js';
+import { diffEntry } from './diff-entry.js';
+import { asExpired, asNoLongerIgnored, hasExpired, unexpired } from './expiry.js';
+import { isExcess, newFinding, reportedOnly, severityOf, withNote } from './findings.js';
+import { type Declaration, entryContradiction, mergeEntry } from './merge-entry.js';
+import type { Subject } from './subjects.js';
+
+type Verdict = Pick<EntryDiff, 'standing' | 'wanted' | 'findings'>;
+
+/** The findings whose repair would take something from an entry of AWS's own. */
+const DEPENDS_ON_AWS_USE: FindingKind[] = [
+  'entry-unexpected',
+  'entry-orphaned',
+  'entry-stale',
+  'entry-type',
+  'policy-unexpected',
+];
+
+/** Undefined for a principal that is neither live nor wanted. */
+export function judgeEntry(subject: Subject, cluster: LiveCluster, context: Context): EntryDiff | Doubt | undefined {
+  const { principalArn, live, death, successor } = subject;
+  const { now } = context;
+  if (subject.doubt) return subject.doubt;
+  if (!live && unexpired(subject.named, now).length === 0) return undefined;
+
+  const written = declarationsOf(subject);
+  const inForce = unexpired(written, now).map((item) => ({
+    ...item,
+    accessPolicies: unexpired(item.accessPolicies, now),
+  }));
+  const conflict = entryContradiction(principalArn, inForce);
+  if (conflict) return lastingDoubt(conflict);
+
+  const verdict = verdictOn(subject, inForce, cluster, context);
+  const doubt = lookupDoubt(subject, verdict.findings, cluster);
+  if (doubt) return doubt;
+
+  const managedBy = ownerOf(inForce.length > 0 ? inForce : [...written, ...(successor?.named ?? [])]);
+  const findings = explainExpiry(subject, verdict, cluster, context);
+  return {
+    principalArn,
+    live,
+    ...verdict,
+    dead: live ? death !== undefined : context.iam.find(principalArn) === 'absent',
+    ...(successor && { succeededBy: successor.principalArn }),
+    findings: managedBy === undefined ? findings : findings.map((finding) => ({ ...finding, managedBy })),
+  };
+}
+
+/** A broad pattern, meant for people's roles, must not turn a node group's entry into drift. */
+function declarationsOf({ named, matched, live, awsUses }: Subject): Declaration[] {
+  return [...named, ...matched.filter(({ type }) => !live || awsUses.length === 0 || type === live.type)];
+}
+
+function verdictOn(subject: Subject, declarations: Declaration[], cluster: LiveCluster, context: Context): Verdict {
+  const { principalArn, live, awsUses } = subject;
+  const declared = mergeEntry(principalArn, declarations, context.partition);
+  if (!live) return verdictOnAbsent(principalArn, declared, cluster, context);
+  if (isServiceLinked(principalArn)) return { standing: 'aws', wanted: live, findings: [] };
+
+  const wanted = awsUses.length > 0 ? withAwsAccess(live, awsUses, declared, context.partition) : declared;
+  if (declared && wanted) return verdictOnDeclared(subject, live, wanted, cluster);
+  if (unexpired(subject.ignores, context.now).length > 0) return { standing: 'ignored', wanted: live, findings: [] };
+  if (wanted) return { standing: 'aws', wanted, findings: diffEntry(cluster, live, wanted) };
+  const findings = subject.death === 'orphaned' ? [orphaned(subject, cluster)] : diffEntry(cluster, live, undefined);
+  return { standing: 'undeclared', findings };
+}
+
+function verdictOnAbsent(arn: string, wanted: Entry | undefined, cluster: LiveCluster, { iam }: Context): Verdict {
+  if (iam.find(arn) === 'absent') {
+    const summary = `Is declared, but IAM has no such ${kindOf(arn)}.`;
+    const finding = newFinding(cluster, arn, { kind: 'principal-missing', severity: 'low', summary });
+    return { standing: 'declared', findings: [reportedOnly(finding)] };
+  }
+  const findings = diffEntry(cluster, undefined, wanted);
+  if (!isServiceLinked(arn)) return { standing: 'declared', wanted, findings };
+  return { standing: 'declared', findings: leftAlone(findings, "Only AWS can create a service-linked role's entry.") };
+}
+
+function verdictOnDeclared(subject: Subject, live: LiveEntry, wanted: Entry, cluster: LiveCluster): Verdict {
+  const asItIs = (findings: Finding[]): Verdict => ({ standing: 'declared', wanted: live, findings });
+  if (subject.death === 'orphaned') {
+    return asItIs(leftAlone([orphaned(subject, cluster)], 'It is still declared, so it is left in place.'));
+  }
+  const findings = subject.death === 'stale' ? [stale(wanted, cluster)] : diffEntry(cluster, live, wanted);
+  const [use] = subject.awsUses;
+  if (use && (subject.death === 'stale' || wanted.type !== live.type)) {
+    return asItIs(leftAlone(findings, `AWS uses it (${PART_NAMES[use.usedBy]} ${use.name}), so replace it by hand.`));
+  }
+  return { standing: 'declared', wanted, findings };
+}
+
+function leftAlone(findings: Finding[], why: string): Finding[] {
+  return findings.map((finding) => reportedOnly(withNote(finding, why)));
+}
+
+function orphaned({ principalArn, successor }: Subject, cluster: LiveCluster): Finding {
+  const cause = successor ? 'Its permission set has a new role' : `IAM no longer has this ${kindOf(principalArn)}`;
+  const summary = `${cause}, so the entry grants nothing.`;
+  return newFinding(cluster, principalArn, { kind: 'entry-orphaned', severity: 'low', summary });
+}
+
+function stale(wanted: Entry, cluster: LiveCluster): Finding {
+  const effects = accessChanges(wanted, undefined);
+  return newFinding(cluster, wanted.principalArn, {
+    kind: 'entry-stale',
+    severity: severityOf(effects),
+    summary: `The ${kindOf(wanted.principalArn)} was re-created after its entry, so the entry grants nothing.`,
+    effects,
+  });
+}
+
+function kindOf(arn: string): string {
+  return parsePrincipalArn(arn)?.kind ?? 'principal';
+}
+
+function lookupDoubt({ live, awsUses }: Subject, findings: Finding[], cluster: LiveCluster): Doubt | undefined {
+  if (!live || awsUses.length > 0 || !findings.some(({ kind }) => DEPENDS_ON_AWS_USE.includes(kind))) return undefined;
+  const failed = lookupHiding(live, cluster.failedLookups);
+  if (!failed) return undefined;
+  const question = `whether a ${PART_NAMES[failed.lookup]} uses ${live.principalArn}`;
+  return { ...failed.failure, reason: `Could not tell ${question}: ${failed.failure.reason}` };
+}
+
+/** A finding has expired if, with the expired items back, it would be gone and no excess would take its place. */
+function explainExpiry(subject: Subject, { standing, findings }: Verdict, cluster: LiveCluster, context: Context) {
+  if (findings.length === 0) return findings;
+  const noted = standing === 'declared' ? findings : findings.map((item) => asNoLongerIgnored(item, subject.ignores));
+  const written = declarationsOf(subject);
+  const lapsed = written
+    .flatMap((item) => [item, ...item.accessPolicies])
+    .filter((item) => hasExpired(item, context.now));
+  if (lapsed.length === 0 || entryContradiction(subject.principalArn, written)) return noted;
+
+  const restored = verdictOn(subject, written, cluster, context).findings;
+  const isIn = (list: Finding[], { id }: Finding) => list.some((other) => other.id === id);
+  if (restored.some((finding) => isExcess(finding) && !isIn(findings, finding))) return noted;
+  return noted.map((finding) => (isIn(restored, finding) ? finding : asExpired(finding, lapsed)));
+}

@@ -1,0 +1,49 @@
+import { groupBy, sortedSet } from '../model/collections.js';
+import type { DeclaredEntry } from '../model/desired.js';
+import { type AccessPolicy, type AccessScope, type Entry, policyArn } from '../model/entry.js';
+import { byText } from '../model/text.js';
+import { contradiction, type Sourced } from './blocks.js';
+
+export type Declaration = Sourced<DeclaredEntry>;
+
+/** Adds up declarations of one principal that do not contradict each other. */
+export function mergeEntry(principalArn: string, declarations: Declaration[], partition: string): Entry | undefined {
+  const [first] = declarations;
+  if (!first) return undefined;
+  const username = declarations.find((item) => item.username !== undefined)?.username;
+  const tags = declarations.flatMap((item) => (item.tags ? [item.tags] : []));
+  const policies = declarations.flatMap((item) => item.accessPolicies);
+  return {
+    principalArn,
+    type: first.type,
+    ...(username !== undefined && { username }),
+    kubernetesGroups: sortedSet(declarations.flatMap((item) => item.kubernetesGroups)),
+    ...(tags.length > 0 && { tags: Object.fromEntries(tags.flatMap((stated) => Object.entries(stated))) }),
+    accessPolicies: mergePolicies(policies, partition),
+  };
+}
+
+export function mergePolicies(policies: AccessPolicy[], partition: string): AccessPolicy[] {
+  return [...groupBy(policies, (policy) => policyArn(policy.policyArn, partition))]
+    .sort(([a], [b]) => byText(a, b))
+    .map(([arn, same]) => ({ policyArn: arn, accessScope: mergeScopes(same.map((policy) => policy.accessScope)) }));
+}
+
+export function entryContradiction(principalArn: string, declarations: Declaration[]): string | undefined {
+  if (declarations.length < 2) return undefined;
+  const tags = declarations.flatMap(({ tags = {}, origin }) =>
+    Object.entries(tags).map(([key, value]) => ({ key, value, origin })),
+  );
+  return [
+    contradiction(declarations, `the type of ${principalArn}`, (item) => item.type),
+    contradiction(declarations, `the username of ${principalArn}`, (item) => item.username),
+    ...[...groupBy(tags, (tag) => tag.key)].map(([key, same]) =>
+      contradiction(same, `the tag ${key} of ${principalArn}`, (tag) => tag.value),
+    ),
+  ].find(Boolean);
+}
+
+function mergeScopes(scopes: AccessScope[]): AccessScope {
+  if (!scopes.every((scope) => scope.type === 'namespace')) return { type: 'cluster' };
+  return { type: 'namespace', namespaces: sortedSet(scopes.flatMap((scope) => scope.namespaces)) };
+}

@@ -1,0 +1,52 @@
+import type { Warning } from '../model/comparison.js';
+import type { Block, DesiredState } from '../model/desired.js';
+import type { Finding } from '../model/finding.js';
+import { isGlob } from '../model/glob.js';
+import type { Inventory } from '../model/inventory.js';
+import { matches } from './blocks.js';
+import { isFullScope } from './coverage.js';
+import { newFinding } from './findings.js';
+
+type TargetType = 'cluster' | 'vpn-endpoint';
+
+/** Blocks that match nothing, and exact names that match nothing in a block that does. */
+export function missingTargets(desired: DesiredState, inventory: Inventory) {
+  const findings = new Map<string, Finding>();
+  const warnings: Warning[] = [];
+  const kinds = [
+    { type: 'cluster', noun: 'cluster', blocks: desired.clusters, live: inventory.clusters },
+    { type: 'vpn-endpoint', noun: 'VPN endpoint', blocks: desired.vpnEndpoints, live: inventory.endpoints },
+  ] as const;
+
+  for (const { type, noun, blocks, live } of kinds) {
+    for (const block of blocks) {
+      if (!listedAll(type, block, desired, inventory)) continue;
+      const matched = new Set(live.filter((target) => matches(block, target)).map((target) => target.name));
+      const absent = block.names.filter((name) => !isGlob(name) && !matched.has(name));
+      if (matched.size > 0) {
+        warnings.push(
+          ...absent.map((name) => ({ message: `${block.origin} names ${name}, which matches no ${noun}.` })),
+        );
+        continue;
+      }
+      const target = { type, region: block.regions?.join(', ') ?? '*', name: block.names.join(', ') };
+      const finding = newFinding(target, target.name, {
+        kind: 'target-missing',
+        severity: absent.length > 0 ? 'medium' : 'info',
+        summary: `The block at ${block.origin} matches no ${noun}.`,
+        repairable: false,
+      });
+      findings.set(finding.id, finding);
+    }
+  }
+  return { findings: [...findings.values()], warnings };
+}
+
+function listedAll(type: TargetType, block: Block, desired: DesiredState, inventory: Inventory): boolean {
+  const regions = block.regions ?? desired.regions;
+  const scope = regions === 'all' ? inventory.scope : { ...inventory.scope, regions: undefined };
+  if (!isFullScope(scope)) return false;
+  const failed = inventory.unlisted.filter((listing) => listing.type === type).map((listing) => listing.region);
+  const needed = regions === 'all' ? inventory.regions : regions;
+  return needed.every((region) => inventory.regions.includes(region) && !failed.includes(region));
+}

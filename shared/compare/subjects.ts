@@ -1,0 +1,146 @@
+import { groupBy } from '../model/collections.js';
+import type { ClusterBlock, Expiring } from '../model/desired.js';
+import type { LiveEntry } from '../model/entry.js';
+import { filterByGlob } from '../model/glob.js';
+import type { AwsRole, LiveCluster } from '../model/inventory.js';
+import { parsePrincipalArn, permissionSetOf } from '../model/principal.js';
+import { itemsOf } from './blocks.js';
+import { type Context, type Doubt, lastingDoubt } from './context.js';
+import { unexpired } from './expiry.js';
+import { type Death, deathOf, principalKey } from './iam.js';
+import type { Declaration } from './merge-entry.js';
+
+/** All that bears on one principal of a cluster. Expired items are still here. */
+export interface Subject {
+  principalArn: string;
+  live?: LiveEntry;
+  death?: Death;
+  /** The declarations that name it or its permission set. */
+  named: Declaration[];
+  /** The patterns that match it. */
+  matched: Declaration[];
+  ignores: Expiring[];
+  awsUses: AwsRole[];
+  /** On a permission set's old role. */
+  successor?: Subject;
+  /** Set if nothing can be said about it. */
+  doubt?: Doubt;
+}
+
+interface Subjects {
+  subjects: Subject[];
+  /** Declared permission sets that have neither a role nor an entry. */
+  absentSets: string[];
+  /** Those that concern no one principal. */
+  doubts: Doubt[];
+}
+
+/** Joins a cluster's entries with its blocks, IAM and the roles that AWS uses. */
+export function subjectsOf(cluster: LiveCluster, blocks: ClusterBlock[], context: Context): Subjects {
+  const awsUses = groupBy(cluster.awsRoles, (role) => principalKey(role.arn));
+  const byArn = new Map<string, Subject>();
+  const subjectFor = (principalArn: string): Subject => {
+    const subject = byArn.get(principalArn) ?? {
+      principalArn,
+      named: [],
+      matched: [],
+      ignores: [],
+      awsUses: awsUses.get(principalKey(principalArn)) ?? [],
+    };
+    byArn.set(principalArn, subject);
+    return subject;
+  };
+  for (const live of cluster.entries) {
+    Object.assign(subjectFor(live.principalArn), { live, death: deathOf(live, context.iam, cluster.readAt) });
+  }
+
+  const declarations = itemsOf(blocks, (block) => block.accessEntries);
+  const sets = resolvePermissionSets(declarations, cluster, subjectFor, context);
+  const expand = expander(cluster, context.account);
+  const patterns: [string, Declaration][] = [];
+  for (const declaration of declarations) {
+    if (declaration.principalArn === undefined) continue;
+    const arn = expand(declaration.principalArn);
+    if (arn.includes('*')) patterns.push([arn, declaration]);
+    else subjectFor(arn).named.push(declaration);
+  }
+
+  // Patterns also apply to entries yet to be made, which would otherwise be drift as soon as they were.
+  const arns = [...byArn.keys()];
+  for (const [pattern, declaration] of patterns) {
+    for (const arn of filterByGlob(arns, pattern)) subjectFor(arn).matched.push(declaration);
+  }
+  for (const ignore of blocks.flatMap((block) => block.ignore)) {
+    const pattern = expand(ignore.principalArn);
+    const hidden = pattern.includes('*') ? filterByGlob(arns, pattern) : [pattern];
+    for (const arn of hidden) byArn.get(arn)?.ignores.push(ignore);
+  }
+
+  const subjects = [...byArn.values()];
+  doubtMisspellings(subjects, context);
+  return { subjects, ...sets };
+}
+
+function expander({ region, name }: LiveCluster, account: string): (arn: string) => string {
+  return (arn) => arn.replaceAll('${account}', account).replaceAll('${region}', region).replaceAll('${cluster}', name);
+}
+
+function resolvePermissionSets(
+  declarations: Declaration[],
+  cluster: LiveCluster,
+  subjectFor: (arn: string) => Subject,
+  { account, iam, now }: Context,
+): Omit<Subjects, 'subjects'> {
+  const absentSets: string[] = [];
+  const doubts: Doubt[] = [];
+  const liveRoles = groupBy(
+    cluster.entries.map((entry) => entry.principalArn),
+    (arn) => (parsePrincipalArn(arn)?.account === account ? permissionSetOf(arn) : undefined),
+  );
+
+  for (const [name, named] of groupBy(declarations, (declaration) => declaration.permissionSet)) {
+    if (name === undefined) continue;
+    const roles = iam.rolesOf(name);
+    const holders = (liveRoles.get(name) ?? []).map(subjectFor);
+    const inForce = unexpired(named, now);
+    const doubt = inForce.length > 0 ? permissionSetDoubt(name, roles, iam.failures.role) : undefined;
+    const [role] = roles;
+    if (doubt) {
+      doubts.push(doubt);
+      for (const subject of [...holders, ...roles.map(subjectFor)]) subject.doubt = doubt;
+    } else if (role === undefined) {
+      for (const holder of holders) holder.named.push(...named);
+      if (holders.length === 0 && inForce.length > 0) absentSets.push(name);
+    } else {
+      const current = subjectFor(role);
+      current.named.push(...named);
+      for (const holder of holders) if (holder !== current && inForce.length > 0) holder.successor = current;
+    }
+  }
+  return { absentSets, doubts };
+}
+
+function permissionSetDoubt(name: string, roles: string[], failure: Doubt | undefined): Doubt | undefined {
+  if (failure) return { ...failure, reason: `Could not find the role of permission set ${name}: ${failure.reason}` };
+  if (roles.length < 2) return undefined;
+  return lastingDoubt(
+    `Permission set ${name} has several roles: ${roles.join(', ')}. Declare one by its principalArn.`,
+  );
+}
+
+/** Taken at its word, a misspelt ARN would have a working entry deleted and one created that EKS refuses. */
+function doubtMisspellings(subjects: Subject[], { iam, now }: Context): void {
+  for (const namesakes of groupBy(subjects, (subject) => principalKey(subject.principalArn)).values()) {
+    for (const { principalArn, live, named } of namesakes) {
+      const [declaration] = unexpired(named, now);
+      if (!declaration) continue;
+      const principal = iam.find(principalArn);
+      const inIam = typeof principal === 'object' && principal.arn !== principalArn ? principal.arn : undefined;
+      const inEks = live ? undefined : namesakes.find((other) => other.live && !other.death)?.principalArn;
+      if (!inIam && !inEks) continue;
+      const spelling = inIam ? `IAM spells it ${inIam}` : `its entry spells it ${inEks}`;
+      const doubt = lastingDoubt(`${declaration.origin} declares ${principalArn}, but ${spelling}. Make them agree.`);
+      for (const subject of namesakes) subject.doubt = doubt;
+    }
+  }
+}
