@@ -2,7 +2,8 @@ import { type Cluster, DescribeClusterCommand, EKSClient, paginateListClusters }
 import type { LimitFunction } from 'p-limit';
 import pMap from 'p-map';
 import { sortedSet } from '../model/collections.js';
-import type { AwsRole, LiveCluster } from '../model/inventory.js';
+import { errorCode } from '../model/errors.js';
+import type { AwsRole, LiveCluster, ReadFailure } from '../model/inventory.js';
 import type { ScopedTarget } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { combine, LOOKUPS, lookUpAll, lookUpBriefly } from './aws-roles.js';
@@ -45,26 +46,42 @@ export async function readCluster(
 ): Promise<LiveCluster | undefined> {
   const cluster = { ...known, entries: [...known.entries] };
   try {
-    if (!cluster.unreadArns) await begin(reading, cluster);
+    const resumed = cluster.unreadArns !== undefined;
+    if (!resumed) await begin(reading, cluster);
     if (!cluster.unreadArns) return cluster;
     const expected = cluster.unreadArns.length;
     await finish(reading, cluster, slots);
     if (cluster.failedLookups.some(({ failure }) => failure.outOfTime)) return { ...cluster, failure: OUT_OF_TIME };
     // "No such entry" and "no such cluster" look alike, and an earlier shard may have met either.
-    if (known.unreadArns || cluster.entries.length < expected) {
-      cluster.status = required(await describe(reading, cluster), 'status');
-    }
-    delete cluster.unreadArns;
-    return cluster;
+    if (resumed || cluster.entries.length < expected) return await recheck(reading, cluster);
+    return withoutUnread(cluster);
   } catch (error) {
-    if (error instanceof ClusterGone) return undefined;
+    if (!cluster.status && isNotFound(error)) return undefined;
     const failure = reading.failureOf(error);
-    // The cluster was there a moment later, so the next read may well succeed.
-    return { ...cluster, failure: isNotFound(error) ? { ...failure, transient: true } : failure };
+    if (isNotFound(error)) return recheck(reading, cluster, { ...failure, transient: true });
+    if (errorCode(error) === 'InvalidRequestException') return recheck(reading, cluster, failure);
+    return { ...cluster, failure };
   }
 }
 
-class ClusterGone extends Error {}
+/** Asks whether the cluster went, or began to go, during its read. If it did, that explains any `failure`. */
+async function recheck(
+  reading: Reading,
+  cluster: LiveCluster,
+  failure?: ReadFailure,
+): Promise<LiveCluster | undefined> {
+  try {
+    const status = required(await describe(reading, cluster), 'status');
+    if (COMING_OR_GOING.includes(status)) return withoutUnread({ ...cluster, status, entries: [], failedLookups: [] });
+    return failure ? { ...cluster, failure } : withoutUnread(cluster);
+  } catch (error) {
+    return isNotFound(error) ? undefined : { ...cluster, failure: failure ?? reading.failureOf(error) };
+  }
+}
+
+function withoutUnread({ unreadArns: _, ...cluster }: LiveCluster): LiveCluster {
+  return cluster;
+}
 
 /** Finds out what there is to read, and leaves it in `unreadArns` and `failedLookups`. */
 async function begin(reading: Reading, cluster: LiveCluster): Promise<void> {
@@ -82,13 +99,8 @@ async function begin(reading: Reading, cluster: LiveCluster): Promise<void> {
   };
   if (cluster.settings.authenticationMode === 'CONFIG_MAP' || COMING_OR_GOING.includes(cluster.status)) return;
 
-  try {
-    cluster.unreadArns =
-      cluster.principalArns ?? (await listEntries(reading.aws, cluster, undefined, reading.abortSignal));
-  } catch (error) {
-    if (isNotFound(error)) await describe(reading, cluster);
-    throw error;
-  }
+  cluster.unreadArns =
+    cluster.principalArns ?? (await listEntries(reading.aws, cluster, undefined, reading.abortSignal));
   cluster.failedLookups = LOOKUPS.map((lookup) => ({ lookup, failure: OUT_OF_TIME }));
 }
 
@@ -139,12 +151,8 @@ async function readEntries(reading: Reading, cluster: LiveCluster, slots: LimitF
 }
 
 async function describe({ aws, abortSignal }: Reading, { region, name }: LiveCluster): Promise<Cluster> {
-  try {
-    const reply = await aws.client(EKSClient, region).send(new DescribeClusterCommand({ name }), { abortSignal });
-    return required(reply, 'cluster');
-  } catch (error) {
-    throw isNotFound(error) ? new ClusterGone() : error;
-  }
+  const reply = await aws.client(EKSClient, region).send(new DescribeClusterCommand({ name }), { abortSignal });
+  return required(reply, 'cluster');
 }
 
 /** Auto Mode makes entries for its node role and for the cluster's own role. */
