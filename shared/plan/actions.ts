@@ -1,0 +1,63 @@
+import { groupBy } from '../model/collections.js';
+import type { Finding } from '../model/finding.js';
+import type { Action, Hold } from '../model/plan.js';
+import type { TargetRef } from '../model/target.js';
+
+/** What every action starts with, before it is ordered and guarded. */
+export function newAction(target: TargetRef, subject: string, findings: readonly Finding[]) {
+  return {
+    step: 0,
+    region: target.region,
+    target: target.name,
+    subject,
+    findingIds: findings.map(({ id }) => id),
+    status: 'ready',
+    guards: [],
+    holds: [],
+    dependsOn: [],
+  } satisfies Partial<Action>;
+}
+
+export function isReady(action: Action): boolean {
+  return action.status === 'ready';
+}
+
+export function hold(action: Action, { guard, reason }: Hold): void {
+  if (action.guards.includes(guard)) return;
+  action.status = 'held';
+  action.reason = undefined;
+  action.guards.push(guard);
+  action.holds.push({ guard, reason: `${reason} To go ahead, use --allow ${guard}.` });
+}
+
+export function skip(action: Action, reason: string): void {
+  if (!isReady(action)) return;
+  action.status = 'skipped';
+  action.reason = reason;
+}
+
+/** Splits one target's actions into those that happen together or not at all: a new entry with its policies, a replace. */
+export function unitsOf<A extends Action>(actions: readonly A[]): A[][] {
+  const whole = new Set(
+    actions
+      .filter((action) => action.replaces || action.operation === 'CreateAccessEntry')
+      .map(({ subject }) => subject),
+  );
+  return [...groupBy(actions, (action) => (whole.has(action.subject) ? action.subject : action)).values()];
+}
+
+/** Says which of an action's prerequisites stands in its way, if one does. */
+export function unmetDependency(
+  action: Action,
+  steps: ReadonlyMap<number, Action>,
+  met: 'ready' | 'done',
+): string | undefined {
+  const blocker = action.dependsOn.map((step) => steps.get(step)).find((other) => other?.status !== met);
+  return (
+    blocker && `It depends on step ${blocker.step}, which ${blocker.status === 'failed' ? '' : 'is '}${blocker.status}.`
+  );
+}
+
+export function byStep<A extends Action>(actions: readonly A[]): Map<number, A> {
+  return new Map(actions.map((action) => [action.step, action]));
+}

@@ -1,0 +1,92 @@
+import { containsCidr } from 'cidr-tools';
+import { overlaps, reachChanges, reachViolations } from '../compare/reach.js';
+import type { EndpointDiff } from '../model/comparison.js';
+import { describeEffect, type ReachEffect } from '../model/effect.js';
+import type { Hold, RuleAction } from '../model/plan.js';
+import { type Rule, ruleSubject } from '../model/rule.js';
+import { targetKey } from '../model/target.js';
+import { count } from '../model/text.js';
+import type { PlanOptions } from './options.js';
+import { liveRules, wantedRules } from './rule-actions.js';
+
+const EFFECTS_IN_A_REASON = 3;
+
+export const LAST_RULE: Hold = {
+  guard: 'lock-out',
+  reason: "It revokes the endpoint's last active rule: 0 would remain, and nobody could reach anything.",
+};
+
+export function afterBatch(rules: readonly Rule[], batch: readonly RuleAction[]): Rule[] {
+  const written = new Set(batch.map(({ subject }) => subject));
+  const added = batch.filter(({ operation }) => operation === 'AuthorizeClientVpnIngress');
+  return [...rules.filter((rule) => !written.has(ruleSubject(rule))), ...added.map(({ rule }) => rule)];
+}
+
+/** The revoke that would leave none of `active`. */
+export function lastRevoke(active: readonly Rule[], batch: readonly RuleAction[]): RuleAction | undefined {
+  const last = batch.findLast(({ removal }) => removal);
+  return active.length > 0 && last && afterBatch(active, batch).length === 0 ? last : undefined;
+}
+
+export interface BatchSafety {
+  effects(before: readonly Rule[], batch: readonly RuleAction[]): ReachEffect[];
+  /** The `affects-others` guard. */
+  bystanders(before: readonly Rule[], batch: readonly RuleAction[]): Hold | undefined;
+  /** Says how the batch would leave a group with more, or less, than both the live and the desired rules give it. */
+  hazard(before: readonly Rule[], batch: readonly RuleAction[]): string | undefined;
+}
+
+/** Judges batches on one prefix against the rules in place before them: in a plan, and again just before sending. */
+export function batchSafety(endpoint: EndpointDiff, prefix: string, options: PlanOptions): BatchSafety {
+  const { allow, groupNames, memory } = options;
+  const nearby = (rules: readonly Rule[]) => rules.filter((rule) => overlaps(rule.targetNetworkCidr, prefix));
+  const live = nearby(liveRules(endpoint));
+  const wanted = nearby(wantedRules(endpoint));
+  const lastInSync = memory.lastInSync[targetKey(endpoint.live)];
+
+  return {
+    effects: (before, batch) => reachChanges(nearby(before), afterBatch(nearby(before), batch), groupNames),
+
+    bystanders(rules, batch) {
+      const named = new Set(batch.map(({ rule }) => rule.accessGroupId));
+      const putsBack = batch.some(({ replaces, removal }) => replaces && !removal);
+      if (allow.includes('affects-others') || named.has(undefined) || putsBack) return undefined;
+      const before = nearby(rules);
+      // Every change, but for those back to how things stood when the endpoint was last in sync.
+      const changes = reachViolations(
+        afterBatch(before, batch),
+        before,
+        lastInSync ? nearby(lastInSync) : before,
+        groupNames,
+      );
+      const others = changes.filter(({ group }) => !named.has(group));
+      if (others.length === 0) return undefined;
+      return {
+        guard: 'affects-others',
+        reason: `It changes the reach of ${count(others.length, 'group')} that it does not name: ${describe(others)}.`,
+      };
+    },
+
+    hazard(rules, batch) {
+      // The gap in a replace is what the `replace` guard asks about.
+      if (batch.some(({ replaces }) => replaces)) return undefined;
+      const before = nearby(rules);
+      const existing = reachViolations(before, live, wanted);
+      const added = reachViolations(afterBatch(before, batch), live, wanted, groupNames).filter(
+        ({ change, group, ranges }) =>
+          !existing.some((old) => old.change === change && old.group === group && containsCidr(old.ranges, ranges)),
+      );
+      return added.length > 0 ? describe(added) : undefined;
+    },
+  };
+}
+
+export function unsafeReason(hazard: string): string {
+  return `It is unsafe until the changes around it are made: ${hazard}.`;
+}
+
+function describe(effects: ReachEffect[]): string {
+  const shown = effects.slice(0, EFFECTS_IN_A_REASON).map((effect) => describeEffect(effect));
+  const more = effects.length - shown.length;
+  return [...shown, ...(more > 0 ? [`${more} more`] : [])].join('; ');
+}

@@ -1,0 +1,136 @@
+import { accessChanges } from '../compare/access.js';
+import { without } from '../model/collections.js';
+import type { EntryDiff } from '../model/comparison.js';
+import { describePolicy, type Entry, findPolicy, type LiveEntry, policyName, STANDARD } from '../model/entry.js';
+import type { Finding, FindingKind } from '../model/finding.js';
+import type { EntryAction, EntryWrite } from '../model/plan.js';
+import type { TargetRef } from '../model/target.js';
+import { newAction } from './actions.js';
+import { afterWrite, asRequested } from './entry-writes.js';
+
+interface Repair {
+  write: EntryWrite;
+  findings: Finding[];
+}
+
+/** The calls that repair one principal's findings. */
+export function entryActions(cluster: TargetRef, diff: EntryDiff): EntryAction[] {
+  const { principalArn, live, wanted, dead } = diff;
+  const findings = diff.findings.filter((finding) => finding.repairable);
+  if (findings.length === 0) return [];
+
+  const replaces = findings.some(({ kind }) => kind === 'entry-type' || kind === 'entry-stale');
+  const repairs: Repair[] =
+    live && wanted && !replaces
+      ? changesInPlace(live, wanted, findings)
+      : wholeEntryWrites(live, wanted).map((write) => ({ write, findings }));
+
+  let entry: Entry | undefined = live;
+  return repairs.map(({ write, findings }) => {
+    const earlier = entry;
+    entry = afterWrite(principalArn, earlier, write);
+    return {
+      ...write,
+      ...newAction(cluster, principalArn, findings),
+      targetType: 'cluster',
+      summary: summarize(write, earlier),
+      removal: isRemoval(write, earlier),
+      replaces: replaces || undefined,
+      effects: dead && earlier === live ? [] : accessChanges(earlier, entry),
+      before: live,
+    };
+  });
+}
+
+function wholeEntryWrites(live: LiveEntry | undefined, wanted: Entry | undefined): EntryWrite[] {
+  const writes: EntryWrite[] = live ? [{ operation: 'DeleteAccessEntry' }] : [];
+  if (!wanted) return writes;
+  // Tags that the desired state leaves out are someone else's, so a replace carries them over.
+  const { type, username, kubernetesGroups, tags = live?.tags, accessPolicies } = asRequested(wanted);
+  writes.push({ operation: 'CreateAccessEntry', type, username, kubernetesGroups, tags });
+  for (const { policyArn, accessScope } of accessPolicies) {
+    writes.push({ operation: 'AssociateAccessPolicy', policyArn, accessScope });
+  }
+  return writes;
+}
+
+function changesInPlace(live: LiveEntry, wanted: Entry, findings: Finding[]): Repair[] {
+  const ofKind = (...kinds: FindingKind[]) => findings.filter(({ kind }) => kinds.includes(kind));
+  const repairs: Repair[] = [];
+
+  const fields = ofKind('entry-username', 'entry-groups');
+  if (fields.length > 0) {
+    // EKS resets whichever field an update leaves out, so the one that is not being repaired is sent as it is.
+    const source = (kind: FindingKind) => asRequested(ofKind(kind).length > 0 ? wanted : live);
+    const { username } = source('entry-username');
+    const { kubernetesGroups } = source('entry-groups');
+    repairs.push({ write: { operation: 'UpdateAccessEntry', username, kubernetesGroups }, findings: fields });
+  }
+
+  for (const finding of ofKind('policy-missing', 'policy-scope', 'policy-unexpected')) {
+    const policyArn = finding.item ?? '';
+    const accessScope = findPolicy(wanted, policyArn)?.accessScope;
+    // Associating again replaces the scope. A Disassociate would remove the policy at any scope.
+    const write: EntryWrite = accessScope
+      ? { operation: 'AssociateAccessPolicy', policyArn, accessScope }
+      : { operation: 'DisassociateAccessPolicy', policyArn };
+    repairs.push({ write, findings: [finding] });
+  }
+
+  for (const finding of ofKind('entry-tags')) {
+    repairs.push(...tagWrites(live.tags, wanted.tags ?? {}).map((write) => ({ write, findings: [finding] })));
+  }
+  return repairs;
+}
+
+/** Untags first, since an entry holds at most 50 tags. */
+function tagWrites(live: Record<string, string>, wanted: Record<string, string>): EntryWrite[] {
+  const tagKeys = without(Object.keys(live), Object.keys(wanted));
+  const changed = Object.entries(wanted).filter(([key, value]) => live[key] !== value);
+  const writes: EntryWrite[] = [];
+  if (tagKeys.length > 0) writes.push({ operation: 'UntagResource', tagKeys });
+  if (changed.length > 0) writes.push({ operation: 'TagResource', tags: Object.fromEntries(changed) });
+  return writes;
+}
+
+function isRemoval(write: EntryWrite, entry: Entry | undefined): boolean {
+  if (!entry) return false;
+  switch (write.operation) {
+    case 'DeleteAccessEntry':
+    case 'DisassociateAccessPolicy':
+      return true;
+    case 'UpdateAccessEntry':
+      return (
+        write.username !== asRequested(entry).username ||
+        without(entry.kubernetesGroups, write.kubernetesGroups).length > 0
+      );
+    case 'AssociateAccessPolicy': {
+      const scope = findPolicy(entry, write.policyArn)?.accessScope;
+      if (!scope || write.accessScope.type === 'cluster') return false;
+      return scope.type === 'cluster' || without(scope.namespaces, write.accessScope.namespaces).length > 0;
+    }
+    default:
+      return false;
+  }
+}
+
+function summarize(write: EntryWrite, entry: Entry | undefined): string {
+  switch (write.operation) {
+    case 'CreateAccessEntry':
+      return `Create the entry${write.type === STANDARD ? '' : ` as ${write.type}`}`;
+    case 'UpdateAccessEntry': {
+      const groups = write.kubernetesGroups.join(', ') || 'none';
+      return `Set the username to ${write.username ?? 'the generated one'} and the groups to ${groups}`;
+    }
+    case 'DeleteAccessEntry':
+      return 'Delete the entry';
+    case 'AssociateAccessPolicy':
+      return `${findPolicy(entry, write.policyArn) ? 'Change the scope to' : 'Associate'} ${describePolicy(write)}`;
+    case 'DisassociateAccessPolicy':
+      return `Disassociate ${policyName(write.policyArn)}`;
+    case 'TagResource':
+      return `Set the tags ${Object.keys(write.tags).join(', ')}`;
+    case 'UntagResource':
+      return `Remove the tags ${write.tagKeys.join(', ')}`;
+  }
+}

@@ -1,0 +1,96 @@
+import prettyMilliseconds from 'pretty-ms';
+import { isClusterAdminPolicy, STANDARD } from '../model/entry.js';
+import type { Finding } from '../model/finding.js';
+import type { Guard } from '../model/guard.js';
+import { findSnooze, isInForce } from '../model/memory.js';
+import type { Action } from '../model/plan.js';
+import { count } from '../model/text.js';
+import { hold, isReady, unitsOf } from './actions.js';
+import type { PlanOptions } from './options.js';
+
+/** One target's part of a plan. */
+export interface TargetPlan {
+  actions: Action[];
+  options: PlanOptions;
+  findingsOf(action: Action): Finding[];
+}
+
+/** Says why the action is held, if it is. */
+type Check = (action: Action, findings: Finding[], options: PlanOptions) => string | undefined;
+
+const FLAPPING_REPAIRS = 2;
+
+const CHECKS = {
+  'node-access': (action) => {
+    if (!action.removal || action.targetType !== 'cluster' || action.before?.type === STANDARD) return undefined;
+    return `The entry's type is ${action.before?.type}: nodes that use its role could drop out of the cluster.`;
+  },
+
+  replace: (action) => {
+    if (!action.replaces) return undefined;
+    return action.targetType === 'cluster'
+      ? 'EKS cannot change this in place: the entry is deleted and made again, and grants nothing in between.'
+      : 'EC2 cannot change a description in place: the rule is revoked and authorized again, and grants nothing in between, which can take many minutes.';
+  },
+
+  'managed-elsewhere': (_, findings) => {
+    const owner = findings.find(({ managedBy }) => managedBy)?.managedBy;
+    return owner && `It is managed by ${owner}: repair it there.`;
+  },
+
+  snoozed: (_, findings, { memory, now }) => {
+    const snooze = findings.map((finding) => findSnooze(memory.snoozes, finding, now)).find(Boolean);
+    return snooze && `It is snoozed until ${snooze.until}${snooze.reason ? ` (${snooze.reason})` : ''}.`;
+  },
+
+  'grants-admin': (action, _, { unattended }) => {
+    if (!unattended || action.operation !== 'AssociateAccessPolicy' || !isClusterAdminPolicy(action)) return undefined;
+    return 'It grants cluster admin, which a responder may have just taken away. A person can run remediate.';
+  },
+
+  flapping: (_, findings, { unattended, memory }) => {
+    const repairs = Math.max(...findings.map(({ id }) => memory.repairs[id]?.length ?? 0));
+    if (!unattended || repairs < FLAPPING_REPAIRS) return undefined;
+    return `It was repaired ${repairs} times in 24 hours, and something undid it each time. Find out what.`;
+  },
+
+  grace: (_, findings, { unattended, memory, now, limits }) => {
+    const seenAt = ({ id }: Finding) => new Date(memory.firstSeen[id] ?? now).getTime();
+    const due = Math.max(...findings.filter(({ expired }) => !expired).map(seenAt)) + limits.graceMs;
+    if (!unattended || limits.graceMs === 0 || due <= now.getTime()) return undefined;
+    return `The drift is less than ${prettyMilliseconds(limits.graceMs)} old, and waits until ${new Date(due).toISOString()}.`;
+  },
+
+  paused: (_, __, { unattended, memory: { pause }, now }) => {
+    if (!unattended || !isInForce(pause, now)) return undefined;
+    return `Enforcement is paused until ${pause.until}${pause.reason ? ` (${pause.reason})` : ''}.`;
+  },
+} satisfies Partial<Record<Guard, Check>>;
+
+/** Applies guards that judge each action by itself. A hold on one action holds its whole unit. */
+export function applyGuards({ actions, options, findingsOf }: TargetPlan, guards: (keyof typeof CHECKS)[]): void {
+  const inForce = guards.filter((guard) => !options.allow.includes(guard));
+  for (const unit of unitsOf(actions)) {
+    for (const guard of inForce) {
+      const reason = unit.map((action) => CHECKS[guard](action, findingsOf(action), options)).find(Boolean);
+      if (reason) for (const action of unit) hold(action, { guard, reason });
+    }
+  }
+}
+
+/** The one guard that looks across targets: many removals at once more often mean a wrong document than an attack. */
+export function applyMassRemoval(targets: TargetPlan[], { allow, limits }: PlanOptions): void {
+  let losers = 0;
+  for (const { actions, findingsOf } of targets) {
+    const counted = actions.filter(
+      (action) => action.removal && isReady(action) && !findingsOf(action).every(({ expired }) => expired),
+    );
+    losers += new Set(counted.map(({ subject }) => subject)).size;
+  }
+  if (allow.includes('mass-removal') || losers <= limits.maxRemovals) return;
+
+  const reason = `This run takes access from ${count(losers, 'entry or rule', 'entries and rules')}, and maxRemovals is ${limits.maxRemovals}. Check the desired state, or narrow the run.`;
+  for (const unit of targets.flatMap(({ actions }) => unitsOf(actions))) {
+    if (unit.some(({ removal }) => removal)) for (const action of unit) hold(action, { guard: 'mass-removal', reason });
+  }
+}

@@ -1,0 +1,45 @@
+import type { EndpointDiff } from '../model/comparison.js';
+import type { Hold, RuleAction } from '../model/plan.js';
+import { byStep, isReady, skip, unitsOf, unmetDependency } from './actions.js';
+import { afterBatch, batchSafety, LAST_RULE, lastRevoke, unsafeReason } from './batch-safety.js';
+import type { PlanOptions } from './options.js';
+import { batchesOf, liveRules } from './rule-actions.js';
+
+/** Plays the ready batches through in order, notes their effects, and objects to each that would do harm at its turn. */
+export function rehearseEndpoint(
+  endpoint: EndpointDiff,
+  actions: RuleAction[],
+  options: PlanOptions,
+  object: (action: RuleAction, hold: Hold) => void,
+): void {
+  const steps = byStep(actions);
+  const unitOf = new Map(unitsOf(actions).flatMap((unit) => unit.map((action) => [action, unit])));
+  const objectToAll = (members: RuleAction[], hold: Hold) => {
+    for (const member of members.flatMap((action) => unitOf.get(action) ?? [])) object(member, hold);
+  };
+  let rules = liveRules(endpoint);
+
+  for (const batch of batchesOf(actions)) {
+    const [first] = batch;
+    if (!first) continue;
+    const safety = batchSafety(endpoint, first.rule.targetNetworkCidr, options);
+    // A batch that is wholly held is still judged, so that the plan names every guard in its way at once.
+    const judged = () => (batch.some(isReady) ? batch.filter(isReady) : batch);
+
+    for (const action of batch) {
+      const unmet = unmetDependency(action, steps, 'ready');
+      if (unmet) skip(action, unmet);
+    }
+    const last = !options.allow.includes('lock-out') && lastRevoke(rules, judged());
+    if (last) objectToAll([last], LAST_RULE);
+
+    const sent = judged();
+    first.effects = safety.effects(rules, sent);
+    const bystanders = safety.bystanders(rules, sent);
+    if (bystanders) objectToAll(sent, bystanders);
+    const hazard = safety.hazard(rules, batch.filter(isReady));
+    if (hazard) for (const action of batch) skip(action, unsafeReason(hazard));
+
+    rules = afterBatch(rules, batch.filter(isReady));
+  }
+}
