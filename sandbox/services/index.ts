@@ -3,6 +3,7 @@ import { ec2 } from './ec2.js';
 import { eks } from './eks/eks.js';
 import { iam } from './iam.js';
 import { s3 } from './s3.js';
+import { secretsManager } from './secrets-manager.js';
 import { sns } from './sns.js';
 import { ssm } from './ssm.js';
 import { sts } from './sts.js';
@@ -13,6 +14,7 @@ export const services = new Map<string, Service>([
   ['eks', eks],
   ['iam', iam],
   ['s3', s3],
+  ['secretsmanager', secretsManager],
   ['sns', sns],
   ['ssm', ssm],
   ['sts', sts],

@@ -1,0 +1,85 @@
+import type { Alert, FindingAlert, RunAlert, TargetAlert } from '../model/alert.js';
+import { groupBy } from '../model/collections.js';
+import { worstFirst } from '../model/severity.js';
+
+/** Alerts that people should read as one. `first` speaks for them all. */
+export interface Cause<A extends Alert = Alert> {
+  first: A;
+  alerts: A[];
+  label: string;
+}
+
+export type AnyCause = Cause<FindingAlert> | Cause<TargetAlert | RunAlert>;
+
+const LABELS: Record<Alert['event'], string> = {
+  opened: 'New',
+  worsened: 'Worse',
+  reminder: 'Still open',
+  'repair-blocked': 'Not repaired',
+  repaired: 'Repaired',
+  closed: 'Resolved',
+  'came-and-went': 'Came and went',
+  'target-unknown': 'Not checked',
+  'target-recovered': 'Resolved',
+  'rule-stuck': 'Rule stuck',
+  'run-failed': 'Run failed',
+  'run-recovered': 'Resolved',
+  test: 'Test',
+};
+
+/** For a finding whose opening is in the same digest. */
+const LABELS_OF_NEW: Partial<typeof LABELS> = {
+  worsened: 'New',
+  reminder: 'New',
+  'repair-blocked': 'New, not repaired',
+  repaired: 'Found and repaired',
+  closed: 'Came and went',
+};
+
+export function isResolved({ event }: Pick<Alert, 'event'>): boolean {
+  return ['repaired', 'closed', 'target-recovered', 'run-recovered'].includes(event);
+}
+
+/** What still needs someone comes before what is over, and then the worst comes first. */
+export function byUrgency(a: Alert, b: Alert): number {
+  return Number(isResolved(a)) - Number(isResolved(b)) || worstFirst(a, b);
+}
+
+/** Takes alerts oldest first. Tells each finding's story by its last alert, and joins the same story on many targets. */
+export function causesOf(alerts: Alert[]): AnyCause[] {
+  const stories = groupBy(alerts, (alert) => ('finding' in alert ? alert.finding.id + alert.firstSeenAt : alert.id));
+  const endings = [...stories.values()].flatMap((story) =>
+    story.slice(-1).map((alert) => {
+      const isNew = story.some(({ event }) => event === 'opened');
+      return { alert, label: (isNew && LABELS_OF_NEW[alert.event]) || LABELS[alert.event] };
+    }),
+  );
+  const causes = groupBy(endings, ({ alert, label }) =>
+    JSON.stringify([label, alert.event, alert.severity, ...whatHappened(alert)]),
+  );
+  return [...causes.values()]
+    .flatMap((same) =>
+      // The event is part of the key, so a cause's alerts are all of one type.
+      same
+        .slice(0, 1)
+        .map(({ alert, label }) => ({ first: alert, label, alerts: same.map((one) => one.alert) }) as AnyCause),
+    )
+    .sort((a, b) => byUrgency(a.first, b.first));
+}
+
+function whatHappened(alert: Alert): unknown[] {
+  if ('finding' in alert) {
+    const { kind, targetType, target, subject, item, summary } = alert.finding;
+    return [
+      kind,
+      targetType,
+      subject === target ? '' : subject,
+      item,
+      summary,
+      alert.event === 'repaired' && alert.runId,
+    ];
+  }
+  if (!('target' in alert)) return [alert.message];
+  // After its code, an AWS error names the resource, which differs for each target.
+  return [alert.target.type, alert.event === 'target-unknown' ? alert.message.split(': ', 1)[0] : alert.message];
+}

@@ -1,0 +1,28 @@
+import { printable } from '../model/text.js';
+
+/** One printable line of at most `max` UTF-16 units. */
+export function clip(text: string, max: number): string {
+  const line = printable(text.slice(0, max + 1));
+  return line.length <= max ? line : `${line.slice(0, max - 3).replace(/\p{Surrogate}$/u, '')}...`;
+}
+
+export function jsonBytes(value: unknown): number {
+  return Buffer.byteLength(JSON.stringify(value));
+}
+
+/** The first items that fit in `bytes` as a JSON list. */
+export function takeWhileFits<T>(items: T[], bytes: number): T[] {
+  let room = bytes;
+  const end = items.findIndex((item) => {
+    room -= jsonBytes(item) + 1;
+    return room < 0;
+  });
+  return end < 0 ? items : items.slice(0, end);
+}
+
+/** The distinct items, as in `a, b, c and 37 more`. */
+export function someOf(items: string[], max: number, separator = ', '): string {
+  const distinct = [...new Set(items)];
+  const shown = distinct.slice(0, max).join(separator);
+  return distinct.length > max ? `${shown} and ${distinct.length - max} more` : shown;
+}

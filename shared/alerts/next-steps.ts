@@ -1,0 +1,79 @@
+import { join } from 'shlex';
+import { Document, visit } from 'yaml';
+import type { FindingAlert } from '../model/alert.js';
+import type { Finding } from '../model/finding.js';
+import { DEFAULT_FUNCTION } from '../model/names.js';
+import { printable } from '../model/text.js';
+import type { Cause } from './causes.js';
+import type { Origin } from './origin.js';
+
+/** Something to copy: a shell command or YAML. Never shortened, since half of either means something else. */
+export interface Step {
+  label: string;
+  code: string;
+}
+
+const MAX_FINDINGS_IN_COMMAND = 50;
+const MAX_CODE = 2_000;
+
+/** Means itself to a glob, to YAML and inside a Slack code block. */
+const PLAIN = /^[\w+=,.@:/-]+$/;
+
+export function command(origin: Pick<Origin, 'homeRegion' | 'functionName'>, words: string[], flags: string[] = []) {
+  const { homeRegion, functionName } = origin;
+  const stack = [
+    '--home-region',
+    homeRegion,
+    ...(functionName === DEFAULT_FUNCTION ? [] : ['--function', functionName]),
+  ];
+  return printable(join(['access-drift', ...words, '--deployed', ...flags, ...stack]));
+}
+
+export function nextSteps({ first, alerts }: Cause<FindingAlert>, origin: Origin): Step[] {
+  if (first.event === 'repaired')
+    return [{ label: 'Undo the whole run', code: command(origin, ['undo', first.runId]) }];
+  if (first.event === 'closed' || first.event === 'came-and-went') return [];
+  const findings = alerts.map(({ finding }) => finding);
+  return [
+    ...repair(findings, origin),
+    snooze(first.finding, findings.length, origin),
+    ...declare(first.finding, findings),
+  ];
+}
+
+function repair(findings: Finding[], origin: Origin): Step[] {
+  const ids = findings.filter(({ repairable }) => repairable).map(({ id }) => id);
+  if (ids.length === 0) return [];
+  const flags = ids.slice(0, MAX_FINDINGS_IN_COMMAND).flatMap((id) => ['--finding', id]);
+  const label = ids.length > MAX_FINDINGS_IN_COMMAND ? `Repair the first ${MAX_FINDINGS_IN_COMMAND}` : 'Repair';
+  return [{ label, code: command(origin, ['remediate'], flags) }];
+}
+
+function snooze({ id, subject, targetType }: Finding, amount: number, origin: Origin): Step {
+  const flags = ['--for', '4h', '--reason', 'looking into it'];
+  if (amount > 1 && targetType === 'cluster' && subject.startsWith('arn:') && PLAIN.test(subject)) {
+    return { label: 'Snooze on every cluster', code: command(origin, ['snooze'], ['--principal', subject, ...flags]) };
+  }
+  return { label: amount > 1 ? 'Snooze the first' : 'Snooze', code: command(origin, ['snooze', id], flags) };
+}
+
+function declare({ declaration, targetType }: Finding, findings: Finding[]): Step[] {
+  if (!declaration) return [];
+  const code = inertYaml([declaration]);
+  if (code.length > MAX_CODE) return [];
+  const isShared = findings.every((other) => JSON.stringify(other.declaration) === JSON.stringify(declaration));
+  const list = targetType === 'cluster' ? 'accessEntries' : 'authorizationRules';
+  return [{ label: `Or declare ${isShared ? 'it' : 'the first'} under ${list}`, code }];
+}
+
+/** Odd strings go in double quotes, where a control character or a backtick can be an escape and keep its value. */
+function inertYaml(value: unknown): string {
+  const document = new Document(value, { aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(_, node) {
+      if (typeof node.value === 'string' && !PLAIN.test(node.value)) node.type = 'QUOTE_DOUBLE';
+    },
+  });
+  const lines = document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }).trimEnd().split('\n');
+  return lines.map(printable).join('\n').replaceAll('`', '\\u0060');
+}

@@ -1,0 +1,136 @@
+import type { Alert, Enforcement, FindingAlert, RunAlert, TargetAlert } from '../model/alert.js';
+import { groupBy } from '../model/collections.js';
+import { describeEffect } from '../model/effect.js';
+import type { Actor } from '../model/finding.js';
+import { shortPrincipal } from '../model/principal.js';
+import type { Severity } from '../model/severity.js';
+import { describeTarget, type TargetRef, targetOf } from '../model/target.js';
+import { count } from '../model/text.js';
+import { type AnyCause, type Cause, isResolved } from './causes.js';
+import { clip, someOf } from './fit.js';
+import { command, nextSteps, type Step } from './next-steps.js';
+import { type Origin, targetLink } from './origin.js';
+
+/** One cause, in the words that every channel uses. All but `steps[].code` is single lines of printable text. */
+export interface Notice {
+  event: Alert['event'];
+  severity: Severity;
+  /** `New`, `Repaired`... */
+  label: string;
+  /** What and where. */
+  headline: string;
+  facts: { label: string; text: string }[];
+  link?: string;
+  steps: Step[];
+}
+
+interface Draft extends Pick<Notice, 'headline' | 'link' | 'steps'> {
+  /** By label. Empty ones are left out. */
+  facts: Record<string, string | false>;
+}
+
+const MAX_HEADLINE = 500;
+const MAX_FACT = 700;
+const TARGET_WORDS = { cluster: 'cluster', 'vpn-endpoint': 'VPN endpoint', region: 'region' };
+
+export function noticeOf(cause: AnyCause, origin: Origin): Notice {
+  const { headline, facts, link, steps } = isAboutFinding(cause)
+    ? aboutFinding(cause, origin)
+    : aboutRun(cause, origin);
+  return {
+    event: cause.first.event,
+    severity: cause.first.severity,
+    label: cause.label,
+    headline: clip(headline, MAX_HEADLINE),
+    facts: Object.entries(facts).flatMap(([label, text]) => (text ? { label, text: clip(text, MAX_FACT) } : [])),
+    link,
+    steps,
+  };
+}
+
+function isAboutFinding(cause: AnyCause): cause is Cause<FindingAlert> {
+  return 'finding' in cause.first;
+}
+
+function aboutFinding(cause: Cause<FindingAlert>, origin: Origin): Draft {
+  const { first, alerts } = cause;
+  const { kind, subject, target, summary } = first.finding;
+  const name = (arn: string) => shortPrincipal(arn, origin.account);
+  const findings = alerts.map(({ finding }) => finding);
+  const targets = findings.map(targetOf);
+  const where = describeTargets(targets);
+  const isOver = isResolved(first) || first.event === 'came-and-went';
+  const actors = findings.flatMap(({ actor }) => actor ?? []);
+  const effects = findings.flatMap((finding) => finding.effects).map((effect) => describeEffect(effect, name));
+
+  return {
+    headline: `${subject === target ? where : `${name(subject)} on ${where}`}: ${summary}`,
+    facts: {
+      Where: listTargets(targets),
+      [isOver ? 'Effect while it lasted' : 'Effect']: someOf(effects, 5, '; '),
+      Who: (actors.length > 0 || !(isOver || kind.startsWith('target-'))) && describeActors(actors, findings.length),
+      'Open since': first.event === 'reminder' && describeTime(first.firstSeenAt),
+      Enforcement: !isOver && describeEnforcements(alerts.map(({ enforcement }) => enforcement)),
+    },
+    link: kind === 'target-missing' ? undefined : targetLink(origin.partition, targetOf(first.finding)),
+    steps: nextSteps(cause, origin),
+  };
+}
+
+function aboutRun({ first, alerts }: Cause<TargetAlert | RunAlert>, origin: Origin): Draft {
+  const isBlind = first.event === 'run-failed' || first.event === 'target-unknown';
+  const steps = isBlind ? [{ label: 'See what is known', code: command(origin, ['status']) }] : [];
+  if (!('target' in first)) {
+    if (!isBlind) return { headline: first.message, facts: {}, steps };
+    const headline = 'Drift may go unnoticed or unrepaired until a run succeeds.';
+    return { headline, facts: { Why: first.message, Run: first.runId }, steps };
+  }
+  const targets = alerts.flatMap((alert) => ('target' in alert ? alert.target : []));
+  return {
+    headline: `${describeTargets(targets)}: ${isBlind ? 'Drift there will go unnoticed.' : first.message}`,
+    facts: { Where: listTargets(targets), Why: isBlind && first.message },
+    link: targetLink(origin.partition, first.target),
+    steps,
+  };
+}
+
+function describeTargets(targets: TargetRef[]): string {
+  const [first] = targets;
+  if (!first) return '';
+  return targets.length === 1 ? describeTarget(first) : count(targets.length, TARGET_WORDS[first.type]);
+}
+
+function listTargets(targets: TargetRef[]): string | false {
+  const names = targets.map(({ type, name, region }) => (type === 'region' ? name : `${name} (${region})`));
+  return names.length > 1 && someOf(names, 10);
+}
+
+function describeActors(actors: Actor[], findings: number): string {
+  if (actors.length === 0) return 'not known yet';
+  const people = [...groupBy(actors, ({ name, arn }) => `${name} ${arn}`).values()].flatMap((own) => own.slice(0, 1));
+  const rest = actors.length < findings ? `; not known yet for ${findings - actors.length} of ${findings}` : '';
+  return someOf(people.map(describeActor), 3, '; ') + rest;
+}
+
+function describeActor({ name, time, tool, sourceAddress, eventName }: Actor): string {
+  const how = [eventName, tool && `with ${tool}`, sourceAddress && `from ${sourceAddress}`].filter(Boolean).join(' ');
+  return `${name} at ${describeTime(time)} (${how})`;
+}
+
+function describeEnforcements(enforcements: Enforcement[]): string {
+  const groups = groupBy(enforcements, describeEnforcement);
+  const lines = [...groups].map(([text, own]) => (groups.size > 1 ? `${own.length} of them: ${text}` : text));
+  return someOf(lines, 3, '; ');
+}
+
+function describeEnforcement(enforcement: Enforcement): string {
+  if (enforcement.state === 'off') return 'will not be repaired automatically';
+  if (enforcement.state === 'due')
+    return `repair is due at the first scheduled run from ${describeTime(enforcement.at)}`;
+  const { guards, reason } = enforcement;
+  return guards.length > 0 ? `held by ${guards.join(', ')}. ${reason}` : `will be tried again. ${reason}`;
+}
+
+function describeTime(time: string): string {
+  return `${new Date(time).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+}

@@ -1,0 +1,93 @@
+import { type MessageAttributeValue, PublishCommand, SNSClient } from '@aws-sdk/client-sns';
+import type { Aws } from '../aws/connection.js';
+import type { Alert } from '../model/alert.js';
+import { sortedSet } from '../model/collections.js';
+import { STORE_PREFIXES } from '../model/names.js';
+import { targetOf } from '../model/target.js';
+import { writeDocument } from '../store/documents.js';
+import { locationOf, type Store } from '../store/store.js';
+import { buildDigest, cutDigest, type Digest } from './digest.js';
+import { readReceipts, saveReceipts } from './receipts.js';
+import { digestText } from './text.js';
+
+export interface AlertChannel {
+  /** Gets JSON. */
+  topicArn: string;
+  /** Gets plain text. It is a topic of its own because per-protocol bodies cannot carry attributes. */
+  emailTopicArn?: string;
+  accountName?: string;
+  /** The remediate function, for the suggested commands. */
+  functionName: string;
+}
+
+/** Publishes one message to each topic. Throws if either refuses; the other will not get the same alerts again. */
+export async function sendDigest(
+  aws: Aws,
+  store: Store,
+  { topicArn, emailTopicArn, accountName, functionName }: AlertChannel,
+  { alerts, runId }: { alerts: Alert[]; runId: string },
+): Promise<void> {
+  const { account, partition } = await aws.identity();
+  const origin = { account, accountName, partition, homeRegion: aws.homeRegion, functionName };
+  const receipts = await readReceipts(store);
+  const digests = new Map<string, Digest>();
+  const accepted: string[] = [];
+  const errors: unknown[] = [];
+
+  for (const topic of emailTopicArn ? [topicArn, emailTopicArn] : [topicArn]) {
+    const unsent = alerts.filter(({ id }) => !receipts.get(topic)?.has(id));
+    try {
+      if (unsent.length > 0) {
+        const whole = buildDigest(origin, { alerts: unsent, runId });
+        const digest = digests.get(whole.id) ?? (await storeAndCut(store, whole));
+        digests.set(whole.id, digest);
+        const body =
+          topic === topicArn
+            ? { Message: JSON.stringify(digest), MessageAttributes: attributesOf(whole) }
+            : { Message: digestText(digest) };
+        const sns = aws.client(SNSClient, topic.split(':')[3]);
+        await sns.send(new PublishCommand({ TopicArn: topic, Subject: digest.title, ...body }));
+      }
+      accepted.push(topic);
+    } catch (error) {
+      errors.push(error);
+    }
+  }
+
+  if (errors.length === 0) return;
+  await saveReceipts(store, accepted, alerts);
+  throw errors[0];
+}
+
+/** A broken store must not keep back the alert that says so. It stops only a digest that would lose alerts without it. */
+async function storeAndCut(store: Store, digest: Digest): Promise<Digest> {
+  const key = `${STORE_PREFIXES.reports}digests/${digest.id}.json`;
+  const cut = cutDigest({ ...digest, fullDigest: locationOf(store, key) });
+  try {
+    await writeDocument(store, key, digest);
+    return cut;
+  } catch (error) {
+    if (cut.alerts.length < digest.alerts.length) throw error;
+    return { ...cut, fullDigest: undefined };
+  }
+}
+
+/** For subscription filters. They describe every alert, also those that are cut from the message. */
+function attributesOf({ account, severity, alerts }: Digest): Record<string, MessageAttributeValue> {
+  const text = (StringValue: string) => ({ DataType: 'String', StringValue });
+  const list = (values: string[]) => ({ DataType: 'String.Array', StringValue: JSON.stringify(sortedSet(values)) });
+  const findings = alerts.flatMap((alert) => ('finding' in alert ? alert.finding : []));
+  const targets = [...findings.map(targetOf), ...alerts.flatMap((alert) => ('target' in alert ? alert.target : []))];
+  return {
+    source: text('access-drift'),
+    schemaVersion: { DataType: 'Number', StringValue: '1' },
+    account: text(account),
+    severity: text(severity),
+    events: list(alerts.map(({ event }) => event)),
+    ...(findings.length > 0 && { kinds: list(findings.map(({ kind }) => kind)) }),
+    ...(targets.length > 0 && {
+      regions: list(targets.map(({ region }) => region)),
+      targetTypes: list(targets.map(({ type }) => type)),
+    }),
+  };
+}

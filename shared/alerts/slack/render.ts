@@ -1,0 +1,94 @@
+import type { KnownBlock } from '@slack/types';
+import * as z from 'zod';
+import type { Severity } from '../../model/severity.js';
+import { isResolved } from '../causes.js';
+import type { Digest } from '../digest.js';
+import { clip, jsonBytes, takeWhileFits } from '../fit.js';
+import type { Notice } from '../notice.js';
+import { alarmLink } from '../origin.js';
+import { badge, leftOut } from '../text.js';
+import { codeBlock, heading, message, plain, type SlackMessage } from './blocks.js';
+
+// Slack documents 50 blocks a message, and is reported to refuse about 13,000 characters of them in all.
+const MAX_DETAILED = 5;
+const MAX_DETAILED_BYTES = 8_000;
+const MAX_ONE_LINERS = 15;
+const MAX_NOTICE_BYTES = 11_000;
+
+const MARKS: Record<Severity, string> = { critical: '🔴', high: '🟠', medium: '🟡', low: '🔵', info: '⚪' };
+const RESOLVED_MARK = '✅';
+
+const DIGEST = z.object({
+  source: z.literal('access-drift'),
+  schemaVersion: z.literal(1),
+  title: z.string(),
+  total: z.object({ notices: z.number() }),
+  notices: z.array(z.object({ headline: z.string(), facts: z.array(z.unknown()), steps: z.array(z.unknown()) })),
+});
+
+const ALARM = z.object({
+  AlarmName: z.string(),
+  AlarmArn: z.string().default(''),
+  AlarmDescription: z.string().nullish(),
+  AWSAccountId: z.string(),
+  NewStateValue: z.string(),
+  NewStateReason: z.string(),
+});
+
+/** Renders a message from the topic: a digest, a CloudWatch alarm, or else its text, so that nothing is dropped. */
+export function slackMessage(body: string): SlackMessage {
+  const parsed = parseJson(body);
+  if (DIGEST.safeParse(parsed).success) return digestMessage(parsed as Digest);
+  const alarm = ALARM.safeParse(parsed).data;
+  return alarm ? alarmMessage(alarm) : message('access-drift: a message on its topic', [plain(clip(body, 2_000))]);
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The worst notices in full, the next as a line each, and then where the rest is. */
+function digestMessage(digest: Digest): SlackMessage {
+  const { title, notices, fullDigest } = digest;
+  const detailed = takeWhileFits(notices.slice(0, MAX_DETAILED).map(inFull), MAX_DETAILED_BYTES);
+  const oneLiners = takeWhileFits(
+    notices.slice(detailed.length, detailed.length + MAX_ONE_LINERS).map(inOneLine),
+    MAX_NOTICE_BYTES - jsonBytes(detailed),
+  );
+  const details = oneLiners.length > 0 && fullDigest && `Details and commands for these are in ${fullDigest}.`;
+  const footer = leftOut(digest, detailed.length + oneLiners.length) ?? details;
+  return message(title, [...detailed.flat(), ...oneLiners, ...(footer ? [plain(footer)] : [])]);
+}
+
+function inFull(notice: Notice): KnownBlock[] {
+  const { headline, facts, link, steps } = notice;
+  return [
+    heading(marked(notice), link),
+    plain([headline, ...facts.map(({ label, text }) => `${label}: ${text}`)].join('\n')),
+    ...steps.flatMap(({ label, code }) => codeBlock(label, code)),
+    { type: 'divider' },
+  ];
+}
+
+function inOneLine(notice: Notice): KnownBlock {
+  return plain(`${marked(notice)}: ${notice.headline}`);
+}
+
+function marked(notice: Notice): string {
+  return `${isResolved(notice) ? RESOLVED_MARK : MARKS[notice.severity]} ${badge(notice)}`;
+}
+
+function alarmMessage(alarm: z.infer<typeof ALARM>): SlackMessage {
+  const { AlarmName, AlarmArn, AlarmDescription, AWSAccountId, NewStateValue, NewStateReason } = alarm;
+  const isOk = NewStateValue === 'OK';
+  const state = isOk ? 'alarm cleared' : NewStateValue === 'ALARM' ? 'alarm' : 'alarm has no data';
+  const lines = [AlarmName, AlarmDescription, NewStateReason].flatMap((line) => (line ? clip(line, 900) : []));
+  return message(clip(`access-drift: ${state} in ${AWSAccountId}`, 100), [
+    heading(`${isOk ? RESOLVED_MARK : MARKS.high} CloudWatch ${state}`, alarmLink(AlarmArn, AlarmName)),
+    plain(lines.join('\n')),
+  ]);
+}
