@@ -31,3 +31,14 @@ export type FunctionVariable =
   | 'STATE_MACHINE_ARN'
   | 'REMEDIATE_ROLE_ARN'
   | 'SLACK_WEBHOOK_SECRET';
+
+/** Says which execution of the state machine is scanning the whole account. */
+export const SCAN_TURN_KEY = `${STORE_PREFIXES.snapshots}turn.json`;
+
+/** What the compare function publishes after a full scan, for the stack's alarms and dashboard. */
+export type MetricName =
+  | 'ScansCompleted'
+  | 'ScanDuration'
+  | 'TargetsRead'
+  | 'TargetsUnread'
+  | `${'Critical' | 'High' | 'Medium' | 'Low'}Findings`;
