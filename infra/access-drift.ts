@@ -1,0 +1,76 @@
+import type { Dashboard } from 'aws-cdk-lib/aws-cloudwatch';
+import { Rule, RuleTargetInput } from 'aws-cdk-lib/aws-events';
+import { SfnStateMachine } from 'aws-cdk-lib/aws-events-targets';
+import { PermissionsBoundary } from 'aws-cdk-lib/aws-iam';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import type { IBucket } from 'aws-cdk-lib/aws-s3';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
+import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
+import { Construct } from 'constructs';
+import { Alerts } from './alerts.js';
+import { checkProps } from './check-props.js';
+import { EventChecks } from './event-checks.js';
+import { Monitoring } from './monitoring.js';
+import type { AccessDriftProps } from './props.js';
+import { runFunctions } from './run-functions.js';
+import { DEFAULT_SCHEDULE, overdueHours } from './schedule.js';
+import { stateBucket } from './state-bucket.js';
+import { Workflow } from './workflow.js';
+
+/**
+ * Watches the account's EKS access entries and Client VPN authorization rules, and alerts when they differ from the
+ * published desired state. It can change nobody's access unless `allowRemediation` is set.
+ */
+export class AccessDrift extends Construct {
+  /** Findings, history and undo records. It outlives the stack. */
+  readonly bucket: IBucket;
+  /** Digests as JSON, and alarms. */
+  readonly topic: ITopic;
+  /** Started with `{}`, it scans now. */
+  readonly stateMachine: IStateMachine;
+  /** What `--deployed` invokes. With `allowRemediation`, permission to invoke it is permission to write. */
+  readonly remediateFunction: IFunction;
+  readonly dashboard: Dashboard;
+
+  constructor(scope: Construct, id: string, props: AccessDriftProps = {}) {
+    super(scope, id);
+    checkProps(props);
+    const { schedule = DEFAULT_SCHEDULE, scanOverdueAfter, logRetention, permissionsBoundary } = props;
+    if (permissionsBoundary) PermissionsBoundary.of(this).apply(permissionsBoundary);
+
+    const bucket = stateBucket(this, props.historyRetention);
+    const alerts = new Alerts(this, 'Alerts', props);
+    const { list, compare, remediate } = runFunctions(this, props, bucket, alerts);
+    const { stateMachine } = new Workflow(this, 'Workflow', {
+      list: list.function,
+      compare: compare.function,
+      remediate: remediate.function,
+      logRetention,
+    });
+
+    new Rule(this, 'Schedule', {
+      description: 'access-drift: scans everything',
+      schedule,
+      targets: [new SfnStateMachine(stateMachine, { input: RuleTargetInput.fromObject({}) })],
+    });
+    const events = new EventChecks(this, 'Events', {
+      bucket,
+      stateMachine,
+      remediateRole: remediate.role,
+      logRetention,
+    });
+    const { dashboard } = new Monitoring(this, 'Monitoring', {
+      stateMachine,
+      overdueHours: overdueHours(schedule, scanOverdueAfter),
+      eventDeadLetters: events.deadLetters,
+      slackDeadLetters: alerts.slackDeadLetters,
+      topics: alerts.topics,
+    });
+
+    this.bucket = bucket;
+    this.topic = alerts.topic;
+    this.stateMachine = stateMachine;
+    this.remediateFunction = remediate.function;
+    this.dashboard = dashboard;
+  }
+}

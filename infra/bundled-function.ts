@@ -1,0 +1,56 @@
+import { fileURLToPath } from 'node:url';
+import { type Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
+import { type PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { Architecture, Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
+import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
+import { Construct } from 'constructs';
+import type { FunctionVariable } from '../shared/model/names.js';
+import { acknowledge } from './acknowledge.js';
+
+export interface BundledFunctionProps {
+  /** Its file in `functions/`. */
+  bundle: string;
+  description: string;
+  timeout: Duration;
+  memorySize: number;
+  variables: Partial<Record<FunctionVariable, string>>;
+  permissions: PolicyStatement[];
+  functionName?: string;
+  logRetention?: RetentionDays;
+}
+
+/** A prebuilt handler with its own role and log group. It reserves no concurrency: a new account has none to spare. */
+export class BundledFunction extends Construct {
+  readonly role: Role;
+  readonly function: LambdaFunction;
+
+  constructor(scope: Construct, id: string, props: BundledFunctionProps) {
+    super(scope, id);
+    const { bundle, variables, permissions, logRetention, ...settings } = props;
+    const logGroup = logGroupFor(this, logRetention);
+
+    this.role = new Role(this, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
+    logGroup.grantWrite(this.role);
+    for (const permission of permissions) this.role.addToPolicy(permission);
+
+    this.function = new LambdaFunction(this, 'Function', {
+      ...settings,
+      runtime: Runtime.NODEJS_24_X,
+      architecture: Architecture.ARM_64,
+      // The same path from this file and from its build, dist/cdk.cjs.
+      code: Code.fromAsset(fileURLToPath(new URL(`../dist/functions/${bundle}`, import.meta.url))),
+      handler: 'index.handler',
+      role: this.role,
+      logGroup,
+      environment: {
+        POWERTOOLS_SERVICE_NAME: Stack.of(this).stackName,
+        ...Object.fromEntries(Object.entries(variables).filter(([, value]) => value !== undefined)),
+      },
+    });
+    acknowledge(this.function, 'L1', 'Pinned to the long-term support runtime that the bundles are tested on.');
+  }
+}
+
+export function logGroupFor(scope: Construct, retention = RetentionDays.THREE_MONTHS): LogGroup {
+  return new LogGroup(scope, 'Logs', { retention, removalPolicy: RemovalPolicy.DESTROY });
+}

@@ -1,0 +1,50 @@
+import { Token } from 'aws-cdk-lib';
+import { SEVERITIES } from '../shared/model/severity.js';
+import type { AccessDriftProps } from './props.js';
+
+const TEXT_FORMS = {
+  desiredStateParameter: [/^([\w.-]+|(\/[\w.-]+)+)$/, 'a parameter name, such as /access-drift/desired-state'],
+  emails: [/^[^\s@]+@[^\s@]+$/, 'email addresses'],
+  reportingAccounts: [/^\d{12}$/, '12-digit account IDs'],
+  minimumSeverity: [new RegExp(`^(${SEVERITIES.join('|')})$`), `one of ${SEVERITIES.join(', ')}`],
+  // In an entry's ARN, a `*` anywhere else could match across the `/` and into a role's name on another cluster.
+  remediableClusters: [/^([A-Za-z0-9][\w-]*\*?|\*)$/, 'cluster names, each with at most one *, at its end'],
+  remediableEndpoints: [
+    /^(cvpn-endpoint-[0-9a-f]+|\*)$/,
+    'endpoint IDs, such as cvpn-endpoint-0123456789abcdef0, or *',
+  ],
+  nodeRoleArns: [/^arn:[a-z-]+:iam::\d{12}:role\/\S+$/, 'role ARNs'],
+} as const satisfies Partial<Record<keyof AccessDriftProps, readonly [RegExp, string]>>;
+
+/** Refuses, all at once, what would fail the deployment or quietly do something other than was meant. */
+export function checkProps(props: AccessDriftProps): void {
+  const faults = [...textFaults(props), ...otherFaults(props)];
+  if (faults.length > 0) throw new Error(`AccessDrift cannot use its props:\n  ${faults.join('\n  ')}`);
+}
+
+function* textFaults(props: AccessDriftProps): Generator<string> {
+  for (const name of Object.keys(TEXT_FORMS) as (keyof typeof TEXT_FORMS)[]) {
+    const [form, expected] = TEXT_FORMS[name];
+    for (const value of [props[name] ?? []].flat()) {
+      if (!Token.isUnresolved(value) && !form.test(value)) yield `${name} has "${value}". It takes ${expected}.`;
+    }
+  }
+}
+
+function* otherFaults(props: AccessDriftProps): Generator<string> {
+  const { allowRemediation = false, maxRate, historyRetention, topic, reportingAccounts } = props;
+  // Without types, the text 'false' would turn writing on.
+  if (typeof allowRemediation !== 'boolean') yield `allowRemediation is "${allowRemediation}". It takes a boolean.`;
+  for (const name of ['remediableClusters', 'remediableEndpoints', 'nodeRoleArns'] as const) {
+    if (props[name] && !allowRemediation)
+      yield `${name} does nothing without allowRemediation. Set that, or leave this out.`;
+  }
+  if (maxRate !== undefined && !Token.isUnresolved(maxRate) && !(maxRate > 0)) {
+    yield `maxRate is ${maxRate}. It takes a number of calls a second above 0.`;
+  }
+  if (historyRetention && historyRetention.toDays({ integral: false }) < 1) {
+    yield `historyRetention is ${historyRetention.toHumanString()}. It takes a day or more.`;
+  }
+  if (topic && reportingAccounts)
+    yield 'reportingAccounts applies to a new topic. With topic, set its policy yourself.';
+}

@@ -1,0 +1,63 @@
+import { Duration } from 'aws-cdk-lib';
+import { Schedule } from 'aws-cdk-lib/aws-events';
+import { RetentionDays } from 'aws-cdk-lib/aws-logs';
+import parseDuration from 'parse-duration';
+import * as z from 'zod';
+import { SEVERITIES } from '../shared/model/severity.js';
+
+const text = z.string().trim().min(1);
+const arn = text.startsWith('arn:', 'Give an ARN');
+const list = z.union([z.array(text), text.transform((items) => items.split(/[\s,]+/).filter(Boolean))]);
+
+const duration = text
+  .refine((value) => /\d\s*[a-z]+$/i.test(value) && Number(parseDuration(value)) >= 60_000, {
+    error: 'Give a minute or more, with its unit, such as 15m, 2h or 400d',
+  })
+  .transform((value) => Duration.minutes(Math.round(Number(parseDuration(value, 'm')))));
+
+const schedule = z.union(
+  [text.regex(/^(rate|cron)\(.+\)$/).transform(Schedule.expression), duration.transform(Schedule.rate)],
+  'Give a duration such as 15m, or an EventBridge expression: rate(...) or cron(...)',
+);
+
+const logRetention = duration
+  .transform((value) => value.toDays({ integral: false }))
+  .pipe(z.enum(RetentionDays, 'Give a period that CloudWatch Logs offers, such as 30d, 90d or 365d'));
+
+/** The props as `-c name=value` gives them, or as JSON in cdk.json. */
+const CONTEXT = z
+  .strictObject({
+    stackName: text,
+    forwardRegions: list.pipe(z.array(z.string().regex(/^[a-z]+(-[a-z]+)+-\d+$/, 'Give regions, such as us-east-1'))),
+    schedule,
+    scanOverdueAfter: duration,
+    desiredStateParameter: text,
+    maxRate: z.coerce.number(),
+    emails: list,
+    slackWebhookSecret: text.refine((value) => !value.includes('://'), "Give the secret's name or ARN, not the URL"),
+    topic: arn,
+    topicKey: arn,
+    reportingAccounts: list,
+    accountName: text,
+    minimumSeverity: text.toLowerCase().pipe(z.enum(SEVERITIES)),
+    allowRemediation: z.union([z.boolean(), z.stringbool()], 'Give true or false'),
+    remediableClusters: list,
+    remediableEndpoints: list,
+    nodeRoleArns: list,
+    remediateFunctionName: text,
+    historyRetention: duration,
+    logRetention,
+    permissionsBoundary: text,
+  })
+  .partial();
+
+export type Settings = z.infer<typeof CONTEXT>;
+
+/** A misspelt name is refused: `remediableCluster`, ignored, would leave every cluster writable. */
+export function readContext(context: Record<string, unknown>): Settings {
+  // CDK's own keys all hold a colon, a slash or a hyphen.
+  const ours = Object.entries(context).filter(([name]) => /^\w+$/.test(name));
+  const parsed = CONTEXT.safeParse(Object.fromEntries(ours));
+  if (parsed.success) return parsed.data;
+  throw new Error(`These context values cannot be used (see docs/deploying.md):\n${z.prettifyError(parsed.error)}`);
+}

@@ -1,0 +1,97 @@
+import { Duration, Stack } from 'aws-cdk-lib';
+import {
+  Alarm,
+  type AlarmProps,
+  AlarmStatusWidget,
+  ComparisonOperator,
+  Dashboard,
+  GraphWidget,
+  MathExpression,
+  Metric,
+  TreatMissingData,
+} from 'aws-cdk-lib/aws-cloudwatch';
+import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
+import type { IQueue } from 'aws-cdk-lib/aws-sqs';
+import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
+import { Construct } from 'constructs';
+import { METRICS_NAMESPACE, type MetricName } from '../shared/model/names.js';
+
+const HOURLY = { period: Duration.hours(1) };
+
+interface MonitoringProps {
+  stateMachine: IStateMachine;
+  overdueHours: number;
+  eventDeadLetters: IQueue;
+  slackDeadLetters?: IQueue;
+  topics: ITopic[];
+}
+
+/** Alarms for when silence would not mean "no drift", and a dashboard. */
+export class Monitoring extends Construct {
+  readonly dashboard: Dashboard;
+
+  constructor(scope: Construct, id: string, props: MonitoringProps) {
+    super(scope, id);
+    const { stateMachine, overdueHours, eventDeadLetters, slackDeadLetters, topics } = props;
+    const alarms = [
+      this.scanOverdue(overdueHours),
+      this.runsFailing(stateMachine),
+      this.deadLetters('EventsUnchecked', eventDeadLetters, 'Some changes were not checked as they happened.'),
+    ];
+    if (slackDeadLetters) {
+      alarms.push(this.deadLetters('SlackUndelivered', slackDeadLetters, 'Some alerts did not reach Slack.'));
+    }
+    for (const alarm of alarms) alarm.addAlarmAction(...topics.map((topic) => new SnsAction(topic)));
+
+    const graph = (title: string, names: MetricName[]) =>
+      new GraphWidget({ title, width: 8, left: names.map((name) => this.metric(name, 'Maximum')) });
+    this.dashboard = new Dashboard(this, 'Dashboard', {
+      defaultInterval: Duration.days(7),
+      widgets: [
+        [new AlarmStatusWidget({ title: 'Is it watching?', alarms, width: 24 })],
+        [
+          graph('Findings by severity', ['CriticalFindings', 'HighFindings', 'MediumFindings', 'LowFindings']),
+          graph('Coverage', ['TargetsRead', 'TargetsUnread']),
+          graph('Scan time', ['ScanDuration']),
+        ],
+      ],
+    });
+  }
+
+  private metric(metricName: MetricName, statistic: string): Metric {
+    const dimensionsMap = { service: Stack.of(this).stackName };
+    return new Metric({ namespace: METRICS_NAMESPACE, metricName, dimensionsMap, statistic, ...HOURLY });
+  }
+
+  private scanOverdue(hours: number): Alarm {
+    return new Alarm(this, 'ScanOverdue', {
+      alarmDescription: `access-drift has completed no scan for ${hours} h, so drift may be going unseen. A new stack says this until its first scan. Next: access-drift status --deployed`,
+      metric: this.metric('ScansCompleted', 'Sum'),
+      comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
+      threshold: 1,
+      evaluationPeriods: hours,
+      treatMissingData: TreatMissingData.BREACHING,
+    });
+  }
+
+  private runsFailing(stateMachine: IStateMachine): Alarm {
+    const usingMetrics = { failed: stateMachine.metricFailed(), timedOut: stateMachine.metricTimedOut() };
+    return this.whenAny('RunsFailing', {
+      alarmDescription: 'An access-drift run failed in the last hour. Next: access-drift status --deployed',
+      metric: new MathExpression({ expression: 'SUM([failed, timedOut])', usingMetrics, label: 'Runs', ...HOURLY }),
+    });
+  }
+
+  private deadLetters(id: string, queue: IQueue, meaning: string): Alarm {
+    return this.whenAny(id, {
+      alarmDescription: `access-drift: ${meaning} Read the function's log for the cause, then redrive the queue ${queue.queueName}.`,
+      metric: queue.metricApproximateNumberOfMessagesVisible(),
+    });
+  }
+
+  private whenAny(id: string, props: Pick<AlarmProps, 'alarmDescription' | 'metric'>): Alarm {
+    const treatMissingData = TreatMissingData.NOT_BREACHING;
+    return new Alarm(this, id, { ...props, threshold: 1, evaluationPeriods: 1, treatMissingData });
+  }
+}

@@ -1,0 +1,88 @@
+import type { Stack } from 'aws-cdk-lib';
+import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { IBucket } from 'aws-cdk-lib/aws-s3';
+import type { AccessDriftProps } from './props.js';
+
+/** With no resources there is no statement, since IAM refuses an empty list. */
+export function allow(actions: string[], resources: readonly string[]): PolicyStatement[] {
+  return resources.length > 0 ? [new PolicyStatement({ actions, resources: [...resources] })] : [];
+}
+
+function inAnyRegion(stack: Stack, service: string, resources: string[]): string[] {
+  return resources.map((resource) => stack.formatArn({ service, region: '*', resource }));
+}
+
+/** What a scan calls. */
+export function readAccess(stack: Stack): PolicyStatement[] {
+  const eks = (...resources: string[]) => inAnyRegion(stack, 'eks', resources);
+  return [
+    // IAM cannot narrow these to resources.
+    ...allow(
+      ['eks:ListClusters', 'ec2:DescribeClientVpnEndpoints', 'ec2:DescribeRegions', 'iam:ListRoles', 'iam:ListUsers'],
+      ['*'],
+    ),
+    ...allow(
+      [
+        'eks:DescribeCluster',
+        'eks:ListAccessEntries',
+        'eks:ListNodegroups',
+        'eks:ListFargateProfiles',
+        'eks:ListCapabilities',
+      ],
+      eks('cluster/*'),
+    ),
+    ...allow(['eks:DescribeAccessEntry', 'eks:ListAssociatedAccessPolicies'], eks('access-entry/*')),
+    ...allow(['eks:DescribeNodegroup'], eks('nodegroup/*')),
+    ...allow(['eks:DescribeFargateProfile'], eks('fargateprofile/*')),
+    ...allow(['eks:DescribeCapability'], eks('capability/*')),
+    ...allow(['ec2:DescribeClientVpnAuthorizationRules'], inAnyRegion(stack, 'ec2', ['client-vpn-endpoint/*'])),
+  ];
+}
+
+/** The lock-out guard asks IAM about one admin just before a write. A name that IAM lacks may be judged on any path. */
+export function readPrincipals(stack: Stack): PolicyStatement[] {
+  const iam = (resource: string) => stack.formatArn({ service: 'iam', region: '', resource });
+  return [...allow(['iam:GetRole'], [iam('role/*')]), ...allow(['iam:GetUser'], [iam('user/*')])];
+}
+
+export function writeAccess(stack: Stack, props: AccessDriftProps): PolicyStatement[] {
+  if (!props.allowRemediation) return [];
+  const unnamed = props.remediableClusters || props.remediableEndpoints ? [] : ['*'];
+  const { remediableClusters: clusters = unnamed, remediableEndpoints: endpoints = unnamed, nodeRoleArns = [] } = props;
+  const clusterArns = clusters.map((name) => `cluster/${name}`);
+  const entryArns = clusters.map((name) => `access-entry/${name}/*`);
+  const endpointArns = endpoints.map((id) => `client-vpn-endpoint/${id}`);
+  return [
+    ...allow(['eks:CreateAccessEntry'], inAnyRegion(stack, 'eks', clusterArns)),
+    // Tagging stops at entries: a cluster's own tags decide which blocks match it.
+    ...allow(
+      [
+        'eks:UpdateAccessEntry',
+        'eks:DeleteAccessEntry',
+        'eks:AssociateAccessPolicy',
+        'eks:DisassociateAccessPolicy',
+        'eks:TagResource',
+        'eks:UntagResource',
+      ],
+      inAnyRegion(stack, 'eks', entryArns),
+    ),
+    ...allow(['ec2:AuthorizeClientVpnIngress', 'ec2:RevokeClientVpnIngress'], inAnyRegion(stack, 'ec2', endpointArns)),
+    ...allow(['iam:PassRole'], nodeRoleArns),
+  ];
+}
+
+export function readDesiredState(stack: Stack, parameter: string): PolicyStatement[] {
+  const arn = stack.formatArn({ service: 'ssm', resource: 'parameter', resourceName: parameter.replace(/^\//, '') });
+  return [...allow(['ssm:GetParameter'], [arn]), ...allow(['ssm:GetParameters'], [`${arn}/parts/*`])];
+}
+
+/** By key prefix. What a role writes it may also read, as conditional writes require. Nothing may delete. */
+export function useStore(bucket: IBucket, { reads = [], writes }: { reads?: string[]; writes: string[] }) {
+  const under = (prefixes: string[]) => prefixes.map((prefix) => bucket.arnForObjects(`${prefix}*`));
+  return [
+    // Without this, S3 answers for a missing key with "access denied".
+    ...allow(['s3:ListBucket'], [bucket.bucketArn]),
+    ...allow(['s3:GetObject'], under([...reads, ...writes])),
+    ...allow(['s3:PutObject'], under(writes)),
+  ];
+}

@@ -1,0 +1,90 @@
+import { Duration, Stack } from 'aws-cdk-lib';
+import type { IBucket } from 'aws-cdk-lib/aws-s3';
+import type { Construct } from 'constructs';
+import { DEFAULT_FUNCTION, DEFAULT_PARAMETER, SCAN_TURN_KEY, STORE_PREFIXES } from '../shared/model/names.js';
+import { acknowledge } from './acknowledge.js';
+import type { Alerts } from './alerts.js';
+import { BundledFunction } from './bundled-function.js';
+import { allow, readAccess, readDesiredState, readPrincipals, useStore, writeAccess } from './permissions.js';
+import type { AccessDriftProps } from './props.js';
+
+const { snapshots, reports, ledger, history, controls, lock, undo } = STORE_PREFIXES;
+
+/** The functions of a run, each with what it may do. */
+export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: IBucket, alerts: Alerts) {
+  const stack = Stack.of(scope);
+  const { desiredStateParameter: parameter = DEFAULT_PARAMETER, logRetention } = props;
+  const common = {
+    // A whole vCPU.
+    memorySize: 1769,
+    logRetention,
+    variables: {
+      STATE_BUCKET: bucket.bucketName,
+      DESIRED_STATE_PARAMETER: parameter,
+      ALLOW_REMEDIATION: String(props.allowRemediation ?? false),
+      MINIMUM_SEVERITY: props.minimumSeverity,
+      MAX_RATE: props.maxRate?.toString(),
+    },
+  };
+
+  const list = new BundledFunction(scope, 'List', {
+    ...common,
+    bundle: 'list',
+    description: 'access-drift: reads access entries and authorization rules',
+    timeout: Duration.minutes(10),
+    permissions: [
+      ...readDesiredState(stack, parameter),
+      ...readAccess(stack),
+      ...useStore(bucket, { writes: [snapshots] }),
+    ],
+  });
+
+  const compare = new BundledFunction(scope, 'Compare', {
+    ...common,
+    bundle: 'compare',
+    description: 'access-drift: compares what was read with the desired state',
+    timeout: Duration.minutes(5),
+    permissions: [
+      ...readDesiredState(stack, parameter),
+      ...allow(['cloudtrail:LookupEvents'], ['*']),
+      ...useStore(bucket, { reads: [controls], writes: [snapshots, ledger, history] }),
+    ],
+  });
+
+  const remediate = new BundledFunction(scope, 'Remediate', {
+    ...common,
+    bundle: 'remediate',
+    functionName: props.remediateFunctionName ?? DEFAULT_FUNCTION,
+    description: 'access-drift: plans, repairs and sends alerts',
+    timeout: Duration.minutes(15),
+    variables: {
+      ...common.variables,
+      TOPIC_ARN: alerts.topic.topicArn,
+      EMAIL_TOPIC_ARN: alerts.emailTopic?.topicArn,
+      ACCOUNT_NAME: props.accountName,
+    },
+    permissions: [
+      ...readDesiredState(stack, parameter),
+      ...readAccess(stack),
+      ...readPrincipals(stack),
+      ...allow(['iam:ListAccountAliases'], ['*']),
+      ...writeAccess(stack, props),
+      ...useStore(bucket, {
+        reads: [snapshots],
+        writes: [SCAN_TURN_KEY, reports, ledger, history, controls, lock, undo],
+      }),
+    ],
+  });
+  alerts.grantPublish(remediate.role);
+  // Lambda would run a failed asynchronous request twice more, long after its sender had moved on.
+  remediate.function.configureAsyncInvoke({ retryAttempts: 0 });
+
+  for (const { role } of [list, compare, remediate]) {
+    acknowledge(
+      role,
+      'IAM5',
+      'Finding what nobody declared means reading every target. Keys are limited by prefix, and writes by the remediable props.',
+    );
+  }
+  return { list, compare, remediate };
+}

@@ -1,0 +1,70 @@
+import { type App, BootstraplessSynthesizer, CfnOutput, Stack } from 'aws-cdk-lib';
+import { ManagedPolicy } from 'aws-cdk-lib/aws-iam';
+import { Key } from 'aws-cdk-lib/aws-kms';
+import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
+import { Topic } from 'aws-cdk-lib/aws-sns';
+import { DEFAULT_FUNCTION, DEFAULT_PARAMETER } from '../shared/model/names.js';
+import { AccessDrift } from './access-drift.js';
+import { readContext, type Settings } from './context.js';
+import { AccessDriftForwarder } from './forwarder.js';
+
+/** The stacks that the app's context values describe: the home stack, then a forwarder for each other region. */
+export function addStacks(app: App, homeRegion: string | undefined): Stack[] {
+  const { stackName = 'AccessDrift', forwardRegions = [], ...settings } = readContext(app.node.getAllContext());
+  const home = new Stack(app, stackName, {
+    description: 'access-drift: finds undeclared access to EKS clusters and Client VPN',
+    env: { region: homeRegion },
+  });
+  addOutputs(home, addDetector(home, settings), settings);
+
+  const otherRegions = [...new Set(forwardRegions)].filter((region) => region !== homeRegion);
+  const forwarders = otherRegions.map((region) => {
+    if (!homeRegion) throw new Error('forwardRegions needs a home region. Set AWS_REGION, or use a profile with one.');
+    const stack = new Stack(app, `${stackName}-forwarder-${region}`, {
+      description: `access-drift: forwards changes of access to ${homeRegion}`,
+      env: { region },
+      // It has no assets, so its region need not be bootstrapped.
+      synthesizer: new BootstraplessSynthesizer(),
+    });
+    new AccessDriftForwarder(stack, 'Forwarder', { homeRegion, permissionsBoundary: boundaryIn(stack, settings) });
+    return stack;
+  });
+  return [home, ...forwarders];
+}
+
+function addDetector(stack: Stack, settings: Settings): AccessDrift {
+  const { slackWebhookSecret: secret, topic, topicKey } = settings;
+  const importSecret = secret?.startsWith('arn:') ? Secret.fromSecretCompleteArn : Secret.fromSecretNameV2;
+  return new AccessDrift(stack, 'AccessDrift', {
+    ...settings,
+    slackWebhookSecret: secret ? importSecret(stack, 'SlackWebhook', secret) : undefined,
+    topic: topic ? Topic.fromTopicArn(stack, 'Topic', topic) : undefined,
+    topicKey: topicKey ? Key.fromKeyArn(stack, 'TopicKey', topicKey) : undefined,
+    permissionsBoundary: boundaryIn(stack, settings),
+  });
+}
+
+function boundaryIn(stack: Stack, { permissionsBoundary: policy }: Settings) {
+  if (!policy) return undefined;
+  return policy.startsWith('arn:')
+    ? ManagedPolicy.fromManagedPolicyArn(stack, 'Boundary', policy)
+    : ManagedPolicy.fromManagedPolicyName(stack, 'Boundary', policy);
+}
+
+/** The CDK prints outputs by name, so the steps are named to sort in order. */
+function addOutputs(stack: Stack, { bucket, topic, stateMachine, dashboard }: AccessDrift, settings: Settings): void {
+  const { desiredStateParameter = DEFAULT_PARAMETER, remediateFunctionName = DEFAULT_FUNCTION } = settings;
+  const where = `--home-region ${stack.region}`;
+  const parameter = desiredStateParameter === DEFAULT_PARAMETER ? '' : ` --parameter ${desiredStateParameter}`;
+  const target = remediateFunctionName === DEFAULT_FUNCTION ? '' : ` --function ${remediateFunctionName}`;
+  const outputs = {
+    AlertTopic: topic.topicArn,
+    Dashboard: dashboard.dashboardName,
+    StateStore: bucket.s3UrlForObject(),
+    Step1Publish: `access-drift publish access.yaml ${where}${parameter}`,
+    Step2TestAlert: `access-drift test-alert ${where}${target}`,
+    Step3ScanNow: `aws stepfunctions start-execution --region ${stack.region} --state-machine-arn ${stateMachine.stateMachineArn}`,
+    Step4Status: `access-drift status --deployed ${where}${target}`,
+  };
+  for (const [name, value] of Object.entries(outputs)) new CfnOutput(stack, name, { value });
+}

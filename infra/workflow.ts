@@ -1,0 +1,102 @@
+import { Duration } from 'aws-cdk-lib';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
+import {
+  Choice,
+  Condition,
+  DefinitionBody,
+  Fail,
+  JsonPath,
+  LogLevel,
+  Map as MapState,
+  Pass,
+  StateMachine,
+  Succeed,
+  TaskInput,
+  type TaskStateBase,
+} from 'aws-cdk-lib/aws-stepfunctions';
+import { LambdaInvoke } from 'aws-cdk-lib/aws-stepfunctions-tasks';
+import { Construct } from 'constructs';
+import { acknowledge } from './acknowledge.js';
+import { logGroupFor } from './bundled-function.js';
+
+/** With the events and Slack functions at two each, this leaves room in a new account's concurrency of 10. */
+const CONCURRENT_SHARDS = 3;
+
+interface WorkflowProps {
+  list: IFunction;
+  compare: IFunction;
+  remediate: IFunction;
+  logRetention?: RetentionDays;
+}
+
+/**
+ * List, compare, remediate, notify. The state holds a run's ID and what comes next; all that grows with the fleet is in
+ * the bucket. The functions' side of these payloads is in functions/support/steps.ts.
+ */
+export class Workflow extends Construct {
+  readonly stateMachine: StateMachine;
+
+  constructor(scope: Construct, id: string, functions: WorkflowProps) {
+    super(scope, id);
+    const list = this.step('List', functions.list, 'start');
+    const merge = this.step('Merge regions', functions.list, 'merge');
+    const compare = this.step('Compare', functions.compare, 'compare');
+    const remediate = this.step('Remediate', functions.remediate, 'enforce', JsonPath.DISCARD);
+    const notify = this.step('Notify', functions.remediate, 'notify');
+    const notifyFailure = this.step('Notify failure', functions.remediate, 'notify', JsonPath.DISCARD);
+
+    const readRegion = this.step('Read region', functions.list, 'shard');
+    readRegion.addCatch(new Pass(this, 'Leave region unknown'), { resultPath: '$.error' });
+    const readRegions = new MapState(this, 'Read remaining regions', {
+      itemsPath: '$.shards',
+      itemSelector: { runId: JsonPath.stringAt('$.runId'), shard: JsonPath.objectAt('$$.Map.Item.Value') },
+      maxConcurrency: CONCURRENT_SHARDS,
+      resultPath: '$.results',
+    }).itemProcessor(readRegion);
+
+    const nextIs = (next: string) => Condition.stringEquals('$.next', next);
+    const listed = new Choice(this, 'All read?')
+      .when(nextIs('skip'), new Succeed(this, 'Another scan is running'))
+      .when(nextIs('shards'), readRegions.next(merge))
+      .otherwise(compare);
+    list.next(listed);
+    merge.next(listed);
+    compare.next(new Choice(this, 'Anything to enforce?').when(nextIs('enforce'), remediate).otherwise(notify));
+    remediate.next(notify);
+
+    notifyFailure.next(new Fail(this, 'Run failed', { errorPath: '$.error.Error', causePath: '$.error.Cause' }));
+    for (const step of [list, merge, compare, remediate]) step.addCatch(notifyFailure, { resultPath: '$.error' });
+
+    this.stateMachine = new StateMachine(this, 'StateMachine', {
+      definitionBody: DefinitionBody.fromChainable(list),
+      timeout: Duration.hours(6),
+      logs: { destination: logGroupFor(this, functions.logRetention), level: LogLevel.ERROR },
+    });
+    acknowledge(
+      this.stateMachine,
+      'SF1',
+      'Errors are logged. A standard workflow keeps its whole history for 90 days.',
+    );
+    acknowledge(this.stateMachine, 'SF2', 'The steps run in a line, and the execution history times each one.');
+    acknowledge(this.stateMachine, 'IAM5', "Log delivery takes no resource, and CDK's invoke grant covers versions.");
+  }
+
+  private step(name: string, lambdaFunction: IFunction, step: string, resultPath?: string): TaskStateBase {
+    return new LambdaInvoke(this, name, {
+      lambdaFunction,
+      payload: TaskInput.fromObject({ step, execution: JsonPath.executionName, state: JsonPath.entirePayload }),
+      payloadResponseOnly: true,
+      retryOnServiceExceptions: false,
+      resultPath,
+    })
+      .addRetry({ errors: ['UserError'], maxAttempts: 0 })
+      .addRetry({
+        errors: ['Lambda.TooManyRequestsException'],
+        interval: Duration.seconds(5),
+        maxDelay: Duration.minutes(1),
+        maxAttempts: 12,
+      })
+      .addRetry({ errors: ['States.ALL'], interval: Duration.seconds(10), maxAttempts: 2 });
+  }
+}
