@@ -73,7 +73,7 @@ export async function dispatch(request: Request, state: State, options: Options,
 
     if (options.latencyMs > 0) await sleep(options.latencyMs);
     for (const hook of [...state.hooks]) await hook(call, 'before');
-    const outcome = perform(call, service, operation, context, state);
+    const outcome = await perform(call, service, operation, context, state);
     const answer = outcome instanceof AwsError ? service.protocol.encodeError(outcome) : outcome;
     if (typeof answer === 'object') call.status = answer.status;
     if (outcome instanceof AwsError) call.errorCode = outcome.code;
@@ -84,13 +84,13 @@ export async function dispatch(request: Request, state: State, options: Options,
   }
 }
 
-function perform(
+async function perform(
   call: Call,
   service: Service,
   operation: Operation,
   context: Context,
   state: State,
-): Answer | AwsError {
+): Promise<Answer | AwsError> {
   if (OPT_IN_REGIONS.has(call.region) && !context.account.regions.has(call.region)) {
     return namedError(
       service.errors.regionDisabled ?? REGION_DISABLED,
@@ -99,9 +99,9 @@ function perform(
   }
   if (!state.admit(context.options.rateLimits, call)) return faultError('throttled', call, service);
 
-  function run(): Reply | AwsError {
+  async function run(): Promise<Reply | AwsError> {
     try {
-      return service.protocol.encode(operation.run(call.input, context), call.operation);
+      return service.protocol.encode(await operation.run(call.input, context), call.operation);
     } catch (error) {
       return asAwsError(error);
     }
@@ -109,6 +109,6 @@ function perform(
 
   const fault = takeFault(state.faults, call);
   if (!fault) return run();
-  if (fault.afterEffect) run();
+  if (fault.afterEffect) await run();
   return fault.error === 'hang' || fault.error === 'disconnect' ? fault.error : faultError(fault.error, call, service);
 }

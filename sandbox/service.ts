@@ -61,7 +61,7 @@ export interface Operation<In = Input> {
   /** The ARNs that IAM judges the call on; by default `*`. */
   resources?(input: In, context: Context): string[];
   alsoNeeds?(input: In, context: Context): Permission[];
-  run(input: In, context: Context): object;
+  run(input: In, context: Context): object | Promise<object>;
 }
 
 export interface Service {

@@ -234,6 +234,8 @@ export function createAccount(seed: Seed = {}) {
     parametersIn,
     /** S3 objects, by `BUCKET/KEY`. */
     objects: new Map<string, StoredObject>(),
+    /** Lambda functions, by `REGION/NAME`. */
+    functions: new Map<string, (payload: unknown) => unknown>(),
     /** What SNS has accepted, oldest first. */
     messages: [] as Message[],
   };

@@ -2,6 +2,7 @@ import type { Service } from '../service.js';
 import { ec2 } from './ec2.js';
 import { eks } from './eks/eks.js';
 import { iam } from './iam.js';
+import { lambda } from './lambda.js';
 import { s3 } from './s3.js';
 import { secretsManager } from './secrets-manager.js';
 import { sns } from './sns.js';
@@ -13,6 +14,7 @@ export const services = new Map<string, Service>([
   ['ec2', ec2],
   ['eks', eks],
   ['iam', iam],
+  ['lambda', lambda],
   ['s3', s3],
   ['secretsmanager', secretsManager],
   ['sns', sns],
