@@ -27,7 +27,11 @@ export function statusText(status: Status, options: TerminalOptions = {}): strin
 
 /** The pause and the snoozes alone, for the commands that change them. */
 export function controlsText(status: Status, options: TerminalOptions = {}): string {
-  return controlBlock(terminal(options), status).join('\n');
+  const idle = [
+    !status.pause && 'Unattended repairs are not paused.',
+    status.snoozes.length === 0 && 'Nothing is snoozed.',
+  ];
+  return [...controlBlock(terminal(options), status), ...idle.filter(Boolean)].join('\n');
 }
 
 function healthBlock({ row }: Terminal, { lastScan, lastFailure, unsentAlerts }: Status): string[] {

@@ -9,7 +9,8 @@ export interface TerminalOptions {
   width?: number;
 }
 
-export type Tone = 'plain' | 'strong' | 'faint' | 'good' | 'bad' | 'caution' | 'alarm' | 'command' | Severity;
+export type Tone =
+  'plain' | 'heading' | 'strong' | 'faint' | 'good' | 'bad' | 'caution' | 'alarm' | 'command' | Severity;
 
 /** A run of text in one tone. */
 export type Span = string | [Tone, string];
@@ -27,6 +28,7 @@ export function terminal({ color = false, width }: TerminalOptions): Terminal {
   const { bold, dim, red, green, yellow, cyan, inverse } = picocolors.createColors(color);
   const paints: Record<Tone, (text: string) => string> = {
     plain: String,
+    heading: (text) => bold(cyan(text)),
     strong: bold,
     faint: dim,
     good: green,
