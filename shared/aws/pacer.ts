@@ -6,12 +6,15 @@ export const MAX_IN_FLIGHT = 64;
 // Until AWS objects, only the number of calls in flight is limited. It starts low, because all of them are refused
 // when the limit is first met.
 const FIRST_IN_FLIGHT = 4;
-const IN_FLIGHT_GAIN = 0.5;
+const IN_FLIGHT_GROWTH = 1.04;
 
 const MIN_RATE = 2;
-const BACK_OFF = 0.9;
-/** After a cut the rate climbs with the square of time, and has doubled after this long. */
-const DOUBLING_MS = 8_000;
+const MARGIN = 0.95;
+/** Throttling moments after a cut leaves too few calls to measure. The rate then falls by this much, and no more. */
+const DEEPEST_CUT = 0.85;
+const SHORTEST_MEASURE_MS = 100;
+/** After a cut the rate climbs, gently at first and then ever faster. It has doubled after this long. */
+const DOUBLING_MS = 10_000;
 /** Timers fire late. Calls may catch up by this much, or high rates would never be reached. */
 const CATCH_UP_MS = 20;
 
@@ -29,6 +32,7 @@ export class Pacer {
   #timer?: NodeJS.Timeout;
   #cut = { at: performance.now(), rate: Infinity };
   #acceptedSinceCut = 0;
+  #recent = { at: 0, count: 0 };
 
   constructor(private readonly maxRate = Infinity) {}
 
@@ -37,8 +41,10 @@ export class Pacer {
     const cutAtStart = this.#cut;
     try {
       const result = await call();
+      const now = performance.now();
+      this.#recent = { at: now, count: this.#recentRate(now) + 1 };
       this.#acceptedSinceCut += 1;
-      this.#maxInFlight = Math.min(MAX_IN_FLIGHT, this.#maxInFlight + IN_FLIGHT_GAIN);
+      this.#maxInFlight = Math.min(MAX_IN_FLIGHT, this.#maxInFlight * IN_FLIGHT_GROWTH);
       return result;
     } catch (error) {
       // A call sent before the last cut says nothing about the new rate.
@@ -51,19 +57,21 @@ export class Pacer {
   }
 
   #rate(now: number): number {
-    return Math.min(this.maxRate, this.#cut.rate * (1 + ((now - this.#cut.at) / DOUBLING_MS) ** 2));
+    return Math.min(this.maxRate, this.#cut.rate * 2 ** (((now - this.#cut.at) / DOUBLING_MS) ** 2));
+  }
+
+  /** Accepted calls, each fading over about a second. */
+  #recentRate(now: number): number {
+    return this.#recent.count * Math.exp((this.#recent.at - now) / 1000);
   }
 
   /** AWS's bucket was empty at the last cut and is empty now, so what it accepted in between is its refill rate. */
   #slowDown(): void {
     const now = performance.now();
     const current = this.#rate(now);
-    const seconds = (now - this.#cut.at) / 1000;
-    const estimate =
-      this.#cut.rate === Infinity
-        ? this.#acceptedSinceCut / Math.max(1, seconds)
-        : Math.max(current / 2, this.#acceptedSinceCut / seconds);
-    this.#cut = { at: now, rate: Math.max(MIN_RATE, BACK_OFF * Math.min(current, estimate)) };
+    const refill = (1000 * this.#acceptedSinceCut) / Math.max(SHORTEST_MEASURE_MS, now - this.#cut.at);
+    const estimate = Math.max(refill, DEEPEST_CUT * Math.min(current, this.#recentRate(now)));
+    this.#cut = { at: now, rate: Math.max(MIN_RATE, MARGIN * Math.min(current, estimate)) };
     this.#acceptedSinceCut = 0;
     this.#nextStart = now + 1000 / this.#rate(now);
   }
@@ -95,7 +103,7 @@ export class Pacer {
     const now = performance.now();
     while (this.#waiting.length > 0 && this.#inFlight < this.#maxInFlight) {
       if (now < this.#nextStart) {
-        this.#timer = setTimeout(() => this.#startNext(), this.#nextStart - now);
+        this.#timer = setTimeout(() => this.#startNext(), Math.ceil(this.#nextStart - now));
         return;
       }
       this.#nextStart = Math.max(this.#nextStart, now - CATCH_UP_MS) + 1000 / this.#rate(now);
