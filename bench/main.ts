@@ -1,0 +1,37 @@
+import { cpus } from 'node:os';
+import { Argument, program } from 'commander';
+import type { Row } from './measure.js';
+import { deadline } from './scenarios/deadline.js';
+import { engine } from './scenarios/engine.js';
+import { limit, sdkAdaptive } from './scenarios/limits.js';
+import { peer } from './scenarios/peer.js';
+import { scale } from './scenarios/scale.js';
+import { startup } from './scenarios/startup.js';
+import { LATENCY_MS } from './server.js';
+
+type Scenarios = Record<string, () => Promise<Row[]>>;
+
+const atEachLimit = (name: string, scenario: typeof limit): Scenarios =>
+  Object.fromEntries([10, 50, 200].map((perSecond) => [`${name}-${perSecond}`, () => scenario(perSecond)]));
+
+const USUAL: Scenarios = { peer, ...atEachLimit('limit', limit), scale, engine, deadline, startup };
+const ALL: Scenarios = { ...USUAL, ...atEachLimit('sdk', sdkAdaptive) };
+
+const { args } = program
+  .name('npm run bench --')
+  .description('Measures the built CLI against the sandbox. Exits with 1 if a target is missed.')
+  .addArgument(new Argument('[scenario...]', 'by default, all but sdk-*').choices(Object.keys(ALL)))
+  .parse();
+
+console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0]?.model}, ${LATENCY_MS} ms a simulated call`);
+for (const [name, scenario] of Object.entries(ALL)) {
+  if (args.length > 0 ? !args.includes(name) : !(name in USUAL)) continue;
+  console.log(`\n${name}`);
+  const rows = await scenario();
+  console.table(Object.fromEntries(rows.map((row) => [row.measure, cellsOf(row)])));
+  if (rows.some(({ target }) => target && !target[1])) process.exitCode = 1;
+}
+
+function cellsOf({ result, beside, target }: Row) {
+  return { result, ...(beside && { beside }), ...(target && { target: target[0], met: target[1] }) };
+}

@@ -1,0 +1,60 @@
+import { execFile } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { stringify } from 'yaml';
+import type { Report } from '../shared/model/report.js';
+import { desiredDocument, type FleetSize, makeFleet } from './fleet.js';
+
+export const CLI = 'dist/cli/main.js';
+
+export const scratch = mkdtempSync(join(tmpdir(), 'access-drift-bench-'));
+process.on('exit', () => rmSync(scratch, { recursive: true }));
+
+const REPORT_MEMORY =
+  'data:text/javascript,process.on("exit", () => console.error("peak", process.resourceUsage().maxRSS))';
+
+/** One line of the results. Without a `target` it is there for comparison. */
+export interface Row {
+  measure: string;
+  result: string;
+  /** Its floor or its peer, from the same run. */
+  beside?: string;
+  target?: [description: string, met: boolean];
+}
+
+/** Throws unless the program exits with 0. */
+export async function timeProgram(program: string, args: string[], cwd?: string) {
+  const start = performance.now();
+  const output = await promisify(execFile)(program, args, { cwd, maxBuffer: Infinity, timeout: 300_000 });
+  return { ...output, seconds: (performance.now() - start) / 1000 };
+}
+
+export async function measureNode(args: string[]) {
+  const run = await timeProgram(process.execPath, ['--import', REPORT_MEMORY, ...args]);
+  return { ...run, megabytes: Math.round(Number(/^peak (\d+)$/m.exec(run.stderr)?.[1]) / 1024) };
+}
+
+export function writeDesired(size: FleetSize): string {
+  const path = join(scratch, 'access.yaml');
+  writeFileSync(path, stringify(desiredDocument(makeFleet(size))));
+  return path;
+}
+
+/** Times the built CLI from start to exit. A scan that does not find every target in sync throws. */
+export async function measureScan(size: FleetSize) {
+  const run = await measureNode([CLI, 'scan', '--desired', writeDesired(size), '--format', 'json']);
+  const { targets }: Report = JSON.parse(run.stdout);
+  const inSync = targets.filter(({ status }) => status === 'in-sync').length;
+  if (inSync !== size.clusters + (size.endpoints ?? 0)) throw new Error(`Only ${inSync} targets were in sync.`);
+  return run;
+}
+
+export function median(values: number[]): number {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? Number.NaN;
+}
+
+export const seconds = (value: number) => `${value.toFixed(value < 10 ? 2 : 1)} s`;
+export const ratio = (value: number, base: number) => `${(value / base).toFixed(2)}x`;
+export const percent = (part: number, whole: number) => `${((100 * part) / whole).toFixed(1)}%`;

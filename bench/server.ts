@@ -1,0 +1,38 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { isolateEnvironment } from '../sandbox/environment.js';
+import type { Options } from '../sandbox/sandbox.js';
+import type { FleetSize } from './fleet.js';
+
+export const LATENCY_MS = Number(process.env.BENCH_LATENCY_MS ?? 50);
+
+export interface Setup {
+  size: FleetSize;
+  options?: Partial<Options>;
+}
+
+/** Throttled calls are counted in all three. */
+export interface Traffic {
+  calls: number;
+  eksCalls: number;
+  throttled: number;
+}
+
+/** Gives the traffic since it was last called, and changes the sandbox's options from here on. */
+export type TakeTraffic = (changes?: Partial<Options>) => Promise<Traffic>;
+
+/** While `work` runs, this process and its children can reach the fleet's sandbox, and no other account. */
+export async function withServer<T>({ size, options }: Setup, work: (takeTraffic: TakeTraffic) => Promise<T>) {
+  const setup: Setup = { size, options: { latencyMs: LATENCY_MS, ...options } };
+  const server = fork(new URL('sandbox-process.ts', import.meta.url), [JSON.stringify(setup)]);
+  try {
+    const [url] = await once(server, 'message');
+    isolateEnvironment(process.env, url);
+    return await work(async (changes = {}) => {
+      server.send(changes);
+      return (await once(server, 'message'))[0];
+    });
+  } finally {
+    server.kill();
+  }
+}
