@@ -12,7 +12,7 @@ import type { NextStep } from './text.js';
 import * as wording from './wording.js';
 
 /** GitHub refuses a comment of more than 65,536 characters. The rest is room for a workflow's own words. */
-export const MARKDOWN_LIMIT_BYTES = 60_000;
+const MARKDOWN_LIMIT_BYTES = 60_000;
 const TITLES_BYTES = 1000;
 const MOST_EFFECTS = 12;
 

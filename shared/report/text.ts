@@ -92,7 +92,9 @@ function closingBlock({ row }: Terminal, report: Report): string[] {
   const { targets, plan, refusal, stopped, truncated } = report;
   const hasGaps = gapsOf(targets).length > 0;
   const worst = worstOf(openFindings(report).map((finding) => finding.severity));
-  const isClean = !hasGaps && !report.remaining?.length;
+  const isClean = report.remaining
+    ? !hasGaps && report.remaining.length === 0
+    : targets.length > 0 && targets.every((target) => target.status === 'in-sync');
   const lines: string[] = [];
   const add = (...spans: [Tone, string][]) => lines.push(row(0, undefined, ...spans));
 

@@ -39,8 +39,8 @@ export function nameSubject({ targetType, subject }: Finding | Action, account: 
 }
 
 export function describeActor({ name, tool, sourceAddress, time }: Actor): string {
-  const how = [tool && `with ${tool}`, sourceAddress && `from ${sourceAddress}`].filter(Boolean);
-  return [`Changed by ${name}`, ...how, `at ${describeTime(time)}`].join(' ');
+  const how = [tool, sourceAddress].filter(Boolean).join(', ');
+  return `Changed by ${name}${how && ` (${how})`} at ${describeTime(time)}`;
 }
 
 export function describeWarning({ message, target }: Warning): string {
