@@ -1,6 +1,7 @@
 import type { Alert, FindingAlert, RunAlert, TargetAlert } from '../model/alert.js';
 import { groupBy } from '../model/collections.js';
 import { worstFirst } from '../model/severity.js';
+import { targetKey, targetOf } from '../model/target.js';
 
 /** Alerts that people should read as one. `first` speaks for them all. */
 export interface Cause<A extends Alert = Alert> {
@@ -48,8 +49,10 @@ export function byUrgency(a: Alert, b: Alert): number {
 /** Takes alerts oldest first. Tells each finding's story by its last alert, and joins the same story on many targets. */
 export function causesOf(alerts: Alert[]): AnyCause[] {
   const stories = groupBy(alerts, (alert) => ('finding' in alert ? alert.finding.id + alert.firstSeenAt : alert.id));
+  const unmanaged = new Set(alerts.filter(isNewlyUnmanaged).map(placeOf));
   const endings = [...stories.values()].flatMap((story) =>
     story.slice(-1).map((alert) => {
+      if (alert.event === 'closed' && unmanaged.has(placeOf(alert))) return { alert, label: 'No longer checked' };
       const isNew = story.some(({ event }) => event === 'opened');
       return { alert, label: (isNew && LABELS_OF_NEW[alert.event]) || LABELS[alert.event] };
     }),
@@ -65,6 +68,15 @@ export function causesOf(alerts: Alert[]): AnyCause[] {
         .map(({ alert, label }) => ({ first: alert, label, alerts: same.map((one) => one.alert) }) as AnyCause),
     )
     .sort((a, b) => byUrgency(a.first, b.first));
+}
+
+/** Such a target's findings close because nothing is declared for it, not because anything was put right. */
+function isNewlyUnmanaged(alert: Alert): boolean {
+  return alert.event === 'opened' && alert.finding.kind === 'target-unmanaged';
+}
+
+function placeOf(alert: Alert): string | false {
+  return 'finding' in alert && targetKey(targetOf(alert.finding));
 }
 
 function whatHappened(alert: Alert): unknown[] {

@@ -7,7 +7,7 @@ import { type Target, type TargetRef, targetKey, targetOf } from '../model/targe
 import { byText } from '../model/text.js';
 import type { Store } from '../store/store.js';
 import { readControls } from './controls.js';
-import { readLedger } from './ledger.js';
+import { type Ledger, readLedger } from './ledger.js';
 import { subjectKey } from './observation.js';
 import { DAY, hasLasted, isBefore } from './time.js';
 
@@ -38,22 +38,30 @@ export async function readStatus(store: Store, now: Date): Promise<Status> {
     firstSeenAt,
     snoozedUntil: findSnooze(snoozes, finding, now)?.until,
   }));
-  // A run that read one principal may have opened a target's first finding, or closed its last.
-  const drifted = new Set(findings.map((finding) => targetKey(targetOf(finding))));
-  const upToDate = (target: Target): Target =>
-    target.status === 'in-sync' || target.status === 'drifted'
-      ? { ...target, status: drifted.has(targetKey(target)) ? 'drifted' : 'in-sync' }
-      : target;
   return {
     schemaVersion: 1,
     lastScan: ledger.lastScan,
     lastFailure: ledger.lastFailure,
-    targets: ledger.targets.map(({ target }) => upToDate(target)).sort((a, b) => byText(targetKey(a), targetKey(b))),
+    targets: currentTargets(ledger).sort((a, b) => byText(targetKey(a), targetKey(b))),
     findings: findings.sort(worstFirst),
     snoozes,
     pause,
     unsentAlerts: ledger.outbox.length,
   };
+}
+
+function currentTargets({ open, targets }: Ledger): Target[] {
+  const drifted = new Set(open.map(({ finding }) => targetKey(targetOf(finding))));
+  const unlisted = new Map(
+    targets.flatMap((record) => (record.target.type === 'region' ? [[record.target.region, record]] : [])),
+  );
+  return targets.map(({ target, checkedAt }) => {
+    const region = unlisted.get(target.region);
+    if (isBefore(checkedAt, region?.checkedAt)) return { ...target, status: 'unknown', reason: region?.target.reason };
+    if (target.status !== 'in-sync' && target.status !== 'drifted') return target;
+    // A run that read one principal may have opened the target's first finding, or closed its last.
+    return { ...target, status: drifted.has(targetKey(target)) ? 'drifted' : 'in-sync' };
+  });
 }
 
 /** What the CloudTrail stage needs in order to look nothing up twice and to report nothing twice. */

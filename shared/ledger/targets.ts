@@ -1,6 +1,6 @@
 import { targetCoverageOf } from '../compare/coverage.js';
 import type { TargetAlert } from '../model/alert.js';
-import type { Comparison, EndpointDiff } from '../model/comparison.js';
+import type { EndpointDiff } from '../model/comparison.js';
 import { isPresent, isSettling, ruleSubject } from '../model/rule.js';
 import { isAtLeast, type Severity } from '../model/severity.js';
 import { type Target, type TargetRef, targetKey } from '../model/target.js';
@@ -29,7 +29,6 @@ export function observeTargets(
   const records = new Map(ledger.targets.map((record) => [targetKey(record.target), record]));
   const current = new Map(comparison.targets.map((target) => [targetKey(target), target]));
   const endpoints = new Map(comparison.endpoints.map((diff) => [targetKey(diff.live), diff]));
-  const partlyRead = new Set(comparison.scope.targets?.filter((target) => target.principalArns).map(targetKey));
   const isCovered = targetCoverageOf(comparison);
 
   const alerts: TargetAlert[] = [];
@@ -42,10 +41,12 @@ export function observeTargets(
     return true;
   };
 
-  for (const key of new Set([...records.keys(), ...current.keys()])) {
+  const sought = [...ledger.targets.map(({ target }) => target), ...comparison.targets].filter(isCovered);
+  const wholeTargets = new Set(sought.map(targetKey));
+  for (const key of wholeTargets) {
     const known = records.get(key);
     const target = current.get(key);
-    if (partlyRead.has(key) || isBefore(readAt, known?.checkedAt ?? ledger.reads[key])) continue;
+    if (isBefore(readAt, known?.checkedAt ?? ledger.reads[key])) continue;
 
     if (target?.status === 'unknown') {
       const unknown = stillUnknown(target, known?.unknown, now, tell);
@@ -61,25 +62,26 @@ export function observeTargets(
         settling: diff && stillSettling(diff, known, now, tell),
         lastInSync: diff && target.status === 'in-sync' ? rulesInPlace(diff) : known?.lastInSync,
       });
-    } else if (known && isCovered(known.target)) {
-      const message = known.target.type === 'region' ? 'It no longer fails to be listed.' : 'It is gone.';
-      if (known.unknown?.announced) tell('target-recovered', known.target, message);
+    } else if (known) {
+      const isDropped = !comparison.scope.targets && !comparison.regions.includes(known.target.region);
+      if (isDropped && known.managed) tell('target-unknown', known.target, 'Its region has left the desired state.');
+      else if (known.unknown?.announced) tell('target-recovered', known.target, whyNoLongerUnknown(known, isDropped));
       records.delete(key);
     }
   }
 
   const reads = { ...ledger.reads };
-  const wholeTargets = [...ledger.targets.map(({ target }) => target), ...comparison.targets].filter(isCovered);
-  for (const key of [...wholeTargets.map(targetKey), ...subjectsRead(comparison, current)]) {
-    reads[key] = latest(readAt, reads[key]);
-  }
+  const wasRead = (key: string) => current.get(key)?.status !== 'unknown';
+  const subjects = (comparison.scope.targets ?? [])
+    .filter((target) => wasRead(targetKey(target)))
+    .flatMap((target) => target.principalArns?.map((arn) => subjectKey(target, arn)) ?? []);
+  for (const key of [...[...wholeTargets].filter(wasRead), ...subjects]) reads[key] = latest(readAt, reads[key]);
   return { targets: [...records.values()], reads, alerts };
 }
 
-function subjectsRead({ scope }: Comparison, current: Map<string, Target>): string[] {
-  return (scope.targets ?? [])
-    .filter((target) => current.get(targetKey(target))?.status !== 'unknown')
-    .flatMap((target) => target.principalArns?.map((arn) => subjectKey(target, arn)) ?? []);
+function whyNoLongerUnknown({ target }: TargetRecord, isDropped: boolean): string {
+  if (isDropped) return 'It is no longer scanned.';
+  return target.type === 'region' ? 'It can be listed again.' : 'It no longer exists.';
 }
 
 function stillUnknown(target: Target, spell: Spell | undefined, now: Date, tell: Tell): Spell {
