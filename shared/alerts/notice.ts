@@ -83,7 +83,7 @@ function aboutRun({ first, alerts }: Cause<TargetAlert | RunAlert>, origin: Orig
   if (!('target' in first)) {
     if (!isBlind) return { headline: first.message, facts: {}, steps };
     const headline = 'Drift may go unnoticed or unrepaired until a run succeeds.';
-    return { headline, facts: { Why: first.message, Run: first.runId }, steps };
+    return { headline, facts: { Why: first.message.replace(/\s+/g, ' '), Run: first.runId }, steps };
   }
   const targets = alerts.flatMap((alert) => ('target' in alert ? alert.target : []));
   return {
