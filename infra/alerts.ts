@@ -6,7 +6,6 @@ import { type ITopic, Topic } from 'aws-cdk-lib/aws-sns';
 import { EmailSubscription, SqsSubscription } from 'aws-cdk-lib/aws-sns-subscriptions';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
-import { acknowledge } from './acknowledge.js';
 import { BundledFunction } from './bundled-function.js';
 import { allow } from './permissions.js';
 import type { AccessDriftProps } from './props.js';
@@ -56,7 +55,6 @@ export class Alerts extends Construct {
     for (const statement of this.publishers(otherAccounts, ['sns:Publish'], topic.topicArn)) {
       topic.addToResourcePolicy(statement);
     }
-    if (!this.key) acknowledge(topic, 'SNS2', "Alarms cannot publish under AWS's own key. Give topicKey to use yours.");
     return topic;
   }
 

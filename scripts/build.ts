@@ -1,52 +1,36 @@
-// Usage: npm run build -- [--clean] [cli] [functions]. With no part named, builds them all.
-import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
-import { basename, dirname } from 'node:path';
+// Usage: npm run build -- [cli] [functions] [library]. With no part named, builds them all.
+// With --release, starts from an empty dist/ and adds what only the package needs.
+import { readdir, rm } from 'node:fs/promises';
+import { basename } from 'node:path';
 import { parseArgs } from 'node:util';
-import { type BuildOptions, build } from 'esbuild';
-
-const BUNDLE: BuildOptions = {
-  bundle: true,
-  minify: true,
-  platform: 'node',
-  target: 'node20',
-  format: 'esm',
-  // The SDK's ES modules shake down to the commands that we use; its CommonJS build does not.
-  mainFields: ['module', 'main'],
-  // Bundled CommonJS packages still require Node's own modules.
-  banner: { js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);" },
-  chunkNames: 'chunks/[name]-[hash]',
-  logLevel: 'warning',
-};
-
-/** By renaming, so that a test that runs during a build never loads half a file. */
-async function replaceFile(path: string, contents: Uint8Array, mode: number): Promise<void> {
-  const draft = `${path}.${process.pid}`;
-  await mkdir(dirname(path), { recursive: true });
-  await writeFile(draft, contents, { mode });
-  await rename(draft, path);
-}
-
-async function bundle(options: BuildOptions): Promise<void> {
-  const { outputFiles } = await build({ ...BUNDLE, ...options, write: false });
-  const isChunk = (path: string) => Number(basename(dirname(path)) === 'chunks');
-  const chunksFirst = outputFiles.toSorted((a, b) => isChunk(b.path) - isChunk(a.path));
-  for (const { path, contents, text } of chunksFirst) {
-    await replaceFile(path, contents, text.startsWith('#!') ? 0o755 : 0o644);
-  }
-}
+import { bundle } from './bundle.js';
+import { writeDeclarations } from './declarations.js';
+import { writeNotices } from './notices.js';
 
 const handlers = (await readdir('functions')).filter((name) => name.endsWith('.ts'));
 
-const PARTS: Record<string, () => Promise<unknown>[]> = {
+const PARTS: Record<string, () => Promise<string[]>[]> = {
   cli: () => [bundle({ entryPoints: ['cli/main.ts'], outdir: 'dist/cli', splitting: true })],
   functions: () =>
     handlers.map((name) =>
       bundle({ entryPoints: [`functions/${name}`], outfile: `dist/functions/${basename(name, '.ts')}/index.mjs` }),
     ),
+  library: () => [
+    // CommonJS, like aws-cdk-lib, so that both kinds of app can load it.
+    bundle({
+      entryPoints: ['infra/index.ts'],
+      outfile: 'dist/cdk.cjs',
+      format: 'cjs',
+      minify: false,
+      external: ['aws-cdk-lib', 'constructs'],
+      banner: { js: "'use strict';\nconst moduleUrl = require('node:url').pathToFileURL(__filename);" },
+      define: { 'import.meta.url': 'moduleUrl' },
+    }),
+  ],
 };
 
-const { values, positionals } = parseArgs({ options: { clean: { type: 'boolean' } }, allowPositionals: true });
-if (values.clean) await rm('dist', { recursive: true, force: true });
+const { values, positionals } = parseArgs({ options: { release: { type: 'boolean' } }, allowPositionals: true });
+if (values.release) await rm('dist', { recursive: true, force: true });
 
 // A part that fails does not keep the others from being built.
 const results = await Promise.allSettled(
@@ -54,8 +38,12 @@ const results = await Promise.allSettled(
     (name) => PARTS[name]?.() ?? Promise.reject(new Error(`No part is called ${name}.`)),
   ),
 );
-for (const result of results) {
-  if (result.status === 'fulfilled') continue;
-  console.error(result.reason.message);
-  process.exitCode = 1;
+const failures = results.filter((result) => result.status === 'rejected');
+for (const { reason } of failures) console.error(reason.message);
+
+if (failures.length > 0) process.exitCode = 1;
+else if (values.release) {
+  await writeDeclarations('shared/index.ts', 'dist/types/engine', 'module');
+  await writeDeclarations('infra/index.ts', 'dist/types/cdk', 'commonjs');
+  await writeNotices(results.flatMap((result) => (result.status === 'fulfilled' ? result.value : [])));
 }

@@ -1,0 +1,28 @@
+import { compare } from '../shared/compare/compare.js';
+import { isFullScope } from '../shared/compare/coverage.js';
+import { enforceTargets, recordScan } from '../shared/run/scan.js';
+import { lambdaHandler } from './support/handler.js';
+import { withRunContext } from './support/run-context.js';
+import { addScanMetrics } from './support/scan-metrics.js';
+import { snapshotsOf } from './support/snapshots.js';
+import { COMPARE_STEP } from './support/steps.js';
+import { logger } from './support/telemetry.js';
+
+/** Compares a run's inventory with the desired state that it pinned, records the news, and names what to enforce. */
+export const handler = lambdaHandler(COMPARE_STEP, ({ state }, lambda) =>
+  withRunContext(lambda, state.runId, async (context) => {
+    const snapshots = snapshotsOf(context);
+    const [pinned, inventory] = await Promise.all([context.desired.read(state.version), snapshots.inventory.read()]);
+    const comparison = compare(pinned.state, inventory, new Date());
+    await recordScan(context, { pinned, inventory, comparison });
+
+    const isFull = isFullScope(inventory.scope);
+    const targets = isFull && context.canEnforce ? enforceTargets(comparison) : [];
+    if (targets.length > 0) await snapshots.toEnforce.write({ schemaVersion: 1, targets });
+    if (isFull) addScanMetrics(comparison);
+
+    const counts = { findings: comparison.findings.length, targetsToEnforce: targets.length };
+    logger.info('Compared', counts);
+    return { runId: context.runId, ...counts, next: targets.length > 0 ? 'enforce' : 'notify' };
+  }),
+);

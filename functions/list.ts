@@ -1,0 +1,63 @@
+import { isFullScope } from '../shared/compare/coverage.js';
+import { mergeInventories, readShard, remainingShards, type Shard } from '../shared/inventory/shards.js';
+import type { Scope } from '../shared/model/target.js';
+import { takeInventory } from '../shared/run/scan.js';
+import { lambdaHandler } from './support/handler.js';
+import { type StackContext, withRunContext } from './support/run-context.js';
+import { snapshotsOf } from './support/snapshots.js';
+import { type Caught, LIST_STEP, type Run } from './support/steps.js';
+import { logger } from './support/telemetry.js';
+import { extendTurn, takeTurn } from './support/turn.js';
+
+/** After this, what is still unread is reported as unknown, well before the execution times out. */
+const LONGEST_SCAN_MS = 4 * 3_600_000;
+
+/** Reads the account into the bucket: at once if time allows, and else in rounds of one shard for each region. */
+export const handler = lambdaHandler(LIST_STEP, ({ step, execution, state }, lambda) =>
+  withRunContext<object>(lambda, step === 'start' ? undefined : state.runId, (context) => {
+    if (step === 'start') return start(context, execution, state);
+    return step === 'shard' ? readFurther(context, state.shard) : merge(context, execution, state);
+  }),
+);
+
+async function start(context: StackContext, execution: string, input: { scope: Scope; changesKey?: string }) {
+  const { scope, changesKey } = input;
+  const scanning = isFullScope(scope) ? await takeTurn(context.store, execution) : execution;
+  if (scanning !== execution) {
+    logger.warn('Skipped this scan, since another is still running', { scanning });
+    return { next: 'skip', scanning };
+  }
+  const pinned = await context.desired.read();
+  const inventory = await takeInventory(context, pinned, scope);
+  await snapshotsOf(context).inventory.write(inventory);
+  return carryOn({ runId: context.runId, version: pinned.revision.version, changesKey }, remainingShards(inventory));
+}
+
+async function readFurther(context: StackContext, shard: Shard) {
+  const snapshots = snapshotsOf(context);
+  const part = await readShard(context.aws, await snapshots.inventory.read(), shard, context);
+  await snapshots.region(shard.region).write(part);
+  return { shard };
+}
+
+async function merge(
+  context: StackContext,
+  execution: string,
+  { results, ...run }: Run & { results: { shard: Shard; error?: Caught }[] },
+) {
+  await extendTurn(context.store, execution);
+  const snapshots = snapshotsOf(context);
+  const regions = results.filter(({ error }) => !error).map(({ shard }) => shard.region);
+  const parts = await Promise.all(regions.map((region) => snapshots.region(region).read()));
+  const inventory = mergeInventories(await snapshots.inventory.read(), parts);
+  await snapshots.inventory.write(inventory);
+
+  // A shard that failed has had its retries, so its targets stay unknown. Every other makes progress: rounds end.
+  const shards = remainingShards(inventory).filter(({ region }) => regions.includes(region));
+  return carryOn(run, Date.now() - Date.parse(inventory.startedAt) < LONGEST_SCAN_MS ? shards : []);
+}
+
+function carryOn(run: Run, shards: Shard[]) {
+  logger.info('Stored the inventory', { unreadRegions: shards.map(({ region }) => region) });
+  return { ...run, shards, next: shards.length > 0 ? 'shards' : 'compare' };
+}

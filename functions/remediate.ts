@@ -1,0 +1,85 @@
+import { randomUUID } from 'node:crypto';
+import * as z from 'zod';
+import { type AlertChannel, sendDigest } from '../shared/alerts/send.js';
+import { readAccountName } from '../shared/inventory/principals.js';
+import { UserError } from '../shared/model/errors.js';
+import { notify } from '../shared/run/notify.js';
+import { perform } from '../shared/run/perform.js';
+import { enforce } from '../shared/run/repair.js';
+import { parseRequest } from '../shared/run/requests.js';
+import { optionalVariable, variable } from './support/environment.js';
+import { fitReply } from './support/fit-reply.js';
+import { lambdaHandler } from './support/handler.js';
+import { type StackContext, withRunContext } from './support/run-context.js';
+import { snapshotsOf } from './support/snapshots.js';
+import { type Caught, describeCaught, REMEDIATE_STEP } from './support/steps.js';
+import { logger } from './support/telemetry.js';
+import { endTurn } from './support/turn.js';
+
+const TEST_ALERT = z.object({ action: z.literal('test-alert') });
+
+/** Takes the state machine's last steps, and people's requests. Whatever is not a step is checked as a request. */
+export const handler = lambdaHandler(z.unknown(), (event, lambda) => {
+  const step = REMEDIATE_STEP.safeParse(event).data;
+  return withRunContext<object>(lambda, step?.state.runId, async (context) => {
+    const channel = () => channelOf(context, lambda.functionName);
+    if (step?.step === 'enforce') return enforceStep(context);
+    if (step?.step === 'notify') return notifyStep(context, await channel(), step.execution, step.state.error);
+    if (TEST_ALERT.safeParse(event).success) return sendTestAlert(context, await channel());
+    return answer(context, event, channel);
+  });
+});
+
+async function channelOf({ aws }: StackContext, functionName: string): Promise<AlertChannel> {
+  return {
+    topicArn: variable('TOPIC_ARN'),
+    emailTopicArn: optionalVariable('EMAIL_TOPIC_ARN'),
+    accountName: optionalVariable('ACCOUNT_NAME') ?? (await readAccountName(aws)),
+    functionName,
+  };
+}
+
+async function enforceStep(context: StackContext) {
+  requireWriteAccess(context);
+  const { targets } = await snapshotsOf(context).toEnforce.read();
+  const { plan, refusal, stopped } = await enforce(context, targets);
+  const outcome = { done: plan?.actions.filter(({ status }) => status === 'done').length ?? 0, refusal, stopped };
+  logger.info('Enforced', outcome);
+  return outcome;
+}
+
+async function notifyStep(context: StackContext, channel: AlertChannel, execution: string, caught?: Caught) {
+  try {
+    return { runId: context.runId, alertsSent: await notify(context, channel, caught && describeCaught(caught)) };
+  } finally {
+    await endTurn(context.store, execution).catch((error) => logger.warn('The turn will expire instead', { error }));
+  }
+}
+
+async function sendTestAlert({ aws, store, runId }: StackContext, channel: AlertChannel) {
+  const message = 'This is a test. Alerts from access-drift reach you here.';
+  const at = new Date().toISOString();
+  await sendDigest(aws, store, channel, {
+    runId,
+    alerts: [{ id: randomUUID(), event: 'test', severity: 'info', at, runId, message }],
+  });
+  return { schemaVersion: 1, runId, topicArn: channel.topicArn, emailTopicArn: channel.emailTopicArn };
+}
+
+async function answer(context: StackContext, payload: unknown, channel: () => Promise<AlertChannel>) {
+  const request = parseRequest(payload);
+  const writes = request.action === 'remediate' || request.action === 'undo';
+  logger.info('Received a request', { request });
+  if (writes) requireWriteAccess(context);
+  const reply = await perform(context, request);
+  // The changes are made, so the caller must hear of them. Alerts that fail now wait in the outbox for the next run.
+  if (writes) await notify(context, await channel()).catch((error) => logger.warn('Alerts are waiting', { error }));
+  return fitReply(context, reply);
+}
+
+function requireWriteAccess({ canEnforce }: StackContext): void {
+  if (canEnforce) return;
+  throw new UserError(
+    'This stack cannot write: it was deployed without allowRemediation, and nothing was changed. Deploy it with allowRemediation=true, or run the command without --deployed to use your own permissions.',
+  );
+}

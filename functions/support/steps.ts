@@ -1,0 +1,64 @@
+// What passes between the state machine (infra/workflow.ts) and its functions.
+import * as z from 'zod';
+
+const names = z.array(z.string()).optional();
+
+const SCOPE = z.strictObject({
+  regions: names,
+  clusters: names,
+  endpoints: names,
+  targets: z
+    .array(
+      z.strictObject({
+        type: z.enum(['cluster', 'vpn-endpoint']),
+        region: z.string(),
+        name: z.string(),
+        principalArns: names,
+      }),
+    )
+    .optional(),
+});
+
+const RUN = z.object({
+  runId: z.string(),
+  /** Of the desired state. */
+  version: z.string(),
+  /** Where the events function stored the changes that started this run. */
+  changesKey: z.string().optional(),
+});
+export type Run = z.infer<typeof RUN>;
+
+const SHARD = z.object({ region: z.string() });
+
+/** As a Catch writes it. */
+const CAUGHT = z.object({ Error: z.string(), Cause: z.string().optional() });
+export type Caught = z.infer<typeof CAUGHT>;
+
+function step<Name extends string, State extends z.ZodType>(name: Name, state: State) {
+  return z.object({ step: z.literal(name), execution: z.string(), state });
+}
+
+export const LIST_STEP = z.discriminatedUnion('step', [
+  step('start', z.object({ scope: SCOPE.default({}), changesKey: z.string().optional() })),
+  step('shard', z.object({ runId: z.string(), shard: SHARD })),
+  step('merge', RUN.extend({ results: z.array(z.object({ shard: SHARD, error: CAUGHT.optional() })) })),
+]);
+
+export const COMPARE_STEP = step('compare', RUN);
+
+export const REMEDIATE_STEP = z.discriminatedUnion('step', [
+  step('enforce', z.object({ runId: z.string() })),
+  // A run that failed at its first step has no ID yet.
+  step('notify', z.object({ runId: z.string().optional(), error: CAUGHT.optional() })),
+]);
+
+/** A function's own error reaches a Catch as JSON with a stack trace. Lambda's and Step Functions' come as text. */
+export function describeCaught({ Error: name, Cause: cause = '' }: Caught): string {
+  let message: string;
+  try {
+    message = JSON.parse(cause).errorMessage ?? cause;
+  } catch {
+    message = cause;
+  }
+  return name === 'UserError' || name === 'Error' ? message : `${name}: ${message}`;
+}

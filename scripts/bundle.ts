@@ -1,0 +1,37 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, rename, writeFile } from 'node:fs/promises';
+import { basename, dirname } from 'node:path';
+import { type BuildOptions, build } from 'esbuild';
+
+const DEFAULTS: BuildOptions = {
+  bundle: true,
+  minify: true,
+  platform: 'node',
+  target: 'node20',
+  format: 'esm',
+  // The SDK's ES modules shake down to the commands that we use; its CommonJS build does not.
+  mainFields: ['module', 'main'],
+  // Bundled CommonJS packages still require Node's own modules.
+  banner: { js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);" },
+  chunkNames: 'chunks/[name]-[hash]',
+  logLevel: 'warning',
+};
+
+/** Writes a bundle under dist/, and returns the paths of the files that went into it. */
+export async function bundle(options: BuildOptions): Promise<string[]> {
+  const { outputFiles, metafile } = await build({ ...DEFAULTS, ...options, write: false, metafile: true });
+  const isChunk = (path: string) => Number(basename(dirname(path)) === 'chunks');
+  const chunksFirst = outputFiles.toSorted((a, b) => isChunk(b.path) - isChunk(a.path));
+  for (const { path, contents, text } of chunksFirst) {
+    await replaceFile(path, contents, text.startsWith('#!') ? 0o755 : 0o644);
+  }
+  return Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
+}
+
+/** By renaming, so that a test that runs during a build never loads half a file. */
+async function replaceFile(path: string, contents: Uint8Array, mode: number): Promise<void> {
+  const draft = `dist/.${randomUUID()}`;
+  await mkdir(dirname(path), { recursive: true });
+  await writeFile(draft, contents, { mode });
+  await rename(draft, path);
+}

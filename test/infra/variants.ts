@@ -1,0 +1,38 @@
+import { ACCOUNT } from '../support/template.js';
+
+export const NODE_ROLE = `arn:aws:iam::${ACCOUNT}:role/nodes`;
+export const TOPIC_KEY = `arn:aws:kms:eu-west-1:444455556666:key/0f8c4d1e-3b57-4a29-9c60-7e1d2a5b8f34`;
+export const CENTRAL_TOPIC = 'arn:aws:sns:eu-west-1:444455556666:security-alerts';
+
+/** Context values that, between them, take every branch of the app. */
+export const VARIANTS = {
+  default: {},
+  writing: { allowRemediation: 'true' },
+  everything: {
+    schedule: '2h',
+    desiredStateParameter: '/platform/access',
+    maxRate: '20',
+    emails: 'security@example.com, platform@example.com',
+    slackWebhookSecret: 'access-drift/slack',
+    reportingAccounts: '777788889999',
+    accountName: 'payments',
+    minimumSeverity: 'High',
+    allowRemediation: 'true',
+    remediableClusters: 'staging,prod-*',
+    remediableEndpoints: 'cvpn-endpoint-0123456789abcdef0',
+    nodeRoleArns: NODE_ROLE,
+    remediateFunctionName: 'payments-remediate',
+    historyRetention: '730d',
+    logRetention: '30d',
+    permissionsBoundary: 'developer-boundary',
+    forwardRegions: 'us-east-1,eu-west-1',
+  },
+  reporting: {
+    topic: CENTRAL_TOPIC,
+    topicKey: TOPIC_KEY,
+    emails: 'security@example.com',
+    slackWebhookSecret: `arn:aws:secretsmanager:eu-west-1:${ACCOUNT}:secret:slack-Ab12Cd`,
+    schedule: 'cron(0 6 * * ? *)',
+    scanOverdueAfter: '25h',
+  },
+};

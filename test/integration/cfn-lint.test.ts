@@ -1,0 +1,19 @@
+import { expect, it } from 'vitest';
+import { VARIANTS } from '../infra/variants.js';
+import { synthesize } from '../support/template.js';
+import { findProgram, run } from './programs.js';
+
+// W3005 is about the redundant DependsOn that the CDK writes.
+const IGNORED = ['--ignore-checks', 'W3005'];
+
+it.each([
+  ['eu-west-1', Object.values(VARIANTS)],
+  ['us-gov-west-1', [VARIANTS.writing]],
+  ['cn-north-1', [VARIANTS.writing]],
+])('passes cfn-lint in %s', async (region, variants) => {
+  const templates = variants.flatMap((context) =>
+    synthesize(context, region).stacks.map((stack) => stack.templateFullPath),
+  );
+  const args = ['--format', 'json', '--regions', region, ...IGNORED, '--template', ...templates];
+  expect(JSON.parse(await run(await findProgram('cfn-lint'), args))).toEqual([]);
+});

@@ -1,0 +1,167 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { Worker } from 'node:worker_threads';
+import { StateMachine } from 'aws-local-stepfunctions';
+import { afterAll, afterEach, beforeAll, beforeEach, expect } from 'vitest';
+import { sandboxVariables } from '../../sandbox/environment.js';
+import type { Sandbox } from '../../sandbox/sandbox.js';
+import { connect } from '../../shared/aws/connection.js';
+import { publish } from '../../shared/desired/publish.js';
+import { bundleOf, REGION, resolveTemplate, synthesize } from './template.js';
+
+const FUNCTIONS = ['list', 'compare', 'remediate', 'events', 'slack'];
+const MAX_STATE_BYTES = 256 * 1024;
+const MAX_REPLY_BYTES = 6 * 1024 * 1024;
+
+// The interpreter needs this, and Node 20 lacks it.
+Promise.withResolvers ??= () => {
+  const resolvers = {};
+  return Object.assign(resolvers, {
+    promise: new Promise((resolve, reject) => Object.assign(resolvers, { resolve, reject })),
+  });
+};
+
+/**
+ * The app, synthesized from these context values and run against the sandbox: the template's own state machine,
+ * bundles and variables, also for `--deployed`. A call that a function's role does not allow is denied, and fails the test.
+ */
+export function useStack(sandbox: Sandbox, context = {}) {
+  let directory: string;
+  const idleWorkers = new Map<string, Worker[]>();
+
+  const stack = {
+    /** See `resolveTemplate`. */
+    template: undefined,
+    /** Added to every function's environment, for the rest of the test. */
+    variables: {},
+    /** By function, in place of the template's, for the rest of the test. */
+    timeoutsMs: {},
+    /** `{ name, event }`, oldest first. */
+    invocations: [],
+    /** Every function's JSON log lines, metrics included. */
+    logs: [],
+    /** A test that expects a denial empties this. */
+    denied: [],
+
+    /** Resolves with the function's reply, or rejects with its error. */
+    async invoke(name: string, event: unknown) {
+      const { payload, failure } = await invokeRaw(name, event);
+      if (failure) throw Object.assign(new Error(failure.errorMessage), { name: failure.errorType });
+      return JSON.parse(payload);
+    },
+
+    /** Runs the state machine, by default as the schedule does. Resolves with its output; rejects if it fails. */
+    async run(input = JSON.parse(stack.template.one('Events::Rule', 'Schedule').Targets[0].Input)) {
+      const definition = JSON.parse(stack.template.one('StepFunctions::StateMachine').DefinitionString);
+      const tasks = tasksOf(definition);
+      const overrides = {
+        taskResourceLocalHandlers: Object.fromEntries(
+          tasks.map(([name, task]) => [name, (event) => runTask(task, event)]),
+        ),
+        retryIntervalOverrides: Object.fromEntries(tasks.map(([name]) => [name, 0])),
+      };
+      return new StateMachine(definition).run(input, { overrides, context: { Execution: { Name: randomUUID() } } })
+        .result;
+    },
+
+    /** Publishes a desired state where the stack looks for it. */
+    async publish(text: string) {
+      const parameter = stack.template.one('Lambda::Function', 'list').Environment.Variables.DESIRED_STATE_PARAMETER;
+      const aws = await connect();
+      await publish(aws, { parameter, files: [{ name: 'access.yaml', text }] }).finally(() => aws.close());
+    },
+
+    /** What the main topic has been sent, oldest first. */
+    digests() {
+      const { TOPIC_ARN } = stack.template.one('Lambda::Function', 'remediate').Environment.Variables;
+      const sent = sandbox.account.messages.filter(({ topicArn }) => topicArn === TOPIC_ARN);
+      return sent.map(({ message }) => JSON.parse(message));
+    },
+  };
+
+  function startWorker(name: string) {
+    const lambda = stack.template.one('Lambda::Function', name);
+    // The access key tells the sandbox which function is calling.
+    const env = { ...sandboxVariables(sandbox.url, REGION), AWS_ACCESS_KEY_ID: name, ...lambda.Environment.Variables };
+    const worker = new Worker(new URL('lambda-runtime.mjs', import.meta.url), {
+      env: { ...env, ...stack.variables },
+      workerData: {
+        ...bundleOf(directory, lambda),
+        context: { functionName: lambda.name, invokedFunctionArn: lambda.arn },
+      },
+      execArgv: [],
+      stdout: true,
+      stderr: true,
+    });
+    for (const stream of [worker.stdout, worker.stderr]) {
+      stream.setEncoding('utf8').on('data', (text) => {
+        for (const line of text.split('\n')) if (line.startsWith('{')) stack.logs.push(JSON.parse(line));
+      });
+    }
+    return worker;
+  }
+
+  async function invokeRaw(name: string, event: unknown) {
+    stack.invocations.push({ name, event });
+    const kind = JSON.stringify([name, stack.variables]);
+    const worker = idleWorkers.get(kind)?.pop() ?? startWorker(name);
+    const timeoutMs = stack.timeoutsMs[name] ?? stack.template.one('Lambda::Function', name).Timeout * 1000;
+    worker.postMessage({ event: JSON.stringify(event), timeoutMs });
+    const [reply] = await once(worker, 'message');
+    idleWorkers.set(kind, [...(idleWorkers.get(kind) ?? []), worker]);
+    expect(Buffer.byteLength(reply.payload ?? '')).toBeLessThan(MAX_REPLY_BYTES);
+    return reply;
+  }
+
+  async function runTask({ Resource }, event) {
+    const { id } = stack.template.all('Lambda::Function').find(({ arn }) => arn === Resource);
+    const name = FUNCTIONS.find((candidate) => id.toLowerCase().includes(candidate));
+    const { payload, failure } = await invokeRaw(name, event);
+    if (failure) throw Object.assign(new Error(JSON.stringify(failure)), { name: failure.errorType });
+    // The interpreter has no limit of its own.
+    expect(Buffer.byteLength(payload)).toBeLessThan(MAX_STATE_BYTES);
+    return JSON.parse(payload);
+  }
+
+  function isDenied({ accessKeyId: name, iamAction, resources, alsoNeeds }) {
+    if (!FUNCTIONS.includes(name) || iamAction === 'sts:GetCallerIdentity') return false;
+    const lacking = [{ iamAction, resources }, ...alsoNeeds].flatMap(({ iamAction: action, resources: arns }) =>
+      arns.filter((arn) => !stack.template.allows(name, action, arn)).map((arn) => `${name}: ${action} on ${arn}`),
+    );
+    stack.denied.push(...lacking);
+    return lacking.length > 0;
+  }
+
+  beforeAll(() => {
+    const synthesized = synthesize(context);
+    const { id: account, partition } = sandbox.account;
+    directory = synthesized.directory;
+    stack.template = resolveTemplate(synthesized.stacks[0].template, { account, partition });
+  });
+
+  beforeEach(() => {
+    Object.assign(stack, { variables: {}, timeoutsMs: {}, invocations: [], logs: [], denied: [] });
+    sandbox.fail({ when: isDenied, error: 'denied' });
+    const role = stack.template.one('IAM::Role', 'remediate').name;
+    const { name } = stack.template.one('Lambda::Function', 'remediate');
+    sandbox.account.functions.set(`${REGION}/${name}`, (event) => stack.invoke('remediate', event));
+    sandbox.account.callers.set('remediate', sandbox.account.arn('sts', '', `assumed-role/${role}/remediate`));
+  });
+
+  afterEach(() => {
+    expect(stack.denied).toEqual([]);
+    // A test that resets the sandbox removes the fault above, but not this check.
+    expect(sandbox.calls.filter((call) => !call.errorCode && isDenied(call))).toEqual([]);
+  });
+
+  afterAll(() => Promise.all([...idleWorkers.values()].flat().map((worker) => worker.terminate())));
+
+  return stack;
+}
+
+function tasksOf({ States }) {
+  return Object.entries(States).flatMap(([name, state]) => {
+    if (state.Type === 'Map') return tasksOf(state.ItemProcessor);
+    return state.Type === 'Task' ? [[name, state]] : [];
+  });
+}

@@ -1,0 +1,11 @@
+import { defineConfig } from 'vitest/config';
+
+// The tests that need other programs: moto, cfn-lint, Chromium, git and npm.
+export default defineConfig({
+  test: {
+    include: ['test/integration/**/*.test.ts'],
+    setupFiles: ['test/support/setup.ts'],
+    testTimeout: 300_000,
+    hookTimeout: 600_000,
+  },
+});
