@@ -91,7 +91,7 @@ export const EMPTY_LEDGER: Ledger = {
 
 const KEY = `${STORE_PREFIXES.ledger}ledger.json`;
 
-const time = z.iso.datetime();
+const time = z.iso.datetime({ offset: true });
 const graded = z.object({ id: z.string(), severity: z.enum(SEVERITIES) });
 const SHAPE = z.object({
   settings: z.object({ canEnforce: z.boolean(), minimumSeverity: z.enum(SEVERITIES) }),
