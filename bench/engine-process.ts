@@ -41,7 +41,8 @@ function inventoryOf({ clusters, vpnEndpoints }: Fleet, roles: string[]): Invent
       awsRoles: [],
       failedLookups: [],
       entries: entries.map((entry) => ({
-        ...entry,
+        principalArn: entry.principalArn,
+        accessPolicies: entry.accessPolicies,
         type: STANDARD,
         username: `arn:aws:sts::${ACCOUNT}:assumed-role/${entry.principalArn.split('/')[1]}/{{SessionName}}`,
         kubernetesGroups: [],
