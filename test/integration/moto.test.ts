@@ -1,0 +1,124 @@
+// The sandbox is ours, and could share a misunderstanding with the engine. Here moto plays every service that it can.
+import { spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { CreateBucketCommand, PutBucketVersioningCommand, S3Client } from '@aws-sdk/client-s3';
+import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import { CreateTopicCommand, SNSClient, SubscribeCommand } from '@aws-sdk/client-sns';
+import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
+import { afterAll, beforeAll, beforeEach, expect, it, onTestFinished } from 'vitest';
+import { accessWrites, admin, desiredState, newsIn, principalsOn, role, SEED } from '../stack/account.js';
+import { useSandbox } from '../support/sandbox.js';
+import { useStack } from '../support/stack.js';
+import { ACCOUNT, REGION } from '../support/template.js';
+import { findProgram } from './programs.js';
+
+const SERVICES = ['S3', 'SSM', 'SNS', 'SQS', 'SECRETS_MANAGER'];
+const SECRET = 'access-drift/slack';
+
+const sandbox = useSandbox(SEED);
+const stack = useStack(sandbox, { allowRemediation: true, slackWebhookSecret: SECRET });
+const moto = {};
+
+beforeAll(async () => {
+  const env = { ...process.env, MOTO_ACCOUNT_ID: ACCOUNT };
+  const args = ['--host', '127.0.0.1', '--port', '0'];
+  moto.server = spawn(await findProgram('moto_server', 'moto'), args, { env, stdio: ['ignore', 'ignore', 'pipe'] });
+  let log = '';
+  moto.server.stderr.on('data', (chunk) => {
+    log += chunk;
+  });
+  await expect.poll(() => log, { timeout: 60_000 }).toMatch(/Running on http:\S+\s/);
+  moto.url = /http:\/\/127\.0\.0\.1:\d+/.exec(log)[0];
+});
+
+afterAll(() => moto.server?.kill());
+
+beforeEach(async () => {
+  await fetch(`${moto.url}/moto-api/reset`, { method: 'POST' });
+  stack.variables = Object.fromEntries(SERVICES.map((service) => [`AWS_ENDPOINT_URL_${service}`, moto.url]));
+  Object.assign(process.env, stack.variables);
+
+  const { name: Bucket, VersioningConfiguration } = stack.template.one('S3::Bucket');
+  await new S3Client().send(new CreateBucketCommand({ Bucket }));
+  await new S3Client().send(new PutBucketVersioningCommand({ Bucket, VersioningConfiguration }));
+  await new SNSClient().send(new CreateTopicCommand({ Name: stack.template.one('SNS::Topic').name }));
+
+  // Text that does not compress, so that the published state has parts.
+  const noise = Array.from({ length: 1500 }, (_, n) => createHash('sha256').update(`${n}`).digest('hex')).join('');
+  await stack.publish(`# ${noise}\n${desiredState()}`);
+});
+
+/** Subscribes a queue as the template does, and returns a function that reads what has arrived. */
+async function subscribe(QueueName: string, filter?: object) {
+  const { TopicArn, Protocol, RawMessageDelivery } = stack.template.one('SNS::Subscription');
+  const { QueueUrl } = await new SQSClient().send(new CreateQueueCommand({ QueueName }));
+  const Endpoint = `arn:aws:sqs:${REGION}:${ACCOUNT}:${QueueName}`;
+  const Attributes = { RawMessageDelivery: `${RawMessageDelivery}`, FilterPolicy: JSON.stringify(filter) };
+  await new SNSClient().send(new SubscribeCommand({ TopicArn, Protocol, Endpoint, Attributes }));
+  return async () => {
+    const { Messages = [] } = await new SQSClient().send(
+      new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: 10 }),
+    );
+    return Messages.map(({ Body }) => Body);
+  };
+}
+
+async function serveWebhook() {
+  const posts = [];
+  const server = createServer(async (request, response) => {
+    posts.push(await text(request));
+    response.end('ok');
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  const SecretString = `http://127.0.0.1:${server.address().port}/hook`;
+  await new SecretsManagerClient().send(new CreateSecretCommand({ Name: SECRET, SecretString }));
+  return posts;
+}
+
+it('takes drift through SSM, S3, SNS and SQS to one Slack post, and is silent the second time', async () => {
+  const [receive, posts] = await Promise.all([subscribe('slack'), serveWebhook()]);
+  sandbox.account.putEntry('prod', admin(role('intern')));
+
+  await stack.run();
+  const bodies = await receive();
+  await stack.invoke('slack', { Records: bodies.map((body) => ({ body })) });
+
+  expect(bodies.map((body) => newsIn(JSON.parse(body)))).toEqual([['opened prod', 'repaired prod']]);
+  expect(posts).toEqual([expect.stringContaining('intern')]);
+  expect(principalsOn(sandbox, 'prod')).toEqual([role('ops')]);
+  await stack.run();
+  expect(await receive()).toEqual([]);
+  expect(sandbox.calls.filter(({ service }) => ['s3', 'ssm', 'sns'].includes(service))).toEqual([]);
+});
+
+it('carries attributes that subscription filters can use', async () => {
+  const critical = await subscribe('critical', { severity: ['critical'], regions: ['us-east-1'] });
+  const vpn = await subscribe('vpn', { targetTypes: ['vpn-endpoint'] });
+  sandbox.account.putEntry('staging', admin(role('intern')));
+
+  await stack.run();
+
+  expect(await critical()).toHaveLength(1);
+  expect(await vpn()).toEqual([]);
+});
+
+it('holds its lock by conditional writes, and undoes from what it stored', async () => {
+  sandbox.account.putEntry('staging', admin(role('intern')));
+  const meanwhile = [];
+  const stop = sandbox.onCall(async ({ operation }) => {
+    if (operation !== 'DescribeRegions') return;
+    stop();
+    meanwhile.push(await stack.invoke('remediate', { action: 'remediate' }));
+  });
+
+  const { runId } = await stack.invoke('remediate', { action: 'remediate' });
+  expect(meanwhile).toMatchObject([{ refusal: { code: 'lock-busy' } }]);
+  expect(accessWrites(sandbox)).toHaveLength(1);
+
+  await stack.invoke('remediate', { action: 'undo', runId });
+  expect(principalsOn(sandbox, 'staging')).toContain(role('intern'));
+});
