@@ -1,6 +1,8 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import { addImport } from './commands/import.js';
+import { addInit } from './commands/init.js';
 import { addValidate } from './commands/validate.js';
 import { fail, survivePipeClosing } from './output.js';
 
@@ -11,6 +13,8 @@ const program = new Command('access-drift')
   .showHelpAfterError('Add --help to see what the command takes.');
 
 program.commandsGroup('Declare access:');
+addInit(program);
+addImport(program);
 addValidate(program);
 
 // The SDK's notice about Node's release schedule would come before every result.

@@ -15,9 +15,11 @@ export type { SourceFile };
 const DOCUMENT_NAME = /\.(ya?ml|json)$/i;
 const HIDDEN = /(^|[\\/])\./;
 
+/** `-` is standard input. */
 export async function readTextFile(path: string, maxBytes = MAX_YAML_BYTES): Promise<string> {
   // A stream, because a pipe has no size to ask for. `end` is inclusive, so one byte too many shows.
-  const bytes = await buffer(createReadStream(path, { end: maxBytes })).catch(unreadable(path));
+  const stream = createReadStream(path, { fd: path === '-' ? 0 : undefined, end: maxBytes });
+  const bytes = await buffer(stream).catch(unreadable(path));
   if (bytes.length > maxBytes) throw new UserError(`${path} is larger than the limit of ${megabytes(maxBytes)}.`);
   return legacyHookDecode(bytes, 'utf-8');
 }

@@ -1,5 +1,6 @@
 // Turns the validator's issues into sentences that name the spelling that would work.
 import type * as z from 'zod';
+import { UserError } from '../model/errors.js';
 import { quote } from './source-file.js';
 import { nearestWord } from './spelling.js';
 import type { Path } from './yaml-tree.js';
@@ -47,6 +48,20 @@ const EXAMPLES: Record<string, string> = {
   name: '"*" for every cluster',
   id: '"*" for every endpoint',
 };
+
+/** Checks one value apart from any document, as if it stood under `key`. */
+export function check<T>(schema: z.ZodType<T>, value: unknown, key?: string): { data?: T; fault?: string } {
+  const { data, error } = schema.safeParse(value, { reportInput: true });
+  const issues = error?.issues.map((issue) => ({ ...issue, path: [...(key ? [key] : []), ...issue.path] }));
+  return issues ? { fault: explainIssues(issues)[0]?.message } : { data };
+}
+
+/** Reads a command's option as a document's value of the same kind is read. */
+export function checkOption<T>(schema: z.ZodType<T>, value: unknown, option: string): T {
+  const { data, fault } = check(schema, value, option);
+  if (data === undefined) throw new UserError(fault);
+  return data;
+}
 
 /** `issues` must come from a parse with `reportInput`. */
 export function explainIssues(issues: readonly Issue[]): Explained[] {

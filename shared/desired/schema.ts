@@ -58,7 +58,10 @@ const regionOrAll = z
   .transform((region) => (region === undefined ? ('all' as const) : [region]))
   .meta({ examples: ['all'] });
 
-const regions = z.union([regionOrAll, z.array(value.region).min(1, 'Name at least one.').transform(sortedSet)]);
+export const regionsSchema = z.union([
+  regionOrAll,
+  z.array(value.region).min(1, 'Name at least one.').transform(sortedSet),
+]);
 
 /** One document. `version` and `regions` are optional here, since another file may hold them. */
 export const documentSchema = fields({
@@ -67,7 +70,9 @@ export const documentSchema = fields({
     .refine((version) => version === 1, 'This release reads only version: 1.')
     .optional()
     .meta({ const: 1 }),
-  regions: regions.optional().describe('The regions to read, or all for every enabled one. One file must state it.'),
+  regions: regionsSchema
+    .optional()
+    .describe('The regions to read, or all for every enabled one. One file must state it.'),
   account: value.account.optional().describe('Refuse to scan or publish in any other account.'),
   mode: mode.describe('notify (the default) only reports. With enforce, scheduled runs also repair.'),
   unmanaged: oneOf(SEVERITIES).optional().describe('The severity of a target that no block manages. Default: info.'),

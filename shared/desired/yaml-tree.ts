@@ -21,8 +21,8 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** `budget` counts a file's values as if its aliases were written out. */
-export function toTree(root: ParsedNode | null, budget: { values: number }) {
+/** `budget` counts the values of the file `text` as if its aliases were written out. */
+export function toTree(root: ParsedNode | null, text: string, budget: { values: number }) {
   const faults: { offset: number; message: string }[] = [];
   const anchors = new Map<string, { value: unknown; size: number }>();
   const offsets = new Map<unknown, Map<PropertyKey, number>>();
@@ -63,7 +63,8 @@ export function toTree(root: ParsedNode | null, budget: { values: number }) {
   /** As it was typed: YAML would make 012345678901 a shorter number, and the namespace 1e3 a thousand. */
   function fromScalar(node: Scalar.Parsed): string | null {
     spend(node, Math.floor(node.source.length / CHARACTERS_PER_VALUE));
-    if (node.source.includes('\uFFFD')) report(node, 'This is not UTF-8 text. Save the file as UTF-8.');
+    const undecodable = text.slice(node.range[0], node.range[1]).includes('\uFFFD');
+    if (undecodable) report(node, 'This is not UTF-8 text. Save the file as UTF-8.');
     return node.value === null ? null : node.source;
   }
 

@@ -33,7 +33,7 @@ export function readYaml({ name, text }: SourceFile): { documents: YamlDocument[
       faults.push({ file: name, line, message: explainSyntax(error, textOf(line)) });
       continue;
     }
-    const tree = toTree(parsed.contents, budget);
+    const tree = toTree(parsed.contents, source, budget);
     for (const { offset, message } of tree.faults) faults.push({ file: name, line: lineAt(offset), message });
     if (tree.value !== null) {
       documents.push({ file: name, value: tree.value, lineOf: (path) => lineAt(tree.offsetOf(path)) });

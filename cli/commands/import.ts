@@ -1,0 +1,32 @@
+import { Argument, type Command } from 'commander';
+import { IMPORT_FORMATS, type ImportFormat } from '../../shared/import/formats.js';
+import type { ImportOptions } from '../../shared/import/import.js';
+import { count } from '../../shared/model/text.js';
+import { note, print } from '../output.js';
+
+export function addImport(program: Command): void {
+  program
+    .command('import')
+    .description('print a desired state from Terraform, Pulumi, eksctl or aws-auth, without credentials')
+    .addArgument(new Argument('<format>', 'what wrote the file').choices(IMPORT_FORMATS))
+    .argument('<file>', 'the file, or - for standard input')
+    .option('--cluster <name>', 'the cluster, if the file names none')
+    .option('--endpoint <id>', 'the VPN endpoint, if the file names none')
+    .option('--region <region>', 'the region, if the file names none')
+    .option('--account <id>', 'the account to take, if a state spans several')
+    .option('--partial', 'leave out regions and account, to add the result to files that state them')
+    .action(runImport);
+}
+
+async function runImport(format: ImportFormat, path: string, options: ImportOptions): Promise<void> {
+  const [{ readTextFile }, { importState }, { FORMATS }] = await Promise.all([
+    import('../../shared/desired/files.js'),
+    import('../../shared/import/import.js'),
+    import('../../shared/import/read-format.js'),
+  ]);
+  const file = { name: path === '-' ? 'stdin' : path, text: await readTextFile(path, FORMATS[format].maxBytes) };
+  const { text, review, entries, rules } = importState(format, file, options);
+  print(text);
+  note(`Imported ${count(entries, 'access entry', 'access entries')} and ${count(rules, 'VPN rule')}.`);
+  if (review.length > 0) note([`${review.length} to review:`, ...review].join('\n  - '));
+}

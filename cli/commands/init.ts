@@ -1,0 +1,18 @@
+import { type Command, Option } from 'commander';
+import { type AwsOptions, addOptions, awsOptions, DEFAULT_DESIRED, listOption } from '../options.js';
+
+export interface InitOptions extends AwsOptions {
+  region?: string[];
+  out: string;
+  overwrite?: boolean;
+}
+
+export function addInit(program: Command): void {
+  addOptions(
+    program.command('init').description('write a desired state from live access, with a list of what to review'),
+    listOption('--region <region...>', 'the regions to read (default: every enabled one)'),
+    new Option('--out <file>', 'where to write it, or - for standard output').default(DEFAULT_DESIRED),
+    new Option('--overwrite', 'replace the file if it exists'),
+    awsOptions(),
+  ).action(async (options: InitOptions) => (await import('../run-init.js')).runInit(options));
+}

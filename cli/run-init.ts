@@ -1,0 +1,57 @@
+import { existsSync } from 'node:fs';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { baselineOf } from '../shared/baseline/baseline.js';
+import { checkOption } from '../shared/desired/issues.js';
+import { regionsSchema } from '../shared/desired/schema.js';
+import { readInventory } from '../shared/inventory/read-inventory.js';
+import { describeError, UserError } from '../shared/model/errors.js';
+import { count } from '../shared/model/text.js';
+import { EXIT } from '../shared/report/exit-code.js';
+import type { InitOptions } from './commands/init.js';
+import { DEFAULT_DESIRED } from './options.js';
+import { note, print } from './output.js';
+import { withProgress } from './progress.js';
+import { withAws } from './with-aws.js';
+
+const STDOUT = '-';
+
+export async function runInit(options: InitOptions): Promise<void> {
+  const { out, overwrite, region = ['all'] } = options;
+  const regions = checkOption(regionsSchema, region.length === 1 ? region[0] : region, '--region');
+  if (out !== STDOUT && !overwrite && existsSync(out)) {
+    throw new UserError(`${out} exists already. Choose another file with --out, or replace it with --overwrite.`);
+  }
+
+  const inventory = await withAws(options, (aws) =>
+    withProgress((onProgress) => readInventory(aws, { regions, scope: {}, onProgress })),
+  );
+  const { text, review, clusters, endpoints, unread } = baselineOf(inventory, regions);
+  if (out === STDOUT) print(text);
+  else await save(text, options);
+
+  // Where the document itself is the result, the rest must not join it.
+  const say = out === STDOUT ? note : print;
+  const holds = `${count(clusters, 'cluster')} and ${count(endpoints, 'VPN endpoint')} in account ${inventory.account}`;
+  const lines = [out === STDOUT ? `Read ${holds}.` : `Wrote ${out}: ${holds}.`];
+  if (review.length > 0) lines.push('', `${review.length} to review:`, review.map((line) => `  - ${line}`).join('\n'));
+  if (unread > 0) {
+    lines.push('', `The baseline is incomplete: ${count(unread, 'target')} could not be read.`);
+    process.exitCode = EXIT.notChecked;
+  }
+  const desired = out === DEFAULT_DESIRED ? '' : ' with --desired naming it';
+  say(
+    [...lines, '', `Next: delete from the file what should not exist, then run access-drift scan${desired}.`].join(
+      '\n',
+    ),
+  );
+}
+
+async function save(text: string, { out, overwrite }: InitOptions): Promise<void> {
+  try {
+    await mkdir(dirname(out), { recursive: true });
+    await writeFile(out, text, { flag: overwrite ? 'w' : 'wx' });
+  } catch (error) {
+    throw new UserError(`Could not write ${out}: ${describeError(error)}. Choose another file with --out.`);
+  }
+}

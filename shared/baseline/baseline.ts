@@ -1,0 +1,88 @@
+import { compare } from '../compare/compare.js';
+import { indexIam } from '../compare/iam.js';
+import { type ReviewNote, reviewLines, writeDraft } from '../desired/draft.js';
+import { parseDesiredState } from '../desired/parse.js';
+import type { Comparison } from '../model/comparison.js';
+import { UserError } from '../model/errors.js';
+import type { Inventory } from '../model/inventory.js';
+import { describeTarget, type Target } from '../model/target.js';
+import { foldBlocks } from './fold.js';
+import { type Survey, surveyCluster, surveyEndpoint } from './survey.js';
+
+export interface Baseline {
+  text: string;
+  /** One line for each thing that a person should look at. */
+  review: string[];
+  clusters: number;
+  endpoints: number;
+  /** Targets and regions that could not be read, and so were left out. */
+  unread: number;
+}
+
+const HEADING = [
+  'Written by access-drift init from live access. It records what is there, not what should be.',
+  'Look at each REVIEW comment, and delete what should not exist: a scan then reports it.',
+];
+
+const NOTHING_ALLOWED = `{ version: 1, regions: all,
+  clusters: [{ name: "*", accessEntries: [] }], vpnEndpoints: [{ id: "*", authorizationRules: [] }] }`;
+
+/** The same live access always gives the same text. */
+export function baselineOf(inventory: Inventory, regions: string[] | 'all'): Baseline {
+  const comparison = compareWithNothing(inventory);
+  const context = { account: inventory.account, partition: inventory.partition, iam: indexIam(inventory) };
+  const surveys = [
+    ...comparison.clusters.map((cluster) => surveyCluster(cluster, context)),
+    ...comparison.endpoints.map(surveyEndpoint),
+  ];
+  const unread = comparison.targets.filter(({ status }) => status === 'unknown');
+  if (surveys.length === 0 && unread.length > 0) {
+    const reasons = unread.map((target) => ({ subject: describeTarget(target), message: target.reason ?? '' }));
+    throw new UserError(['No cluster or VPN endpoint could be read:', ...reviewLines(reasons)].join('\n  '));
+  }
+
+  const general = [...gapsOf(comparison, inventory), ...surveys.flatMap((survey) => survey.leftOut)];
+  const blocks = foldBlocks(surveys, comparison.targets);
+  return {
+    text: writeDraft({ heading: HEADING, review: general, settings: { account: inventory.account, regions }, blocks }),
+    review: reviewLines([...surveys.flatMap(notesOnItems), ...general]),
+    clusters: comparison.clusters.length,
+    endpoints: comparison.endpoints.length,
+    unread: unread.length,
+  };
+}
+
+/** Against a state that allows nothing, the engine itself says which entries are AWS's own and which are dead. */
+function compareWithNothing(inventory: Inventory): Comparison {
+  const desired = parseDesiredState([{ name: 'init', text: NOTHING_ALLOWED }]);
+  // An entry that a failed lookup might have shown to be AWS's is declared, which is harmless.
+  const clusters = inventory.clusters.map((cluster) => ({ ...cluster, failedLookups: [] }));
+  return compare(desired, { ...inventory, clusters }, new Date(inventory.startedAt));
+}
+
+function gapsOf(comparison: Comparison, { clusters }: Inventory): ReviewNote[] {
+  const read = new Set([...comparison.clusters, ...comparison.endpoints].map(({ live }) => describeTarget(live)));
+  const leftOut = (target: Target) => ({ subject: describeTarget(target), message: `Left out. ${target.reason}` });
+  return [
+    ...comparison.targets.filter((target) => !read.has(describeTarget(target))).map(leftOut),
+    ...comparison.findings
+      .filter(({ kind }) => kind === 'node-entry-missing')
+      .map(({ subject, target, summary }) => ({ subject, on: target, message: summary })),
+    ...comparison.warnings.map(({ target, message }) => ({ subject: 'Not seen', on: target?.name, message })),
+    ...clusters
+      .filter(({ failedLookups }) => failedLookups.length > 0)
+      .map(({ name }) => name)
+      .sort()
+      .map((on) => ({
+        subject: 'Not seen',
+        on,
+        message: "Node groups, Fargate profiles or capabilities could not be read, so AWS's own entries may be listed.",
+      })),
+  ];
+}
+
+function notesOnItems({ target, items, ignore }: Survey): ReviewNote[] {
+  return [...items, ...ignore]
+    .filter(({ review }) => review.length > 0)
+    .map(({ subject, review }) => ({ subject, on: target.name, message: review.join(' ') }));
+}

@@ -1,0 +1,104 @@
+// Writes the documents that `init` and `import` make, with what a person should look at as comments.
+import { Document, isMap, isScalar, isSeq, Scalar, visit } from 'yaml';
+import { groupBy } from '../model/collections.js';
+import { count, printable } from '../model/text.js';
+
+export type Declaration = Record<string, unknown>;
+
+export interface DraftItem {
+  declaration: Declaration;
+  /** Why it deserves a second look. */
+  review?: string[];
+}
+
+export interface DraftBlock {
+  type: 'cluster' | 'vpn-endpoint';
+  names: string[];
+  regions: string[];
+  managedBy?: string;
+  items: DraftItem[];
+  ignore?: DraftItem[];
+}
+
+export interface ReviewNote {
+  /** A principal, a rule, a target or a file. */
+  subject: string;
+  message: string;
+  /** The cluster or endpoint that the subject is on. */
+  on?: string;
+}
+
+interface Draft {
+  heading: string[];
+  /** Those that no item carries. */
+  review: ReviewNote[];
+  settings: { account?: string; regions?: string[] | 'all' };
+  blocks: DraftBlock[];
+}
+
+const KEYS = {
+  cluster: { list: 'clusters', name: 'name', items: 'accessEntries' },
+  'vpn-endpoint': { list: 'vpnEndpoints', name: 'id', items: 'authorizationRules' },
+} as const;
+
+const LINE_WIDTH = 120;
+const MAX_NAMED_TARGETS = 3;
+
+/** One line for each thing to review, however many targets it is on. */
+export function reviewLines(notes: readonly ReviewNote[]): string[] {
+  return [...groupBy(notes, ({ subject, message }) => `${subject}\n${message}`).values()].flatMap((same) => {
+    const targets = [...new Set(same.flatMap(({ on }) => on ?? []))];
+    const others = targets.splice(MAX_NAMED_TARGETS).length;
+    const where =
+      targets.length === 0 ? '' : ` on ${targets.join(', ')}${others ? ` and ${count(others, 'other')}` : ''}`;
+    return same.slice(0, 1).map(({ subject, message }) => printable(`${subject}${where}: ${message}`));
+  });
+}
+
+export function writeDraft({ heading, review, settings, blocks }: Draft): string {
+  const options = { aliasDuplicateObjects: false, compat: 'yaml-1.1' };
+  const document = new Document({ version: 1, ...settings }, options);
+  const notes = reviewLines(review).map((line) => `REVIEW: ${line}`);
+  document.commentBefore = comment(notes.length > 0 ? [...heading, '', ...notes] : heading);
+
+  const itemNode = ({ declaration, review = [] }: DraftItem) =>
+    Object.assign(document.createNode(declaration, options), {
+      commentBefore: comment(review.map((message) => `REVIEW: ${message}`)),
+    });
+
+  for (const [type, ofType] of groupBy(blocks, (block) => block.type)) {
+    const keys = KEYS[type];
+    const nodes = ofType.map(({ names, regions, managedBy, items, ignore = [] }, index) => {
+      const block = {
+        [keys.name]: oneOrList(names),
+        region: oneOrList(regions),
+        managedBy,
+        [keys.items]: items.map(itemNode),
+        ignore: ignore.length > 0 ? ignore.map(itemNode) : undefined,
+      };
+      return Object.assign(document.createNode(block, options), { spaceBefore: index > 0 });
+    });
+    document.set(Object.assign(new Scalar(keys.list), { spaceBefore: true }), document.createNode(nodes));
+  }
+  return layOut(document);
+}
+
+const oneOrList = (items: string[]) => (items.length > 1 ? items : items[0]);
+
+const comment = (lines: string[]) => lines.map((line) => ` ${printable(line)}`).join('\n');
+
+/** Within double quotes, these escapes are YAML's own. */
+const escaped = (line: string) => printable(line).replaceAll('\uFFFD', '\\ufffd');
+
+function layOut(document: Document): string {
+  visit(document, {
+    Pair(_, { key, value }) {
+      if (isSeq(value)) value.flow = value.items.every(isScalar);
+      if (isMap(value) && isScalar(key)) value.flow = key.value === 'accessScope';
+    },
+    Scalar(_, node) {
+      if (typeof node.value === 'string' && escaped(node.value) !== node.value) node.type = Scalar.QUOTE_DOUBLE;
+    },
+  });
+  return document.toString({ lineWidth: LINE_WIDTH, doubleQuotedAsJSON: true }).split('\n').map(escaped).join('\n');
+}
