@@ -24,7 +24,12 @@ export function observeRepairs(ledger: Ledger, { before, plan, after, unattended
   const findingsWhere = (test: (own: Action[]) => boolean) =>
     [...actions].filter(([, own]) => test(own)).map(([id]) => id);
   const written = new Set(findingsWhere((own) => own.some(wasWritten)));
-  const repaired = findingsWhere((own) => own.every(wasWritten));
+  // An action can be pending because it is still waiting for its turn, which is no repair that anything could undo.
+  const stillOpen = after.findings.map(({ id }) => id);
+  const repaired = without(
+    findingsWhere((own) => own.every(wasWritten)),
+    stillOpen,
+  );
 
   const opened = observe(ledger, { ...run, comparison: before });
   const closed = observe(opened, { ...run, comparison: after, written });

@@ -1,7 +1,15 @@
 import { accessChanges } from '../compare/access.js';
 import { without } from '../model/collections.js';
 import type { EntryDiff } from '../model/comparison.js';
-import { describePolicy, type Entry, findPolicy, type LiveEntry, policyName, STANDARD } from '../model/entry.js';
+import {
+  describePolicy,
+  type Entry,
+  findPolicy,
+  isClusterAdminPolicy,
+  type LiveEntry,
+  policyName,
+  STANDARD,
+} from '../model/entry.js';
 import type { Finding, FindingKind } from '../model/finding.js';
 import type { EntryAction, EntryWrite } from '../model/plan.js';
 import type { TargetRef } from '../model/target.js';
@@ -42,13 +50,18 @@ export function entryActions(cluster: TargetRef, diff: EntryDiff): EntryAction[]
   });
 }
 
-function wholeEntryWrites(live: LiveEntry | undefined, wanted: Entry | undefined): EntryWrite[] {
+/** Deletes `live`, if there is one, and makes `wanted` with its policies. */
+export function wholeEntryWrites(live: LiveEntry | undefined, wanted: Entry | undefined): EntryWrite[] {
   const writes: EntryWrite[] = live ? [{ operation: 'DeleteAccessEntry' }] : [];
   if (!wanted) return writes;
   // Tags that the desired state leaves out are someone else's, so a replace carries them over.
   const { type, username, kubernetesGroups, tags = live?.tags, accessPolicies } = asRequested(wanted);
   writes.push({ operation: 'CreateAccessEntry', type, username, kubernetesGroups, tags });
-  for (const { policyArn, accessScope } of accessPolicies) {
+  // Admin comes last, so that an entry which is rolled back was never relied on as the cluster's admin.
+  const adminLast = accessPolicies.toSorted(
+    (a, b) => Number(isClusterAdminPolicy(a)) - Number(isClusterAdminPolicy(b)),
+  );
+  for (const { policyArn, accessScope } of adminLast) {
     writes.push({ operation: 'AssociateAccessPolicy', policyArn, accessScope });
   }
   return writes;

@@ -1,0 +1,141 @@
+import { isDeepStrictEqual } from 'node:util';
+import { readEntry } from '../inventory/entries.js';
+import type { ClusterDiff } from '../model/comparison.js';
+import type { LiveEntry } from '../model/entry.js';
+import { describeError, errorCode } from '../model/errors.js';
+import type { EntryAction } from '../model/plan.js';
+import { byStep, isReady, skip, unitsOf, unmetDependency } from '../plan/actions.js';
+import { wholeEntryWrites } from '../plan/entry-actions.js';
+import { isWritten } from '../plan/entry-writes.js';
+import type { PlanOptions } from '../plan/options.js';
+import { type Applying, end, endRest, OUT_OF_TIME } from './applying.js';
+import { type EntryRef, readEntryUntil, writeEntry } from './entry-calls.js';
+import { recheckLockOut } from './recheck-lock-out.js';
+
+/** One principal, as this run last saw it. */
+interface Subject extends EntryRef {
+  entry: LiveEntry | undefined;
+  /** Its entry was dead when the plan was made. */
+  dead: boolean;
+  written: boolean;
+  /** This run made the entry that it has now. */
+  created: boolean;
+}
+
+const CHANGED = 'The entry has changed since the plan was made. Plan again.';
+
+/** Applies a cluster's ready actions in order, and writes each one's outcome into it. */
+export async function applyCluster(
+  applying: Applying,
+  cluster: ClusterDiff,
+  actions: EntryAction[],
+  options: PlanOptions,
+): Promise<void> {
+  const steps = byStep(actions);
+  const subjects = new Map(
+    cluster.entries.map(({ principalArn, live, dead }): [string, Subject] => [
+      principalArn,
+      { cluster: cluster.live, principalArn, entry: live, dead, written: false, created: false },
+    ]),
+  );
+
+  /** Reads the subject again, and says whether the unit that starts with `first` must not be written. */
+  async function obstacle(first: EntryAction, subject: Subject): Promise<string | undefined> {
+    const expected = subject.entry;
+    const isExpected = (entry?: LiveEntry) => isDeepStrictEqual(entry, expected);
+    const entry = await readEntryUntil(applying, subject, (read) => !subject.written || isExpected(read));
+    if (!isExpected(entry) && !isWritten(entry, first)) return CHANGED;
+    subject.entry = entry;
+
+    const stopped = await applying.mustStop();
+    if (stopped || !entry || subject.dead || options.allow.includes('lock-out')) return stopped;
+    const lockOut = await recheckLockOut(applying.aws, cluster, first, entry);
+    return lockOut && `The lock-out guard stopped it just before the write. ${lockOut}`;
+  }
+
+  for (const unit of unitsOf(actions)) {
+    const [first] = unit;
+    const subject = first && subjects.get(first.subject);
+    if (!first || !subject || !isReady(first)) continue;
+    if (Date.now() > applying.writeUntil) return endRest(actions, 'pending', OUT_OF_TIME);
+
+    try {
+      const reason = unmetDependency(first, steps, 'done') ?? (await obstacle(first, subject));
+      if (reason) endRest(unit, 'skipped', reason);
+      else await applyUnit(applying, unit, subject, steps);
+    } catch (error) {
+      endRest(unit, 'failed', `Could not read before writing: ${describeError(error)}`);
+    }
+    applying.reportProgress();
+  }
+}
+
+/** Once begun, a unit is finished even if the run is told to stop: half of one can leave its principal with nothing. */
+async function applyUnit(
+  applying: Applying,
+  unit: EntryAction[],
+  subject: Subject,
+  steps: ReadonlyMap<number, EntryAction>,
+): Promise<void> {
+  const before = subject.entry;
+  if (!unit.every((action) => isWritten(before, action))) {
+    const unrecorded = await applying.recordUndo(unit.map((action) => ({ ...action, before })));
+    if (unrecorded) return endRest(unit, 'skipped', unrecorded);
+  }
+
+  for (const action of unit) {
+    const unmet = unmetDependency(action, steps, 'done');
+    if (unmet) skip(action, unmet);
+    else await applyAction(applying, action, subject);
+
+    const leftHalfMade = action.replaces ? !subject.entry && !subject.dead : subject.created;
+    if (action.status === 'failed' && leftHalfMade) return rollBack(applying, unit, subject, before, action);
+  }
+}
+
+async function applyAction(applying: Applying, action: EntryAction, subject: Subject): Promise<void> {
+  const isDone = (entry?: LiveEntry) => isWritten(entry, action);
+  if (isDone(subject.entry)) return end(action, 'done');
+
+  subject.written = true;
+  const failure = await writeEntry(applying, subject, subject.entry, action).then(
+    () => undefined,
+    (error: unknown) => ({ error }),
+  );
+  try {
+    // An error may only mean "already exists", "already gone" or a lost answer, so the entry itself has the last word.
+    subject.entry = failure
+      ? await readEntry(applying.aws, subject.cluster, subject.principalArn)
+      : await readEntryUntil(applying, subject, isDone);
+  } catch (error) {
+    if (!failure)
+      return end(action, 'pending', `EKS accepted it, but it could not be read back: ${describeError(error)}`);
+  }
+
+  if (isDone(subject.entry)) {
+    subject.created ||=
+      action.operation === 'CreateAccessEntry' && errorCode(failure?.error) !== 'ResourceInUseException';
+    end(action, 'done');
+  } else if (failure) end(action, 'failed', describeError(failure.error));
+  else end(action, 'pending', 'EKS accepted it, but does not show it yet.');
+}
+
+/** Removes a new entry that did not get its policies, or brings back one whose replacement could not be made. */
+async function rollBack(
+  applying: Applying,
+  unit: EntryAction[],
+  subject: Subject,
+  before: LiveEntry | undefined,
+  failed: EntryAction,
+): Promise<void> {
+  endRest(unit, 'skipped', `Step ${failed.step} failed.`);
+  try {
+    for (const write of wholeEntryWrites(subject.entry, before)) await writeEntry(applying, subject, undefined, write);
+  } catch (error) {
+    failed.reason += ` Putting the entry back as it was failed too: ${describeError(error)}`;
+    return;
+  }
+  for (const action of unit) {
+    if (action.status === 'done') end(action, 'skipped', `It was taken back, because step ${failed.step} failed.`);
+  }
+}

@@ -1,0 +1,31 @@
+import type { Aws } from '../aws/connection.js';
+import type { Action, ActionStatus } from '../model/plan.js';
+
+/** What the run lends to those who write. */
+export interface Applying {
+  aws: Aws;
+  /** Multiplies every pause between calls. */
+  pace: number;
+  /** When to stop waiting for VPN rules, in epoch milliseconds. */
+  waitUntil: number;
+  /** When the last write must be over. */
+  writeUntil: number;
+  signal?: AbortSignal;
+  /** Says why the run may write no more, if that is so. The answer never changes back. */
+  mustStop(): Promise<string | undefined>;
+  /** Stores the undo record of actions about to be written. If it cannot, it says why, and the run must stop. */
+  recordUndo(actions: Action[]): Promise<string | undefined>;
+  reportProgress(waitingFor?: string): void;
+}
+
+export const OUT_OF_TIME = 'The run was out of time. The next one carries on.';
+
+export function end(action: Action, status: ActionStatus, reason?: string): void {
+  action.status = status;
+  action.reason = reason;
+}
+
+/** Ends whichever of the actions have not been started. */
+export function endRest(actions: readonly Action[], status: ActionStatus, reason: string): void {
+  for (const action of actions) if (action.status === 'ready') end(action, status, reason);
+}

@@ -1,0 +1,131 @@
+import { diffEntry } from '../compare/diff-entry.js';
+import { diffRules } from '../compare/diff-rules.js';
+import type { GroupNames } from '../compare/reach.js';
+import { groupBy } from '../model/collections.js';
+import type { ClusterDiff, Comparison, EndpointDiff, EntryDiff, Warning } from '../model/comparison.js';
+import { type Entry, findPolicy } from '../model/entry.js';
+import type { Finding } from '../model/finding.js';
+import type { Action, EntryAction, EntryWrite, RuleAction } from '../model/plan.js';
+import { isPresent, type Rule, ruleSubject } from '../model/rule.js';
+import { worstFirst } from '../model/severity.js';
+import { type Target, targetKey, targetOf } from '../model/target.js';
+import { afterWrite, asRequested, isWritten } from './entry-writes.js';
+
+/** Writes that a run set out to make, each with its subject as it was just before, and the findings that they were for. */
+export interface Attempt {
+  actions: Action[];
+  findings: Finding[];
+}
+
+/**
+ * Turns a comparison with the desired state into one with the state before some writes, for `plan` to work on.
+ * Only a write whose result is still in place is reversed: what failed, or what someone has changed since, is left.
+ */
+export function reverse(now: Comparison, attempts: Attempt[], groupNames: GroupNames): Comparison {
+  const repaired = attempts.flatMap((attempt) => attempt.findings);
+  const keyOf = (item: Finding | Action) => `${targetKey(targetOf(item))} ${item.subject}`;
+  // An entry whose role was gone or re-created granted nothing, and cannot be made again as it was.
+  const dead = repaired.filter(({ kind }) => kind === 'entry-orphaned' || kind === 'entry-stale');
+  const deadKeys = new Set(dead.map(keyOf));
+  const actions = attempts.flatMap((attempt) => attempt.actions).filter((action) => !deadKeys.has(keyOf(action)));
+  const newestFirst = groupBy(actions.toReversed(), (action) => targetKey(targetOf(action)));
+
+  const clusters = now.clusters.map((cluster) => {
+    const own = newestFirst.get(targetKey(cluster.live))?.filter((action) => action.targetType === 'cluster');
+    return reverseCluster(cluster, own ?? []);
+  });
+  const endpoints = now.endpoints.map((endpoint) => {
+    const own = newestFirst.get(targetKey(endpoint.live))?.filter((action) => action.targetType === 'vpn-endpoint');
+    return reverseEndpoint(endpoint, own ?? [], groupNames);
+  });
+
+  const owners = new Map(repaired.map((finding) => [keyOf(finding), finding.managedBy]));
+  const findings = [...clusters.flatMap(({ entries }) => entries), ...endpoints.flatMap(({ rules }) => rules)]
+    .flatMap((diff) => diff.findings)
+    .map((finding) => ({ ...finding, managedBy: owners.get(keyOf(finding)), summary: UNDONE, declaration: undefined }));
+
+  const writable = new Set([...clusters, ...endpoints].map(({ live }) => targetKey(live)));
+  const differing = new Set(findings.map((finding) => targetKey(targetOf(finding))));
+  const restate = (target: Target): Target =>
+    writable.has(targetKey(target))
+      ? { ...target, status: differing.has(targetKey(target)) ? 'drifted' : 'in-sync', reason: undefined }
+      : target;
+  const unwritable = [...newestFirst].flatMap(([key, [action]]) => (action && !writable.has(key) ? action : []));
+
+  return {
+    ...now,
+    targets: now.targets.map(restate),
+    findings: findings.sort(worstFirst),
+    warnings: [
+      ...dead.map((finding) =>
+        warn(finding, `The old entry of ${finding.subject} granted nothing, and is not brought back.`),
+      ),
+      ...unwritable.map((action) =>
+        warn(action, 'It is gone, unreadable or no longer managed, so nothing is undone there.'),
+      ),
+    ],
+    clusters,
+    endpoints,
+  };
+}
+
+const UNDONE = 'Differs from how it was before that run.';
+
+function warn(item: Finding | Action, message: string): Warning {
+  return { message, target: targetOf(item) };
+}
+
+function reverseCluster(cluster: ClusterDiff, newestFirst: EntryAction[]): ClusterDiff {
+  const diffs = new Map<string, EntryDiff>(
+    cluster.entries.map((diff) => [diff.principalArn, { ...diff, findings: [] }]),
+  );
+  for (const [principalArn, actions] of groupBy(newestFirst, ({ subject }) => subject)) {
+    const { live, dead = false } = diffs.get(principalArn) ?? {};
+    const earlier = actions.reduce<Entry | undefined>(beforeAction, live);
+    const wanted = earlier && asRequested(earlier);
+    const findings = diffEntry(cluster.live, live, wanted);
+    if (findings.length > 0)
+      diffs.set(principalArn, { principalArn, standing: 'declared', live, wanted, dead, findings });
+  }
+  return { ...cluster, entries: [...diffs.values()] };
+}
+
+function beforeAction(entry: Entry | undefined, action: EntryAction): Entry | undefined {
+  if (!isWritten(entry, action)) return entry;
+  if (action.operation === 'CreateAccessEntry') return undefined;
+  if (action.operation === 'DeleteAccessEntry') return action.before;
+  return inverseWrites(action).reduce((result, write) => afterWrite(action.subject, result, write), entry);
+}
+
+function inverseWrites(action: EntryAction): EntryWrite[] {
+  const { before } = action;
+  if (!before) return [];
+  if ('policyArn' in action) {
+    const policy = findPolicy(before, action.policyArn);
+    const { policyArn } = action;
+    return [
+      policy ? { operation: 'AssociateAccessPolicy', ...policy } : { operation: 'DisassociateAccessPolicy', policyArn },
+    ];
+  }
+  if (action.operation === 'UpdateAccessEntry') {
+    return [{ operation: 'UpdateAccessEntry', username: before.username, kubernetesGroups: before.kubernetesGroups }];
+  }
+  const tagKeys = 'tagKeys' in action ? action.tagKeys : Object.keys(('tags' in action && action.tags) || {});
+  const tags = Object.fromEntries(Object.entries(before.tags).filter(([key]) => tagKeys.includes(key)));
+  return [
+    { operation: 'UntagResource', tagKeys },
+    { operation: 'TagResource', tags },
+  ];
+}
+
+function reverseEndpoint(endpoint: EndpointDiff, newestFirst: RuleAction[], groupNames: GroupNames): EndpointDiff {
+  const { live } = endpoint;
+  const wanted = new Map<string, Rule>(live.rules.filter(isPresent).map((rule) => [ruleSubject(rule), rule]));
+  for (const { operation, subject, before } of newestFirst) {
+    if (operation === 'AuthorizeClientVpnIngress') wanted.delete(subject);
+    else if (before && isPresent(before) && !wanted.has(subject)) wanted.set(subject, { description: '', ...before });
+  }
+  const touched = new Set(newestFirst.map(({ subject }) => subject));
+  const rules = diffRules(live, live.rules, [...wanted.values()], groupNames);
+  return { ...endpoint, rules: rules.map((diff) => (touched.has(diff.subject) ? diff : { ...diff, findings: [] })) };
+}

@@ -1,0 +1,39 @@
+import { randomBytes } from 'node:crypto';
+import type { Aws } from '../aws/connection.js';
+import type { DesiredSource } from '../model/desired.js';
+import { UserError } from '../model/errors.js';
+import type { Progress } from '../model/report.js';
+import type { Severity } from '../model/severity.js';
+import type { Store } from '../store/store.js';
+
+/** All that differs between a run on a laptop and one in the stack. */
+export interface RunContext {
+  aws: Aws;
+  desired: DesiredSource;
+  /** Without one, a run remembers nothing and cannot repair. */
+  store?: Store;
+  runId: string;
+  /** In epoch milliseconds. */
+  deadline?: number;
+  /** Ends a read at once, and a repair after the write in flight. */
+  signal?: AbortSignal;
+  onProgress?(progress: Progress): void;
+  /** The lowest severity that alerts. */
+  minimumSeverity?: Severity;
+  /** Whether unattended runs may write, which alerts need to know in order to say what happens next. */
+  canEnforce?: boolean;
+  /** Multiplies every pause between a repair's calls. Below 1 it exceeds AWS's limits, and suits only a simulation. */
+  pace?: number;
+}
+
+/** Sorts by time, and is short enough to type. */
+export function newRunId(now: Date): string {
+  const time = now.toISOString().slice(0, 19).replaceAll(/[-:]/g, '').replace('T', '-');
+  return `${time}-${randomBytes(3).toString('hex')}`;
+}
+
+export function storeOf({ store }: RunContext): Store {
+  if (!store)
+    throw new UserError('This needs stored state. Use --deployed, or name a directory or a bucket with --state.');
+  return store;
+}

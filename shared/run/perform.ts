@@ -1,0 +1,23 @@
+import type { Report, Status } from '../model/report.js';
+import { control } from './break-glass.js';
+import { type RunContext, storeOf } from './context.js';
+import { proposeRepair, reportOfProposal } from './proposal.js';
+import { repair } from './repair.js';
+import type { Request } from './requests.js';
+import { proposeUndo } from './undo.js';
+
+/** Does what a person asked for, from the CLI or through the remediate function. */
+export async function perform(context: RunContext, request: Request): Promise<Report | Status> {
+  switch (request.action) {
+    case 'plan':
+      return reportOfProposal(await proposeRepair(context, request));
+    case 'remediate':
+      return repair(context, request, () => proposeRepair(context, request));
+    case 'plan-undo':
+      return reportOfProposal(await proposeUndo(context, request));
+    case 'undo':
+      return repair(context, request, () => proposeUndo(context, request));
+    default:
+      return control(storeOf(context), request);
+  }
+}

@@ -1,0 +1,84 @@
+import { remainingShards } from '../inventory/shards.js';
+import { readMemory, readStatus } from '../ledger/read.js';
+import type { Comparison } from '../model/comparison.js';
+import type { PinnedState } from '../model/desired.js';
+import { UserError } from '../model/errors.js';
+import type { Guard } from '../model/guard.js';
+import { NO_MEMORY } from '../model/memory.js';
+import type { Plan } from '../model/plan.js';
+import type { Refusal, Report } from '../model/report.js';
+import { type Scope, targetOf } from '../model/target.js';
+import type { PlanOptions } from '../plan/options.js';
+import { plan } from '../plan/plan.js';
+import { selectFindings } from '../plan/select.js';
+import type { RunContext } from './context.js';
+import type { RequestTo } from './requests.js';
+import { reportOf, type Scan, scan } from './scan.js';
+
+/** A plan, with all that applying it takes. */
+export interface Proposal {
+  scan: Scan;
+  /** The scan's comparison, as the request narrows or reverses it. */
+  viewOf(comparison: Comparison): Comparison;
+  comparison: Comparison;
+  options: PlanOptions;
+  plan: Plan;
+  refusal?: Refusal;
+}
+
+const TOO_LARGE: Refusal = {
+  code: 'scope-too-large',
+  message:
+    'There is too much to read in the time that the function has. Narrow the run by region, cluster or endpoint.',
+};
+
+export async function proposeRepair(context: RunContext, request: RequestTo<'plan' | 'remediate'>): Promise<Proposal> {
+  const { findings } = request;
+  const result = await scanInTime(context, await scopeOf(context, request));
+  const options = await planOptions(context, result.pinned, request.allow);
+  const proposal = propose(result, options, (comparison) =>
+    findings ? selectFindings(comparison, findings) : comparison,
+  );
+
+  const absent = findings?.find((id) => !proposal.comparison.findings.some((finding) => finding.id === id));
+  if (absent && !proposal.refusal) {
+    const unread = result.comparison.targets.some(({ status }) => status === 'unknown');
+    const cause = unread
+      ? 'It may be on a target that could not be read'
+      : 'It may have been repaired or declared already';
+    throw new UserError(`There is no finding ${absent}. ${cause}; scan shows the current ones.`);
+  }
+  return proposal;
+}
+
+export function propose(scan: Scan, options: PlanOptions, viewOf: Proposal['viewOf']): Proposal {
+  const comparison = viewOf(scan.comparison);
+  // An unattended run repairs what it did read, and leaves the rest to the next.
+  const refusal = !options.unattended && remainingShards(scan.inventory).length > 0 ? TOO_LARGE : undefined;
+  return { scan, viewOf, comparison, options, plan: plan(comparison, options), refusal };
+}
+
+/** Reads for a third of the time at most, which leaves as much for writing and as much for reading back. */
+export function scanInTime(context: RunContext, scope: Scope): Promise<Scan> {
+  const deadline = context.deadline && Date.now() + (context.deadline - Date.now()) / 3;
+  return scan({ ...context, deadline }, scope);
+}
+
+export async function planOptions({ store }: RunContext, { state }: PinnedState, allow: Guard[]): Promise<PlanOptions> {
+  const now = new Date();
+  const memory = store ? await readMemory(store, now) : NO_MEMORY;
+  return { limits: state.limits, groupNames: state.groupNames, memory, now, allow, unattended: false };
+}
+
+export function reportOfProposal({ scan: { pinned }, comparison, plan, refusal }: Proposal): Report {
+  return { ...reportOf({ pinned, comparison }), plan, refusal };
+}
+
+/** Where the store knows the findings asked for, only their targets need reading. */
+async function scopeOf({ store }: RunContext, request: RequestTo<'plan' | 'remediate'>): Promise<Scope> {
+  const { regions, clusters, endpoints, findings: ids } = request;
+  if (!ids || !store || regions || clusters || endpoints) return { regions, clusters, endpoints };
+  const { findings } = await readStatus(store, new Date());
+  const known = findings.filter(({ id, repairable }) => repairable && ids.includes(id));
+  return known.length === new Set(ids).size ? { targets: known.map(targetOf) } : {};
+}

@@ -1,0 +1,128 @@
+import { apply } from '../apply/apply.js';
+import { coverageOf } from '../compare/coverage.js';
+import { recordRepairs } from '../ledger/record.js';
+import type { Comparison } from '../model/comparison.js';
+import { describeError } from '../model/errors.js';
+import type { Report } from '../model/report.js';
+import { type TargetRef, targetKey, targetOf } from '../model/target.js';
+import { isReady } from '../plan/actions.js';
+import { acquireLock, type Lock } from '../store/lock.js';
+import { type RunContext, storeOf } from './context.js';
+import { type Proposal, planOptions, propose, reportOfProposal, scanInTime } from './proposal.js';
+import { type Scan, scan } from './scan.js';
+import { writePermit } from './write-permit.js';
+
+const UNATTENDED_WAIT_MS = 60_000;
+
+export interface Terms {
+  /** The ID of the only plan that may be applied. */
+  approve?: string;
+  /** How long to wait for VPN rules, in milliseconds. */
+  wait: number;
+  requestedBy?: string;
+}
+
+type Propose = () => Promise<Proposal & { snoozeRestored?(): Promise<void> }>;
+
+/** Repairs, unattended, those of the targets that are in `enforce` mode. It trusts nothing but their names. */
+export function enforce(context: RunContext, targets: TargetRef[]): Promise<Report> {
+  const named = targets.map(({ type, region, name }) => ({ type, region, name }));
+  return repair(context, { wait: UNATTENDED_WAIT_MS * (context.pace ?? 1) }, async () => {
+    const result = await scanInTime(context, { targets: named });
+    const options = await planOptions(context, result.pinned, []);
+    return propose(result, { ...options, unattended: true }, (comparison) => comparison);
+  });
+}
+
+/** Takes the lock, plans under it, and applies the plan. */
+export async function repair(context: RunContext, terms: Terms, makeProposal: Propose): Promise<Report> {
+  const { account } = await context.aws.identity();
+  const lock = await acquireLock(storeOf(context), context.runId);
+  if ('busy' in lock) {
+    const unread = { scannedAt: new Date().toISOString(), targets: [], findings: [], warnings: [] };
+    return { schemaVersion: 1, account, ...unread, refusal: { code: 'lock-busy', message: lock.busy } };
+  }
+  try {
+    const proposal = await makeProposal();
+    const { id, actions } = proposal.plan;
+    if (terms.approve !== undefined && terms.approve !== id) {
+      const message = `The plan is now ${id}, not the approved ${terms.approve}. Review it, and approve it with the same options.`;
+      proposal.refusal ??= { code: 'plan-changed', message };
+    }
+    if (proposal.refusal) return reportOfProposal(proposal);
+    if (actions.some(isReady)) await proposal.snoozeRestored?.();
+    return await carryOut(context, terms, proposal, lock);
+  } finally {
+    // The lease ends by itself, and a failure here must not hide what the run did.
+    await lock.release().catch(() => undefined);
+  }
+}
+
+async function carryOut(context: RunContext, terms: Terms, proposal: Proposal, lock: Lock): Promise<Report> {
+  const { aws, runId, signal, pace = 1, deadline = Infinity } = context;
+  const { comparison, options, plan } = proposal;
+  const permit = writePermit(context, lock, proposal, terms.requestedBy);
+  const ready = plan.actions.filter(isReady);
+
+  const readBackMs = Date.now() - Date.parse(comparison.startedAt);
+  const writeUntil = deadline - readBackMs;
+  const waitUntil = Math.min(Date.now() + terms.wait, writeUntil);
+  const reportProgress = (waitingFor?: string) => {
+    const actionsDone = ready.filter(({ status }) => status !== 'ready' && status !== 'pending').length;
+    context.onProgress?.({ stage: 'apply', actions: ready.length, actionsDone, waitingFor });
+  };
+  await apply(
+    { ...permit, aws, pace, signal, waitUntil, writeUntil, reportProgress },
+    comparison,
+    plan.actions,
+    options,
+  );
+
+  const report = {
+    ...reportOfProposal(proposal),
+    runId: permit.hasWritten() ? runId : undefined,
+    stopped: permit.stopped(),
+  };
+  try {
+    const touched = ready.map(targetOf);
+    const after =
+      touched.length > 0 && !signal?.aborted
+        ? await scan(context, { targets: touched }, proposal.scan.pinned)
+        : undefined;
+    report.remaining = remainingFindings(comparison, after && proposal.viewOf(after.comparison));
+    await record(context, proposal, after);
+  } catch (error) {
+    // Whatever was written stays written, so the caller must still get the outcome.
+    const message = `The outcome could not be read back and recorded, and the next scan will do so: ${describeError(error)}`;
+    report.warnings = [...report.warnings, { message }];
+  }
+  return report;
+}
+
+function remainingFindings(before: Comparison, after: Comparison | undefined): string[] {
+  const reread = new Set(after?.scope.targets?.map(targetKey));
+  const isCovered = after && coverageOf(after);
+  const unchecked = before.findings.filter(
+    (finding) => !reread.has(targetKey(targetOf(finding))) || !isCovered?.(finding),
+  );
+  return [...new Set([...unchecked, ...(after?.findings ?? [])].map(({ id }) => id))];
+}
+
+async function record(
+  context: RunContext,
+  { scan: before, plan, options }: Proposal,
+  after: Scan = before,
+): Promise<void> {
+  const { runId, minimumSeverity, canEnforce } = context;
+  await recordRepairs(storeOf(context), {
+    before: before.comparison,
+    plan,
+    after: after.comparison,
+    pinned: before.pinned,
+    unattended: options.unattended,
+    runId,
+    now: new Date(),
+    minimumSeverity,
+    canEnforce,
+  });
+}

@@ -1,0 +1,93 @@
+import { compare } from '../compare/compare.js';
+import { readInventory } from '../inventory/read-inventory.js';
+import { recordComparison } from '../ledger/record.js';
+import type { Comparison } from '../model/comparison.js';
+import type { PinnedState } from '../model/desired.js';
+import { UserError } from '../model/errors.js';
+import { matchesGlob } from '../model/glob.js';
+import type { Inventory } from '../model/inventory.js';
+import type { Report } from '../model/report.js';
+import type { Scope, TargetRef } from '../model/target.js';
+import type { RunContext } from './context.js';
+
+export interface Scan {
+  pinned: PinnedState;
+  inventory: Inventory;
+  comparison: Comparison;
+}
+
+/** Reads the desired state and the account, and compares them. It writes nothing. */
+export async function scan(context: RunContext, scope: Scope = {}, pinned?: PinnedState): Promise<Scan> {
+  pinned ??= await context.desired.read();
+  const inventory = await takeInventory(context, pinned, scope);
+  return { pinned, inventory, comparison: compare(pinned.state, inventory, new Date()) };
+}
+
+export async function takeInventory(context: RunContext, { state }: PinnedState, scope: Scope): Promise<Inventory> {
+  const { aws, deadline, signal, onProgress } = context;
+  const { regions } = state;
+  const { account } = await aws.identity();
+  if (state.account !== undefined && state.account !== account) {
+    throw new UserError(
+      `The desired state is for account ${state.account}, but these credentials are for ${account}. Choose another profile, or correct "account".`,
+    );
+  }
+  const targets = scope.targets?.filter(({ region }) => regions === 'all' || regions.includes(region));
+  const inventory = await readInventory(aws, { regions, scope: { ...scope, targets }, deadline, signal, onProgress });
+  checkFiltersMatch(inventory, regions);
+  return inventory;
+}
+
+export async function recordScan(context: RunContext, { pinned, comparison }: Scan): Promise<void> {
+  const { store, runId, canEnforce, minimumSeverity } = context;
+  if (store) await recordComparison(store, { comparison, pinned, runId, now: new Date(), canEnforce, minimumSeverity });
+}
+
+export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparison'>): Report {
+  const { account, startedAt, targets, findings, warnings } = comparison;
+  return {
+    schemaVersion: 1,
+    account,
+    scannedAt: startedAt,
+    desiredState: pinned.revision,
+    targets,
+    findings,
+    warnings,
+  };
+}
+
+/** The targets on which an unattended run has something to repair. */
+export function enforceTargets({ clusters, endpoints }: Comparison): TargetRef[] {
+  return [...clusters, ...endpoints]
+    .filter(({ mode }) => mode === 'enforce')
+    .filter((diff) =>
+      ('entries' in diff ? diff.entries : diff.rules).some(({ findings }) =>
+        findings.some(({ repairable }) => repairable),
+      ),
+    )
+    .map(({ live: { type, region, name } }) => ({ type, region, name }));
+}
+
+/** A mistyped filter would otherwise scan nothing, and show green. */
+function checkFiltersMatch(
+  { scope, regions, unlisted, clusters, endpoints }: Inventory,
+  declared: string[] | 'all',
+): void {
+  const region = scope.regions?.find((name) => !regions.includes(name));
+  if (region) {
+    const covered =
+      declared === 'all' ? 'enabled in this account' : `among the desired state's regions (${declared.join(', ')})`;
+    throw new UserError(`The region ${region} is not ${covered}. Check its spelling.`);
+  }
+  for (const [type, noun, patterns, found] of [
+    ['cluster', 'cluster', scope.clusters, clusters],
+    ['vpn-endpoint', 'VPN endpoint', scope.endpoints, endpoints],
+  ] as const) {
+    if (!patterns || unlisted.some((listing) => listing.type === type)) continue;
+    const unmatched = patterns.find((pattern) => !found.some(({ name }) => matchesGlob(name, pattern)));
+    if (unmatched)
+      throw new UserError(
+        `No ${noun} in ${regions.join(', ')} matches ${unmatched}. Check its spelling and its region.`,
+      );
+  }
+}

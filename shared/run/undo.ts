@@ -1,0 +1,58 @@
+import { readUndoRecords } from '../apply/undo-records.js';
+import { addSnoozes } from '../ledger/controls.js';
+import { UserError } from '../model/errors.js';
+import type { Finding } from '../model/finding.js';
+import type { Action } from '../model/plan.js';
+import { targetKey, targetOf } from '../model/target.js';
+import { isReady } from '../plan/actions.js';
+import { reverse } from '../plan/reverse.js';
+import { type RunContext, storeOf } from './context.js';
+import { type Proposal, planOptions, propose, scanInTime } from './proposal.js';
+import type { RequestTo } from './requests.js';
+
+const SNOOZE_MS = 24 * 3_600_000;
+
+export interface UndoProposal extends Proposal {
+  /** Keeps enforcement from redoing the repair at once. */
+  snoozeRestored(): Promise<void>;
+}
+
+export async function proposeUndo(
+  context: RunContext,
+  request: RequestTo<'plan-undo' | 'undo'>,
+): Promise<UndoProposal> {
+  const { runId, allow, requestedBy } = request;
+  const store = storeOf(context);
+  const records = await readUndoRecords(store, runId);
+  const { account } = await context.aws.identity();
+  const foreign = records.find((record) => record.account !== account);
+  if (foreign) {
+    throw new UserError(
+      `Run ${runId} changed account ${foreign.account}, but these credentials are for ${account}. Choose another profile.`,
+    );
+  }
+
+  const result = await scanInTime(context, { targets: records.flatMap(({ actions }) => actions.map(targetOf)) });
+  const options = await planOptions(context, result.pinned, allow);
+  // The snoozes of an undo that was cut short must not hold the rest of it.
+  const memory = { ...options.memory, snoozes: options.memory.snoozes.filter(({ undoOf }) => !undoOf) };
+  const proposal = propose(result, { ...options, memory }, (now) => reverse(now, records, options.groupNames));
+
+  function snoozeRestored(): Promise<void> {
+    const keyOf = (item: Action | Finding) => `${targetKey(targetOf(item))} ${item.subject}`;
+    const restored = new Set(proposal.plan.actions.filter(isReady).map(keyOf));
+    const until = new Date(Date.now() + SNOOZE_MS).toISOString();
+    const snoozes = records
+      .flatMap(({ findings }) => findings.filter((finding) => restored.has(keyOf(finding))))
+      .map(({ id, severity }) => ({
+        finding: id,
+        severity,
+        until,
+        reason: `undo of ${runId}`,
+        requestedBy,
+        undoOf: runId,
+      }));
+    return addSnoozes(store, snoozes, new Date());
+  }
+  return { ...proposal, snoozeRestored };
+}
