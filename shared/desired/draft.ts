@@ -100,5 +100,9 @@ function layOut(document: Document): string {
       if (typeof node.value === 'string' && escaped(node.value) !== node.value) node.type = Scalar.QUOTE_DOUBLE;
     },
   });
-  return document.toString({ lineWidth: LINE_WIDTH, doubleQuotedAsJSON: true }).split('\n').map(escaped).join('\n');
+  return document
+    .toString({ lineWidth: LINE_WIDTH, doubleQuotedAsJSON: true, flowCollectionPadding: false })
+    .split('\n')
+    .map(escaped)
+    .join('\n');
 }

@@ -83,22 +83,22 @@ function objectToName(name: string): Objection | undefined {
 
 const asNode = objection("belongs to nodes. Remove it and state the entry's type, such as type: EC2_LINUX.");
 
-export const kubernetesGroup = textAs((group) => {
+export const kubernetesGroup = textAs((group, written) => {
   if (group === 'system:masters') {
     return objection(
       `is reserved. Grant accessPolicies: [{ policyArn: ${CLUSTER_ADMIN_POLICY}, accessScope: { type: cluster } }].`,
     );
   }
   if (/^system:(nodes|bootstrappers|node-proxier)$/.test(group)) return asNode;
-  return objectToName(group) ?? group;
+  return objectToName(group) ?? written;
 });
 
-export const username = textAs((name) => {
+export const username = textAs((name, written) => {
   if (name.startsWith('system:node:')) return asNode;
   if (/^[^:]*\{\{SessionName(Raw)?\}\}/.test(name)) {
     return objection('needs a colon before its placeholder, as in "admin:{{SessionName}}".');
   }
-  return objectToName(name) ?? name;
+  return objectToName(name) ?? written;
 });
 
 export const namespace = textAs((name) => {

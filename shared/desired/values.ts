@@ -13,9 +13,9 @@ export type Objection = { reason: string };
 export const objection = (reason: string): Objection => ({ reason });
 
 /** Text that `read` turns into its canonical form, or objects to. */
-export function textAs<T extends string | number>(read: (text: string) => T | Objection) {
+export function textAs<T extends string | number>(read: (trimmed: string, written: string) => T | Objection) {
   return z.string().transform((written, context) => {
-    const result = read(written.trim());
+    const result = read(written.trim(), written);
     if (typeof result !== 'object') return result;
     context.addIssue(`${quote(written)} ${result.reason}`);
     return z.NEVER;
