@@ -1,3 +1,4 @@
+import RECOMMENDED_FLAGS from 'aws-cdk-lib/recommended-feature-flags.json' with { type: 'json' };
 import { ACCOUNT } from '../support/template.js';
 
 export const NODE_ROLE = `arn:aws:iam::${ACCOUNT}:role/nodes`;
@@ -27,6 +28,8 @@ export const VARIANTS = {
     permissionsBoundary: 'developer-boundary',
     forwardRegions: 'us-east-1,eu-west-1',
   },
+  // As in an app that `cdk init` made.
+  flagged: { ...RECOMMENDED_FLAGS, allowRemediation: 'true', slackWebhookSecret: 'access-drift/slack' },
   reporting: {
     topic: CENTRAL_TOPIC,
     topicKey: TOPIC_KEY,

@@ -8,7 +8,7 @@ import { CreateBucketCommand, PutBucketVersioningCommand, S3Client } from '@aws-
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { CreateTopicCommand, SNSClient, SubscribeCommand } from '@aws-sdk/client-sns';
 import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
-import { afterAll, beforeAll, beforeEach, expect, it, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, beforeEach, expect, it, onTestFinished, vi } from 'vitest';
 import { accessWrites, admin, desiredState, newsIn, principalsOn, role, SEED } from '../stack/account.js';
 import { useSandbox } from '../support/sandbox.js';
 import { useStack } from '../support/stack.js';
@@ -30,7 +30,7 @@ beforeAll(async () => {
   moto.server.stderr.on('data', (chunk) => {
     log += chunk;
   });
-  await expect.poll(() => log, { timeout: 60_000 }).toMatch(/Running on http:\S+\s/);
+  await vi.waitFor(() => expect(log).toMatch(/Running on http:\S+\s/), 60_000);
   moto.url = /http:\/\/127\.0\.0\.1:\d+/.exec(log)[0];
 });
 

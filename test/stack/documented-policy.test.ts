@@ -1,0 +1,23 @@
+import { readFileSync } from 'node:fs';
+import { expect, it } from 'vitest';
+import { runCli, workspace } from '../support/cli.js';
+import { useSandbox } from '../support/sandbox.js';
+import { desiredState, role, SEED } from './account.js';
+
+const withEveryPart = {
+  name: 'batch',
+  nodegroups: [{ name: 'general', nodeRole: role('nodes') }],
+  fargateProfiles: [{ name: 'jobs', podExecutionRoleArn: role('pods') }],
+  capabilities: [{ name: 'argo', type: 'ARGOCD', roleArn: role('argo') }],
+};
+const sandbox = useSandbox({ ...SEED, clusters: [...SEED.clusters, withEveryPart] });
+
+it.each(['scan', 'plan'])('documents exactly the permissions that %s uses', async (command) => {
+  const [, policy] = /```json\n(.*?)```/s.exec(readFileSync('docs/deploying.md', 'utf8'));
+
+  await runCli([command], { cwd: workspace({ 'access.yaml': desiredState() }) });
+
+  // Any caller may ask who it is.
+  const used = sandbox.calls.map(({ iamAction }) => iamAction).filter((action) => action !== 'sts:GetCallerIdentity');
+  expect([...new Set(used)].sort()).toEqual(JSON.parse(policy).Statement[0].Action);
+});
