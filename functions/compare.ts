@@ -1,6 +1,8 @@
-import { compare } from '../shared/compare/compare.js';
 import { isFullScope } from '../shared/compare/coverage.js';
-import { enforceTargets, recordScan } from '../shared/run/scan.js';
+import { enforceTargets, examine, recordScan } from '../shared/run/scan.js';
+import { lookUpTrail } from '../shared/trail/lookup.js';
+import { trailOf } from '../shared/trail/trail.js';
+import { readChanges } from './support/changes.js';
 import { lambdaHandler } from './support/handler.js';
 import { withRunContext } from './support/run-context.js';
 import { addScanMetrics } from './support/scan-metrics.js';
@@ -13,16 +15,19 @@ export const handler = lambdaHandler(COMPARE_STEP, ({ state }, lambda) =>
   withRunContext(lambda, state.runId, async (context) => {
     const snapshots = snapshotsOf(context);
     const [pinned, inventory] = await Promise.all([context.desired.read(state.version), snapshots.inventory.read()]);
-    const comparison = compare(pinned.state, inventory, new Date());
-    await recordScan(context, { pinned, inventory, comparison });
+    const { changesKey } = state;
+    context.trail = changesKey ? trailOf(await readChanges(context.store, changesKey)) : lookUpTrail(context.aws);
+    const scan = await examine(context, pinned, inventory);
+    await recordScan(context, scan);
 
+    const { comparison } = scan;
     const isFull = isFullScope(inventory.scope);
     const targets = isFull && context.canEnforce ? enforceTargets(comparison) : [];
     if (targets.length > 0) await snapshots.toEnforce.write({ schemaVersion: 1, targets });
     if (isFull) addScanMetrics(comparison);
 
     const counts = { findings: comparison.findings.length, targetsToEnforce: targets.length };
-    logger.info('Compared', counts);
+    logger.info('Compared', { ...counts, trailFaults: [...context.trail.faults] });
     return { runId: context.runId, ...counts, next: targets.length > 0 ? 'enforce' : 'notify' };
   }),
 );

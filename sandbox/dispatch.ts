@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Account, createAccount } from './account/account.js';
 import type { Seed } from './account/seed.js';
+import { trailRecord } from './account/trail.js';
 import { type Call, createRateLimiter, type Fault, faultError, type Hook, namedError, takeFault } from './calls.js';
 import type { Options } from './options.js';
 import { OPT_IN_REGIONS } from './regions.js';
@@ -77,6 +78,10 @@ export async function dispatch(request: Request, state: State, options: Options,
     const answer = outcome instanceof AwsError ? service.protocol.encodeError(outcome) : outcome;
     if (typeof answer === 'object') call.status = answer.status;
     if (outcome instanceof AwsError) call.errorCode = outcome.code;
+    if (call.write && (serviceName === 'eks' || serviceName === 'ec2')) {
+      const caller = { arn: state.account.callerArn(accessKeyId), userAgent: request.headers['user-agent'] };
+      state.account.trail.push(trailRecord(call, caller));
+    }
     for (const hook of [...state.hooks]) await hook(call, 'after');
     return answer;
   } catch (error) {

@@ -17,6 +17,8 @@ export interface Options {
   ruleQuota: number;
   /** How many Associate calls fail to find an entry that was just created. */
   associateNotFoundCount: number;
+  /** How long a call takes to show in CloudTrail. */
+  trailDelayMs: number;
   rateLimits: RateLimit[];
   /** Without it, only `counts` are kept. */
   recordCalls: boolean;
@@ -30,6 +32,7 @@ export function withDefaults(options: Partial<Options> = {}): Options {
     settleMs = 0,
     ruleQuota = 200,
     associateNotFoundCount = 0,
+    trailDelayMs = 0,
     rateLimits = [],
     recordCalls = true,
   } = options;
@@ -40,6 +43,7 @@ export function withDefaults(options: Partial<Options> = {}): Options {
     settleMs,
     ruleQuota,
     associateNotFoundCount,
+    trailDelayMs,
     rateLimits: [...rateLimits],
     recordCalls,
   };

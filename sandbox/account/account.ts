@@ -12,6 +12,7 @@ import {
   type Seed,
   type Time,
 } from './seed.js';
+import type { TrailRecord } from './trail.js';
 
 export interface Cluster extends Required<Omit<ClusterSeed, 'entries' | 'autoModeNodeRoleArn'>> {
   arn: string;
@@ -67,6 +68,7 @@ export function createAccount(seed: Seed = {}) {
   const clusters = new Map<string, Cluster>();
   const endpoints = new Map<string, Endpoint>();
   const principals = new Map<string, Principal>();
+  const callers = new Map(Object.entries(seed.callers ?? {}));
   const deletedPrincipals = new Set(seed.deletedPrincipals);
   const parametersByRegion = new Map<string, Map<string, Parameter>>();
   const policyArns = new Set(
@@ -196,7 +198,9 @@ export function createAccount(seed: Seed = {}) {
     partition,
     alias: seed.alias,
     regions,
-    callers: new Map(Object.entries(seed.callers ?? {})),
+    callers,
+    callerArn: (accessKeyId: string) =>
+      callers.get(accessKeyId) ?? arn('sts', '', `assumed-role/sandbox/${accessKeyId}`),
     arn,
 
     principals,
@@ -236,6 +240,10 @@ export function createAccount(seed: Seed = {}) {
     objects: new Map<string, StoredObject>(),
     /** Lambda functions, by `REGION/NAME`. */
     functions: new Map<string, (payload: unknown) => unknown>(),
+    /** CloudTrail's record of the EKS and EC2 writes. */
+    trail: [] as TrailRecord[],
+    /** The inputs of the Step Functions executions that were started, by name. */
+    executions: new Map<string, unknown>(),
     /** What SNS has accepted, oldest first. */
     messages: [] as Message[],
   };

@@ -1,4 +1,5 @@
 import type { Service } from '../service.js';
+import { cloudTrail } from './cloudtrail.js';
 import { ec2 } from './ec2.js';
 import { eks } from './eks/eks.js';
 import { iam } from './iam.js';
@@ -7,10 +8,12 @@ import { s3 } from './s3.js';
 import { secretsManager } from './secrets-manager.js';
 import { sns } from './sns.js';
 import { ssm } from './ssm.js';
+import { stepFunctions } from './step-functions.js';
 import { sts } from './sts.js';
 
 /** By the name that each service has in a request's signature. */
 export const services = new Map<string, Service>([
+  ['cloudtrail', cloudTrail],
   ['ec2', ec2],
   ['eks', eks],
   ['iam', iam],
@@ -19,5 +22,6 @@ export const services = new Map<string, Service>([
   ['secretsmanager', secretsManager],
   ['sns', sns],
   ['ssm', ssm],
+  ['states', stepFunctions],
   ['sts', sts],
 ]);

@@ -13,7 +13,7 @@ export const sts: Service = {
     GetCallerIdentity: operation({
       run: (_, { account, accessKeyId }) => ({
         Account: account.id,
-        Arn: account.callers.get(accessKeyId) ?? account.arn('sts', '', `assumed-role/sandbox/${accessKeyId}`),
+        Arn: account.callerArn(accessKeyId),
         UserId: `AROASANDBOXSANDBOX000:${accessKeyId}`,
       }),
     }),

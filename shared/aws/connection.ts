@@ -79,6 +79,8 @@ export async function connect({ region, profile, maxRate }: ConnectOptions = {})
       // One provider for all, or each client would run the credential process or assume the role again.
       credentials: home.config.credentials,
       requestHandler: HTTP,
+      // CloudTrail then shows which changes were repairs.
+      userAgentAppId: 'access-drift',
       ...('maxAttempts' in overrides ? {} : { retryStrategy, maxAttempts: MAX_ATTEMPTS }),
     };
     const client = new Client({ ...config, ...overrides });

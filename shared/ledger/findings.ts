@@ -60,13 +60,12 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
 
   const isCovered = coverageOf(comparison);
   for (const open of unseen.values()) {
-    const { finding, firstReadAt, lastReadAt } = open;
+    const { finding, lastReadAt } = open;
     if (isBefore(readAt, lastReadAt) || !isCovered(finding)) {
       outcome.open.push(open);
       continue;
     }
-    const subject = subjectKey(targetOf(finding), finding.subject);
-    outcome.closed.push({ id: finding.id, subjectKey: subject, firstReadAt, closedAt: readAt });
+    outcome.closed.push({ id: finding.id, severity: worstTold(open, finding.severity), closedAt: readAt });
     outcome.alerts.push(...closingAlerts(open, observation));
   }
   return outcome;
@@ -74,7 +73,7 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
 
 export function findingAlert(
   event: FindingAlert['event'],
-  { finding, firstSeenAt }: OpenFinding,
+  { finding, firstSeenAt }: Pick<OpenFinding, 'finding' | 'firstSeenAt'>,
   enforcement: Enforcement,
   run: Run,
 ): FindingAlert {
@@ -85,7 +84,6 @@ function seenFirst(finding: Finding, { comparison, pinned, now }: Observation, i
   return {
     finding,
     firstSeenAt: now.toISOString(),
-    firstReadAt: comparison.startedAt,
     lastReadAt: comparison.startedAt,
     quietUntil: isNewDocument && isOnlyMissing(finding) ? later(now, pinned.state.limits.graceMs) : undefined,
   };
@@ -115,7 +113,7 @@ function closingAlerts(open: OpenFinding, observation: Observation): FindingAler
   return [{ ...alert, severity: worstTold(open, severity) }];
 }
 
-function worstTold({ announced }: OpenFinding, severity: Severity): Severity {
+export function worstTold({ announced }: OpenFinding, severity: Severity): Severity {
   return worstOf([severity, announced?.severity ?? severity]) ?? severity;
 }
 

@@ -12,8 +12,7 @@ import type { Store } from '../store/store.js';
 export interface OpenFinding {
   finding: Finding;
   firstSeenAt: string;
-  /** When the first and the latest read that found it began. */
-  firstReadAt: string;
+  /** When the latest read that found it began. */
   lastReadAt: string;
   /** A newly published document caused it, so its alert waits until then. */
   quietUntil?: string;
@@ -26,8 +25,8 @@ export interface OpenFinding {
 
 export interface ClosedFinding {
   id: string;
-  subjectKey: string;
-  firstReadAt: string;
+  /** The worst that it was. */
+  severity: Severity;
   /** When the read that found it gone began. */
   closedAt: string;
 }
@@ -73,8 +72,6 @@ export interface Ledger extends Pick<Status, 'lastScan' | 'lastFailure'> {
   reads: Record<string, string>;
   repairs: { findingId: string; runId: string; at: string }[];
   outbox: OutboxItem[];
-  /** By ID: when an alert was handed in from outside, so that a duplicate event does not repeat it. */
-  handedIn: Record<string, string>;
 }
 
 export const EMPTY_LEDGER: Ledger = {
@@ -86,7 +83,6 @@ export const EMPTY_LEDGER: Ledger = {
   reads: {},
   repairs: [],
   outbox: [],
-  handedIn: {},
 };
 
 const KEY = `${STORE_PREFIXES.ledger}ledger.json`;
@@ -95,13 +91,12 @@ const time = z.iso.datetime({ offset: true });
 const graded = z.object({ id: z.string(), severity: z.enum(SEVERITIES) });
 const SHAPE = z.object({
   settings: z.object({ canEnforce: z.boolean(), minimumSeverity: z.enum(SEVERITIES) }),
-  open: z.array(z.object({ finding: graded, firstSeenAt: time, firstReadAt: time, lastReadAt: time })),
-  closed: z.array(z.object({ id: z.string(), closedAt: time })),
+  open: z.array(z.object({ finding: graded, firstSeenAt: time, lastReadAt: time })),
+  closed: z.array(graded.extend({ closedAt: time })),
   targets: z.array(z.object({ target: z.object({ name: z.string() }), checkedAt: time })),
   reads: z.record(z.string(), time),
   repairs: z.array(z.object({ findingId: z.string(), at: time })),
   outbox: z.array(z.object({ alert: graded })),
-  handedIn: z.record(z.string(), time),
 });
 
 export async function readLedger(store: Store): Promise<Ledger> {

@@ -1,5 +1,6 @@
 import type { Comparison } from '../model/comparison.js';
 import type { PinnedState } from '../model/desired.js';
+import type { Finding } from '../model/finding.js';
 import { shortHash } from '../model/hash.js';
 import { type TargetRef, targetKey } from '../model/target.js';
 import type { Controls } from './controls.js';
@@ -17,6 +18,8 @@ export interface Observation extends Run, Settings {
   controls: Controls;
   /** The IDs of the findings that this run wrote to AWS for, before it made the comparison. */
   written?: ReadonlySet<string>;
+  /** For grants that CloudTrail shows and that were gone before the read, what a scan would have found. */
+  passing?: Finding[];
 }
 
 export function subjectKey(target: TargetRef, subject: string): string {

@@ -1,10 +1,10 @@
 import { isFullScope } from '../compare/coverage.js';
 import type { Alert, RunAlert } from '../model/alert.js';
 import type { Finding } from '../model/finding.js';
-import { isAtLeast } from '../model/severity.js';
 import { observeFindings } from './findings.js';
 import type { Ledger } from './ledger.js';
 import { type Observation, type Run, stamp } from './observation.js';
+import { observePassing } from './passing.js';
 import { observeTargets } from './targets.js';
 import { DAY, hasLasted, isBefore } from './time.js';
 
@@ -17,7 +17,12 @@ const KEEP_UNSENT_MS = 30 * DAY;
 export function observe(ledger: Ledger, observation: Observation): Ledger {
   const { alerts: findingAlerts, ...findings } = observeFindings(ledger, observation);
   const { alerts: targetAlerts, ...targets } = observeTargets(ledger, observation);
-  const next = enqueue({ ...ledger, ...findings, ...targets }, [...findingAlerts, ...targetAlerts]);
+  const { alerts: passingAlerts, closed } = observePassing(findings, observation);
+  const next = enqueue({ ...ledger, ...findings, ...targets, closed }, [
+    ...findingAlerts,
+    ...passingAlerts,
+    ...targetAlerts,
+  ]);
   return forgetOld(addActors(noteScan(next, observation), observation.comparison.findings), observation.now);
 }
 
@@ -30,15 +35,6 @@ export function observeFailure(ledger: Ledger, reason: string, run: Run): Ledger
   );
   const isNews = !ledger.lastFailure && outbox.length === ledger.outbox.length;
   return enqueue({ ...ledger, lastFailure, outbox }, isNews ? [runAlert('run-failed', reason, run)] : []);
-}
-
-/** Takes alerts that were decided elsewhere, each ID once. */
-export function handIn(ledger: Ledger, alerts: Alert[]): Ledger {
-  const fresh = [...new Map(alerts.map((alert) => [alert.id, alert])).values()]
-    .filter(({ id }) => !Object.hasOwn(ledger.handedIn, id))
-    .filter((alert) => !('finding' in alert) || isAtLeast(alert.severity, ledger.settings.minimumSeverity));
-  const handedIn = { ...ledger.handedIn, ...Object.fromEntries(fresh.map(({ id, at }) => [id, at])) };
-  return enqueue({ ...ledger, handedIn }, fresh);
 }
 
 export function enqueue(ledger: Ledger, alerts: Alert[]): Ledger {
@@ -83,7 +79,6 @@ function forgetOld(ledger: Ledger, now: Date): Ledger {
     closed: ledger.closed.filter(({ closedAt }) => isRecent(closedAt)),
     repairs: ledger.repairs.filter(({ at }) => isRecent(at)),
     reads: recent(ledger.reads),
-    handedIn: recent(ledger.handedIn),
     outbox: ledger.outbox.filter(({ alert }) => !hasLasted(alert.at, KEEP_UNSENT_MS, now)),
   };
 }

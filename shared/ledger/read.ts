@@ -1,14 +1,12 @@
 import { groupBy } from '../model/collections.js';
-import type { Actor } from '../model/finding.js';
 import { findSnooze, type Memory } from '../model/memory.js';
 import type { Status } from '../model/report.js';
 import { worstFirst } from '../model/severity.js';
-import { type Target, type TargetRef, targetKey, targetOf } from '../model/target.js';
+import { type Target, targetKey, targetOf } from '../model/target.js';
 import { byText } from '../model/text.js';
 import type { Store } from '../store/store.js';
 import { readControls } from './controls.js';
 import { type Ledger, readLedger } from './ledger.js';
-import { subjectKey } from './observation.js';
 import { DAY, hasLasted, isBefore } from './time.js';
 
 export async function readMemory(store: Store, now: Date): Promise<Memory> {
@@ -62,29 +60,4 @@ function currentTargets({ open, targets }: Ledger): Target[] {
     // A run that read one principal may have opened the target's first finding, or closed its last.
     return { ...target, status: drifted.has(targetKey(target)) ? 'drifted' : 'in-sync' };
   });
-}
-
-/** What the CloudTrail stage needs in order to look nothing up twice and to report nothing twice. */
-export interface Sightings {
-  /** By finding ID, for the open findings whose actor is known. */
-  actors: Map<string, Actor>;
-  /** Whether the subject had a finding open at `from`, or at any time from then until `to`. Looks back a week. */
-  hadFinding(target: TargetRef, subject: string, from: string, to?: string): boolean;
-}
-
-export async function readSightings(store: Store): Promise<Sightings> {
-  const { open, closed } = await readLedger(store);
-  const stillOpen = open.map(({ finding, firstReadAt }) => ({
-    subjectKey: subjectKey(targetOf(finding), finding.subject),
-    firstReadAt,
-    closedAt: undefined,
-  }));
-  const spans = groupBy([...stillOpen, ...closed], (span) => span.subjectKey);
-  return {
-    actors: new Map(open.flatMap(({ finding: { id, actor } }) => (actor ? [[id, actor]] : []))),
-    hadFinding: (target, subject, from, to = from) =>
-      (spans.get(subjectKey(target, subject)) ?? []).some(
-        ({ firstReadAt, closedAt }) => !isBefore(to, firstReadAt) && (!closedAt || isBefore(from, closedAt)),
-      ),
-  };
 }

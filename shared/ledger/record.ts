@@ -1,9 +1,8 @@
-import type { Alert } from '../model/alert.js';
 import type { Store } from '../store/store.js';
 import { readControls } from './controls.js';
 import { EMPTY_LEDGER, type Settings, updateLedger } from './ledger.js';
 import type { Observation, Run } from './observation.js';
-import { handIn, observe, observeFailure } from './observe.js';
+import { observe, observeFailure } from './observe.js';
 import { observeRepairs, type Repairs } from './repairs.js';
 
 type Given<T> = Omit<T, 'controls' | 'written' | keyof Settings> & Partial<Settings>;
@@ -30,11 +29,6 @@ export async function recordRepairs(store: Store, repairs: Given<Repairs>): Prom
 
 export async function recordFailure(store: Store, { reason, ...run }: Run & { reason: string }): Promise<void> {
   await updateLedger(store, (ledger) => observeFailure(ledger, reason, run));
-}
-
-/** Queues alerts that no comparison gives. An ID that was recorded within the last week is ignored. */
-export async function recordAlerts(store: Store, alerts: Alert[]): Promise<void> {
-  await updateLedger(store, (ledger) => handIn(ledger, alerts));
 }
 
 function withDefaults(given: Partial<Settings>, defaults: Settings): Settings {

@@ -30,12 +30,13 @@ export function permissionSetOf(arn: string): string | undefined {
   return /:role\/aws-reserved\/sso\.amazonaws\.com\/(?:[^/]+\/)?AWSReservedSSO_(.+)_[0-9a-f]+$/.exec(arn)?.[1];
 }
 
-/** Whether `username` is one that EKS generates for a STANDARD entry of this principal. */
+/** The username that EKS gives a STANDARD entry of this principal. */
+export function generatedUsername(arn: string): string {
+  const { kind, partition, account, name } = parsePrincipalArn(arn) ?? {};
+  return kind === 'role' ? `arn:${partition}:sts::${account}:assumed-role/${name}/{{SessionName}}` : arn;
+}
+
 export function isGeneratedUsername(arn: string, username: string): boolean {
-  const principal = parsePrincipalArn(arn);
-  if (!principal) return username === arn;
-  const { partition, account, kind, name } = principal;
-  if (kind === 'role') return username === `arn:${partition}:sts::${account}:assumed-role/${name}/{{SessionName}}`;
   // AWS does not document whether a user's path is kept.
-  return username === arn || username === `arn:${partition}:iam::${account}:user/${name}`;
+  return username === generatedUsername(arn) || username === generatedUsername(arn).replace(/:user\/.*\//, ':user/');
 }

@@ -5,6 +5,7 @@ import { UserError } from '../model/errors.js';
 import type { Progress } from '../model/report.js';
 import type { Severity } from '../model/severity.js';
 import type { Store } from '../store/store.js';
+import type { Trail } from '../trail/trail.js';
 
 /** All that differs between a run on a laptop and one in the stack. */
 export interface RunContext {
@@ -13,6 +14,8 @@ export interface RunContext {
   /** Without one, a run remembers nothing and cannot repair. */
   store?: Store;
   runId: string;
+  /** Where to learn who made a change. Left out: nobody is named. */
+  trail?: Trail;
   /** In epoch milliseconds. */
   deadline?: number;
   /** Ends a read at once, and a repair after the write in flight. */

@@ -4,23 +4,31 @@ import { recordComparison } from '../ledger/record.js';
 import type { Comparison } from '../model/comparison.js';
 import type { PinnedState } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
+import type { Finding } from '../model/finding.js';
 import { matchesGlob } from '../model/glob.js';
 import type { Inventory } from '../model/inventory.js';
 import type { Report } from '../model/report.js';
 import type { Scope, TargetRef } from '../model/target.js';
 import type { RunContext } from './context.js';
+import { investigate } from './investigate.js';
 
 export interface Scan {
   pinned: PinnedState;
   inventory: Inventory;
   comparison: Comparison;
+  /** What it would have found, had it come before grants that CloudTrail shows were gone again. */
+  passing?: Finding[];
 }
 
 /** Reads the desired state and the account, and compares them. It writes nothing. */
 export async function scan(context: RunContext, scope: Scope = {}, pinned?: PinnedState): Promise<Scan> {
   pinned ??= await context.desired.read();
-  const inventory = await takeInventory(context, pinned, scope);
-  return { pinned, inventory, comparison: compare(pinned.state, inventory, new Date()) };
+  return examine(context, pinned, await takeInventory(context, pinned, scope));
+}
+
+export async function examine({ trail, store }: RunContext, pinned: PinnedState, inventory: Inventory): Promise<Scan> {
+  const result = { pinned, inventory, comparison: compare(pinned.state, inventory, new Date()) };
+  return trail ? investigate(trail, result, store) : result;
 }
 
 export async function takeInventory(context: RunContext, { state }: PinnedState, scope: Scope): Promise<Inventory> {
@@ -38,9 +46,10 @@ export async function takeInventory(context: RunContext, { state }: PinnedState,
   return inventory;
 }
 
-export async function recordScan(context: RunContext, { pinned, comparison }: Scan): Promise<void> {
+export async function recordScan(context: RunContext, { pinned, comparison, passing }: Scan): Promise<void> {
   const { store, runId, canEnforce, minimumSeverity } = context;
-  if (store) await recordComparison(store, { comparison, pinned, runId, now: new Date(), canEnforce, minimumSeverity });
+  if (store)
+    await recordComparison(store, { comparison, passing, pinned, runId, now: new Date(), canEnforce, minimumSeverity });
 }
 
 export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparison'>): Report {

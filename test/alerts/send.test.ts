@@ -2,9 +2,8 @@ import { expect, it } from 'vitest';
 import { sendDigest } from '../../shared/alerts/send.js';
 import { connect } from '../../shared/aws/connection.js';
 import { drainOutbox } from '../../shared/ledger/outbox.js';
-import { recordAlerts } from '../../shared/ledger/record.js';
 import { s3Store } from '../../shared/store/s3.js';
-import { at } from '../ledger/world.js';
+import { at, queueAlerts } from '../ledger/world.js';
 import { liveRule } from '../support/builders.js';
 import { useSandbox } from '../support/sandbox.js';
 import { crowd, handMadeAdmin, ODD_TEXTS, onVpn } from './samples.js';
@@ -80,11 +79,11 @@ it.each([
   const { store, send } = await setUp();
   const drain = () => drainOutbox(store, { owner: 'run', now: at(0) }, send);
   const mend = sandbox.fail({ operation: 'Publish', error: 'denied', when: ({ input }) => input.TopicArn === broken });
-  await recordAlerts(store, handMadeAdmin());
+  await queueAlerts(store, handMadeAdmin());
   await expect(drain()).rejects.toThrow('not authorized');
   await expect(drain()).rejects.toThrow('not authorized');
   mend();
-  await recordAlerts(store, onVpn([liveRule('10.0.0.0/8', 'staff')]));
+  await queueAlerts(store, onVpn([liveRule('10.0.0.0/8', 'staff')]));
   expect([await drain(), await drain()]).toEqual([2, 0]);
 
   const tallies = (topic) => on(topic).map(({ subject }) => /: (.*) in /.exec(subject)[1]);

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { addSnoozes, setPause } from '../../shared/ledger/controls.js';
 import { EMPTY_LEDGER } from '../../shared/ledger/ledger.js';
 import { observe } from '../../shared/ledger/observe.js';
-import { readSightings, readStatus } from '../../shared/ledger/read.js';
+import { readStatus } from '../../shared/ledger/read.js';
 import { DENIED, declaredEntry, desiredState, iamOf, policy, role, user } from '../support/builders.js';
 import {
   ACTOR,
@@ -16,7 +16,6 @@ import {
   iso,
   look,
   onlyPrincipal,
-  PROD,
   VIEWER,
   world,
 } from './world.js';
@@ -188,12 +187,12 @@ describe('the actor', () => {
   it('is gained from any later run, reaches an unsent alert, and is kept', async () => {
     const { store, record, drain, alerts } = world();
     await record(5, { entries: [ADMIN] });
-    expect((await readSightings(store)).actors.size).toBe(0);
+    expect((await readStatus(store, at(5))).findings[0].actor).toBeUndefined();
     await record(4, { entries: [ADMIN], actor: ACTOR, endsAt: 6 });
     expect(await drain()).toMatchObject([{ event: 'opened', finding: { actor: ACTOR } }]);
     await record(15, { entries: [ADMIN], actor: { ...ACTOR, name: 'someone-else' } });
     await record(20, { entries: [ADMIN] });
-    expect([...(await readSightings(store)).actors.values()]).toEqual([ACTOR]);
+    expect((await readStatus(store, at(20))).findings[0].actor).toEqual(ACTOR);
     expect(await alerts(30)).toMatchObject([{ event: 'closed', finding: { actor: ACTOR } }]);
   });
 
@@ -203,24 +202,6 @@ describe('the actor', () => {
     const [alert] = await alerts(5, { entries: [ADMIN], actor: { ...ACTOR, name: 'someone-else' } });
     expect(alert.finding.actor.name).toBe('someone-else');
   });
-});
-
-it('says whether a subject had a finding at a time, or during a span', async () => {
-  const { store, record } = world();
-  await record(10, { entries: [ADMIN] });
-  await record(20);
-  await record(40, { entries: [ADMIN] });
-  const { hadFinding } = await readSightings(store);
-  expect([9, 10, 19, 20, 50].map((time) => hadFinding(PROD, INTERN, iso(time)))).toEqual([
-    false,
-    true,
-    true,
-    false,
-    true,
-  ]);
-  expect(hadFinding(PROD, INTERN, iso(5), iso(25))).toBe(true);
-  expect(hadFinding(PROD, INTERN, iso(25), iso(35))).toBe(false);
-  expect(hadFinding(PROD, role('other'), iso(15))).toBe(false);
 });
 
 describe('enforcement', () => {

@@ -2,8 +2,8 @@ import { describe, expect, it } from 'vitest';
 import { addSnoozes, clearSnoozes, setPause } from '../../shared/ledger/controls.js';
 import { drainOutbox } from '../../shared/ledger/outbox.js';
 import { readMemory, readStatus } from '../../shared/ledger/read.js';
-import { recordAlerts, recordFailure, recordRepairs } from '../../shared/ledger/record.js';
-import { ADMIN, at, declaring, HOUR, INTERN, iso, look, onlyPrincipal, PROD, world } from './world.js';
+import { recordFailure, recordRepairs } from '../../shared/ledger/record.js';
+import { ADMIN, at, declaring, HOUR, INTERN, iso, look, onlyPrincipal, PROD, queueAlerts, world } from './world.js';
 
 const eventsOf = (alerts) => alerts.map(({ event }) => event);
 
@@ -114,7 +114,7 @@ describe('the outbox', () => {
 
   it('keeps alerts that could not be sent, for any sender to take at once', async () => {
     const { store, drain } = world();
-    await recordAlerts(store, [alert('a')]);
+    await queueAlerts(store, [alert('a')]);
     const failing = drainOutbox(store, { owner: 'first', now: at(0) }, () => Promise.reject(new Error('SNS is down')));
     await expect(failing).rejects.toThrow('SNS is down');
     expect([await drain(), await drain()]).toEqual([[alert('a')], []]);
@@ -122,11 +122,11 @@ describe('the outbox', () => {
 
   it('gives overlapping senders different alerts', async () => {
     const { store, drain } = world();
-    await recordAlerts(store, [alert('a')]);
+    await queueAlerts(store, [alert('a')]);
     const sent = await drainOutbox(store, { owner: 'first', now: at(0) }, async () => {
-      await recordAlerts(store, [alert('b')]);
+      await queueAlerts(store, [alert('b')]);
       expect(await drain()).toEqual([alert('b')]);
-      await recordAlerts(store, [alert('c')]);
+      await queueAlerts(store, [alert('c')]);
     });
     expect([sent, await drain()]).toEqual([1, [alert('c')]]);
   });
@@ -136,18 +136,10 @@ describe('the outbox', () => {
     ['its own retry, at once', 'sender', 0],
   ])("hands a crashed sender's alerts to %s", async (_, owner, minute) => {
     const { store, drain } = world();
-    await recordAlerts(store, [alert('a')]);
+    await queueAlerts(store, [alert('a')]);
     await new Promise((crash) => drainOutbox(store, { owner, now: at(0) }, () => new Promise(() => crash())));
     if (minute > 0) expect(await drain(minute - 1)).toEqual([]);
     expect(await drain(minute)).toEqual([alert('a')]);
-  });
-
-  it('takes an alert from outside once, even after it was sent', async () => {
-    const { store, drain } = world();
-    await recordAlerts(store, [alert('a'), alert('a')]);
-    expect(await drain()).toHaveLength(1);
-    await recordAlerts(store, [alert('a')]);
-    expect(await drain()).toEqual([]);
   });
 });
 

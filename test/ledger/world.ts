@@ -1,4 +1,6 @@
 import { compare } from '../../shared/compare/compare.js';
+import { updateLedger } from '../../shared/ledger/ledger.js';
+import { enqueue } from '../../shared/ledger/observe.js';
 import { drainOutbox } from '../../shared/ledger/outbox.js';
 import { recordComparison } from '../../shared/ledger/record.js';
 import { temporaryStore } from '../store/temporary.js';
@@ -60,3 +62,5 @@ export function world(settings = {}) {
   const events = async (minute, seen) => (await alerts(minute, seen)).map(({ event }) => event);
   return { store, record, drain, alerts, events };
 }
+
+export const queueAlerts = (store, alerts) => updateLedger(store, (ledger) => enqueue(ledger, alerts));

@@ -1,0 +1,47 @@
+import { ExecutionAlreadyExists, SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
+import * as z from 'zod';
+import { connect } from '../shared/aws/connection.js';
+import { sortedSet } from '../shared/model/collections.js';
+import { shortHash } from '../shared/model/hash.js';
+import { s3Store } from '../shared/store/s3.js';
+import { type Change, parseChange } from '../shared/trail/change.js';
+import { scopeOfChanges } from '../shared/trail/scope.js';
+import { storeChanges } from './support/changes.js';
+import { variable } from './support/environment.js';
+import { lambdaHandler } from './support/handler.js';
+import { logger } from './support/telemetry.js';
+
+const BATCH = z.object({ Records: z.array(z.object({ body: z.string() })) });
+
+/** Starts one run, narrowed to what a batch of CloudTrail events names. If that fails, SQS offers the batch again. */
+export const handler = lambdaHandler(BATCH, async ({ Records: messages }) => {
+  const changes = messages
+    .flatMap(({ body }) => changeIn(body) ?? [])
+    .filter(({ roleArn }) => roleArn !== variable('REMEDIATE_ROLE_ARN'));
+  logger.info('Received events', { events: messages.length, changes: changes.length });
+  if (changes.length === 0) return;
+
+  // The same events give the same name, which Step Functions starts only once.
+  const name = `events-${shortHash(sortedSet(changes.map(({ actor }) => actor.eventId)), 32)}`;
+  const aws = await connect();
+  try {
+    const changesKey = await storeChanges(s3Store(aws, variable('STATE_BUCKET')), name, changes);
+    const input = JSON.stringify({ scope: scopeOfChanges(changes), changesKey });
+    await aws
+      .client(SFNClient)
+      .send(new StartExecutionCommand({ stateMachineArn: variable('STATE_MACHINE_ARN'), name, input }));
+  } catch (error) {
+    if (!(error instanceof ExecutionAlreadyExists)) throw error;
+  } finally {
+    aws.close();
+  }
+});
+
+/** A message that is no event will not become one by being retried. */
+function changeIn(body: string): Change | undefined {
+  try {
+    return parseChange(JSON.parse(body).detail);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,62 @@
+import { readStatus } from '../ledger/read.js';
+import type { Finding } from '../model/finding.js';
+import type { Inventory } from '../model/inventory.js';
+import type { Status } from '../model/report.js';
+import { isAtLeast } from '../model/severity.js';
+import type { Store } from '../store/store.js';
+import { attribute } from '../trail/attribute.js';
+import type { Change } from '../trail/change.js';
+import { GRANTS, passingGrants } from '../trail/passing-grants.js';
+import type { Trail } from '../trail/trail.js';
+import type { Scan } from './scan.js';
+
+const HOUR_MS = 3_600_000;
+/** CloudTrail takes about five minutes, with no guarantee. What it has not shown in an hour, it will not. */
+const TRAIL_LAG_MS = HOUR_MS;
+/** Well inside the week for which the ledger remembers what it has told. */
+const LONGEST_LOOK_BACK_MS = 72 * HOUR_MS;
+
+/** Adds what CloudTrail knows to a scan: who caused each finding, and the grants that came and went before it. */
+export async function investigate(trail: Trail, scan: Scan, store: Store | undefined): Promise<Scan> {
+  const { inventory, comparison, pinned } = scan;
+  const status = store && (await readStatus(store, new Date()));
+  const known = new Map(status?.findings.map((finding) => [finding.id, finding]));
+
+  const grants = status ? await recentGrants(trail, inventory, status) : [];
+  const unexplained = comparison.findings.filter((finding) => isWorthAsking(finding, known.get(finding.id)));
+  const actors = await attribute(trail, inventory, unexplained);
+
+  const findings = comparison.findings.map((finding) => ({
+    ...finding,
+    actor: actors.get(finding.id) ?? known.get(finding.id)?.actor,
+  }));
+  const warnings = [...trail.faults].map((fault) => ({
+    message: `CloudTrail could not say who changed what in ${fault}`,
+  }));
+  return {
+    ...scan,
+    comparison: { ...comparison, findings, warnings: [...comparison.warnings, ...warnings] },
+    passing: passingGrants(grants, inventory, pinned),
+  };
+}
+
+function isWorthAsking(finding: Finding, known: Status['findings'][number] | undefined): boolean {
+  if (!known || !isAtLeast(known.severity, finding.severity)) return true;
+  return !known.actor && Date.now() - Date.parse(known.firstSeenAt) < TRAIL_LAG_MS;
+}
+
+/** A grant that was gone before the first scan is no news, unless an event started this run for it. */
+async function recentGrants(
+  trail: Trail,
+  { clusters, endpoints, scope }: Inventory,
+  { lastScan }: Status,
+): Promise<Change[]> {
+  if (!lastScan && !scope.targets) return [];
+  const sinceLastScan = scope.targets || !lastScan ? 0 : Date.parse(lastScan.at) - TRAIL_LAG_MS;
+  const since = new Date(Math.max(sinceLastScan, Date.now() - LONGEST_LOOK_BACK_MS)).toISOString();
+  const places = new Map([...clusters, ...endpoints].map((target) => [`${target.region} ${target.type}`, target]));
+  const found = await Promise.all(
+    [...places.values()].map(({ region, type }) => trail.since(region, GRANTS[type], since)),
+  );
+  return found.flat();
+}

@@ -1,0 +1,89 @@
+import { groupBy } from '../model/collections.js';
+import type { LiveEntry } from '../model/entry.js';
+import type { Actor, Finding, FindingKind } from '../model/finding.js';
+import type { Inventory } from '../model/inventory.js';
+import { type TargetRef, targetKey, targetOf } from '../model/target.js';
+import { isWritten } from '../plan/entry-writes.js';
+import type { Change } from './change.js';
+import type { Trail } from './trail.js';
+
+/** How far CloudTrail's time for a call may lie before EKS's for its result. */
+const CLOCK_SKEW_MS = 5000;
+
+const CREATE = 'CreateAccessEntry';
+const UPDATE = 'UpdateAccessEntry';
+const DELETE = 'DeleteAccessEntry';
+const ASSOCIATE = 'AssociateAccessPolicy';
+const DISASSOCIATE = 'DisassociateAccessPolicy';
+const AUTHORIZE = 'AuthorizeClientVpnIngress';
+const REVOKE = 'RevokeClientVpnIngress';
+
+/** For each kind, the calls that can cause it, and those that would show such a call to have been overtaken. */
+const CALLS: Partial<Record<FindingKind, { causes: string[]; overtakenBy?: string[] }>> = {
+  'entry-unexpected': { causes: [ASSOCIATE, UPDATE, CREATE] },
+  'entry-type': { causes: [CREATE] },
+  'entry-username': { causes: [UPDATE, CREATE] },
+  'entry-groups': { causes: [UPDATE, CREATE] },
+  'entry-tags': { causes: ['TagResource', 'UntagResource'] },
+  'entry-missing': { causes: [DELETE], overtakenBy: [CREATE] },
+  'policy-unexpected': { causes: [ASSOCIATE], overtakenBy: [DISASSOCIATE] },
+  'policy-scope': { causes: [ASSOCIATE], overtakenBy: [DISASSOCIATE] },
+  'policy-missing': { causes: [DISASSOCIATE], overtakenBy: [ASSOCIATE] },
+  'node-entry-missing': { causes: [DELETE], overtakenBy: [CREATE] },
+  'rule-unexpected': { causes: [AUTHORIZE], overtakenBy: [REVOKE] },
+  'rule-description': { causes: [AUTHORIZE], overtakenBy: [REVOKE] },
+  'rule-missing': { causes: [REVOKE], overtakenBy: [AUTHORIZE] },
+  'cluster-setting': { causes: ['UpdateClusterConfig'] },
+};
+
+/** By finding ID, who caused each finding, where CloudTrail shows a call that accounts for what is live. */
+export async function attribute(trail: Trail, inventory: Inventory, findings: Finding[]): Promise<Map<string, Actor>> {
+  const entries = new Map(
+    inventory.clusters.map((cluster) => [
+      targetKey(cluster),
+      new Map(cluster.entries.map((entry) => [entry.principalArn, entry])),
+    ]),
+  );
+  const actors = new Map<string, Actor>();
+  // Regions have a rate limit each. Within one, findings come worst first, and so get the time budget first.
+  const regions = [...groupBy(findings, ({ region }) => region).values()];
+  await Promise.all(
+    regions.map(async (inRegion) => {
+      for (const finding of inRegion) {
+        const cause = await causeOf(trail, finding, entries.get(targetKey(targetOf(finding)))?.get(finding.subject));
+        if (cause) actors.set(finding.id, cause.actor);
+      }
+    }),
+  );
+  return actors;
+}
+
+/** The author of the newest change to a principal or a rule within a span of time. */
+export async function lastAuthor(trail: Trail, target: TargetRef, subject: string, since: string, until: string) {
+  const eventNames =
+    target.type === 'cluster' ? [DELETE, ASSOCIATE, DISASSOCIATE, UPDATE, CREATE] : [AUTHORIZE, REVOKE];
+  // CloudTrail drops the fraction of a second.
+  const wholeSecond = since.replace(/\.\d+Z$/, '.000Z');
+  return (await trail.newest({ target, subject, eventNames, since: wholeSecond, until }))?.actor;
+}
+
+async function causeOf(trail: Trail, finding: Finding, entry: LiveEntry | undefined): Promise<Change | undefined> {
+  const { kind, item } = finding;
+  const { causes, overtakenBy = [] } = CALLS[kind] ?? {};
+  if (!causes) return undefined;
+
+  const change = await trail.newest({
+    target: targetOf(finding),
+    subject: (kind === 'entry-tags' && entry?.accessEntryArn) || finding.subject,
+    eventNames: [...causes, ...overtakenBy],
+    // Anything older was done to an earlier entry of the same principal.
+    since: entry && new Date(Date.parse(entry.createdAt) - CLOCK_SKEW_MS).toISOString(),
+    accepts: ({ write, settings }) =>
+      item === undefined || (write && 'policyArn' in write ? write.policyArn === item : !!settings?.includes(item)),
+  });
+  if (!change || !causes.includes(change.actor.eventName)) return undefined;
+
+  // If its result is not what is live, a newer call has yet to reach CloudTrail.
+  const { write } = change;
+  return !write || 'rule' in write || isWritten(entry, write) ? change : undefined;
+}
