@@ -32,7 +32,16 @@ export async function timeProgram(program: string, args: string[], cwd?: string)
 }
 
 export async function measureNode(args: string[]) {
-  const run = await timeProgram(process.execPath, ['--import', REPORT_MEMORY, ...args]);
+  // A process starts with its parent's peak memory as its own, so a small shell stands in between.
+  const run = await timeProgram('sh', [
+    '-c',
+    '"$@"; exit $?',
+    'sh',
+    process.execPath,
+    '--import',
+    REPORT_MEMORY,
+    ...args,
+  ]);
   return { ...run, megabytes: Math.round(Number(/^peak (\d+)$/m.exec(run.stderr)?.[1]) / 1024) };
 }
 
