@@ -4,8 +4,7 @@ import { quote } from './source-file.js';
 
 export type Path = readonly PropertyKey[];
 
-const MAX_DEPTH = 50;
-const MAX_VALUES = 2_000_000;
+const MAX_VALUES = 1_000_000;
 const CHARACTERS_PER_VALUE = 100;
 
 class TooLarge extends Error {
@@ -35,9 +34,8 @@ export function toTree(root: ParsedNode | null, text: string, budget: { values: 
     throw new TooLarge(`With its aliases written out, this file has more than ${limit} values.`, node.range[0]);
   }
 
-  function convert(node: ParsedNode | null, depth: number): unknown {
+  function convert(node: ParsedNode | null): unknown {
     if (node === null) return null;
-    if (depth > MAX_DEPTH) throw new TooLarge(`This is nested more than ${MAX_DEPTH} levels deep.`, node.range[0]);
     if (isAlias(node)) return fromAlias(node);
     if (node.tag?.startsWith('!')) {
       report(node, `YAML reads ${node.tag} as a tag. If it is a value, put it in quotes: ${quote(node.tag)}.`);
@@ -45,7 +43,7 @@ export function toTree(root: ParsedNode | null, text: string, budget: { values: 
     }
     const before = budget.values;
     spend(node, 1);
-    const value = isScalar(node) ? fromScalar(node) : isMap(node) ? fromMap(node, depth) : fromList(node, depth);
+    const value = isScalar(node) ? fromScalar(node) : isMap(node) ? fromMap(node) : fromList(node);
     if (node.anchor) anchors.set(node.anchor, { value, size: budget.values - before });
     return value;
   }
@@ -68,26 +66,26 @@ export function toTree(root: ParsedNode | null, text: string, budget: { values: 
     return node.value === null ? null : node.source;
   }
 
-  function fromList(node: YAMLSeq.Parsed, depth: number): unknown[] {
-    const list = node.items.map((item) => convert(item, depth + 1));
+  function fromList(node: YAMLSeq.Parsed): unknown[] {
+    const list = node.items.map((item) => convert(item));
     offsets.set(list, new Map(node.items.map((item, index) => [index, (item.range ?? node.range)[0]])));
     return list;
   }
 
-  function fromMap(node: YAMLMap.Parsed, depth: number): Record<string, unknown> | undefined {
+  function fromMap(node: YAMLMap.Parsed): Record<string, unknown> | undefined {
     const map: Record<string, unknown> = {};
     const places = new Map<PropertyKey, number>();
     const written = new Set<string>();
     offsets.set(map, places);
 
     for (const pair of node.items) {
-      const key = convert(pair.key, depth + 1);
+      const key = convert(pair.key);
       if (typeof key !== 'string') {
         const braces = 'YAML reads {{ }} as a map. Put the value in quotes, as in "admin:{{SessionName}}".';
         report(node, isMap(pair.key) ? braces : 'A key must be text.');
         return undefined;
       }
-      const value = convert(pair.value, depth + 1);
+      const value = convert(pair.value);
       if (key === '<<') {
         for (const source of [value].flat()) {
           if (isRecord(source)) inherit(map, places, source);
@@ -114,7 +112,7 @@ export function toTree(root: ParsedNode | null, text: string, budget: { values: 
 
   function convertRoot(): unknown {
     try {
-      return convert(root, 0) ?? null;
+      return convert(root) ?? null;
     } catch (error) {
       if (!(error instanceof TooLarge)) throw error;
       faults.push(error);

@@ -14,7 +14,9 @@ export function readAwsAuth(documents: YamlDocument[]): Found | undefined {
       object: asMap(item),
     })),
   ]);
-  const [first, second] = objects.filter(({ object }) => asMap(object.metadata).name === 'aws-auth');
+  const [first, second] = objects.filter(
+    ({ object }) => 'mapRoles' in asMap(object.data) || asMap(object.metadata).name === 'aws-auth',
+  );
   if (!first) return undefined;
   const { document, path, object } = first;
   if (second) {

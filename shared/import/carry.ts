@@ -32,8 +32,8 @@ function accept<T>(schema: z.ZodType<T>, value: unknown, key: string, lost: Note
 }
 
 export function carryEntry(found: FoundEntry, note: Note): Declaration | undefined {
-  const leftOut = (what: string) => (why: string) => note(`${what}: ${why}`);
-  const whole = leftOut('Left out');
+  const whole = (why: string) => note(`Left out: ${why}`);
+  const part = (why: string) => note(`Left out in part: ${why}`);
   const { permissionSet } = found;
   const principal = permissionSet
     ? accept(eks.permissionSet, permissionSet, 'permissionSet', whole)
@@ -61,15 +61,13 @@ export function carryEntry(found: FoundEntry, note: Note): Declaration | undefin
   const username = present(found.username);
   const isCustom = standard && username !== undefined && !isGeneratedUsername(principalArn, String(username));
   const carriedGroups = (standard ? ownGroups : []).flatMap(
-    (group) => accept(eks.kubernetesGroup, group, 'kubernetesGroups', leftOut('Left out a group')) ?? [],
+    (group) => accept(eks.kubernetesGroup, group, 'kubernetesGroups', part) ?? [],
   );
-  const carriedPolicies = (takesPolicies ? policies : []).flatMap(
-    (policy) => carryPolicy(policy, leftOut('Left out a policy')) ?? [],
-  );
+  const carriedPolicies = (takesPolicies ? policies : []).flatMap((policy) => carryPolicy(policy, part) ?? []);
   const { principalArn: _, ...access } = declareEntry({
     principalArn,
     type,
-    username: isCustom ? accept(eks.username, username, 'username', leftOut('Left out its username')) : undefined,
+    username: isCustom ? accept(eks.username, username, 'username', part) : undefined,
     kubernetesGroups: sortedSet(carriedGroups),
     accessPolicies: mergePolicies(carriedPolicies, 'aws'),
   });

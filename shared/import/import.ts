@@ -127,7 +127,7 @@ class Supplier {
   require(key: 'cluster' | 'endpoint', inFile: unknown): string {
     const name = this.take(key, inFile);
     if (name !== undefined) return name;
-    throw new UserError(`${this.file.name} does not say which ${key} its access is for. Name it with --${key}.`);
+    throw new UserError(`${this.file.name} names no valid ${key} for its access. Name it with --${key}.`);
   }
 
   unused(): ReviewNote[] {

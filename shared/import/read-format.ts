@@ -62,7 +62,7 @@ function parseJson({ name, text }: SourceFile): unknown {
     // The parser's own message may quote the file, and a state holds secrets.
     const position = / in JSON at position (\d+)/.exec(String(error))?.[1];
     const where = position ? ` at line ${text.slice(0, Number(position)).split('\n').length}` : '';
-    throw new UserError(`${name} is not valid JSON${where}. It may have been cut short: export it again.`);
+    throw new UserError(`${name} is not valid JSON${where}. If it was cut short, export it again.`);
   }
 }
 

@@ -222,6 +222,7 @@ describe('a faulty document', () => {
     [`${HEAD}<<<<<<< HEAD\nmode: notify\n=======\n`, 'merge conflict'],
     [`${HEAD}x-a: &a [*a]`, 'No anchor &a ends before this alias'],
     [`${HEAD}"\\e[2J": 1`, 'Unknown key "\\u001b[2J"'],
+    [`${HEAD}mode:\u00A0notify\nunmanaged: low`, 'no-break space'],
     ['version: 2\nregions: all', 'reads only version: 1'],
     ['version: 1', 'regions is missing'],
     ['regions: all', 'version is missing'],
@@ -248,7 +249,7 @@ describe('a faulty document', () => {
   ])('is refused for a bomb of %s', (_, repeat) => {
     const levels = Array.from({ length: 30 }, (_, n) => `x-${n + 1}: &a${n + 1} ${repeat(`*a${n}`)}`);
     expect(faults(`${HEAD}x-0: &a0 { a: b }\n${levels.join('\n')}`)).toEqual([
-      expect.stringContaining('more than 2,000,000 values'),
+      expect.stringContaining('more than 1,000,000 values'),
     ]);
   });
 

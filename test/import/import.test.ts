@@ -131,7 +131,7 @@ describe('a state', () => {
       return run('pulumi', stack);
     };
     const encrypted = withGroups({ ciphertext: 'SECRET' });
-    expect(encrypted.review).toEqual(containing('--show-secrets', 'Left out a group'));
+    expect(encrypted.review).toEqual(containing('--show-secrets', 'Left out in part'));
     expect(encrypted.text).not.toContain('SECRET');
     expect(withGroups({ plaintext: '["deployers"]' }).text).toBe(run('pulumi', fixture('pulumi.json')).text);
   });
@@ -309,13 +309,13 @@ describe.each(FIXTURES)('%s from %s', (format, name, options) => {
 
 it('does not quote a state that is broken next to a secret', () => {
   expect(() => run('terraform', '{"password": SECRET}')).toThrow(
-    /^input is not valid JSON\. It may have been cut short: export it again\.$/,
+    /^input is not valid JSON\. If it was cut short, export it again\.$/,
   );
 });
 
 it('refuses an alias bomb, in a file or inside mapRoles', () => {
   const bomb = `a0: &a0 x\n${Array.from({ length: 30 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}, *a${n}]`).join('\n')}`;
-  expect(() => run('eksctl', bomb)).toThrow('more than 2,000,000 values');
+  expect(() => run('eksctl', bomb)).toThrow('more than 1,000,000 values');
   expect(() => run('aws-auth', { metadata: { name: 'aws-auth' }, data: { mapRoles: bomb } })).toThrow(
     /mapRoles, line \d+: With its aliases/,
   );
