@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { LISTED_POLICIES, UNLISTED_POLICIES } from '../../sandbox/account/access-policies.js';
 import { parseDesiredState } from '../../shared/desired/parse.js';
 
 const HEAD = 'version: 1\nregions: [eu-west-1]\n';
@@ -92,6 +93,12 @@ describe('a valid document', () => {
       type: 'EC2',
       accessPolicies: [{ policyArn: 'AmazonEKSAutoNodePolicy', accessScope: { type: 'cluster' } }],
     });
+  });
+
+  it('takes no real policy for a misspelling of another', () => {
+    const names = [...LISTED_POLICIES, ...UNLISTED_POLICIES];
+    const policies = names.map((policyArn) => ({ policyArn, accessScope: { type: 'cluster' } }));
+    expect(entry(`accessPolicies: ${JSON.stringify(policies)}`).accessPolicies).toEqual(policies);
   });
 
   it('takes entry types and policies that EKS may add', () => {
