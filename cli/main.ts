@@ -1,8 +1,17 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import { addControls } from './commands/controls.js';
+import { addDemo } from './commands/demo.js';
 import { addImport } from './commands/import.js';
 import { addInit } from './commands/init.js';
+import { addPlan } from './commands/plan.js';
+import { addPublish } from './commands/publish.js';
+import { addRemediate } from './commands/remediate.js';
+import { addSandbox } from './commands/sandbox.js';
+import { addScan } from './commands/scan.js';
+import { addTestAlert } from './commands/test-alert.js';
+import { addUndo } from './commands/undo.js';
 import { addValidate } from './commands/validate.js';
 import { fail, survivePipeClosing } from './output.js';
 
@@ -10,12 +19,31 @@ import { fail, survivePipeClosing } from './output.js';
 const program = new Command('access-drift')
   .description(`${manifest.description}.`)
   .version(manifest.version)
-  .showHelpAfterError('Add --help to see what the command takes.');
+  .showHelpAfterError('Add --help to see what the command takes.')
+  .addHelpText(
+    'after',
+    '\nExit codes: 0 clean, 1 could not run or write, 2 drift remains, 3 a target was not checked.',
+  );
+
+program.commandsGroup('Try it:');
+addDemo(program);
+addSandbox(program);
 
 program.commandsGroup('Declare access:');
 addInit(program);
 addImport(program);
 addValidate(program);
+addPublish(program);
+
+program.commandsGroup('Find and repair drift:');
+addScan(program);
+addPlan(program);
+addRemediate(program);
+addUndo(program);
+
+program.commandsGroup('Operate:');
+addControls(program);
+addTestAlert(program);
 
 // The SDK's notice about Node's release schedule would come before every result.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';

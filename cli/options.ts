@@ -29,8 +29,24 @@ export interface DeployedOptions {
   function: string;
 }
 
-export interface FailOnOptions {
+export interface ReportOptions {
+  format: string;
   failOn: Severity | 'never';
+}
+
+export interface PlanOptions {
+  allow?: Guard[];
+  finding?: string[];
+}
+
+export interface RepairOptions extends AwsOptions, SourceOptions, DeployedOptions, ReportOptions, PlanOptions {
+  yes?: boolean;
+  approve?: string;
+  wait: string;
+}
+
+export interface ControlOptions extends AwsOptions, SourceOptions, DeployedOptions {
+  format: string;
 }
 
 export function addOptions(command: Command, ...options: (Option | Option[])[]): Command {
@@ -70,6 +86,14 @@ export function scopeOf({ region, cluster, endpoint }: ScopeOptions): Omit<Scope
   };
 }
 
+export function findingOption(): Option {
+  return listOption('--finding <id...>', 'only what these findings need').helpGroup('Narrowing:');
+}
+
+export function planRequestOf(options: ScopeOptions & PlanOptions) {
+  return { ...scopeOf(options), findings: options.finding, allow: options.allow };
+}
+
 export function desiredOption(): Option {
   return new Option('--desired <source...>', `files, directories or ssm:NAME (default: ${DEFAULT_DESIRED})`);
 }
@@ -105,6 +129,21 @@ export function deployedOptions(): Option[] {
   return [deployed.helpGroup('AWS:'), functionOption()].map((option) =>
     option.conflicts(['desired', 'state', 'maxRate']),
   );
+}
+
+export function repairOptions(): Option[] {
+  return [
+    desiredOption(),
+    new Option('-y, --yes', 'do not ask').conflicts('approve'),
+    new Option('--approve <plan-id>', 'do not ask, but refuse if the plan is no longer this one'),
+    allowOption(),
+    new Option('--wait <duration>', 'how long to wait for VPN rules to settle').default('30m'),
+    formatOption('text', 'json'),
+    failOnOption(),
+    stateOption(),
+    ...deployedOptions(),
+    ...awsOptions(),
+  ];
 }
 
 function collect(value: string, earlier: string[] = []): string[] {

@@ -2,6 +2,9 @@ import { WriteStream } from 'node:tty';
 import { inspect } from 'node:util';
 import { describeError, UserError } from '../shared/model/errors.js';
 import { printable } from '../shared/model/text.js';
+import type { TerminalOptions } from '../shared/report/terminal.js';
+
+const WIDEST_TEXT = 120;
 
 /** A result, on stdout. */
 export function print(text: string): void {
@@ -14,13 +17,24 @@ export function printJson(value: unknown): void {
 
 /** Anything that is not the result, on stderr. */
 export function note(text: string): void {
+  clearProgressLine();
   process.stderr.write(`${text.split('\n').map(printable).join('\n')}\n`);
 }
 
-/** Follows Node's own rules for a terminal, `NO_COLOR` and `FORCE_COLOR`. */
-export function wantsColor(): boolean {
-  const { stdout, env } = process;
-  return (stdout.isTTY || env.FORCE_COLOR !== undefined) && WriteStream.prototype.hasColors();
+export function canRedraw(): boolean {
+  return process.stderr.isTTY && process.env.TERM !== 'dumb';
+}
+
+export function clearProgressLine(): void {
+  if (!canRedraw()) return;
+  process.stderr.cursorTo(0);
+  process.stderr.clearLine(0);
+}
+
+/** Colour follows Node's own rules for a terminal, `NO_COLOR` and `FORCE_COLOR`. */
+export function terminalOf({ isTTY, columns }: NodeJS.WriteStream): TerminalOptions {
+  const color = (isTTY || process.env.FORCE_COLOR !== undefined) && WriteStream.prototype.hasColors();
+  return { color, width: isTTY ? Math.min(columns, WIDEST_TEXT) : undefined };
 }
 
 export function fail(error: unknown): void {

@@ -1,26 +1,23 @@
 import type { Progress } from '../shared/model/report.js';
 import { count, printable } from '../shared/model/text.js';
+import { canRedraw, clearProgressLine } from './output.js';
+
+type Activity = Progress | { stage: 'invoke'; functionName: string };
 
 const TERMINAL_INTERVAL_MS = 100;
 const LOG_INTERVAL_MS = 5000;
 
 /** Shows progress on stderr while `work` runs: one line that is redrawn on a terminal, and now and then a line in a log. */
-export async function withProgress<T>(work: (onProgress: (progress: Progress) => void) => Promise<T>): Promise<T> {
+export async function withProgress<T>(work: (onProgress: (progress: Activity) => void) => Promise<T>): Promise<T> {
   const { stderr } = process;
-  const redraws = stderr.isTTY && process.env.TERM !== 'dumb';
+  const redraws = canRedraw();
   const startedAt = Date.now();
-  let latest: Progress | undefined;
-
-  function clear(): void {
-    if (!redraws) return;
-    stderr.cursorTo(0);
-    stderr.clearLine(0);
-  }
+  let latest: Activity | undefined;
 
   function show(): void {
     if (!latest) return;
     const line = `${printable(describeProgress(latest))} (${Math.round((Date.now() - startedAt) / 1000)}s)`;
-    clear();
+    clearProgressLine();
     // A line that wraps cannot be redrawn.
     stderr.write(redraws ? line.slice(0, (stderr.columns || 80) - 1) : `${line}\n`);
   }
@@ -34,15 +31,16 @@ export async function withProgress<T>(work: (onProgress: (progress: Progress) =>
     });
   } finally {
     clearInterval(timer);
-    clear();
+    clearProgressLine();
   }
 }
 
-function waitingFor(progress: Progress | undefined): string | undefined {
+function waitingFor(progress: Activity | undefined): string | undefined {
   return progress?.stage === 'apply' ? progress.waitingFor : undefined;
 }
 
-function describeProgress(progress: Progress): string {
+function describeProgress(progress: Activity): string {
+  if (progress.stage === 'invoke') return `Waiting for ${progress.functionName}`;
   if (progress.stage === 'read') {
     const { targets, targetsDone, entries, entriesDone } = progress;
     return `Reading: ${targetsDone} of ${count(targets, 'target')}, ${entriesDone} of ${count(entries, 'entry', 'entries')}`;

@@ -1,0 +1,20 @@
+import { type Command, InvalidArgumentError } from 'commander';
+
+export interface SandboxOptions {
+  port?: number;
+  drift: boolean;
+}
+
+export function addSandbox(program: Command): void {
+  program
+    .command('sandbox')
+    .description("serve the demo's account on this machine, for trying the other commands")
+    .option('--port <port>', 'the port on 127.0.0.1 (default: a free one)', port)
+    .option('--no-drift', 'start with the account in sync')
+    .action(async (options: SandboxOptions) => (await import('../serve-sandbox.js')).serveSandbox(options));
+}
+
+function port(value: string): number {
+  if (!/^\d+$/.test(value) || Number(value) > 65_535) throw new InvalidArgumentError('Give a number up to 65535.');
+  return Number(value);
+}

@@ -1,0 +1,29 @@
+import type { Aws } from '../shared/aws/connection.js';
+import { fileSource } from '../shared/desired/files.js';
+import type { DesiredSource } from '../shared/model/desired.js';
+import { UserError } from '../shared/model/errors.js';
+import { DEFAULT_PARAMETER } from '../shared/model/names.js';
+import { newRunId, type RunContext } from '../shared/run/context.js';
+import { openStore } from './open-store.js';
+import { DEFAULT_DESIRED, type SourceOptions } from './options.js';
+
+const SSM_PREFIX = /^ssm:/i;
+
+/** What the engine needs for a run on this machine. Load it with `import()`. */
+export async function localContext(aws: Aws, { desired, state }: SourceOptions): Promise<RunContext> {
+  return {
+    aws,
+    desired: await openDesired(aws, desired ?? [DEFAULT_DESIRED]),
+    store: state === undefined ? undefined : await openStore(aws, state),
+    runId: newRunId(new Date()),
+  };
+}
+
+async function openDesired(aws: Aws, sources: string[]): Promise<DesiredSource> {
+  const parameter = sources.find((source) => SSM_PREFIX.test(source));
+  if (parameter === undefined) return fileSource(sources);
+  if (sources.length > 1)
+    throw new UserError(`--desired takes either files or one parameter. Give ${parameter} alone.`);
+  const { parameterSource } = await import('../shared/desired/parameter.js');
+  return parameterSource(aws, parameter.replace(SSM_PREFIX, '') || DEFAULT_PARAMETER);
+}

@@ -1,0 +1,84 @@
+import { demoAccount, demoDesiredState, driftDemoAccount } from '../sandbox/demo-account.js';
+import { isolateEnvironment } from '../sandbox/environment.js';
+import { type Sandbox, startSandbox } from '../sandbox/sandbox.js';
+import type { Aws } from '../shared/aws/connection.js';
+import { parameterSource } from '../shared/desired/parameter.js';
+import { publish } from '../shared/desired/publish.js';
+import { DEFAULT_FUNCTION, DEFAULT_PARAMETER } from '../shared/model/names.js';
+import type { Report } from '../shared/model/report.js';
+import { exitCodeOf } from '../shared/report/exit-code.js';
+import { terminal } from '../shared/report/terminal.js';
+import { textReport } from '../shared/report/text.js';
+import { newRunId, type RunContext } from '../shared/run/context.js';
+import { notify } from '../shared/run/notify.js';
+import { perform } from '../shared/run/perform.js';
+import { parseRequest } from '../shared/run/requests.js';
+import { recordScan, reportOf, scan } from '../shared/run/scan.js';
+import { s3Store } from '../shared/store/s3.js';
+import { print, terminalOf } from './output.js';
+import { withAws } from './with-aws.js';
+
+/** Everything printed after a heading comes from the real engine, calling a simulated account through the real SDK. */
+export async function tellDemoStory(): Promise<void> {
+  const sandbox = await startSandbox(demoAccount);
+  isolateEnvironment(process.env, sandbox.url);
+  try {
+    await withAws({}, (aws) => tell(aws, sandbox));
+  } finally {
+    await sandbox.close();
+  }
+}
+
+async function tell(aws: Aws, { account }: Sandbox): Promise<void> {
+  const style = terminalOf(process.stdout);
+  const { line, row } = terminal(style);
+  const heading = (text: string) => print(`\n${line(['heading', `== ${text}`])}`);
+  const show = (report: Report, outcomeOnly = false) => print(`\n${textReport(report, { ...style, outcomeOnly })}`);
+
+  const store = s3Store(aws, 'access-drift-state');
+  const desired = parameterSource(aws, DEFAULT_PARAMETER);
+  const newRun = (): RunContext => ({ aws, desired, store, runId: newRunId(new Date()) });
+  const topic = (name: string) => account.arn('sns', aws.homeRegion, name);
+  const channel = {
+    topicArn: topic('access-drift'),
+    emailTopicArn: topic('access-drift-email'),
+    accountName: account.alias,
+    functionName: DEFAULT_FUNCTION,
+  };
+
+  async function scanAndShow(): Promise<Report> {
+    const run = newRun();
+    const result = await scan(run, {});
+    await recordScan(run, result);
+    const report = reportOf(result);
+    show(report);
+    return report;
+  }
+
+  print(row(0, undefined, ['faint', 'A simulated AWS account, served on this machine. No real account is called.']));
+  heading(`1. ${account.alias} declares who may use its EKS clusters and its VPN, and a scan agrees`);
+  await publish(aws, { parameter: DEFAULT_PARAMETER, files: [{ name: 'access.yaml', text: demoDesiredState }] });
+  await scanAndShow();
+
+  heading('2. Over a busy week, people change things by hand');
+  print(['', ...driftDemoAccount(account).map((change) => row(4, ['plain', '-'], change))].join('\n'));
+
+  heading('3. The next scan finds the drift');
+  await scanAndShow();
+
+  heading('4. One alert goes out. This is the email; Slack gets the same news');
+  await notify(newRun(), channel);
+  for (const { subject, message } of account.messages.filter(({ topicArn }) => topicArn === channel.emailTopicArn)) {
+    const lines = [`Subject: ${subject}`, '', ...message.split('\n')];
+    print(['', ...lines.map((text) => line(['faint', '  | '], text).trimEnd())].join('\n'));
+  }
+
+  heading('5. An engineer runs access-drift remediate');
+  show((await perform(newRun(), parseRequest({ action: 'remediate' }))) as Report, true);
+
+  heading('6. A second scan');
+  process.exitCode = exitCodeOf(await scanAndShow(), 'low');
+
+  print(`\nTry the other commands on this account:\n${line('  ', ['command', 'access-drift sandbox'])}`);
+  print(`Write a baseline of your own, with read-only calls:\n${line('  ', ['command', 'access-drift init'])}`);
+}

@@ -1,0 +1,51 @@
+import { constants } from 'node:os';
+import { note } from './output.js';
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+type Signal = (typeof SIGNALS)[number];
+
+/** `npx` and `npm run` pass on a Ctrl-C that the terminal has already delivered, so one press arrives twice. */
+const ECHO_MS = 1000;
+
+/** Lets a repair stop between two writes, and report what it did. A second Ctrl-C ends it at once. */
+export async function stoppingSafely<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const controller = new AbortController();
+  let firstAt = Infinity;
+  return handlingSignals(
+    (name) => {
+      if (Date.now() - firstAt > ECHO_MS)
+        quit(name, 'Quit. A write may be half done: run the command again to finish.');
+      if (controller.signal.aborted) return;
+      firstAt = Date.now();
+      note('Stopping after the write in flight. Press Ctrl-C again to quit at once.');
+      process.exitCode = exitCodeFor(name);
+      controller.abort();
+    },
+    () => work(controller.signal),
+  );
+}
+
+/** Nothing can stop a function that has been invoked, and the user must not think otherwise. */
+export function leavingItRunning<T>(work: () => Promise<T>): Promise<T> {
+  const message =
+    'Stopped waiting. The function carries on with the repair. Check with: access-drift status --deployed';
+  return handlingSignals((name) => quit(name, message), work);
+}
+
+async function handlingSignals<T>(handler: (name: Signal) => void, work: () => Promise<T>): Promise<T> {
+  for (const name of SIGNALS) process.on(name, handler);
+  try {
+    return await work();
+  } finally {
+    for (const name of SIGNALS) process.off(name, handler);
+  }
+}
+
+function quit(name: Signal, message: string): never {
+  note(message);
+  process.exit(exitCodeFor(name));
+}
+
+function exitCodeFor(name: Signal): number {
+  return 128 + constants.signals[name];
+}

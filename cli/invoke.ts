@@ -1,0 +1,50 @@
+import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import type { Aws } from '../shared/aws/connection.js';
+import { describeError, errorCode, UserError } from '../shared/model/errors.js';
+
+/** A function can run for 15 minutes, and sends nothing until it is done. */
+const LONGEST_SILENCE_MS = 16 * 60_000;
+
+// A retry after a lost answer would run the repair a second time.
+const ONE_PATIENT_ATTEMPT = {
+  maxAttempts: 1,
+  requestHandler: { connectionTimeout: 10_000, socketTimeout: LONGEST_SILENCE_MS },
+};
+
+/** Calls the stack's remediate function once, and gives its reply. */
+export async function invoke(aws: Aws, functionName: string, payload: object): Promise<unknown> {
+  const region = /^arn:[^:]+:lambda:([^:]+):/.exec(functionName)?.[1] ?? aws.homeRegion;
+  const { FunctionError, Payload } = await aws
+    .client(LambdaClient, region, ONE_PATIENT_ATTEMPT)
+    .send(new InvokeCommand({ FunctionName: functionName, Payload: JSON.stringify(payload) }))
+    .catch((error) => {
+      throw explain(error, functionName, region);
+    });
+  const reply = JSON.parse(Payload?.transformToString() || 'null');
+  if (FunctionError) {
+    const reason = reply?.errorMessage ?? FunctionError;
+    throw new UserError(
+      reply?.errorType === 'UserError' ? reason : `${functionName} failed: ${reason}\nIts log has the details.`,
+    );
+  }
+  if (reply?.schemaVersion !== 1) {
+    throw new UserError(
+      `${functionName} gave a reply that this version cannot read. Check --function, and that the stack and the CLI are the same version.`,
+    );
+  }
+  return reply;
+}
+
+function explain(error: NodeJS.ErrnoException, functionName: string, region: string): Error {
+  if (errorCode(error) === 'ResourceNotFoundException') {
+    return new UserError(
+      `There is no function ${functionName} in ${region}. Deploy the stack, or say where it is with --home-region or --function.`,
+    );
+  }
+  if (errorCode(error) === 'TimeoutError' || error.code === 'ECONNRESET') {
+    return new UserError(
+      `No answer came from ${functionName} (${describeError(error)}). It may have run, or still be running, so the request was not sent again. Check with: access-drift status --deployed`,
+    );
+  }
+  return error;
+}
