@@ -1,0 +1,115 @@
+import pMap from 'p-map';
+import { sortedSet } from '../model/collections.js';
+import { UserError } from '../model/errors.js';
+import { shortHash } from '../model/hash.js';
+import { STORE_PREFIXES } from '../model/names.js';
+import { type TargetRef, targetKey } from '../model/target.js';
+import { byText } from '../model/text.js';
+import { readDocument, updateDocument } from '../store/documents.js';
+import type { Store } from '../store/store.js';
+import { DAY_LOG, type DayLog, type Read, TARGET_MONTH, type TargetMonth } from './documents.js';
+
+const READS = `${STORE_PREFIXES.history}reads/`;
+const ACCESS = `${STORE_PREFIXES.history}access/`;
+
+export const STORE_CALLS = { concurrency: 8 };
+
+/** How many days' logs are searched, each way, for the reads on either side of a span. */
+const MOST_DAYS_SEARCHED = 31;
+
+export const dayOf = (time: string) => time.slice(0, 10);
+export const monthOf = (time: string) => time.slice(0, 7);
+
+const dayKey = (day: string) => `${READS}${day}.json`;
+// Hashed, since cluster names may differ by letter case alone and some file systems' names may not.
+const monthKey = (month: string, target: TargetRef) => `${ACCESS}${month}/${shortHash(targetKey(target), 16)}.json`;
+
+/** The history's documents, for one run or one question. It fetches each day's log once. */
+export class Archive {
+  private readonly logs = new Map<string, DayLog | undefined>();
+  private listed?: string[];
+
+  constructor(private readonly store: Store) {}
+
+  /** The days on which something was read, oldest first. */
+  async days(): Promise<string[]> {
+    this.listed ??= (await this.store.list(READS)).flatMap((key) => /\/(\d{4}-\d\d-\d\d)\.json$/.exec(key)?.[1] ?? []);
+    return this.listed;
+  }
+
+  async log(day: string): Promise<DayLog | undefined> {
+    if (!this.logs.has(day)) this.logs.set(day, await readDocument<DayLog>(this.store, dayKey(day), DAY_LOG));
+    return this.logs.get(day);
+  }
+
+  /** Oldest first. */
+  async readsOn(days: string[]): Promise<Read[]> {
+    const logs = await pMap(days, (day) => this.log(day), STORE_CALLS);
+    return logs.flatMap((log) => {
+      const views = new Map(log?.views.map((view) => [view.id, view]));
+      return (log?.reads ?? []).flatMap((read) => {
+        const view = views.get(read.view);
+        return view ? { ...read, view } : [];
+      });
+    });
+  }
+
+  /** The reads of a span, and of as many days on each side as it takes for those `outside` it to be enough. */
+  async readsAround(since: string, until: string, isEnough: (outside: Read[], all: Read[]) => boolean) {
+    const days = await this.days();
+    const earlier = days.filter((day) => day < dayOf(since)).slice(-MOST_DAYS_SEARCHED);
+    const later = days.filter((day) => day > dayOf(until)).slice(0, MOST_DAYS_SEARCHED);
+    let reads = await this.readsOn(days.filter((day) => day >= dayOf(since) && day <= dayOf(until)));
+    for (;;) {
+      const before = reads.filter(({ finishedAt }) => finishedAt <= since);
+      const after = reads.filter(({ startedAt }) => startedAt > until);
+      const back = earlier.length > 0 && !isEnough(before, reads) ? earlier.splice(-1) : [];
+      const on = later.length > 0 && !isEnough(after, reads) ? later.splice(0, 1) : [];
+      if (back.length + on.length === 0) return reads;
+      reads = [...(await this.readsOn(back)), ...reads, ...(await this.readsOn(on))];
+    }
+  }
+
+  /** Harmless to repeat. */
+  async addRead(account: string, { view, ...times }: Read): Promise<void> {
+    const day = dayOf(times.startedAt);
+    const read = { ...times, view: view.id };
+    const add = (log: DayLog = { schemaVersion: 1, account, views: [], reads: [] }) => {
+      this.checkAccount(log, account);
+      const isRepeat = log.reads.some(
+        (other) => other.runId === read.runId && other.startedAt === read.startedAt && other.view === read.view,
+      );
+      if (isRepeat) return log;
+      return {
+        ...log,
+        views: log.views.some(({ id }) => id === view.id) ? log.views : [...log.views, view],
+        reads: [...log.reads, read].sort((a, b) => byText(a.startedAt + a.finishedAt, b.startedAt + b.finishedAt)),
+      };
+    };
+    this.logs.set(day, await updateDocument(this.store, dayKey(day), add, DAY_LOG));
+    this.listed = sortedSet([...(await this.days()), day]);
+  }
+
+  checkAccount(log: DayLog | undefined, account: string): void {
+    if (!log || log.account === account) return;
+    throw new UserError(
+      `${this.store.location} holds the history of account ${log.account}, not ${account}. Give each account its own --state.`,
+    );
+  }
+
+  /** Tells which targets have a checkpoint in this month, for one call. */
+  async checkpointsIn(month: string): Promise<(target: TargetRef) => boolean> {
+    const keys = new Set(await this.store.list(`${ACCESS}${month}/`));
+    return (target) => keys.has(monthKey(month, target));
+  }
+
+  targetMonth(month: string, target: TargetRef): Promise<TargetMonth | undefined> {
+    return readDocument<TargetMonth>(this.store, monthKey(month, target), TARGET_MONTH);
+  }
+
+  async changeTargetMonth(month: string, target: TargetRef, change: (known: TargetMonth) => Partial<TargetMonth>) {
+    const empty: TargetMonth = { schemaVersion: 1, target, states: [], attributions: [] };
+    const merge = (known = empty) => ({ ...known, ...change(known) });
+    await updateDocument(this.store, monthKey(month, target), merge, TARGET_MONTH);
+  }
+}

@@ -1,0 +1,104 @@
+import * as z from 'zod';
+import type { DesiredRevision } from '../model/desired.js';
+import type { Actor } from '../model/finding.js';
+
+// What is stored is what each run saw, never what it concluded. Changes and gaps are worked out when they are asked
+// for, so the order in which runs arrive does not matter.
+
+const time = z.iso.datetime();
+const strings = z.array(z.string());
+const target = z.object({ type: z.enum(['cluster', 'vpn-endpoint', 'region']), region: z.string(), name: z.string() });
+
+const accessScope = z.union([
+  z.object({ type: z.literal('cluster') }),
+  z.object({ type: z.literal('namespace'), namespaces: strings }),
+]);
+
+const ENTRY_GRANT = z.object({
+  principalArn: z.string(),
+  type: z.string(),
+  username: z.string().optional(),
+  kubernetesGroups: strings,
+  accessPolicies: z.array(z.object({ policyArn: z.string(), accessScope })),
+  createdAt: z.string(),
+  /** Its role or user is gone or was re-created, so it grants nothing. */
+  dead: z.enum(['orphaned', 'stale']).optional(),
+});
+
+const RULE_GRANT = z.object({
+  targetNetworkCidr: z.string(),
+  accessGroupId: z.string().optional(),
+  groupName: z.string().optional(),
+});
+
+const CONTENT = z.object({
+  grants: z.array(z.union([ENTRY_GRANT, RULE_GRANT])),
+  /** Set if only these principals were read. */
+  only: strings.optional(),
+  /** What IAM could not list, so that `dead` is not known. */
+  unlistedPrincipals: strings.optional(),
+});
+
+const ACTOR: z.ZodType<Actor> = z.object({
+  name: z.string(),
+  arn: z.string(),
+  time: z.string(),
+  eventName: z.string(),
+  eventId: z.string(),
+});
+
+const ATTRIBUTION = z.object({
+  subject: z.string(),
+  /** The start of the read that first saw the change. */
+  seenAt: time,
+  actor: ACTOR,
+  /** The first of the calls that made the change, if that is known. The actor's is the last. */
+  firstCallAt: time.optional(),
+  /** Asked for so soon that CloudTrail may not have had every call yet. */
+  provisional: z.boolean().optional(),
+});
+
+/** One target in one month. Its first state is the checkpoint; one with a `base` holds only what differs from that. */
+export const TARGET_MONTH = z.object({
+  schemaVersion: z.literal(1),
+  target,
+  states: z.array(CONTENT.extend({ id: z.string(), base: z.string().optional(), removed: strings.optional() })),
+  attributions: z.array(ATTRIBUTION),
+});
+
+const BLINDNESS = z.object({ cause: z.enum(['unreadable', 'not-covered']), reason: z.string() });
+const REVISION: z.ZodType<DesiredRevision> = z.object({ version: z.string(), source: z.string().optional() });
+
+/** What a run looked for and found. Runs that found the same share one. */
+const VIEW = z.object({
+  id: z.string(),
+  desiredState: REVISION,
+  scope: z.object({
+    regions: strings.optional(),
+    clusters: strings.optional(),
+    endpoints: strings.optional(),
+    targets: z.array(target).optional(),
+  }),
+  regions: strings,
+  unlisted: z.array(z.object({ type: target.shape.type, region: z.string(), reason: z.string() })),
+  targets: z.array(
+    z.union([target.extend({ state: z.string(), partial: z.boolean().optional() }), target.extend(BLINDNESS.shape)]),
+  ),
+});
+
+const READ = z.object({ runId: z.string(), startedAt: time, finishedAt: time, view: z.string() });
+
+/** The reads that started on one day, in UTC. */
+export const DAY_LOG = z
+  .object({ schemaVersion: z.literal(1), account: z.string(), views: z.array(VIEW), reads: z.array(READ).min(1) })
+  .refine(({ views, reads }) => reads.every(({ view }) => views.some(({ id }) => id === view)), { path: ['views'] });
+
+export type EntryGrant = z.infer<typeof ENTRY_GRANT>;
+export type Content = z.infer<typeof CONTENT>;
+export type Grant = Content['grants'][number];
+export type Attribution = z.infer<typeof ATTRIBUTION>;
+export type TargetMonth = z.infer<typeof TARGET_MONTH>;
+export type Blindness = z.infer<typeof BLINDNESS>;
+export type View = z.infer<typeof VIEW>;
+export type DayLog = z.infer<typeof DAY_LOG>;
+export type Read = Omit<z.infer<typeof READ>, 'view'> & { view: View };

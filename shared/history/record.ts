@@ -1,0 +1,90 @@
+import pMap from 'p-map';
+import { indexIam } from '../compare/iam.js';
+import { latest } from '../ledger/time.js';
+import type { PinnedState } from '../model/desired.js';
+import { UserError } from '../model/errors.js';
+import { shortHash } from '../model/hash.js';
+import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
+import type { TargetRef } from '../model/target.js';
+import type { Store } from '../store/store.js';
+import { Archive, dayOf, monthOf, STORE_CALLS } from './archive.js';
+import { type ActorOf, attribute } from './attribute.js';
+import type { View } from './documents.js';
+import { observeCluster, observeEndpoint } from './observe.js';
+import { isWhole, refOf, sightingsOf } from './sightings.js';
+import { stateId, withState } from './states.js';
+
+export interface Recording {
+  inventory: Inventory;
+  pinned: PinnedState;
+  runId: string;
+  now: Date;
+  /** A read of named targets asks it only about the changes that it is the first to see. */
+  actorOf?: ActorOf;
+}
+
+/** Adds one read to the history. Runs may overlap, arrive in any order and be repeated. */
+export async function recordHistory(
+  store: Store,
+  { inventory, pinned, runId, now, actorOf }: Recording,
+): Promise<void> {
+  const { account, startedAt, scope, regions } = inventory;
+  const archive = new Archive(store);
+  const isStored = await storedStates(archive, inventory);
+  const iam = indexIam(inventory);
+  const faults: UserError[] = [];
+
+  async function keep(live: LiveCluster | LiveEndpoint): Promise<View['targets'][number]> {
+    const target = refOf(live);
+    const seen = live.type === 'cluster' ? observeCluster(live, iam) : observeEndpoint(live, pinned.state.groupNames);
+    if ('cause' in seen) return { ...target, ...seen };
+    const state = stateId(seen);
+    try {
+      if (!isStored(target, state)) {
+        await archive.changeTargetMonth(monthOf(startedAt), target, ({ states }) => ({
+          states: withState(states, seen),
+        }));
+      }
+      return { ...target, state, ...(seen.only && { partial: true }) };
+    } catch (error) {
+      // One damaged document must not cost the other targets their record.
+      if (!(error instanceof UserError)) throw error;
+      faults.push(error);
+      return { ...target, cause: 'unreadable', reason: error.message };
+    }
+  }
+
+  // States go first, so that no read is ever logged without them.
+  const view = {
+    desiredState: pinned.revision,
+    scope: { ...scope, targets: scope.targets?.map(refOf) },
+    regions,
+    unlisted: inventory.unlisted.map(({ type, region, failure }) => ({ type, region, reason: failure.reason })),
+    targets: await pMap([...inventory.clusters, ...inventory.endpoints], keep, STORE_CALLS),
+  };
+  const read = { runId, startedAt, finishedAt: endOf(inventory, now), view: { id: shortHash(view, 12), ...view } };
+  await archive.addRead(account, read);
+  if (faults[0]) throw faults[0];
+  if (actorOf) await attribute(archive, read, now, actorOf);
+}
+
+/** Tells from the last log which states this month holds already, so that an unchanged target costs no call. */
+async function storedStates(archive: Archive, { account, startedAt }: Inventory) {
+  const days = await archive.days();
+  const day = days.findLast((other) => other <= dayOf(startedAt)) ?? days[0];
+  // If that log is damaged, this read is still worth keeping.
+  const log = day === undefined ? undefined : await archive.log(day).catch(() => undefined);
+  archive.checkAccount(log, account);
+  const reads = day && log && monthOf(day) === monthOf(startedAt) ? await archive.readsOn([day]) : [];
+  const hasCheckpoint = await archive.checkpointsIn(monthOf(startedAt));
+  return (target: TargetRef, state: string) => {
+    const last = sightingsOf(target, reads).findLast((sighting) => isWhole(sighting) || 'cause' in sighting);
+    return hasCheckpoint(target) && last !== undefined && 'state' in last && last.state === state;
+  };
+}
+
+/** IAM is read last. Where it was not, all that is known is that the read is over by now. */
+function endOf({ startedAt, iam, clusters, endpoints }: Inventory, now: Date): string {
+  const lastBegun = [...clusters, ...endpoints].reduce((last, { readAt }) => latest(last, readAt), startedAt);
+  return iam?.readAt !== undefined && iam.readAt >= lastBegun ? iam.readAt : latest(lastBegun, now.toISOString());
+}

@@ -1,0 +1,123 @@
+import pMap from 'p-map';
+import { sortedSet } from '../model/collections.js';
+import { parsePrincipalArn } from '../model/principal.js';
+import type { TargetRef } from '../model/target.js';
+import { type Archive, monthOf, STORE_CALLS } from './archive.js';
+import type { Attribution, Content, Grant, Read } from './documents.js';
+import type { Sighting } from './sightings.js';
+import { bySubject, contentOf, isSame } from './states.js';
+
+/** A stretch over which every read found the same for one principal or rule. */
+export interface Stretch {
+  /** Left out: there was no such entry or rule. */
+  grant?: Grant;
+  /** The read that first found it so. */
+  read: Read;
+  /** The start of the last read that found it otherwise. Left out: no earlier read says. */
+  after?: string;
+  attribution?: Attribution;
+}
+
+/** One target through a run of reads. */
+export interface Track {
+  /** Without those whose state is no longer stored. */
+  sightings: Sighting[];
+  /** By subject, oldest first. */
+  stretches: Map<string, Stretch[]>;
+  /** When the last read that covered this subject started. */
+  lastReadOf(subject: string): string | undefined;
+  /** The reads for which IAM could not say which principals were alive. */
+  withoutIam: Read[];
+}
+
+const EXPIRED = { cause: 'unreadable', reason: 'Its record for that month has expired or was removed.' } as const;
+
+export async function trackOf(archive: Archive, target: TargetRef, seen: Sighting[]): Promise<Track> {
+  const names = sortedSet(seen.flatMap((sighting) => ('state' in sighting ? monthOf(sighting.read.startedAt) : [])));
+  const months = new Map(
+    await pMap(names, async (name) => [name, await archive.targetMonth(name, target)] as const, STORE_CALLS),
+  );
+  const track = newTrack();
+  let last: { key: string; content?: Content } | undefined;
+  for (const sighting of seen) {
+    const { read } = sighting;
+    if ('cause' in sighting) {
+      track.sightings.push(sighting);
+      continue;
+    }
+    const month = monthOf(read.startedAt);
+    const key = 'state' in sighting ? `${month} ${sighting.state}` : 'absent';
+    if (key !== last?.key) {
+      const states = months.get(month)?.states ?? [];
+      last = { key, content: 'state' in sighting ? contentOf(states, sighting.state) : { grants: [] } };
+    }
+    track.sightings.push(last.content ? sighting : { ...EXPIRED, read });
+    if (last.content) track.see(last.content, read);
+  }
+
+  for (const attribution of [...months.values()].flatMap((month) => month?.attributions ?? [])) {
+    const stretch = track.stretches.get(attribution.subject)?.find(({ read }) => read.startedAt === attribution.seenAt);
+    if (stretch) stretch.attribution = attribution;
+  }
+  return track;
+}
+
+function newTrack(): Track & { see(content: Content, read: Read): void } {
+  const stretches = new Map<string, Stretch[]>();
+  const withoutIam: Read[] = [];
+  /** Those read by name since the last whole read. */
+  const readAlone = new Map<string, string>();
+  let lastWholeRead: string | undefined;
+  let lastContent: Content | undefined;
+  const lastReadOf = (subject: string) => readAlone.get(subject) ?? lastWholeRead;
+
+  function compare(content: Content, read: Read): void {
+    const grants = bySubject(content.grants);
+    for (const subject of content.only ?? new Set([...stretches.keys(), ...grants.keys()])) {
+      const known = stretches.get(subject) ?? [];
+      const before = known.at(-1)?.grant;
+      const grant = withKnownDeath(grants.get(subject), before, content);
+      if (isSameAccess(before, grant)) continue;
+      stretches.set(subject, known);
+      extend(known, { grant, read, after: lastReadOf(subject) });
+    }
+  }
+
+  function see(content: Content, read: Read): void {
+    if (content !== lastContent) compare(content, read);
+    lastContent = content;
+    if (content.unlistedPrincipals) withoutIam.push(read);
+    for (const subject of content.only ?? []) readAlone.set(subject, read.startedAt);
+    if (content.only) return;
+    lastWholeRead = read.startedAt;
+    readAlone.clear();
+  }
+
+  return { sightings: [], stretches, withoutIam, lastReadOf, see };
+}
+
+/**
+ * A slow read can see a change that a quick one, started later, was too early for. That looks like a change made,
+ * undone and made again, and is taken for the one change that explains it.
+ */
+function extend(stretches: Stretch[], next: Stretch): void {
+  const [original, slow, quick] = [stretches.at(-3), stretches.at(-2), stretches.at(-1)];
+  const overlapped = slow?.after !== undefined && next.after !== undefined && next.after < slow.read.finishedAt;
+  if (overlapped && isSameAccess(slow.grant, next.grant) && isSameAccess(original?.grant, quick?.grant)) {
+    stretches.splice(-2, 2, { ...slow, after: next.after });
+  } else {
+    stretches.push(next);
+  }
+}
+
+/** A rule is nothing but its subject: a new name for its group changes no access. */
+function isSameAccess(a: Grant | undefined, b: Grant | undefined): boolean {
+  return (a !== undefined && b !== undefined && 'targetNetworkCidr' in a) || isSame(a, b);
+}
+
+/** A dead entry does not come back to life because IAM could not be listed. */
+function withKnownDeath(grant: Grant | undefined, before: Grant | undefined, { unlistedPrincipals }: Content) {
+  if (!(unlistedPrincipals && grant && 'principalArn' in grant && before && 'principalArn' in before)) return grant;
+  const isUnlisted = unlistedPrincipals.includes(parsePrincipalArn(grant.principalArn)?.kind ?? '');
+  return isUnlisted && grant.createdAt === before.createdAt ? { ...grant, dead: before.dead } : grant;
+}
