@@ -45,7 +45,8 @@ export class EventChecks extends Construct {
     });
     acknowledge(handler.role, 'IAM5', 'The wildcard is for the keys under snapshots/.');
 
-    const batching = { batchSize: 500, maxBatchingWindow: Duration.seconds(20) };
+    // The names of this many principals fit in an execution's input, however long they are.
+    const batching = { batchSize: 250, maxBatchingWindow: Duration.seconds(20) };
     const { queue, deadLetters } = workQueue(this, handler.function, batching);
     this.deadLetters = deadLetters;
 
