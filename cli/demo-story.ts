@@ -15,6 +15,8 @@ import { perform } from '../shared/run/perform.js';
 import { parseRequest } from '../shared/run/requests.js';
 import { recordScan, reportOf, scan } from '../shared/run/scan.js';
 import { s3Store } from '../shared/store/s3.js';
+import { parseChange } from '../shared/trail/change.js';
+import { trailOf } from '../shared/trail/trail.js';
 import { print, terminalOf } from './output.js';
 import { withAws } from './with-aws.js';
 
@@ -48,7 +50,9 @@ async function tell(aws: Aws, { account }: Sandbox): Promise<void> {
 
   async function scanAndShow(): Promise<Report> {
     const run = newRun();
-    const result = await scan(run, {});
+    // CloudTrail's records, as EventBridge would deliver them to the stack.
+    const trail = trailOf(account.trail.flatMap((record) => parseChange(record) ?? []));
+    const result = await scan({ ...run, trail });
     await recordScan(run, result);
     const report = reportOf(result);
     show(report);
@@ -60,16 +64,23 @@ async function tell(aws: Aws, { account }: Sandbox): Promise<void> {
   await publish(aws, { parameter: DEFAULT_PARAMETER, files: [{ name: 'access.yaml', text: demoDesiredState }] });
   await scanAndShow();
 
-  heading('2. Over a busy week, people change things by hand');
+  heading('2. People change things without declaring them');
   print(['', ...driftDemoAccount(account).map((change) => row(4, ['plain', '-'], change))].join('\n'));
 
   heading('3. The next scan finds the drift');
   await scanAndShow();
 
-  heading('4. One alert goes out. This is the email; Slack gets the same news');
+  heading('4. One alert goes out. This is the email; Slack can have the same news');
   await notify(newRun(), channel);
   for (const { subject, message } of account.messages.filter(({ topicArn }) => topicArn === channel.emailTopicArn)) {
-    const lines = [`Subject: ${subject}`, '', ...message.split('\n')];
+    const [, worst = '', ...others] = message.trimEnd().split('\n\n');
+    const lines = [
+      `Subject: ${subject}`,
+      '',
+      ...worst.split('\n'),
+      '',
+      `(and ${others.length} more, in the same form)`,
+    ];
     print(['', ...lines.map((text) => line(['faint', '  | '], text).trimEnd())].join('\n'));
   }
 

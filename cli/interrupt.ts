@@ -1,4 +1,5 @@
 import { constants } from 'node:os';
+import { UserError } from '../shared/model/errors.js';
 import { note } from './output.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -21,7 +22,11 @@ export async function stoppingSafely<T>(work: (signal: AbortSignal) => Promise<T
       process.exitCode = exitCodeFor(name);
       controller.abort();
     },
-    () => work(controller.signal),
+    () =>
+      work(controller.signal).catch((error) => {
+        // Once it has begun to write, the engine answers with a report instead.
+        throw controller.signal.aborted ? new UserError('Interrupted while reading. Nothing was written.') : error;
+      }),
   );
 }
 

@@ -41,7 +41,7 @@ function explain(error: NodeJS.ErrnoException, functionName: string, region: str
       `There is no function ${functionName} in ${region}. Deploy the stack, or say where it is with --home-region or --function.`,
     );
   }
-  if (errorCode(error) === 'TimeoutError' || error.code === 'ECONNRESET') {
+  if (['TimeoutError', 'ServiceException'].includes(errorCode(error)) || error.code === 'ECONNRESET') {
     return new UserError(
       `No answer came from ${functionName} (${describeError(error)}). It may have run, or still be running, so the request was not sent again. Check with: access-drift status --deployed`,
     );

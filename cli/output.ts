@@ -42,7 +42,8 @@ export function fail(error: unknown): void {
   if (!(error instanceof UserError)) {
     note(process.env.ACCESS_DRIFT_DEBUG ? inspect(error) : 'Set ACCESS_DRIFT_DEBUG=1 to see the stack trace.');
   }
-  process.exitCode = 1;
+  // Above 128 it says which signal came.
+  if (!(Number(process.exitCode) > 128)) process.exitCode = 1;
 }
 
 /** A reader such as `head` may leave early. That must neither stop a repair halfway nor change the exit code. */

@@ -1,6 +1,7 @@
 import type { Account } from './account/account.js';
 import { accessPolicyArn, associate, type Entry } from './account/entries.js';
 import type { ClusterSeed, EntrySeed, PolicySeed, Seed } from './account/seed.js';
+import { type Caller, trailRecord } from './account/trail.js';
 
 const ACCOUNT = '111122223333';
 const VPN = 'cvpn-endpoint-0a1b2c3d4e5f67890';
@@ -13,6 +14,15 @@ const DEVELOPERS = ssoRole('Developers_e40b8a6d217c93f5');
 const DEPLOY = role('ci-deploy');
 const ON_CALL = role('on-call');
 const INTERN = `arn:aws:iam::${ACCOUNT}:user/intern`;
+
+const signedIn = (user: string) =>
+  `arn:aws:sts::${ACCOUNT}:assumed-role/AWSReservedSSO_PlatformAdmins_7c1e94b05fa3d268/${user}`;
+const IN_CONSOLE: Caller = { arn: signedIn('sre@example.com'), userAgent: 'Mozilla/5.0', address: '203.0.113.24' };
+const WITH_CLI: Caller = { arn: signedIn('platform@example.com'), userAgent: 'aws-cli/2', address: '203.0.113.61' };
+const WITH_TERRAFORM: Caller = {
+  arn: `arn:aws:sts::${ACCOUNT}:assumed-role/infra-pipeline/build-4182`,
+  userAgent: 'Terraform/1',
+};
 
 const clusterWide = (policyArn: string): PolicySeed => ({ policyArn, accessScope: { type: 'cluster' } });
 const inApps = (policyArn: string): PolicySeed => ({
@@ -55,7 +65,7 @@ export const demoAccount: Seed = {
   alias: 'example-corp',
   regions: ['eu-west-1', 'us-east-1'],
   principals: [INTERN],
-  callers: { sandbox: `arn:aws:sts::${ACCOUNT}:assumed-role/AWSReservedSSO_PlatformAdmins_7c1e94b05fa3d268/operator` },
+  callers: { sandbox: signedIn('operator') },
   clusters: [
     cluster('prod-eu', 'eu-west-1', 'production', productionEntries),
     cluster('prod-us', 'us-east-1', 'production', productionEntries),
@@ -140,15 +150,35 @@ export function driftDemoAccount(account: Account): string[] {
   const entry = (clusterName: string, principalArn: string) =>
     account.cluster(clusterName).entries.get(principalArn) as Entry;
 
-  account.putEntry('prod-eu', { principalArn: INTERN, accessPolicies: [clusterWide('AmazonEKSClusterAdminPolicy')] });
-  associate(
-    entry('prod-eu', DEPLOY),
-    clusterWide(accessPolicyArn(account.partition, 'AmazonEKSEditPolicy')),
-    new Date(),
-  );
+  function log(operation: string, caller: Caller, input: Record<string, unknown>, region = 'eu-west-1'): void {
+    account.trail.push(
+      trailRecord({ service: 'clusterName' in input ? 'eks' : 'ec2', operation, region, input }, caller),
+    );
+  }
+  const grant = (name: string) => clusterWide(accessPolicyArn(account.partition, name));
+
+  const admin = grant('AmazonEKSClusterAdminPolicy');
+  account.putEntry('prod-eu', { principalArn: INTERN, accessPolicies: [admin] });
+  log('CreateAccessEntry', IN_CONSOLE, { clusterName: 'prod-eu', principalArn: INTERN });
+  log('AssociateAccessPolicy', IN_CONSOLE, { clusterName: 'prod-eu', principalArn: INTERN, ...admin });
+
+  const edit = grant('AmazonEKSEditPolicy');
+  associate(entry('prod-eu', DEPLOY), edit, new Date());
+  log('AssociateAccessPolicy', WITH_TERRAFORM, { clusterName: 'prod-eu', principalArn: DEPLOY, ...edit });
+
   account.removeEntry('prod-us', ON_CALL);
-  entry('staging', DEVELOPERS).kubernetesGroups.push('cluster-operators');
+  log('DeleteAccessEntry', WITH_CLI, { clusterName: 'prod-us', principalArn: ON_CALL }, 'us-east-1');
+
+  const { kubernetesGroups } = entry('staging', DEVELOPERS);
+  kubernetesGroups.push('cluster-operators');
+  log('UpdateAccessEntry', WITH_CLI, { clusterName: 'staging', principalArn: DEVELOPERS, kubernetesGroups });
+
   account.putRule(VPN, { targetNetworkCidr: '10.30.0.0/24', description: 'temporary' });
+  log('AuthorizeClientVpnIngress', IN_CONSOLE, {
+    ClientVpnEndpointId: VPN,
+    TargetNetworkCidr: '10.30.0.0/24',
+    AuthorizeAllGroups: true,
+  });
 
   return [
     'The IAM user intern was made cluster admin of prod-eu to debug an outage.',

@@ -46,6 +46,7 @@ export interface Status {
   pause?: Pause;
   /** Alerts that SNS has not accepted yet. */
   unsentAlerts: number;
+  truncated?: Report['truncated'];
 }
 
 export type Progress =

@@ -4,7 +4,7 @@ import { worstFirst } from '../model/severity.js';
 import { count } from '../model/text.js';
 import { paragraphs, type Terminal, type TerminalOptions, terminal } from './terminal.js';
 import { findingBlocks, gapBlock, TEXT_COLUMN } from './text-blocks.js';
-import { describeRevision, describeTime, tallyFindings } from './wording.js';
+import { describeRevision, describeTime, describeTruncation, tallyFindings } from './wording.js';
 
 export function statusText(status: Status, options: TerminalOptions = {}): string {
   const term = terminal(options);
@@ -22,6 +22,7 @@ export function statusText(status: Status, options: TerminalOptions = {}): strin
     }),
     controlBlock(term, status),
     [term.line(['strong', verdict])],
+    status.truncated ? [term.row(0, undefined, ['caution', describeTruncation(status.truncated)])] : [],
   ]);
 }
 

@@ -1,5 +1,5 @@
 import type { Action, ActionStatus } from '../model/plan.js';
-import type { Report } from '../model/report.js';
+import type { Refusal, Report } from '../model/report.js';
 import { worstFirst, worstOf } from '../model/severity.js';
 import { describeTarget, targetKey } from '../model/target.js';
 import { byTarget, gapsOf, notesOf, openFindings, plannedFindingIds, warningsOf, withStatus } from './outline.js';
@@ -39,6 +39,8 @@ const STATUS_TONES: Record<ActionStatus, Tone> = {
 /** Gaps come first, and again in the closing lines, which are all that is left on screen of a long report. */
 export function textReport(report: Report, { next = [], outcomeOnly, ...options }: TextOptions = {}): string {
   const term = terminal(options);
+  // Nothing was read, so anything more would pass for an empty account.
+  if (report.refusal?.code === 'lock-busy') return refusalLine(term, report.refusal);
   return paragraphs([
     ...(outcomeOnly ? [] : scanBlocks(term, report)),
     ...planBlocks(term, report),
@@ -88,7 +90,11 @@ function actionRows(term: Terminal, action: Action, account: string): string[] {
   ];
 }
 
-function closingBlock({ row }: Terminal, report: Report): string[] {
+function refusalLine({ row }: Terminal, { message }: Refusal): string {
+  return row(0, undefined, ['critical', 'Nothing was written. '], message);
+}
+
+function closingBlock(term: Terminal, report: Report): string[] {
   const { targets, plan, refusal, stopped, truncated } = report;
   const hasGaps = gapsOf(targets).length > 0;
   const worst = worstOf(openFindings(report).map((finding) => finding.severity));
@@ -96,7 +102,7 @@ function closingBlock({ row }: Terminal, report: Report): string[] {
     ? !hasGaps && report.remaining.length === 0
     : targets.length > 0 && targets.every((target) => target.status === 'in-sync');
   const lines: string[] = [];
-  const add = (...spans: [Tone, string][]) => lines.push(row(0, undefined, ...spans));
+  const add = (...spans: [Tone, string][]) => lines.push(term.row(0, undefined, ...spans));
 
   if (plan && plan.actions.length > 0) add(['strong', `Plan ${plan.id}: ${tallyActions(plan.actions)}.`]);
   else if (plan) add(['plain', 'The plan is empty: there is nothing to write.']);
@@ -104,7 +110,7 @@ function closingBlock({ row }: Terminal, report: Report): string[] {
   if (truncated) add(['caution', describeTruncation(truncated)]);
   if (hasGaps) add(['alarm', 'NOT CHECKED'], ['strong', ` ${describeGaps(targets)}`]);
   if (stopped) add(['critical', 'Stopped early: '], ['plain', stopped]);
-  if (refusal) add(['critical', 'Refused: '], ['plain', refusal.message]);
+  if (refusal) lines.push(refusalLine(term, refusal));
   return lines;
 }
 

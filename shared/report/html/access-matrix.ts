@@ -17,7 +17,7 @@ export const GRADE_LABELS: Record<Grade, string> = {
   admin: 'Admin',
   write: 'Write',
   secrets: 'Secrets',
-  ungraded: 'RBAC',
+  ungraded: 'Ungraded',
   'read-only': 'Read',
   node: 'Node',
 };

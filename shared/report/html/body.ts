@@ -110,8 +110,8 @@ function findings(report: Report): Child[] {
       ]),
       ...severities,
     ]),
-    h('ol.findings'),
     pager('findings'),
+    h('ol.findings'),
   ];
 }
 
@@ -122,7 +122,11 @@ function access(): Child[] {
     checkbox({ name: 'aws' }, "Show AWS's own entries"),
   ];
   const grades = Object.entries(GRADE_LABELS).map(([grade, label]) =>
-    h('li', h('span.mark', { className: [grade] }, label)),
+    h(
+      'li',
+      h('span.mark', { className: [grade] }, label),
+      grade === 'ungraded' ? ' a group, username or unknown policy' : '',
+    ),
   );
   return grid('principals', filters, [...grades, h('li', h('b', 'ns'), ' some namespaces')]);
 }
@@ -141,9 +145,9 @@ function vpn(grids: Grid[]): Child[] {
 function grid(noun: string, filters: Element[], legend: Element[]): Child[] {
   return [
     h('form.filters', filters),
+    pager(noun),
     h('div.scroller', h('table', { role: 'grid', ariaLabel: noun })),
     h('div.details', { ariaLive: 'polite' }),
-    pager(noun),
     h('ul.legend', { ariaLabel: 'Legend' }, [
       ...legend,
       h('li', h('span.mark.none.drift', 'Drift')),

@@ -62,10 +62,7 @@ function showFindings(section, findings) {
   paginate(
     section,
     (filters) => findings.filter((finding) => matches(filters, finding)),
-    (page) => {
-      list.replaceChildren(...page.map(findingItem));
-      list.scrollTop = 0;
-    },
+    (page) => list.replaceChildren(...page.map(findingItem)),
   );
 }
 
