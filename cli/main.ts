@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { addControls } from './commands/controls.js';
 import { addDemo } from './commands/demo.js';
+import { addHistory } from './commands/history.js';
 import { addImport } from './commands/import.js';
 import { addInit } from './commands/init.js';
 import { addPlan } from './commands/plan.js';
@@ -43,6 +44,7 @@ addUndo(program);
 
 program.commandsGroup('Operate:');
 addControls(program);
+addHistory(program);
 addTestAlert(program);
 
 // The SDK's notice about Node's release schedule would come before every result.

@@ -1,0 +1,36 @@
+import { type Command, Option } from 'commander';
+import {
+  type AwsOptions,
+  addOptions,
+  awsOptions,
+  formatOption,
+  listOption,
+  type ScopeOptions,
+  scopeOptions,
+  stateOption,
+} from '../options.js';
+
+export interface HistoryOptions extends AwsOptions, ScopeOptions {
+  at?: string;
+  since?: string;
+  until?: string;
+  principal?: string[];
+  format: string;
+  state?: string;
+}
+
+export function addHistory(program: Command): void {
+  addOptions(
+    program.command('history').description('show who had what access at a time, or over a span'),
+    new Option('--at <time>', 'a moment, or a whole day; UTC unless it names a zone').conflicts(['since', 'until']),
+    new Option('--since <time>', 'where the span starts (default: the start of the record)'),
+    new Option('--until <time>', 'where the span ends (default: now)'),
+    listOption('--principal <name...>', 'only these principals or VPN groups, by ARN, name or glob').helpGroup(
+      'Narrowing:',
+    ),
+    scopeOptions(),
+    formatOption('text', 'json', 'csv'),
+    stateOption(),
+    awsOptions(),
+  ).action(async (options: HistoryOptions) => (await import('../run-history.js')).runHistory(options));
+}

@@ -1,0 +1,51 @@
+import type { Span } from '../shared/history/answer.js';
+import { askHistory } from '../shared/history/ask.js';
+import { historyCsv } from '../shared/history/csv.js';
+import { historyText } from '../shared/history/text.js';
+import { readTime } from '../shared/history/times.js';
+import { UserError } from '../shared/model/errors.js';
+import { printable } from '../shared/model/text.js';
+import { directoryStore } from '../shared/store/directory.js';
+import type { Store } from '../shared/store/store.js';
+import type { HistoryOptions } from './commands/history.js';
+import { isInS3, openStore } from './open-store.js';
+import { DEFAULT_STATE, scopeOf } from './options.js';
+import { note, print, terminalOf } from './output.js';
+
+export async function runHistory(options: HistoryOptions): Promise<void> {
+  const now = new Date();
+  const question = { ...spanOf(options, now), ...scopeOf(options), principals: options.principal };
+  const answer = await withStore(options, (store) => askHistory(store, question, now));
+  if (options.format === 'csv') return print(historyCsv(answer));
+  // JSON leaves some control characters as they are, and reads the escapes of `printable` as the same text.
+  if (options.format === 'json') return print(JSON.stringify(answer, null, 2).split('\n').map(printable).join('\n'));
+  print(historyText(answer, terminalOf(process.stdout)));
+}
+
+/** A directory needs no credentials and no region. */
+async function withStore<T>(options: HistoryOptions, use: (store: Store) => Promise<T>): Promise<T> {
+  const { state = DEFAULT_STATE } = options;
+  if (!isInS3(state)) return use(directoryStore(state));
+  const { withAws } = await import('./with-aws.js');
+  return withAws(options, async (aws) => use(await openStore(aws, state)));
+}
+
+function spanOf(options: HistoryOptions, now: Date): Partial<Span> {
+  const present = now.toISOString();
+  const [at, start, end] = (['at', 'since', 'until'] as const).map((name) => {
+    const written = options[name];
+    if (written === undefined) return undefined;
+    const time = readTime(`--${name}`, written, now);
+    if (name !== 'until' && time.since > present) {
+      throw new UserError(
+        `--${name} "${written}" is ${time.since}, which is still to come. Check its year and its zone.`,
+      );
+    }
+    if (time.zoneAssumed) note(`--${name} "${written}" names no time zone, so it is taken as UTC.`);
+    return time;
+  });
+  const [since, until] = [(at ?? start)?.since, (at ?? end)?.until];
+  if (since && until && since > until)
+    throw new UserError(`--since (${since}) is after --until (${until}). Swap them.`);
+  return { since, until: until && until < present ? until : present };
+}

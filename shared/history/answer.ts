@@ -1,0 +1,67 @@
+import type { DesiredRevision } from '../model/desired.js';
+import type { AccessEffect } from '../model/effect.js';
+import type { Actor } from '../model/finding.js';
+import type { TargetRef } from '../model/target.js';
+import type { Grant } from './documents.js';
+
+/** Both ends count, so one moment has `since` equal to `until`. */
+export interface Span {
+  since: string;
+  until: string;
+}
+
+/** A change lies somewhere from `after` to `by`. They are equal when it was one call that CloudTrail dated. */
+export interface Change {
+  after: string;
+  by: string;
+  datedBy: 'reads' | 'cloudtrail';
+  actor?: Actor;
+  /** The run that first saw it, and the desired state which that run had. */
+  runId: string;
+  desiredState: DesiredRevision;
+}
+
+/** A time for which one principal's entry, or one rule, stayed the same. */
+export interface Period {
+  target: TargetRef;
+  /** A principal's ARN, or a rule's `CIDR GROUP`. */
+  subject: string;
+  grant: Grant;
+  /** What an entry allows. Empty for a dead entry, and for a rule. */
+  access: Pick<AccessEffect, 'grade' | 'via' | 'namespaces'>[];
+  /**
+   * `seen`: reads bear it out for some of the span. `changing`: the span lies within a change, so it may or may not
+   * have held. `presumed`: nothing was read about then, so it is inferred from what came before or after.
+   */
+  certainty: 'seen' | 'changing' | 'presumed';
+  /** Each is left out unless it may lie within the span. */
+  began?: Change;
+  ended?: Change;
+  /** Set if the record starts, or takes up this target, within the span. It may have begun at any time before. */
+  firstSeenAt?: string;
+  /** Set if no read covers it between then and the end of the span. */
+  lastSeenAt?: string;
+}
+
+/** A time in which access could have come and gone unseen. An end that is left out is open. */
+export interface Gap {
+  /** Left out: everything that was asked about. */
+  target?: TargetRef;
+  from?: string;
+  to?: string;
+  cause: 'before-record' | 'not-scanned' | 'unreadable' | 'not-covered';
+  reason: string;
+}
+
+/** The JSON of `history`. */
+export interface Answer extends Span {
+  schemaVersion: 1;
+  account: string;
+  recordStartsAt: string;
+  /** The regions that were read during the span, or around it. */
+  regions: string[];
+  periods: Period[];
+  gaps: Gap[];
+  /** What no answer can show. */
+  cannotSee: string[];
+}

@@ -1,0 +1,95 @@
+import { DAY, MINUTE } from '../ledger/time.js';
+import type { TargetRef } from '../model/target.js';
+import type { Gap, Span } from './answer.js';
+import type { Blindness, Read } from './documents.js';
+import { isWhole, type Sighting } from './sightings.js';
+
+/** How many intervals, on each side of a wait, show what the schedule was. */
+export const INTERVALS_SAMPLED = 5;
+/** One missed scan is not a gap, and two are. */
+const USUAL_INTERVALS_ALLOWED = 2.5;
+const SHORTEST_GAP_MS = 30 * MINUTE;
+/** No stack may scan less often than weekly. */
+const ALWAYS_A_GAP_MS = 8 * DAY;
+
+const NOT_SCANNED = { cause: 'not-scanned', reason: 'No scan covered it.' } as const;
+
+/** What one read says about whether a target could be seen. */
+interface Look {
+  read: Read;
+  blindness?: Blindness;
+}
+
+export function isScheduled({ view }: Read): boolean {
+  return view.scope.targets === undefined;
+}
+
+export function overlaps({ from, to }: Pick<Gap, 'from' | 'to'>, { since, until }: Span): boolean {
+  return (from === undefined || from < until) && (to === undefined || to > since);
+}
+
+export function targetGaps(target: TargetRef, sightings: Sighting[], now: Date): Gap[] {
+  const looks = sightings.flatMap((sighting): Look | [] => {
+    if ('cause' in sighting) return { read: sighting.read, blindness: sighting };
+    return isWhole(sighting) ? { read: sighting.read } : [];
+  });
+  return gapsBetween(looks, now).map((gap) => ({ target, ...gap }));
+}
+
+/** When none of these reads was made, so that even a cluster could have come and gone. */
+export function scanGaps(reads: Read[], now: Date): Gap[] {
+  return gapsBetween(
+    reads.map((read) => ({ read })),
+    now,
+  );
+}
+
+/** When a region could not be listed, so that it may have held targets which the record has never seen. */
+export function regionGaps(region: string, types: string[], reads: Read[], now: Date): Gap[] {
+  const looks = reads
+    .filter((read) => isScheduled(read) && read.view.regions.includes(region))
+    .map((read): Look => {
+      const listing = read.view.unlisted.find((item) => item.region === region && types.includes(item.type));
+      return { read, blindness: listing && { cause: 'unreadable', reason: listing.reason } };
+    });
+  return gapsBetween(looks, now)
+    .filter(({ cause }) => cause === 'unreadable')
+    .map((gap) => ({ target: { type: 'region', region, name: region }, ...gap }));
+}
+
+/** Each runs from one good read to the next. */
+function gapsBetween(looks: Look[], now: Date): Gap[] {
+  const schedule = looks.filter(({ read }) => isScheduled(read)).map(({ read }) => Date.parse(read.startedAt));
+  const gaps: Gap[] = [];
+  let from: string | undefined;
+  let blindness: Blindness | undefined;
+
+  function close(to?: string): void {
+    const end = to === undefined ? now.getTime() : Date.parse(to);
+    if (blindness) gaps.push({ from, to, cause: blindness.cause, reason: blindness.reason });
+    else if (from === undefined || isOverdue(Date.parse(from), end, schedule)) gaps.push({ from, to, ...NOT_SCANNED });
+    [from, blindness] = [to, undefined];
+  }
+
+  for (const look of looks) {
+    if (look.blindness) blindness = look.blindness;
+    else close(look.read.startedAt);
+  }
+  close();
+  return gaps;
+}
+
+/** Judges a wait by the slower of the rhythms before and after it, so that a change of schedule is not an outage. */
+function isOverdue(from: number, to: number, schedule: number[]): boolean {
+  const wait = to - from;
+  if (wait <= SHORTEST_GAP_MS || wait > ALWAYS_A_GAP_MS) return wait > ALWAYS_A_GAP_MS;
+  const before = schedule.filter((time) => time <= from).slice(-INTERVALS_SAMPLED - 1);
+  const after = schedule.filter((time) => time >= to).slice(0, INTERVALS_SAMPLED + 1);
+  return wait > USUAL_INTERVALS_ALLOWED * Math.max(usualInterval(before), usualInterval(after));
+}
+
+/** The lower median. One interval is no rhythm. */
+function usualInterval(times: number[]): number {
+  const intervals = times.slice(1).map((time, index) => time - (times[index] ?? time));
+  return intervals.length < 2 ? 0 : (intervals.sort((a, b) => a - b)[(intervals.length - 1) >> 1] ?? 0);
+}

@@ -1,0 +1,102 @@
+import { groupBy } from '../model/collections.js';
+import { shortPrincipal } from '../model/principal.js';
+import { describeTarget } from '../model/target.js';
+import { count } from '../model/text.js';
+import { paragraphs, type Terminal, type TerminalOptions, terminal } from '../report/terminal.js';
+import { describeRevision } from '../report/wording.js';
+import type { Answer, Change, Gap, Period } from './answer.js';
+
+const COLUMN = 12;
+
+const DEATHS = {
+  orphaned: 'no access: its role or user had been deleted',
+  stale: 'no access: its role or user had been re-created',
+};
+
+const LEGEND = {
+  changing: 'A change lies somewhere around this time, so this may or may not have held.',
+  presumed: 'Nothing was read about then, so this is inferred from what came before or after.',
+};
+
+export function historyText(answer: Answer, options: TerminalOptions = {}): string {
+  const term = terminal(options);
+  const { row } = term;
+  const { account, since, until, periods, gaps } = answer;
+  const when = since === until ? `at ${moment(since)}` : `from ${moment(since)} to ${moment(until)}`;
+  const nothing =
+    gaps.length > 0 ? 'No access is recorded, which is no proof that there was none.' : 'No read found such access.';
+  return paragraphs([
+    [row(0, undefined, ['strong', `Access in account ${account} ${when}`])],
+    gapBlock(term, gaps),
+    ...[...groupBy(periods, ({ target }) => describeTarget(target))].map(([title, group]) => [
+      term.line(['heading', title], ['faint', describeLastRead(group)]),
+      ...group.flatMap((period) => periodLines(term, period, account)),
+    ]),
+    periods.length === 0 ? [row(0, undefined, nothing)] : [],
+    Object.entries(LEGEND)
+      .filter(([word]) => periods.some(({ certainty }) => certainty === word))
+      .map(([word, meaning]) => row(COLUMN, ['caution', word], ['faint', meaning])),
+    [
+      row(0, undefined, `The record starts at ${moment(answer.recordStartsAt)}. It cannot see:`),
+      ...[`Regions other than ${answer.regions.join(', ')}.`, ...answer.cannotSee].map((limit) =>
+        row(4, ['faint', '-'], ['faint', limit]),
+      ),
+    ],
+  ]);
+}
+
+function gapBlock({ row }: Terminal, gaps: Gap[]): string[] {
+  if (gaps.length === 0) return [];
+  const warning = `${count(gaps.length, 'gap')} in the record. Access could have come and gone unseen.`;
+  return [
+    row(0, undefined, ['alarm', 'NOT SEEN'], ' ', ['strong', warning]),
+    ...gaps.map(({ target, from, to, reason }) => {
+      const when = [from && `from ${moment(from)}`, to ? `until ${moment(to)}` : from && 'on'].filter(Boolean);
+      const what = [target ? describeTarget(target) : 'everything', ...when].join(' ');
+      return row(COLUMN, ['caution', 'gap'], ['strong', what], `: ${reason}`);
+    }),
+  ];
+}
+
+function describeLastRead(periods: Period[]): string {
+  const [oldest] = periods.flatMap(({ lastSeenAt }) => lastSeenAt ?? []).sort();
+  return oldest ? `, last read at ${moment(oldest)}` : '';
+}
+
+function periodLines({ row }: Terminal, period: Period, account: string): string[] {
+  const { certainty, began, ended, firstSeenAt } = period;
+  const [who, what] = describeGrant(period, account);
+  const details = [
+    began && `Began ${describeChange(began)}`,
+    firstSeenAt && `Already there when first read, at ${moment(firstSeenAt)}`,
+    ended && `Ended ${describeChange(ended)}`,
+  ];
+  return [
+    row(COLUMN, [certainty === 'seen' ? 'faint' : 'caution', certainty], ['strong', who], `: ${what}`),
+    ...details.flatMap((detail) => (detail ? row(COLUMN, undefined, ['faint', detail]) : [])),
+  ];
+}
+
+function describeGrant({ grant, access }: Period, account: string): [who: string, what: string] {
+  if ('targetNetworkCidr' in grant) {
+    const { accessGroupId = 'all groups', groupName, targetNetworkCidr } = grant;
+    return [groupName ? `${groupName} (${accessGroupId})` : accessGroupId, targetNetworkCidr];
+  }
+  const ways = access.map(
+    ({ grade, via, namespaces }) => `${grade}${namespaces ? ` in ${namespaces.join(', ')}` : ''} (${via})`,
+  );
+  const what = grant.dead ? DEATHS[grant.dead] : ways.join('; ') || 'an entry with no policy or group';
+  return [shortPrincipal(grant.principalArn, account), what];
+}
+
+function describeChange({ after, by, datedBy, actor, desiredState }: Change): string {
+  const when = after === by ? `at ${moment(by)}` : `between ${moment(after)} and ${moment(by)}`;
+  const how = [actor?.tool, actor?.sourceAddress].filter(Boolean).join(', ');
+  const who = actor ? `by ${actor.name}${how && ` (${how})`}` : 'author not known';
+  return `${when}${datedBy === 'cloudtrail' ? ' (CloudTrail)' : ''}, ${who}, under ${describeRevision(desiredState)}`;
+}
+
+/** To the second, since two reads can share a minute. */
+function moment(iso: string): string {
+  return `${iso.slice(0, 19).replace('T', ' ')} UTC`;
+}

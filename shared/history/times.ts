@@ -1,0 +1,47 @@
+import { casual } from 'chrono-node/en';
+import { DAY, later } from '../ledger/time.js';
+import { UserError } from '../model/errors.js';
+import type { Span } from './answer.js';
+
+export interface WrittenTime extends Span {
+  /** It named no time zone, and was taken as UTC. */
+  zoneAssumed: boolean;
+}
+
+const EXAMPLES = 'Write it as 2026-06-14, "2026-06-14 09:30 +02:00", "14 June 2026" or "3 days ago".';
+const LONGEST = 100;
+
+/** A time of day is one moment. A date is its whole day, and a month its whole month. */
+export function readTime(flag: string, written: string, now: Date): WrittenTime {
+  const refuse = (fault: string) => new UserError(`${flag} "${written.slice(0, LONGEST)}" ${fault}. ${EXAMPLES}`);
+  const text = written
+    .trim()
+    .replace(/\s+/g, ' ')
+    .replace(/^\d+[hdw]$/, '$& ago')
+    .replace(/^(\d{4})-(\d\d)$/, '$2/$1');
+  if (text.length > LONGEST) throw refuse('is too long');
+  if (/(?<![\d/.:-])\d\d?([/.-])\d\d?\1\d\d?(?!\d)/.test(text)) throw refuse('has no four-digit year');
+  const [, first, second] = /(?<![\d/.:-])(\d\d?)[/.-](\d\d?)(?![\d:])/.exec(text)?.map(Number) ?? [];
+  if (first && second && first !== second && Math.max(first, second) <= 12) {
+    throw refuse('may have the day or the month first');
+  }
+
+  const [result] = casual.parse(text, { instant: now, timezone: 0 });
+  if (result?.text !== text || result.end) throw refuse('is not a date or a time');
+  const { start } = result;
+  if (!start.isCertain('year') && start.date().getTime() > now.getTime() + DAY / 2)
+    throw refuse('needs a date with its year');
+  const zoneAssumed = !start.isCertain('timezoneOffset');
+  if (start.isCertain('hour')) {
+    const moment = start.date().toISOString();
+    return { since: moment, until: moment, zoneAssumed };
+  }
+
+  const [year, month, day] = [start.get('year') ?? 0, (start.get('month') ?? 1) - 1, start.get('day') ?? 1];
+  const isDay = start.isCertain('day') || start.isCertain('weekday');
+  if (!isDay && !start.isCertain('month')) throw refuse('names no day or month');
+  const from = Date.UTC(year, month, isDay ? day : 1);
+  const to = isDay ? from + DAY : Date.UTC(year, month + 1);
+  const offsetMs = (start.get('timezoneOffset') ?? 0) * 60_000;
+  return { since: later(new Date(from), -offsetMs), until: later(new Date(to), -offsetMs - 1), zoneAssumed };
+}
