@@ -77,6 +77,18 @@ export function clusterOracle(account: Account, declared: Declared, allow: strin
   };
 }
 
+/** Gives a function that lists the declared principals whose entry has since been made or replaced only by half. */
+export function halfMadeSince(account: Account, { entries = [] }: Declared): () => string[] {
+  const entryOf = ({ principalArn }: Entry) => account.cluster(CLUSTER).entries.get(principalArn);
+  const earlier = entries.map((declared) => ({ declared, was: entryOf(declared) }));
+  const isWhole = ({ declared, was }: (typeof earlier)[number]) => {
+    const is = entryOf(declared);
+    const broughtBack = is?.type === was?.type && is?.policies.size === was?.policies.size;
+    return is === was || broughtBack || is?.policies.size === (declared.accessPolicies?.length ?? 0);
+  };
+  return () => earlier.filter((item) => !isWhole(item)).map(({ declared }) => declared.principalArn);
+}
+
 /** What each entry gives, and its username and tags, in a form that compares as equal after a re-creation. */
 export function clusterState(account: Account): string[] {
   const entries = entriesIn(account);

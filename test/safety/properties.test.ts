@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { addSnoozes } from '../../shared/ledger/controls.js';
-import { clusterDifferences } from './cluster-oracle.js';
+import { clusterDifferences, clusterState } from './cluster-oracle.js';
 import { accessWrites, EVERY_GUARD, settleAtRandom, useEngine, watch } from './harness.js';
-import { vpnDifferences } from './vpn-oracle.js';
+import { vpnDifferences, vpnState } from './vpn-oracle.js';
 import { clusterWorlds, search, vpnWorlds } from './worlds.js';
 
 const { sandbox, start } = useEngine();
@@ -37,9 +37,9 @@ async function withSnoozes({ base: { store } }, findings) {
 }
 
 describe.each([
-  ['a cluster', clusterWorlds],
-  ['an endpoint', vpnWorlds],
-])('on %s', (_, worlds) => {
+  ['a cluster', clusterWorlds, clusterState],
+  ['an endpoint', vpnWorlds, vpnState],
+])('on %s', (_, worlds, state) => {
   it('no write breaks a promise, whatever is held or fails and however rules settle', { timeout: 0 }, async () => {
     let writes = 0;
     const property = fc.asyncProperty(worlds, manners, coinTosses, async (world, manner, coins) => {
@@ -76,5 +76,27 @@ describe.each([
       ).toEqual([]);
     });
     await fc.assert(property, search(30));
+  });
+
+  it('undo puts back whatever a run wrote, even one that failed in part', { timeout: 0 }, async () => {
+    // A dead entry and a failed or settling rule cannot be made again as they were.
+    const restorable = worlds.filter(
+      ({ seed }) =>
+        !seed.deletedPrincipals?.length &&
+        !seed.principals?.some((principal) => typeof principal !== 'string') &&
+        !seed.vpnEndpoints?.[0].rules?.some(({ status }) => status),
+    );
+    const property = fc.asyncProperty(restorable, async ({ seed, declared, faults }) => {
+      const { ask } = await start(seed, declared);
+      const original = state(sandbox.account);
+      const lifts = faults.map((fault) => sandbox.fail(fault));
+      const { runId } = await ask({ action: 'remediate', allow: EVERY_GUARD });
+      for (const lift of lifts) lift();
+
+      if (runId) await ask({ action: 'undo', runId, allow: EVERY_GUARD });
+
+      expect(state(sandbox.account)).toEqual(original);
+    });
+    await fc.assert(property, search(15));
   });
 });

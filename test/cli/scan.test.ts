@@ -1,0 +1,59 @@
+import { readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { demoDesiredState } from '../../sandbox/demo-account.js';
+import { SAVED_AS } from '../support/encodings.js';
+import { suggestion, useDriftedAccount, VPN } from './support.js';
+
+const { sandbox, cwd, run, json } = useDriftedAccount();
+
+it('reports drift on stdout with exit code 2, in no colour, and writes nothing anywhere', async () => {
+  const { code, stdout, stderr } = await run('scan');
+  expect([code, stderr]).toEqual([2, '']);
+  expect(stdout).toContain('5 findings: 2 critical, 2 high, 1 medium.');
+  expect(stdout).not.toContain('\u001b');
+  expect(sandbox.calls.filter(({ write }) => write)).toEqual([]);
+  expect(readdirSync(cwd())).toEqual(['access.yaml']);
+});
+
+it('exits 0 below --fail-on, and colours when told to', async () => {
+  const { code, stdout } = await run('scan --cluster prod-us --fail-on high', { FORCE_COLOR: '1' });
+  expect(code).toBe(0);
+  expect(stdout).toContain('\u001b[33mmedium');
+});
+
+it('takes a list with spaces, commas or a repeated flag', async () => {
+  const { targets } = await json(`scan --cluster prod-eu,prod-us --cluster stag* --endpoint ${VPN}`);
+  expect(targets.map(({ name }) => name).sort()).toEqual([VPN, 'prod-eu', 'prod-us', 'staging']);
+});
+
+it('scans against what publish stored, and suggests a plan with the same options', async () => {
+  expect((await run('publish --source https://example.com/c/1')).stdout).toContain('Published as version 1');
+  expect((await run('publish access.yaml')).stdout).toContain('Nothing to publish');
+  const { stdout } = await run('scan --desired ssm:/access-drift/desired-state --cluster prod-*');
+  expect(stdout).toContain('desired state 1 from https://example.com/c/1');
+  expect(suggestion(stdout)).toBe("plan --cluster 'prod-*' --desired ssm:/access-drift/desired-state");
+});
+
+it('prints a plan as Markdown, and a scan as a page', async () => {
+  const [markdown, html] = await Promise.all([run('plan --format markdown'), run('scan --format html')]);
+  expect(markdown.stdout).toMatch(/^## Access plan: 6 ready\n/);
+  expect(html.stdout).toMatch(/^<!doctype html>.*<h1>5 findings/s);
+  expect([markdown.code, html.code]).toEqual([2, 2]);
+  expect(readdirSync(cwd())).toEqual(['access.yaml']);
+});
+
+it('stays under --max-rate', async () => {
+  sandbox.options.rateLimits = [{ service: 'eks', perSecond: 20, burst: 8 }];
+  expect((await run('scan --cluster staging --max-rate 12')).code).toBe(2);
+  expect(sandbox.calls.filter(({ status }) => status === 429)).toEqual([]);
+});
+
+it('validates without a region or any call, and warns of a rule that hides another', async () => {
+  const hiding = `${demoDesiredState}      - { targetNetworkCidr: 10.20.5.0/24, accessGroupId: dba }\n`;
+  writeFileSync(join(cwd(), 'saved.yaml'), SAVED_AS['UTF-16 from PowerShell'](hiding));
+  const { code, stdout, stderr } = await run('validate saved.yaml', { AWS_REGION: undefined });
+  expect([code, stdout]).toEqual([0, 'saved.yaml is valid: 6 access entries and 5 VPN rules.\n']);
+  expect(stderr).toMatch(/^warning: .*10\.20\.5\.0\/24/);
+  expect(sandbox.calls).toEqual([]);
+});

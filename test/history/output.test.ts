@@ -1,0 +1,59 @@
+import { parse } from 'csv-parse/sync';
+import { expect, it } from 'vitest';
+import { historyCsv } from '../../shared/history/csv.js';
+import { historyText } from '../../shared/history/text.js';
+import { printable } from '../../shared/model/text.js';
+import { liveCluster, liveEndpoint, liveEntry, liveRule, role } from '../support/builders.js';
+import { actor, ask, at, memoryStore, record } from './support.js';
+
+const HOSTILE = [
+  '=1+1',
+  '+1+1',
+  '-1+1',
+  '@SUM(1)',
+  '\t=1+1',
+  'a,"b"\r\n=1+1',
+  'a;=1+1',
+  '\u001b[2J\u009b\u202e',
+  '__proto__',
+];
+
+async function answerWith(name: string) {
+  const store = memoryStore();
+  await record(store, at('06-01 10:00'), {});
+  const clusters = [
+    liveCluster({ name, entries: [liveEntry(role(name), { kubernetesGroups: [name] })] }),
+    liveCluster({ name: 'denied', failure: { reason: name, transient: false } }),
+  ];
+  const endpoints = [liveEndpoint({ rules: [liveRule('10.0.0.0/8', name)] })];
+  const actorOf = async () => actor(name, at('06-01 10:10'));
+  await record(store, at('06-01 10:15'), { clusters, endpoints }, { actorOf });
+  return ask(store, { until: at('06-01 10:20') });
+}
+
+it.each(HOSTILE)('keeps %j as text in the CSV', async (name) => {
+  const csv = historyCsv(await answerWith(name));
+  const rows = parse<Record<string, string>>(csv, { columns: true });
+  const text = /^[=+@-]/.test(name) ? `'${name}` : printable(name);
+  expect(rows.slice(0, 3)).toMatchObject([
+    { row: 'gap', target: 'denied', note: text },
+    { row: 'access', target: text, via: `group ${printable(name)}`, began_actor: text },
+    { row: 'access', subject: `10.0.0.0/8 ${printable(name)}` },
+  ]);
+  expect(rows.flatMap(Object.values).filter((cell) => /^[=+@-]|\p{Cc}/u.test(cell))).toEqual([]);
+});
+
+it.each(HOSTILE)('keeps %j as text on a terminal', async (name) => {
+  const text = historyText(await answerWith(name));
+  expect(text).toContain(`cluster ${printable(name)} (eu-west-1)`);
+  expect(text).toContain(`by ${printable(name)},`);
+  expect(text.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
+});
+
+it('says in both where the record starts and what it cannot see', async () => {
+  const answer = await answerWith('prod');
+  for (const output of [historyText(answer), historyCsv(answer)]) {
+    expect(output).toMatch(/The record starts at 2026-06-01.10:00:00/);
+    expect(output).toMatch(/aws-auth.*RBAC.*assume a role/s);
+  }
+});

@@ -1,0 +1,119 @@
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { run } from './programs.js';
+
+const root = mkdtempSync(join(tmpdir(), 'access-drift-package-'));
+const source = join(root, 'source');
+const { peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+const INSTALL = ['install', '--prefer-offline', '--no-audit', '--no-fund'];
+
+const APP = `
+const app = new App({ outdir: 'cdk.out' });
+new AccessDrift(new Stack(app, 'Home'), 'Drift', { allowRemediation: true, emails: ['security@example.com'] });
+new AccessDriftForwarder(new Stack(app, 'Other'), 'Forwarder', { homeRegion: 'eu-west-1' });
+app.synth();`;
+const IMPORTING_APP = `
+import { AccessDrift, AccessDriftForwarder } from 'access-drift/cdk';
+import { App, Stack } from 'aws-cdk-lib';${APP}`;
+const REQUIRING_APP = `
+const { AccessDrift, AccessDriftForwarder } = require('access-drift/cdk');
+const { App, Stack } = require('aws-cdk-lib');${APP}`;
+const TYPED_APP = `${IMPORTING_APP}
+// @ts-expect-error The props are typed.
+export const wrong: import('access-drift/cdk').AccessDriftProps = { minimumSeverity: 'loud' };`;
+const ENGINE_USER = `
+import { parseDesiredState } from 'access-drift';
+const state = parseDesiredState([{ name: 'access.yaml', text: 'version: 1\\nregions: all' }]);
+// @ts-expect-error The result is typed.
+state.nothing;
+console.log(state.mode);`;
+
+// A repository of the tracked files as they are now, so that neither install can lean on the checkout.
+beforeAll(async () => {
+  const tracked = (await run('git', ['ls-files', '-z'])).split('\0').filter((path) => path && existsSync(path));
+  for (const path of tracked) cpSync(path, join(source, path));
+  const git = (...args) =>
+    run('git', ['-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args], { cwd: source });
+  await git('init');
+  await git('add', '.');
+  await git('commit', '--message', 'Snapshot');
+});
+
+afterAll(() => rmSync(root, { recursive: true, force: true }));
+
+async function tarball() {
+  symlinkSync(resolve('node_modules'), join(source, 'node_modules'));
+  const name = await run('npm', ['pack', '--silent'], { cwd: source });
+  return join(source, name.trim());
+}
+
+describe.each([
+  ['npm pack', tarball],
+  ['a git URL', () => `git+${pathToFileURL(source)}`],
+])('installed from %s', (name, spec) => {
+  const cwd = join(root, name);
+  const inProject = (program, ...args) => run(program, args, { cwd });
+  const write = (file, text) => writeFileSync(join(cwd, file), text);
+
+  async function synthesizes(file) {
+    rmSync(join(cwd, 'cdk.out'), { recursive: true, force: true });
+    // With no PATH, there is no Docker and no esbuild to be found.
+    await run(process.execPath, [file], { cwd, env: {} });
+    const { Resources } = JSON.parse(readFileSync(join(cwd, 'cdk.out/Home.template.json'), 'utf8'));
+    const functions = Object.values(Resources).filter(({ Type }) => Type === 'AWS::Lambda::Function');
+    const bundles = functions.map(({ Properties }) => `cdk.out/asset.${Properties.Code.S3Key.slice(0, -4)}/index.mjs`);
+    expect(bundles.map((path) => existsSync(join(cwd, path)))).toEqual([true, true, true, true]);
+  }
+
+  beforeAll(async () => {
+    mkdirSync(cwd);
+    write('package.json', '{}');
+    await inProject('npm', ...INSTALL, await spec());
+  });
+
+  it('brings no other package, and only what users need', async () => {
+    expect((await inProject('ls', 'node_modules')).trim()).toBe('access-drift');
+    const shipped = await inProject('ls', '-A', 'node_modules/access-drift');
+    expect(shipped.trim().split('\n').sort()).toEqual(['LICENSE', 'README.md', 'dist', 'package.json', 'schema']);
+    expect(readFileSync(join(cwd, 'node_modules/access-drift/dist/THIRD-PARTY-NOTICES'), 'utf8')).toContain(
+      '@middy/core',
+    );
+  });
+
+  it('runs the demo without the CDK', async () => {
+    expect(await inProject('node_modules/.bin/access-drift', 'demo')).toMatch(/critical/i);
+  });
+
+  describe('beside the CDK', () => {
+    const tsc = (...args) =>
+      inProject(process.execPath, resolve('node_modules/typescript/bin/tsc'), '--strict', '--types', 'node', ...args);
+
+    beforeAll(() => {
+      const peers = Object.entries(peerDependencies).map(([peer, range]) => `${peer}@${range}`);
+      return inProject('npm', ...INSTALL, ...peers, '@types/node@20');
+    });
+
+    it.each([
+      ['app.mjs', IMPORTING_APP],
+      ['app.cjs', REQUIRING_APP],
+    ])('synthesizes %s', (file, text) => {
+      write(file, text);
+      return synthesizes(file);
+    });
+
+    it('type-checks and synthesizes from TypeScript, as either kind of module', async () => {
+      for (const file of ['typed.mts', 'typed.cts']) write(file, TYPED_APP);
+      await tsc('--module', 'node16', 'typed.mts', 'typed.cts');
+      await synthesizes('typed.cjs');
+    });
+
+    it("gives the engine's typed entry points", async () => {
+      write('engine.mts', ENGINE_USER);
+      await tsc('--module', 'nodenext', 'engine.mts');
+      expect(await inProject(process.execPath, 'engine.mjs')).toBe('notify\n');
+    });
+  });
+});
