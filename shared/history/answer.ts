@@ -1,8 +1,7 @@
 import type { DesiredRevision } from '../model/desired.js';
 import type { AccessEffect } from '../model/effect.js';
-import type { Actor } from '../model/finding.js';
 import type { TargetRef } from '../model/target.js';
-import type { Grant } from './documents.js';
+import type { Author, Grant } from './documents.js';
 
 /** Both ends count, so one moment has `since` equal to `until`. */
 export interface Span {
@@ -15,7 +14,7 @@ export interface Change {
   after: string;
   by: string;
   datedBy: 'reads' | 'cloudtrail';
-  actor?: Actor;
+  actor?: Author;
   /** The run that first saw it, and the desired state which that run had. */
   runId: string;
   desiredState: DesiredRevision;

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { isFullScope } from '../compare/coverage.js';
-import { isBefore } from '../ledger/time.js';
+import { isBefore, latest } from '../ledger/time.js';
 import { sortedSet } from '../model/collections.js';
 import { UserError } from '../model/errors.js';
 import { isGlob, matchesGlob } from '../model/glob.js';
@@ -41,7 +41,10 @@ export async function askHistory(store: Store, question: Question, now: Date): P
   }
   const { until = now.toISOString() } = question;
   const span = { since: question.since ?? (isBefore(until, start.at) ? until : start.at), until };
-  const reads = await archive.readsAround(span.since, until, (outside, all) => isEnough(question, outside, all));
+  const around = await archive.readsAround(latest(span.since, start.at), latest(until, start.at), (outside, all) =>
+    isEnough(question, outside, all),
+  );
+  const reads = around.filter(({ startedAt }) => startedAt >= start.at);
   const regions = sortedSet([...new Set(reads.map(({ view }) => view))].flatMap((view) => view.regions));
   const targets = targetsIn(reads)
     .filter((target) => isInScope(target, question))
@@ -50,7 +53,9 @@ export async function askHistory(store: Store, question: Question, now: Date): P
   async function examine(target: TargetRef) {
     const track = await trackOf(archive, target, sightingsOf(target, reads));
     const gaps = targetGaps(target, track.sightings, now);
-    const periods = periodsOf(target, track, gaps, span).filter((period) => isAskedFor(period, question));
+    const gapsOf = (subject: string) =>
+      track.readAlone.has(subject) ? targetGaps(target, track.sightings, now, track.readAlone.get(subject)) : gaps;
+    const periods = periodsOf(target, track, gapsOf, span).filter((period) => isAskedFor(period, question));
     return { gaps, periods: periods.sort((a, b) => byText(a.subject, b.subject)), withoutIam: track.withoutIam };
   }
   const found = await pMap(targets, examine, STORE_CALLS);

@@ -1,15 +1,12 @@
 import { isBefore, later, MINUTE } from '../ledger/time.js';
 import { groupBy } from '../model/collections.js';
-import type { Actor } from '../model/finding.js';
 import type { TargetRef } from '../model/target.js';
 import { type Archive, monthOf } from './archive.js';
-import type { Attribution, Grant, Read } from './documents.js';
+import type { ActorOf } from './authors.js';
+import type { Attribution, Author, Grant, Read } from './documents.js';
 import { isWhole, type Sighting, sightingsOf, targetsIn } from './sightings.js';
 import { isSame } from './states.js';
 import { type Stretch, trackOf } from './track.js';
-
-/** The author of the newest change to a principal's entry, or to a rule, between two times. */
-export type ActorOf = (target: TargetRef, subject: string, from: string, to: string) => Promise<Actor | undefined>;
 
 const FILL_IN_MS = 60 * MINUTE;
 /** CloudTrail usually takes about 5 minutes. */
@@ -64,7 +61,7 @@ function onlyDied(before: Grant | undefined, after: Grant | undefined): boolean 
 }
 
 /** One change between reads can be several calls, and the last alone does not say when access began. */
-async function traceCalls(newestBy: (to: string) => Promise<Actor | undefined>, end: string) {
+async function traceCalls(newestBy: (to: string) => Promise<Author | undefined>, end: string) {
   const actor = await newestBy(end);
   if (!actor) return undefined;
   let earliest = actor.time;

@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import type { DesiredRevision } from '../model/desired.js';
-import type { Actor } from '../model/finding.js';
 
 // What is stored is what each run saw, never what it concluded. Changes and gaps are worked out when they are asked
 // for, so the order in which runs arrive does not matter.
@@ -39,19 +38,22 @@ const CONTENT = z.object({
   unlistedPrincipals: strings.optional(),
 });
 
-const ACTOR: z.ZodType<Actor> = z.object({
+const AUTHOR = z.object({
   name: z.string(),
   arn: z.string(),
   time: z.string(),
+  sourceAddress: z.string().optional(),
+  tool: z.string().optional(),
   eventName: z.string(),
-  eventId: z.string(),
+  /** CloudTrail's. Left out where a repair recorded its own write. */
+  eventId: z.string().optional(),
 });
 
 const ATTRIBUTION = z.object({
   subject: z.string(),
   /** The start of the read that first saw the change. */
   seenAt: time,
-  actor: ACTOR,
+  actor: AUTHOR,
   /** The first of the calls that made the change, if that is known. The actor's is the last. */
   firstCallAt: time.optional(),
   /** Asked for so soon that CloudTrail may not have had every call yet. */
@@ -93,7 +95,7 @@ export const DAY_LOG = z
   .object({ schemaVersion: z.literal(1), account: z.string(), views: z.array(VIEW), reads: z.array(READ).min(1) })
   .refine(({ views, reads }) => reads.every(({ view }) => views.some(({ id }) => id === view)), { path: ['views'] });
 
-export type EntryGrant = z.infer<typeof ENTRY_GRANT>;
+export type Author = z.infer<typeof AUTHOR>;
 export type Content = z.infer<typeof CONTENT>;
 export type Grant = Content['grants'][number];
 export type Attribution = z.infer<typeof ATTRIBUTION>;

@@ -28,10 +28,11 @@ export function overlaps({ from, to }: Pick<Gap, 'from' | 'to'>, { since, until 
   return (from === undefined || from < until) && (to === undefined || to > since);
 }
 
-export function targetGaps(target: TargetRef, sightings: Sighting[], now: Date): Gap[] {
+/** For one principal, `readAlone` are the reads that named it, which count as much as whole ones. */
+export function targetGaps(target: TargetRef, sightings: Sighting[], now: Date, readAlone?: Set<Read>): Gap[] {
   const looks = sightings.flatMap((sighting): Look | [] => {
     if ('cause' in sighting) return { read: sighting.read, blindness: sighting };
-    return isWhole(sighting) ? { read: sighting.read } : [];
+    return isWhole(sighting) || readAlone?.has(sighting.read) ? { read: sighting.read } : [];
   });
   return gapsBetween(looks, now).map((gap) => ({ target, ...gap }));
 }

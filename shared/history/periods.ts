@@ -9,7 +9,7 @@ import type { Stretch, Track } from './track.js';
 const TRAIL_ROUNDING_MS = 1000;
 
 /** Every period that may have held at some time in the span. */
-export function periodsOf(target: TargetRef, track: Track, gaps: Gap[], span: Span): Period[] {
+export function periodsOf(target: TargetRef, track: Track, gapsOf: (subject: string) => Gap[], span: Span): Period[] {
   return [...track.stretches].flatMap(([subject, stretches]) =>
     stretches.flatMap((stretch, index): Period | [] => {
       const { grant, read } = stretch;
@@ -24,7 +24,7 @@ export function periodsOf(target: TargetRef, track: Track, gaps: Gap[], span: Sp
       const until = ended && ended.after < span.until ? ended.after : span.until;
       const isUnread =
         (lastSeenAt !== undefined && lastSeenAt < since && read.finishedAt < since) ||
-        gaps.some(({ from, to }) => from !== undefined && from < since && (to === undefined || to > until));
+        gapsOf(subject).some(({ from, to }) => from !== undefined && from < since && (to === undefined || to > until));
       const wasRead = read.startedAt <= span.until && read.finishedAt >= span.since;
       const isChanging = since > until && !(read.startedAt >= span.since && read.finishedAt <= span.until);
       return {

@@ -8,7 +8,8 @@ import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js
 import type { TargetRef } from '../model/target.js';
 import type { Store } from '../store/store.js';
 import { Archive, dayOf, monthOf, STORE_CALLS } from './archive.js';
-import { type ActorOf, attribute } from './attribute.js';
+import { attribute } from './attribute.js';
+import type { ActorOf } from './authors.js';
 import type { View } from './documents.js';
 import { observeCluster, observeEndpoint } from './observe.js';
 import { isWhole, refOf, sightingsOf } from './sightings.js';

@@ -24,6 +24,8 @@ export interface Track {
   sightings: Sighting[];
   /** By subject, oldest first. */
   stretches: Map<string, Stretch[]>;
+  /** By subject, the reads of a few principals that named it. */
+  readAlone: Map<string, Set<Read>>;
   /** When the last read that covered this subject started. */
   lastReadOf(subject: string): string | undefined;
   /** The reads for which IAM could not say which principals were alive. */
@@ -65,11 +67,12 @@ export async function trackOf(archive: Archive, target: TargetRef, seen: Sightin
 function newTrack(): Track & { see(content: Content, read: Read): void } {
   const stretches = new Map<string, Stretch[]>();
   const withoutIam: Read[] = [];
-  /** Those read by name since the last whole read. */
-  const readAlone = new Map<string, string>();
+  const readAlone = new Map<string, Set<Read>>();
+  /** Of those read by name since the last whole read. */
+  const lastReadAlone = new Map<string, string>();
   let lastWholeRead: string | undefined;
   let lastContent: Content | undefined;
-  const lastReadOf = (subject: string) => readAlone.get(subject) ?? lastWholeRead;
+  const lastReadOf = (subject: string) => lastReadAlone.get(subject) ?? lastWholeRead;
 
   function compare(content: Content, read: Read): void {
     const grants = bySubject(content.grants);
@@ -87,13 +90,16 @@ function newTrack(): Track & { see(content: Content, read: Read): void } {
     if (content !== lastContent) compare(content, read);
     lastContent = content;
     if (content.unlistedPrincipals) withoutIam.push(read);
-    for (const subject of content.only ?? []) readAlone.set(subject, read.startedAt);
+    for (const subject of content.only ?? []) {
+      lastReadAlone.set(subject, read.startedAt);
+      readAlone.set(subject, (readAlone.get(subject) ?? new Set<Read>()).add(read));
+    }
     if (content.only) return;
     lastWholeRead = read.startedAt;
-    readAlone.clear();
+    lastReadAlone.clear();
   }
 
-  return { sightings: [], stretches, withoutIam, lastReadOf, see };
+  return { sightings: [], stretches, withoutIam, readAlone, lastReadOf, see };
 }
 
 /**

@@ -28,6 +28,7 @@ async function answerWith(name: string) {
   const endpoints = [liveEndpoint({ rules: [liveRule('10.0.0.0/8', name)] })];
   const actorOf = async () => actor(name, at('06-01 10:10'));
   await record(store, at('06-01 10:15'), { clusters, endpoints }, { actorOf });
+  await record(store, at('06-01 10:30'), { clusters, endpoints });
   return ask(store, { until: at('06-01 10:20') });
 }
 
