@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import { readEntry } from '../inventory/entries.js';
 import type { ClusterDiff } from '../model/comparison.js';
 import type { LiveEntry } from '../model/entry.js';
 import { describeError, errorCode } from '../model/errors.js';
@@ -104,9 +103,7 @@ async function applyAction(applying: Applying, action: EntryAction, subject: Sub
   );
   try {
     // An error may only mean "already exists", "already gone" or a lost answer, so the entry itself has the last word.
-    subject.entry = failure
-      ? await readEntry(applying.aws, subject.cluster, subject.principalArn)
-      : await readEntryUntil(applying, subject, isDone);
+    subject.entry = await readEntryUntil(applying, subject, (entry) => failure !== undefined || isDone(entry));
   } catch (error) {
     if (!failure)
       return end(action, 'pending', `EKS accepted it, but it could not be read back: ${describeError(error)}`);

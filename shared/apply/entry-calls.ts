@@ -38,7 +38,10 @@ export async function writeEntry(
   });
 }
 
-/** Reads the entry until it is as expected, or for as long as EKS may lag, and gives what it last saw. */
+/**
+ * Reads the entry until it is as expected, or for as long as EKS may lag, and gives what it last saw.
+ * It outlasts two failed reads of any kind, since giving up in the middle of a unit would leave an entry half made.
+ */
 export async function readEntryUntil(
   applying: Applying,
   { cluster, principalArn }: EntryRef,
@@ -52,7 +55,7 @@ export async function readEntryUntil(
       if (attempt <= retries && !isExpected(entry)) throw lagging;
       return entry;
     },
-    { retries, minTimeout, shouldRetry: ({ error }) => error === lagging },
+    { retries, minTimeout, shouldRetry: ({ error, attemptNumber }) => error === lagging || attemptNumber <= 2 },
   );
 }
 

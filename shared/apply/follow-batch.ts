@@ -16,7 +16,7 @@ export async function followBatch(sender: Sender, batch: Batch, rules: readonly 
     const detail = ruleOf(action, rules)?.statusMessage ?? 'it gave no reason';
     if (stage === 'done') end(action, 'done');
     if (stage === 'failed') end(action, 'failed', `EC2 accepted it, then marked the rule as failed: ${detail}`);
-    if (stage === 'unstarted' && overdue) end(action, 'failed', 'EC2 accepted it, but the change did not take effect.');
+    if (stage === 'unstarted' && overdue) end(action, 'failed', 'It was sent, but did not take effect.');
   }
 
   const failed = batch.actions.find(({ status }) => status === 'failed');

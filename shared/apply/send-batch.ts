@@ -37,6 +37,12 @@ export async function sendBatch(sender: Sender, batch: Batch, before: Rule[]): P
     } catch (error) {
       // An error may only mean "already exists", "already gone" or a lost answer, so the rules have the last word.
       const rules = await readRules(applying.aws, endpoint.live).catch(() => undefined);
+      if (!rules && !isBusy(error)) {
+        // It may be in force, and then stopping here would cut off the rest of the batch's groups.
+        begun = true;
+        end(action, 'pending', `It is not known whether it took effect: ${describeRuleError(error)}`);
+        continue;
+      }
       if (!rules || ['unstarted', 'failed'].includes(stageOf(action, rules))) {
         if (isBusy(error) && !begun) return false;
         end(action, 'failed', describeRuleError(error));

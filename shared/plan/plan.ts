@@ -65,7 +65,7 @@ function draftEndpoint(diff: EndpointDiff, step: number, options: PlanOptions): 
   return { actions, rehearse: (object) => rehearseEndpoint(diff, actions, options, object) };
 }
 
-/** The call, its status and its subject's prior state. Wording is left out, since it can hold the time. */
-function approvedPart({ summary, holds, reason, effects, ...action }: Action): unknown {
+/** The call, its status, its effects and its subject's prior state. Wording is left out, since it can hold the time. */
+function approvedPart({ summary, holds, reason, ...action }: Action): unknown {
   return action;
 }
