@@ -1,3 +1,6 @@
+import type { Warning } from '../shared/model/comparison.js';
+import type { Report } from '../shared/model/report.js';
+import { count } from '../shared/model/text.js';
 import { exitCodeOf } from '../shared/report/exit-code.js';
 import { recordScan, reportOf, scan } from '../shared/run/scan.js';
 import type { ScanOptions } from './commands/scan.js';
@@ -12,12 +15,20 @@ import { withAws } from './with-aws.js';
 export async function runScan(options: ScanOptions): Promise<void> {
   await withAws(options, async (aws) => {
     const context = await localContext(aws, options);
+    if (options.who) context.trail = (await import('../shared/trail/lookup.js')).lookUpTrail(aws);
     const result = await withProgress((onProgress) => scan({ ...context, onProgress }, scopeOf(options)));
     const report = reportOf(result);
+    if (options.who) report.warnings = [...report.warnings, ...unknownActors(report)];
     if (options.format === 'html') print((await import('../shared/report/html/html.js')).htmlReport(result, report));
     else await showReport(report, options.format, { next: afterScan(report, options) });
     process.exitCode = exitCodeOf(report, options.failOn);
     // Last, so that a store that cannot be written does not cost the report.
     await recordScan(context, result);
   });
+}
+
+function unknownActors({ findings }: Report): Warning[] {
+  const unknown = findings.filter(({ actor }) => !actor).length;
+  const message = `Who caused ${unknown} of ${count(findings.length, 'finding')} is not known yet. CloudTrail shows a call after about five minutes, and for 90 days.`;
+  return unknown > 0 ? [{ message }] : [];
 }

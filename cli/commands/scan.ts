@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import {
   type AwsOptions,
   addOptions,
@@ -13,13 +13,14 @@ import {
   stateOption,
 } from '../options.js';
 
-export type ScanOptions = AwsOptions & SourceOptions & ScopeOptions & ReportOptions;
+export type ScanOptions = AwsOptions & SourceOptions & ScopeOptions & ReportOptions & { who?: boolean };
 
 export function addScan(program: Command): void {
   addOptions(
     program.command('scan').description('compare live access with the desired state'),
     desiredOption(),
     formatOption('text', 'json', 'markdown', 'html'),
+    new Option('--who', 'ask CloudTrail who caused each finding'),
     failOnOption(),
     stateOption('nothing is stored'),
     scopeOptions(),

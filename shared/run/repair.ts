@@ -1,5 +1,7 @@
 import { apply } from '../apply/apply.js';
 import { coverageOf } from '../compare/coverage.js';
+import { authorOfWrites } from '../history/authors.js';
+import { recordHistory } from '../history/record.js';
 import { recordRepairs } from '../ledger/record.js';
 import type { Comparison } from '../model/comparison.js';
 import { describeError } from '../model/errors.js';
@@ -90,7 +92,7 @@ async function carryOut(context: RunContext, terms: Terms, proposal: Proposal, l
         ? await scan(context, { targets: touched }, proposal.scan.pinned)
         : undefined;
     report.remaining = remainingFindings(comparison, after && proposal.viewOf(after.comparison));
-    await record(context, proposal, after);
+    await record(context, terms, proposal, after);
   } catch (error) {
     // Whatever was written stays written, so the caller must still get the outcome.
     const message = `The outcome could not be read back and recorded, and the next scan will do so: ${describeError(error)}`;
@@ -110,19 +112,24 @@ function remainingFindings(before: Comparison, after: Comparison | undefined): s
 
 async function record(
   context: RunContext,
+  { requestedBy }: Terms,
   { scan: before, plan, options }: Proposal,
-  after: Scan = before,
+  after: Scan | undefined,
 ): Promise<void> {
-  const { runId, minimumSeverity, canEnforce } = context;
-  await recordRepairs(storeOf(context), {
+  const { aws, runId, minimumSeverity, canEnforce } = context;
+  const store = storeOf(context);
+  const run = { pinned: before.pinned, runId, now: new Date() };
+  await recordRepairs(store, {
+    ...run,
     before: before.comparison,
     plan,
-    after: after.comparison,
-    pinned: before.pinned,
+    after: (after ?? before).comparison,
     unattended: options.unattended,
-    runId,
-    now: new Date(),
     minimumSeverity,
     canEnforce,
   });
+  await recordHistory(store, { ...run, inventory: before.inventory });
+  if (!after) return;
+  const actorOf = authorOfWrites(plan.actions, (await aws.identity()).arn, requestedBy, run.now);
+  await recordHistory(store, { ...run, inventory: after.inventory, actorOf });
 }

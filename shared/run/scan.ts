@@ -1,4 +1,6 @@
 import { compare } from '../compare/compare.js';
+import { authorsIn } from '../history/authors.js';
+import { recordHistory } from '../history/record.js';
 import { readInventory } from '../inventory/read-inventory.js';
 import { recordComparison } from '../ledger/record.js';
 import type { Comparison } from '../model/comparison.js';
@@ -46,10 +48,13 @@ export async function takeInventory(context: RunContext, { state }: PinnedState,
   return inventory;
 }
 
-export async function recordScan(context: RunContext, { pinned, comparison, passing }: Scan): Promise<void> {
-  const { store, runId, canEnforce, minimumSeverity } = context;
-  if (store)
-    await recordComparison(store, { comparison, passing, pinned, runId, now: new Date(), canEnforce, minimumSeverity });
+/** The ledger goes first, so that a fault in the history costs no alert. */
+export async function recordScan(context: RunContext, { pinned, inventory, comparison, passing }: Scan): Promise<void> {
+  const { store, trail, runId, canEnforce, minimumSeverity } = context;
+  if (!store) return;
+  const run = { pinned, runId, now: new Date() };
+  await recordComparison(store, { ...run, comparison, passing, canEnforce, minimumSeverity });
+  await recordHistory(store, { ...run, inventory, actorOf: trail && authorsIn(trail) });
 }
 
 export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparison'>): Report {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { demoDesiredState } from '../../sandbox/demo-account.js';
 import { SAVED_AS } from '../support/encodings.js';
-import { suggestion, useDriftedAccount, VPN } from './support.js';
+import { INTERN, suggestion, useDriftedAccount, VPN } from './support.js';
 
 const { sandbox, cwd, run, json } = useDriftedAccount();
 
@@ -20,6 +20,26 @@ it('exits 0 below --fail-on, and colours when told to', async () => {
   const { code, stdout } = await run('scan --cluster prod-us --fail-on high', { FORCE_COLOR: '1' });
   expect(code).toBe(0);
   expect(stdout).toContain('\u001b[33mmedium');
+});
+
+it('asks CloudTrail only with --who, and says what it does not know yet', async () => {
+  await run('scan');
+  expect(sandbox.calls.filter(({ service }) => service === 'cloudtrail')).toEqual([]);
+
+  sandbox.account.putEntry('prod-eu', { principalArn: 'arn:aws:iam::444455556666:role/unlogged' });
+  const { stdout } = await run('scan --who --cluster prod-eu');
+  expect(stdout).toMatch(/user\/intern.*\n.*\n.*\n +Changed by sre@example\.com \(console/);
+  expect(stdout).toContain('Who caused 1 of 3 findings is not known yet.');
+});
+
+it('keeps a history that names the repair which took access away', async () => {
+  const intern = sandbox.account.cluster('prod-eu').entries.get(INTERN);
+  sandbox.account.removeEntry('prod-eu', INTERN);
+  await run('scan --state .access-drift');
+  sandbox.account.cluster('prod-eu').entries.set(INTERN, intern);
+  await run('remediate --yes --cluster prod-eu');
+  const { stdout } = await run('history --principal user/intern');
+  expect(stdout).toMatch(/user\/intern.*ClusterAdmin.*access-drift for \S+operator/s);
 });
 
 it('takes a list with spaces, commas or a repeated flag', async () => {

@@ -62,7 +62,7 @@ describe('a finding', () => {
     sandbox.account.trail.push(
       onCluster('UpdateClusterConfig', { name: CLUSTER, resourcesVpcConfig: { endpointPublicAccess: true } }),
       onCluster('UntagResource', {
-        resourceArn: sandbox.account.cluster(CLUSTER).entries.get(role('dev')).accessEntryArn,
+        resourceArn: sandbox.account.cluster(CLUSTER).entries.get(role('dev')).arn,
       }),
     );
     expect(await who()).toEqual(['cluster-setting: first', 'entry-tags: first', 'target-unmanaged: undefined']);
