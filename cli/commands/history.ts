@@ -22,7 +22,10 @@ export interface HistoryOptions extends AwsOptions, ScopeOptions {
 export function addHistory(program: Command): void {
   addOptions(
     program.command('history').description('show who had what access at a time, or over a span'),
-    new Option('--at <time>', 'a moment, or a whole day; UTC unless it names a zone').conflicts(['since', 'until']),
+    new Option('--at <time>', 'a moment, day or month, such as 2026-06-14; UTC unless it names a zone').conflicts([
+      'since',
+      'until',
+    ]),
     new Option('--since <time>', 'where the span starts (default: the start of the record)'),
     new Option('--until <time>', 'where the span ends (default: now)'),
     listOption('--principal <name...>', 'only these principals or VPN groups, by ARN, name or glob').helpGroup(

@@ -28,10 +28,9 @@ export function historyText(answer: Answer, options: TerminalOptions = {}): stri
   return paragraphs([
     [row(0, undefined, ['strong', `Access in account ${account} ${when}`])],
     gapBlock(term, gaps),
-    ...[...groupBy(periods, ({ target }) => describeTarget(target))].map(([title, group]) => [
-      term.line(['heading', title], ['faint', describeLastRead(group)]),
-      ...group.flatMap((period) => periodLines(term, period, account)),
-    ]),
+    ...[...groupBy(periods, ({ target }) => describeTarget(target))].map(([title, group]) =>
+      targetBlock(term, title, group, account),
+    ),
     periods.length === 0 ? [row(0, undefined, nothing)] : [],
     Object.entries(LEGEND)
       .filter(([word]) => periods.some(({ certainty }) => certainty === word))
@@ -58,17 +57,23 @@ function gapBlock({ row }: Terminal, gaps: Gap[]): string[] {
   ];
 }
 
-function describeLastRead(periods: Period[]): string {
-  const [oldest] = periods.flatMap(({ lastSeenAt }) => lastSeenAt ?? []).sort();
-  return oldest ? `, last read at ${moment(oldest)}` : '';
+function targetBlock(term: Terminal, title: string, periods: Period[], account: string): string[] {
+  const [firstRead] = periods.flatMap(({ firstSeenAt }) => firstSeenAt ?? []).sort();
+  const [lastRead] = periods.flatMap(({ lastSeenAt }) => lastSeenAt ?? []).sort();
+  const remark = firstRead && `What shows no start was there at the first read, at ${moment(firstRead)}.`;
+  return [
+    term.line(['heading', title], ['faint', lastRead ? `, last read at ${moment(lastRead)}` : '']),
+    ...periods.flatMap((period) => periodLines(term, period, account, firstRead)),
+    ...(remark ? [term.row(2, undefined, ['faint', remark])] : []),
+  ];
 }
 
-function periodLines({ row }: Terminal, period: Period, account: string): string[] {
+function periodLines({ row }: Terminal, period: Period, account: string, firstRead: string | undefined): string[] {
   const { certainty, began, ended, firstSeenAt } = period;
   const [who, what] = describeGrant(period, account);
   const details = [
     began && `Began ${describeChange(began)}`,
-    firstSeenAt && `Already there when first read, at ${moment(firstSeenAt)}`,
+    firstSeenAt && firstSeenAt !== firstRead && `Already there when first read, at ${moment(firstSeenAt)}`,
     ended && `Ended ${describeChange(ended)}`,
   ];
   return [
@@ -90,7 +95,7 @@ function describeGrant({ grant, access }: Period, account: string): [who: string
 }
 
 function describeChange({ after, by, datedBy, actor, desiredState }: Change): string {
-  const when = after === by ? `at ${moment(by)}` : `between ${moment(after)} and ${moment(by)}`;
+  const when = moment(after) === moment(by) ? `at ${moment(by)}` : `between ${moment(after)} and ${moment(by)}`;
   const how = [actor?.tool, actor?.sourceAddress].filter(Boolean).join(', ');
   const who = actor ? `by ${actor.name}${how && ` (${how})`}` : 'author not known';
   return `${when}${datedBy === 'cloudtrail' ? ' (CloudTrail)' : ''}, ${who}, under ${describeRevision(desiredState)}`;

@@ -18,9 +18,13 @@ export function readTime(flag: string, written: string, now: Date): WrittenTime 
     .trim()
     .replace(/\s+/g, ' ')
     .replace(/^\d+[hdw]$/, '$& ago')
+    .replace(/^(\d{4})(\d\d)(\d\d)$/, '$1-$2-$3')
     .replace(/^(\d{4})-(\d\d)$/, '$2/$1');
   if (text.length > LONGEST) throw refuse('is too long');
   if (/(?<![\d/.:-])\d\d?([/.-])\d\d?\1\d\d?(?!\d)/.test(text)) throw refuse('has no four-digit year');
+  // The parser would take these for year, day and month, and for the one day a week ago.
+  if (Number(/^\d{4}[/.-](\d\d)/.exec(text)?.[1]) > 12) throw refuse('has a month above 12');
+  if (/^(last|this|past) week$/i.test(text)) throw refuse('may be a day or a whole week');
   const [, first, second] = /(?<![\d/.:-])(\d\d?)[/.-](\d\d?)(?![\d:])/.exec(text)?.map(Number) ?? [];
   if (first && second && first !== second && Math.max(first, second) <= 12) {
     throw refuse('may have the day or the month first');
@@ -38,7 +42,7 @@ export function readTime(flag: string, written: string, now: Date): WrittenTime 
   }
 
   const [year, month, day] = [start.get('year') ?? 0, (start.get('month') ?? 1) - 1, start.get('day') ?? 1];
-  const isDay = start.isCertain('day') || start.isCertain('weekday');
+  const isDay = start.isCertain('day') || start.isCertain('weekday') || /\bago$/i.test(text);
   if (!isDay && !start.isCertain('month')) throw refuse('names no day or month');
   const from = Date.UTC(year, month, isDay ? day : 1);
   const to = isDay ? from + DAY : Date.UTC(year, month + 1);

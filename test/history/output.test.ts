@@ -4,7 +4,7 @@ import { historyCsv } from '../../shared/history/csv.js';
 import { historyText } from '../../shared/history/text.js';
 import { printable } from '../../shared/model/text.js';
 import { liveCluster, liveEndpoint, liveEntry, liveRule, role } from '../support/builders.js';
-import { actor, ask, at, memoryStore, record } from './support.js';
+import { actor, ask, at, memoryStore, prod, record } from './support.js';
 
 const HOSTILE = [
   '=1+1',
@@ -57,4 +57,20 @@ it('says in both where the record starts and what it cannot see', async () => {
     expect(output).toMatch(/The record starts at 2026-06-01.10:00:00/);
     expect(output).toMatch(/aws-auth.*RBAC.*assume a role/s);
   }
+});
+
+it('says once for each target what was there from the start, and dates what came later', async () => {
+  const store = memoryStore();
+  await record(store, at('06-01 10:00'), { clusters: [prod('alice', 'bob')] });
+  await record(store, at('06-01 10:15'), { clusters: [prod('alice', 'bob', 'carol')] });
+  expect(historyText(await ask(store, { until: at('06-01 10:15') }))).toContain(
+    [
+      'cluster prod (eu-west-1)',
+      '  seen      role/alice: cluster-admin (AmazonEKSClusterAdminPolicy)',
+      '  seen      role/bob: cluster-admin (AmazonEKSClusterAdminPolicy)',
+      '  changing  role/carol: cluster-admin (AmazonEKSClusterAdminPolicy)',
+      '            Began between 2026-06-01 10:00:00 UTC and 2026-06-01 10:15:01 UTC, author not known, under desired state 7 from git:abc123',
+      '  What shows no start was there at the first read, at 2026-06-01 10:00:00 UTC.',
+    ].join('\n'),
+  );
 });

@@ -1,20 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
+import { authorOfWrites } from '../../shared/history/authors.js';
 import { DENIED, iamOf, liveCluster, liveEndpoint, liveRule, REGION, role } from '../support/builders.js';
-import {
-  actor,
-  ask,
-  askAt,
-  at,
-  holders,
-  MINUTE,
-  memoryStore,
-  plus,
-  prod,
-  record,
-  recordEvery,
-  trailOf,
-} from './support.js';
+import { ask, askAt, at, holders, MINUTE, memoryStore, plus, prod, record, recordEvery, trailOf } from './support.js';
 
 const PROD = { type: 'cluster', region: REGION, name: 'prod' } as const;
 const time = (clock: string) => at(`06-01 ${clock}`);
@@ -224,11 +212,21 @@ describe('actors', () => {
 
   it("names a repair's writer for the removal, never for the grant that it removed", async () => {
     const store = await after({ clusters: [prod('bob')] });
-    const actorOf = async () => actor('access-drift', time('10:32'));
+    const write = { targetType: 'cluster', region: REGION, target: 'prod', operation: 'DeleteAccessEntry' };
+    const actions = [
+      { ...write, subject: role('bob'), status: 'done' },
+      { ...write, subject: role('alice'), status: 'held' },
+    ];
+    const actorOf = authorOfWrites(actions, role('remediate'), 'ops', new Date(time('10:32')));
+    expect(await actorOf(PROD, role('alice'), time('10:30'), time('10:32'))).toBeUndefined();
     await record(store, time('10:31'), { scope: { targets: [PROD] }, clusters: [prod()] }, { actorOf });
     const [period] = (await ask(store, { principals: ['bob'] })).periods;
     expect(period?.began?.actor).toBeUndefined();
-    expect(period?.ended).toMatchObject({ after: time('10:30'), datedBy: 'reads', actor: { name: 'access-drift' } });
+    expect(period?.ended).toMatchObject({
+      after: time('10:30'),
+      datedBy: 'reads',
+      actor: { name: 'access-drift for ops' },
+    });
   });
 
   it('records the change when CloudTrail fails', async () => {

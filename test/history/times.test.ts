@@ -4,12 +4,18 @@ import { at } from './support.js';
 
 const read = (text: string) => readTime('--at', text, new Date(at('12-25 01:00')));
 
-it.each(['2026-06-14', ' 2026/6/14 ', '14 June 2026', 'june 14, 2026', '14-Jun-2026', '14.06.2026', '6/14/2026'])(
-  'reads "%s" as the whole day, in UTC',
-  (text) => {
-    expect(read(text)).toEqual({ since: at('06-14 00:00'), until: at('06-14 23:59:59.999'), zoneAssumed: true });
-  },
-);
+it.each([
+  '2026-06-14',
+  ' 2026/6/14 ',
+  '20260614',
+  '14 June 2026',
+  'june 14, 2026',
+  '14-Jun-2026',
+  '14.06.2026',
+  '6/14/2026',
+])('reads "%s" as the whole day, in UTC', (text) => {
+  expect(read(text)).toEqual({ since: at('06-14 00:00'), until: at('06-14 23:59:59.999'), zoneAssumed: true });
+});
 
 it.each([
   ['2026-06-14 09:30', '06-14 09:30', true],
@@ -28,6 +34,8 @@ it.each([
   ['June 2026', '06-01 00:00', '06-30 23:59:59.999'],
   ['2026-06-14 +02:00', '06-13 22:00', '06-14 21:59:59.999'],
   ['yesterday', '12-24 00:00', '12-24 23:59:59.999'],
+  ['1 month ago', '11-25 00:00', '11-25 23:59:59.999'],
+  ['last month', '11-01 00:00', '11-30 23:59:59.999'],
   ['30d', '11-25 00:00', '11-25 23:59:59.999'],
 ])('reads "%s" as a span', (text, since, until) => {
   expect(read(text)).toMatchObject({ since: at(since), until: at(until) });
@@ -37,6 +45,8 @@ it.each([
   ['01/02/2026', 'day or the month first'],
   ['26-06-14', 'four-digit year'],
   ['June 14', 'with its year'],
+  ['2026-13-01', 'month above 12'],
+  ['last week', 'a day or a whole week'],
   ['2026-02-31', 'not a date'],
   ['2026-06-14 25:00', 'not a date'],
   ['2026-06-14 09:30 Europe/Paris', 'not a date'],
