@@ -23,7 +23,8 @@ export function passingGrants(changes: Change[], inventory: Inventory, { state, 
 
   return changes.flatMap(({ target, subject, write, actor }) => {
     const live = targets.get(targetKey(target));
-    if (!write || !live || live.failure || actor.time > live.readAt) return [];
+    // One made since the read began is the next run's: the ledger dates what it has told by that moment.
+    if (!write || !live || live.failure || actor.time > inventory.startedAt) return [];
     // An earlier document may have declared it.
     if (actor.time < (revision.publishedAt?.slice(0, 19) ?? '')) return [];
 

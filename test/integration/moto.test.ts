@@ -1,25 +1,24 @@
 // The sandbox is ours, and could share a misunderstanding with the engine. Here moto plays every service that it can.
 import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { text } from 'node:stream/consumers';
 import { CreateBucketCommand, PutBucketVersioningCommand, S3Client } from '@aws-sdk/client-s3';
-import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { CreateTopicCommand, SNSClient, SubscribeCommand } from '@aws-sdk/client-sns';
 import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, beforeEach, expect, it, onTestFinished, vi } from 'vitest';
+import { connect } from '../../shared/aws/connection.js';
+import { acquireLock } from '../../shared/store/lock.js';
+import { s3Store } from '../../shared/store/s3.js';
 import { accessWrites, admin, desiredState, newsIn, principalsOn, role, SEED } from '../stack/account.js';
 import { useSandbox } from '../support/sandbox.js';
 import { useStack } from '../support/stack.js';
 import { ACCOUNT, REGION } from '../support/template.js';
+import { serveWebhook, WEBHOOK_SECRET } from '../support/webhook.js';
 import { findProgram } from './programs.js';
 
 const SERVICES = ['S3', 'SSM', 'SNS', 'SQS', 'SECRETS_MANAGER'];
-const SECRET = 'access-drift/slack';
 
 const sandbox = useSandbox(SEED);
-const stack = useStack(sandbox, { allowRemediation: true, slackWebhookSecret: SECRET });
+const stack = useStack(sandbox, { allowRemediation: true, slackWebhookSecret: WEBHOOK_SECRET });
 const moto = {};
 
 beforeAll(async () => {
@@ -66,19 +65,6 @@ async function subscribe(QueueName: string, filter?: object) {
   };
 }
 
-async function serveWebhook() {
-  const posts = [];
-  const server = createServer(async (request, response) => {
-    posts.push(await text(request));
-    response.end('ok');
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close());
-  const SecretString = `http://127.0.0.1:${server.address().port}/hook`;
-  await new SecretsManagerClient().send(new CreateSecretCommand({ Name: SECRET, SecretString }));
-  return posts;
-}
-
 it('takes drift through SSM, S3, SNS and SQS to one Slack post, and is silent the second time', async () => {
   const [receive, posts] = await Promise.all([subscribe('slack'), serveWebhook()]);
   sandbox.account.putEntry('prod', admin(role('intern')));
@@ -108,15 +94,13 @@ it('carries attributes that subscription filters can use', async () => {
 
 it('holds its lock by conditional writes, and undoes from what it stored', async () => {
   sandbox.account.putEntry('staging', admin(role('intern')));
-  const meanwhile = [];
-  const stop = sandbox.onCall(async ({ operation }) => {
-    if (operation !== 'DescribeRegions') return;
-    stop();
-    meanwhile.push(await stack.invoke('remediate', { action: 'remediate' }));
-  });
+  const aws = await connect();
+  onTestFinished(() => aws.close());
+  const lock = await acquireLock(s3Store(aws, stack.template.one('S3::Bucket').name), 'another-run');
 
+  expect(await stack.invoke('remediate', { action: 'remediate' })).toMatchObject({ refusal: { code: 'lock-busy' } });
+  await lock.release();
   const { runId } = await stack.invoke('remediate', { action: 'remediate' });
-  expect(meanwhile).toMatchObject([{ refusal: { code: 'lock-busy' } }]);
   expect(accessWrites(sandbox)).toHaveLength(1);
 
   await stack.invoke('remediate', { action: 'undo', runId });

@@ -22,10 +22,30 @@ beforeEach(() => {
   return stack.publish(JSON.stringify({ version: 1, regions: ['eu-west-1', 'us-east-1'], clusters }));
 });
 
-async function scanAfresh() {
+/** A little more than that least. */
+const ENTRIES_PER_ROUND = 60;
+
+/**
+ * Leaves the list function no time, and answers for only so many of a region's entries in each round: how many more it
+ * could read before it noticed the deadline would depend on the machine. Returns the run's hooks.
+ */
+function shortOfTime() {
+  stack.timeoutsMs.list = NO_TIME_MS;
+  const answered = new Map();
+  function isOverRation({ region, input }) {
+    const entries = answered.get(region) ?? new Set();
+    const entry = `${input.clusterName} ${input.principalArn}`;
+    if (entries.size < ENTRIES_PER_ROUND) answered.set(region, entries.add(entry));
+    return !entries.has(entry);
+  }
+  sandbox.fail({ operation: 'ListAssociatedAccessPolicies', when: isOverRation, error: 'hang' });
+  return { merge: () => answered.clear() };
+}
+
+async function scanAfresh(before?) {
   sandbox.account.objects.clear();
   stack.invocations.length = 0;
-  await stack.run();
+  await stack.run({}, before);
   const steps = stack.invocations.filter(({ name }) => name === 'list').map(({ event }) => event.step);
   const { targets, findings } = await stack.invoke('remediate', { action: 'status' });
   return { steps, targets, findings: findings.map(({ firstSeenAt, ...finding }) => finding) };
@@ -33,8 +53,7 @@ async function scanAfresh() {
 
 it('finds the same over five or more list invocations as in one', async () => {
   const whole = await scanAfresh();
-  stack.timeoutsMs.list = NO_TIME_MS;
-  const sharded = await scanAfresh();
+  const sharded = await scanAfresh(shortOfTime());
 
   expect(whole.steps).toEqual(['start']);
   expect(sharded.steps.filter((step) => step === 'shard').length).toBeGreaterThanOrEqual(5);
@@ -44,13 +63,12 @@ it('finds the same over five or more list invocations as in one', async () => {
 });
 
 it("leaves only a failed shard's targets unknown", async () => {
-  stack.timeoutsMs.list = NO_TIME_MS;
-  // The first round lists the region's clusters, and the second cannot store what it read.
+  // The first round reads only part of the region, and the second cannot store what it read.
   let rounds = 0;
   const isLaterRound = ({ input }) => input.Key.endsWith('regions/us-east-1.json') && ++rounds > 1;
   sandbox.fail({ operation: 'PutObject', when: isLaterRound, error: 'denied' });
 
-  const { targets } = await scanAfresh();
+  const { targets } = await scanAfresh(shortOfTime());
 
   expect(Object.fromEntries(targets.map(({ name, status }) => [name, status]))).toEqual({
     large: 'drifted',

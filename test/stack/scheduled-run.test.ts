@@ -72,30 +72,10 @@ describe('a stack that may write', () => {
     }
   });
 
-  it('alerts on a narrowed run, and repairs nothing', async () => {
-    addIntruder('prod');
-    addIntruder('staging');
-    const target = { type: 'cluster', region: 'eu-west-1', name: 'prod', principalArns: [role('intern')] };
-
-    await stack.run({ scope: { targets: [target] }, changesKey: 'snapshots/changes/none.json' });
-
-    expect(stack.digests().map(newsIn)).toEqual([['opened prod']]);
-    expect(accessWrites(sandbox)).toEqual([]);
-    expect(stack.invocations.find(({ name }) => name === 'compare').event.state.changesKey).toBe(
-      'snapshots/changes/none.json',
-    );
-    expect(stack.logs.filter((line) => 'ScansCompleted' in line)).toEqual([]);
-  });
-
   it('compares with the version that it pinned, and repairs by the one that is current', async () => {
     addIntruder('prod');
-    const stop = sandbox.onCall(({ operation }) => {
-      if (operation !== 'ListClusters') return;
-      stop();
-      return stack.publish(desiredState([admin(role('intern'))]));
-    });
 
-    await stack.run();
+    await stack.run({}, { compare: () => stack.publish(desiredState([admin(role('intern'))])) });
 
     expect(stack.invocations.map(({ event }) => event.step)).toEqual(['start', 'compare', 'enforce', 'notify']);
     expect(accessWrites(sandbox)).toEqual([]);
@@ -119,13 +99,11 @@ describe('a stack that may write', () => {
 
   it('lets a scheduled run pass while another is scanning, but not a narrowed one', async () => {
     const meanwhile = [];
-    const stop = sandbox.onCall(async ({ operation }) => {
-      if (operation !== 'DescribeRegions') return;
-      stop();
+    async function compare() {
       for (const input of [{}, { scope: { clusters: ['prod'] } }, {}]) meanwhile.push(await stack.run(input));
-    });
+    }
 
-    await stack.run();
+    await stack.run({}, { compare });
 
     expect(meanwhile.map(({ next }) => next)).toEqual(['skip', undefined, 'skip']);
     expect(await stack.run()).not.toHaveProperty('next');

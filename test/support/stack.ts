@@ -50,13 +50,16 @@ export function useStack(sandbox: Sandbox, context = {}) {
       return JSON.parse(payload);
     },
 
-    /** Runs the state machine, by default as the schedule does. Resolves with its output; rejects if it fails. */
-    async run(input = JSON.parse(stack.template.one('Events::Rule', 'Schedule').Targets[0].Input)) {
+    /**
+     * Runs the state machine, by default as the schedule does. Resolves with its output; rejects if it fails.
+     * `before` holds what happens just ahead of a step, by the step's name. No call is open then, so none can time out.
+     */
+    async run(input = JSON.parse(stack.template.one('Events::Rule', 'Schedule').Targets[0].Input), before = {}) {
       const definition = JSON.parse(stack.template.one('StepFunctions::StateMachine').DefinitionString);
       const tasks = tasksOf(definition);
       const overrides = {
         taskResourceLocalHandlers: Object.fromEntries(
-          tasks.map(([name, task]) => [name, (event) => runTask(task, event)]),
+          tasks.map(([name, task]) => [name, (event) => runTask(task, event, before)]),
         ),
         retryIntervalOverrides: Object.fromEntries(tasks.map(([name]) => [name, 0])),
       };
@@ -113,7 +116,8 @@ export function useStack(sandbox: Sandbox, context = {}) {
     return reply;
   }
 
-  async function runTask({ Resource }, event) {
+  async function runTask({ Resource }, event, before) {
+    await before[event.step]?.();
     const { id } = stack.template.all('Lambda::Function').find(({ arn }) => arn === Resource);
     const name = FUNCTIONS.find((candidate) => id.toLowerCase().includes(candidate));
     const { payload, failure } = await invokeRaw(name, event);
