@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
@@ -8,8 +8,9 @@ import { parseDesiredState } from '../../shared/desired/parse.js';
 const shipped = JSON.parse(readFileSync('schema/access-drift.schema.json', 'utf8'));
 const validate = new Ajv({ strict: false }).compile(shipped);
 const example = readFileSync('examples/access.yaml', 'utf8');
-const manual = [...readFileSync('docs/desired-state.md', 'utf8').matchAll(/```yaml\n(.*?)```/gs)].map(
-  ([, text]) => text,
+const pages = readdirSync('docs').flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []));
+const manual = ['README.md', ...pages].flatMap((page) =>
+  [...readFileSync(page, 'utf8').matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => text),
 );
 
 it('is current: `npm run schema` writes it', () => {
