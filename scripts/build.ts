@@ -16,6 +16,7 @@ const PARTS: Record<string, () => Promise<string[]>[]> = {
       bundle({ entryPoints: [`functions/${name}`], outfile: `dist/functions/${basename(name, '.ts')}/index.mjs` }),
     ),
   library: () => [
+    bundle({ entryPoints: ['shared/index.ts'], outfile: 'dist/index.js', keepNames: true }),
     // CommonJS, like aws-cdk-lib, so that both kinds of app can load it.
     bundle({
       entryPoints: ['infra/index.ts'],

@@ -3,6 +3,8 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { admin, role, SEED } from '../stack/account.js';
+import { useSandbox } from '../support/sandbox.js';
 import { run } from './programs.js';
 
 const root = mkdtempSync(join(tmpdir(), 'access-drift-package-'));
@@ -24,12 +26,12 @@ const { App, Stack } = require('aws-cdk-lib');${APP}`;
 const TYPED_APP = `${IMPORTING_APP}
 // @ts-expect-error The props are typed.
 export const wrong: import('access-drift/cdk').AccessDriftProps = { minimumSeverity: 'loud' };`;
-const ENGINE_USER = `
-import { parseDesiredState } from 'access-drift';
-const state = parseDesiredState([{ name: 'access.yaml', text: 'version: 1\\nregions: all' }]);
+const [, DOCUMENTED_USE] = /```ts\n(.*?)```/s.exec(readFileSync('docs/library.md', 'utf8'));
+const ENGINE_USER = `${DOCUMENTED_USE}
 // @ts-expect-error The result is typed.
-state.nothing;
-console.log(state.mode);`;
+report.plan.nothing;`;
+
+const sandbox = useSandbox(SEED);
 
 // A repository of the tracked files as they are now, so that neither install can lean on the checkout.
 beforeAll(async () => {
@@ -44,6 +46,11 @@ beforeAll(async () => {
 
 afterAll(() => rmSync(root, { recursive: true, force: true }));
 
+it('builds nothing when a checkout installs its own dependencies', async () => {
+  await run('npm', ['run', 'prepare'], { cwd: source });
+  expect(existsSync(join(source, 'dist'))).toBe(false);
+});
+
 async function tarball() {
   symlinkSync(resolve('node_modules'), join(source, 'node_modules'));
   const name = await run('npm', ['pack', '--silent'], { cwd: source });
@@ -56,6 +63,7 @@ describe.each([
 ])('installed from %s', (name, spec) => {
   const cwd = join(root, name);
   const inProject = (program, ...args) => run(program, args, { cwd });
+  const tsc = (...args) => inProject(process.execPath, resolve('node_modules/typescript/bin/tsc'), '--strict', ...args);
   const write = (file, text) => writeFileSync(join(cwd, file), text);
 
   async function synthesizes(file) {
@@ -87,10 +95,16 @@ describe.each([
     expect(await inProject('node_modules/.bin/access-drift', 'demo')).toMatch(/critical/i);
   });
 
-  describe('beside the CDK', () => {
-    const tsc = (...args) =>
-      inProject(process.execPath, resolve('node_modules/typescript/bin/tsc'), '--strict', '--types', 'node', ...args);
+  it("type-checks and runs the library's documented example, with no other package", async () => {
+    sandbox.account.putEntry('prod', admin(role('intern')));
+    write('engine.mts', ENGINE_USER);
+    await tsc('--module', 'nodenext', 'engine.mts');
+    expect(await inProject(process.execPath, 'engine.mjs')).toBe(
+      `prod drifted\ncritical ${role('intern')}\nDeleteAccessEntry ready\n`,
+    );
+  });
 
+  describe('beside the CDK', () => {
     beforeAll(() => {
       const peers = Object.entries(peerDependencies).map(([peer, range]) => `${peer}@${range}`);
       return inProject('npm', ...INSTALL, ...peers, '@types/node@20');
@@ -106,14 +120,8 @@ describe.each([
 
     it('type-checks and synthesizes from TypeScript, as either kind of module', async () => {
       for (const file of ['typed.mts', 'typed.cts']) write(file, TYPED_APP);
-      await tsc('--module', 'node16', 'typed.mts', 'typed.cts');
+      await tsc('--module', 'node16', '--types', 'node', 'typed.mts', 'typed.cts');
       await synthesizes('typed.cjs');
-    });
-
-    it("gives the engine's typed entry points", async () => {
-      write('engine.mts', ENGINE_USER);
-      await tsc('--module', 'nodenext', 'engine.mts');
-      expect(await inProject(process.execPath, 'engine.mjs')).toBe('notify\n');
     });
   });
 });

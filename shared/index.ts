@@ -1,0 +1,73 @@
+// What `import ... from 'access-drift'` gives. Its types lead only to the model, so that they need no other package.
+import { connect } from './aws/connection.js';
+import type { DesiredState } from './model/desired.js';
+import type { Guard } from './model/guard.js';
+import type { Plan } from './model/plan.js';
+import type { Report } from './model/report.js';
+import { newRunId, type RunContext } from './run/context.js';
+import { proposeRepair, reportOfProposal } from './run/proposal.js';
+import { parseRequest, type RequestTo } from './run/requests.js';
+import { reportOf, scan as scanAccount } from './run/scan.js';
+
+export { parseDesiredState } from './desired/parse.js';
+export { UserError } from './model/errors.js';
+export type { Finding } from './model/finding.js';
+export type { Action } from './model/plan.js';
+export type { Target } from './model/target.js';
+export type { DesiredState, Plan, Report };
+
+export interface ScanOptions {
+  /** For the calls to STS and IAM. Left out: the AWS SDK's region. */
+  homeRegion?: string;
+  /** Left out: the AWS SDK's default credentials. */
+  profile?: string;
+  /** The most read calls a second, for each region and service. Left out: as many as AWS allows. */
+  maxRate?: number;
+  /** Left out: all of the desired state's. */
+  regions?: string[];
+  /** Names or globs. Naming only clusters leaves endpoints out, and the reverse. */
+  clusters?: string[];
+  endpoints?: string[];
+  signal?: AbortSignal;
+}
+
+export interface PlanOptions extends ScanOptions {
+  /** Plans only for the findings with these IDs. */
+  findings?: string[];
+  /** The guards to lift. */
+  allow?: Guard[];
+}
+
+/** Reads the account and compares it with the desired state. What cannot be read is a target with status `unknown`. */
+export function scan(state: DesiredState, options: ScanOptions = {}): Promise<Report> {
+  return run(state, options, async (context, { regions, clusters, endpoints }) =>
+    reportOf(await scanAccount(context, { regions, clusters, endpoints })),
+  );
+}
+
+/** Scans, and adds the actions that would repair what it found. It applies none of them. */
+export function plan(state: DesiredState, options: PlanOptions = {}): Promise<Report & { plan: Plan }> {
+  return run(state, options, async (context, request) => {
+    const proposal = await proposeRepair(context, request);
+    return { ...reportOfProposal(proposal), plan: proposal.plan };
+  });
+}
+
+async function run<Result extends Report>(
+  state: DesiredState,
+  { homeRegion, profile, maxRate, signal, ...narrowing }: PlanOptions,
+  work: (context: RunContext, request: RequestTo<'plan'>) => Promise<Result>,
+): Promise<Result> {
+  if (!(state?.groupNames instanceof Map)) throw new TypeError('Pass what parseDesiredState returns, as it is.');
+  const request = parseRequest({ ...narrowing, action: 'plan' }) as RequestTo<'plan'>;
+  // A state that was handed in has no version to report.
+  const desired = { read: async () => ({ state, revision: { version: '' } }), currentVersion: async () => '' };
+  const aws = await connect({ region: homeRegion, profile, maxRate });
+  try {
+    const report = await work({ aws, desired, signal, runId: newRunId(new Date()) }, request);
+    delete report.desiredState;
+    return report;
+  } finally {
+    aws.close();
+  }
+}
