@@ -12,12 +12,12 @@ it('keeps the names that it has promised', () => {
   expect(Object.keys(library).sort()).toEqual(['UserError', 'parseDesiredState', 'plan', 'scan']);
 });
 
-it.each(['scan', 'plan'])("gives the JSON of the CLI's %s, and writes nothing", async (name) => {
+it.each(Object.entries({ scan, plan }))("gives the JSON of the CLI's %s, and writes nothing", async (name, read) => {
   sandbox.account.putEntry('prod', admin(role('intern')));
   const { stdout } = await runCli([name, '--format', 'json'], { cwd: workspace({ 'access.yaml': desiredState() }) });
   const { desiredState: _, ...printed } = JSON.parse(stdout);
 
-  expect(await library[name](state)).toEqual({ ...printed, scannedAt: expect.any(String) });
+  expect(await read(state)).toEqual({ ...printed, scannedAt: expect.any(String) });
   expect(printed.findings).toHaveLength(1);
   expect(sandbox.calls.filter(({ write }) => write)).toEqual([]);
 });
