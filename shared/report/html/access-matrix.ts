@@ -7,9 +7,8 @@ import type { Finding } from '../../model/finding.js';
 import type { Inventory, LiveCluster } from '../../model/inventory.js';
 import { isServiceLinked, parsePrincipalArn } from '../../model/principal.js';
 import { type Target, targetKey, targetOf } from '../../model/target.js';
-import { byText } from '../../model/text.js';
 import { namePrincipal } from '../wording.js';
-import { type Column, type Grid, gridOf, type Mark, type Row } from './grid.js';
+import { byLabel, type Column, type Grid, gridOf, type Mark, type Row } from './grid.js';
 
 /** Strongest first. Access that cannot be graded may be anything, so it outranks reading. */
 export const GRADE_LABELS: Record<Grade, string> = {
@@ -35,14 +34,14 @@ export function accessMatrix({ clusters, account }: Inventory, comparison: Compa
   const targets = new Map(comparison.targets.map((target) => [targetKey(target), target]));
   const findings = groupBy(comparison.findings, (finding) => targetKey(targetOf(finding)));
   const diffs = new Map(comparison.clusters.map(({ live, entries }) => [targetKey(live), entries]));
-  const sorted = clusters.toSorted((a, b) => byText(a.name, b.name) || byText(a.region, b.region));
+  const sorted = clusters.toSorted((a, b) => byLabel(a.name, b.name) || byLabel(a.region, b.region));
 
   const holdings = sorted.flatMap((cluster, column) =>
     holdingsIn(cluster, column, diffs.get(targetKey(cluster)) ?? [], findings.get(targetKey(cluster)) ?? []),
   );
   const rows = [...groupBy(holdings, (holding) => holding.principalArn)]
     .map(([arn, held]) => ({ row: rowOf(arn, held, account), rank: Math.min(...held.map(({ mark }) => rankOf(mark))) }))
-    .sort((a, b) => a.rank - b.rank || byText(a.row.label, b.row.label))
+    .sort((a, b) => a.rank - b.rank || byLabel(a.row.label, b.row.label))
     .map(({ row }) => row);
   const columns = sorted.map((cluster) => columnOf(cluster, targets.get(targetKey(cluster))));
   return gridOf('Clusters', columns, rows);

@@ -65,10 +65,13 @@ function describeScope(regions: string[], { clusters, endpoints }: Scope): strin
 function coverage(report: Report): Child[] {
   const gaps = gapsOf(report.targets);
   const warnings = warningsOf(report);
+  const isComplete =
+    report.targets.length > 0 && report.targets.every(({ status }) => status === 'in-sync' || status === 'drifted');
   const gapItem = (gap: Target) =>
     h('li', h('b', printable(describeTarget(gap))), printable(`: ${gap.reason ?? gap.status}`));
   return [
     gaps.length > 0 ? h('div.alarm', h('h3', describeGaps(report.targets)), h('ul', gaps.map(gapItem))) : null,
+    isComplete ? h('p', 'Every cluster and VPN endpoint in scope was checked.') : null,
     h(
       'div.tiles',
       Object.keys(STATUS_LABELS).map((status) => tile(status as TargetStatus, report.targets)),
@@ -118,15 +121,12 @@ function findings(report: Report): Child[] {
 function access(): Child[] {
   const filters = [
     search('Search principals'),
+    search('Search clusters', 'columns'),
     checkbox({ name: 'drift' }, 'Only drift'),
     checkbox({ name: 'aws' }, "Show AWS's own entries"),
   ];
   const grades = Object.entries(GRADE_LABELS).map(([grade, label]) =>
-    h(
-      'li',
-      h('span.mark', { className: [grade] }, label),
-      grade === 'ungraded' ? ' a group, username or unknown policy' : '',
-    ),
+    h('li', h('span.mark', { className: [grade] }, label), grade === 'ungraded' ? ' RBAC or unknown policy' : ''),
   );
   return grid('principals', filters, [...grades, h('li', h('b', 'ns'), ' some namespaces')]);
 }
@@ -137,6 +137,7 @@ function vpn(grids: Grid[]): Child[] {
   const filters = [
     select('Endpoint', 'grid', endpoints),
     search('Search ranges'),
+    search('Search groups', 'columns'),
     checkbox({ name: 'drift' }, 'Only drift'),
   ];
   return grid('ranges', filters, [h('li', h('span.mark.none', 'Cut off'), ' by a narrower rule')]);
@@ -156,8 +157,8 @@ function grid(noun: string, filters: Element[], legend: Element[]): Child[] {
   ];
 }
 
-function search(label: string): Element {
-  return h('input', { type: 'search', name: 'search', placeholder: label, ariaLabel: label });
+function search(label: string, name = 'search'): Element {
+  return h('input', { type: 'search', name, placeholder: label, ariaLabel: label });
 }
 
 function select(label: string, name: string, choices: [value: string, text: string][]): Element {

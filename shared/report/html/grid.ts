@@ -35,6 +35,9 @@ export interface Grid {
   marks: Mark[];
 }
 
+/** Puts `team-2` before `team-10`. */
+export const byLabel = new Intl.Collator('en', { numeric: true }).compare;
+
 /** A fleet repeats a few marks thousands of times, so each is stored once. */
 export function gridOf(title: string, columns: Column[], rows: Row[]): Grid {
   const indexes = new Map<string, number>();

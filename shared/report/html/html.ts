@@ -54,7 +54,7 @@ function findingRow(finding: Finding, account: string) {
     kind,
     severity,
     target: describeTarget(targetOf(finding)),
-    label: nameSubject(finding, account),
+    label: subject === finding.target ? undefined : nameSubject(finding, account),
     subject,
     summary,
     effects: effects.map((effect) => ({

@@ -9,9 +9,9 @@ function element(tag, properties, ...children) {
   return node;
 }
 
-function includesSearch(filters, ...texts) {
+function includesWords(search, ...texts) {
   const text = texts.join(' ').toLowerCase();
-  const words = filters.get('search').toLowerCase().split(' ');
+  const words = search.toLowerCase().split(' ');
   return words.every((word) => text.includes(word));
 }
 
@@ -48,16 +48,26 @@ function paginate(section, select, draw) {
       if (button.ariaDisabled === 'true') return;
       start += button.value * PAGE_SIZE;
       show();
+      if (section.getBoundingClientRect().top < 0) section.scrollIntoView();
     });
   }
   filter();
 }
 
 function showFindings(section, findings) {
-  const matches = (filters, { severity, target, subject, summary, kind, id, remarks }) =>
+  const matches = (filters, { severity, target, subject, summary, kind, id, effects, remarks }) =>
     filters.getAll('severity').includes(severity) &&
     ['', target].includes(filters.get('target')) &&
-    includesSearch(filters, target, subject, summary, kind, id, ...remarks);
+    includesWords(
+      filters.get('search'),
+      target,
+      subject,
+      summary,
+      kind,
+      id,
+      ...effects.map(({ text }) => text),
+      ...remarks,
+    );
   const list = section.querySelector('ol');
   paginate(
     section,
@@ -74,7 +84,11 @@ function findingItem({ severity, label, subject, target, summary, effects, remar
     element(
       'div',
       {},
-      element('h3', { title: subject }, label, ' ', element('span', { className: 'quiet' }, `on ${target}`)),
+      element(
+        'h3',
+        { title: subject },
+        label ? [label, element('span', { className: 'quiet' }, ` on ${target}`)] : target,
+      ),
       element('p', {}, summary),
       effects.map(({ change, text }) => element('p', { className: change }, text)),
       remarks.map((remark) => element('p', { className: 'quiet' }, remark)),
@@ -91,12 +105,12 @@ function showGrids(section, grids) {
   let shown;
 
   function select(filters) {
-    grid = grids[filters.get('grid') ?? 0];
+    grid = withColumns(grids[filters.get('grid') ?? 0], filters.get('columns'));
     return grid.rows.filter(
       (row) =>
         (!row.aws || filters.has('aws')) &&
         (!filters.has('drift') || row.cells.some(([, mark]) => grid.marks[mark].drift)) &&
-        includesSearch(filters, row.name, row.label),
+        includesWords(filters.get('search'), row.name, row.label),
     );
   }
 
@@ -130,6 +144,20 @@ function showGrids(section, grids) {
   });
   table.addEventListener('keydown', moveFocus);
   paginate(section, select, draw);
+}
+
+/** Keeps the columns that match, and the rows that have something in them, or might have. */
+function withColumns(grid, search) {
+  if (!search.trim()) return grid;
+  const columns = grid.columns.filter(({ label, caption }) => includesWords(search, label, caption));
+  const places = grid.columns.map((column) => columns.indexOf(column));
+  const rows = grid.rows
+    .map((row) => ({
+      ...row,
+      cells: row.cells.map(([column, mark]) => [places[column], mark]).filter(([place]) => place >= 0),
+    }))
+    .filter(({ cells }) => cells.length > 0 || columns.some(({ gap }) => gap));
+  return { ...grid, columns, rows };
 }
 
 function header(scope, { label, caption, depth = 0 }) {

@@ -6,7 +6,7 @@ import type { Inventory, LiveEndpoint } from '../../model/inventory.js';
 import { ALL_GROUPS, isPresent, type Rule } from '../../model/rule.js';
 import { targetKey } from '../../model/target.js';
 import { count } from '../../model/text.js';
-import { type Grid, gridOf, type Mark, type Row } from './grid.js';
+import { byLabel, type Grid, gridOf, type Mark, type Row } from './grid.js';
 
 type GroupNames = ReadonlyMap<string, string>;
 
@@ -28,7 +28,7 @@ function reachGrid(endpoint: LiveEndpoint, wanted: Rule[] | undefined, groupName
 
   const live = endpoint.rules.filter(isPresent);
   const named = sortedSet([...live, ...(wanted ?? [])].map(groupOf)).filter((group) => group !== ALL_GROUPS);
-  const groups = [...named, ALL_GROUPS];
+  const groups = [...named.sort(byLabel), ALL_GROUPS];
   const parents = new Map<string, { cell: Cell; depth: number }>();
 
   const rows = cellsOf(live, wanted ?? live).map((cell): Row => {
