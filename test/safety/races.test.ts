@@ -41,6 +41,17 @@ function justBefore(operation, act) {
   });
 }
 
+/** Runs `act` once, after the plan has read the endpoint's rules and before they are read again for writing. */
+function afterPlanning(act) {
+  const reads = () => sandbox.calls.filter(({ operation }) => operation === 'DescribeClientVpnAuthorizationRules');
+  const planRead = reads().length + 1;
+  const stop = sandbox.onCall((call, phase) => {
+    if (phase !== 'before' || call !== reads()[planRead]) return;
+    stop();
+    act();
+  });
+}
+
 describe('two remediations', () => {
   it('started together write each change once', async () => {
     const { ask, enforce, base } = await start(seed, declared);
@@ -137,6 +148,25 @@ describe('when someone else acts during a run', () => {
     justBefore('AuthorizeClientVpnIngress', () => sandbox.account.removeRule(VPN, dba));
     await ask(remediate);
     expect(vpnState(sandbox.account)).toEqual(['10.0.9.0/24 ops active']);
+  });
+
+  it('a rule that has become the last one is not revoked', async () => {
+    const { ask } = await start({ vpnEndpoints: seed.vpnEndpoints }, { rules: [staff] });
+    afterPlanning(() => sandbox.account.removeRule(VPN, staff));
+    const [revoke] = (await ask(remediate)).plan.actions;
+    expect([revoke.status, operations()]).toEqual(['skipped', []]);
+    expect(revoke.reason).toContain('lock-out');
+  });
+
+  it('a revoke that would now let in a group that it does not name is not sent', async () => {
+    const office = rule('10.9.0.0/24', 'ops');
+    const rules = [office, rule('10.0.5.0/24', 'dba')];
+    const { ask } = await start({ vpnEndpoints: [{ id: VPN, rules }] }, { rules: [office, staff] });
+    const { id } = (await ask({ action: 'plan' })).findings.find(({ kind }) => kind === 'rule-unexpected');
+    afterPlanning(() => sandbox.account.putRule(VPN, staff));
+    const [revoke] = (await ask({ ...remediate, findings: [id] })).plan.actions;
+    expect([revoke.status, operations()]).toEqual(['skipped', []]);
+    expect(revoke.reason).toContain('staff gains 10.0.5.0/24');
   });
 
   it('nothing more is written once the desired state has changed', async () => {
