@@ -1,6 +1,7 @@
 import { EC2 } from '@aws-sdk/client-ec2';
 import { EKS } from '@aws-sdk/client-eks';
 import { beforeEach, describe, expect, it } from 'vitest';
+import { runCli } from '../support/cli.js';
 import { useSandbox } from '../support/sandbox.js';
 import { useStack } from '../support/stack.js';
 import { ACCOUNT } from '../support/template.js';
@@ -80,6 +81,18 @@ describe('a hand-made admin', () => {
 
     await stack.run();
     expect(news()).toEqual(['opened prod', 'repaired prod']);
+  });
+
+  it('is in the history, with who granted it and what removed it', async () => {
+    await stack.run();
+    await check(await makeAdmin());
+    await stack.run();
+
+    const state = `s3://${stack.template.one('S3::Bucket').name}`;
+    const { stdout } = await runCli(['history', '--state', state, '--principal', 'intern', '--format', 'json']);
+    expect(JSON.parse(stdout).periods).toMatchObject([
+      { subject: role('intern'), began: { actor: { name: PERSON } }, ended: { actor: { name: 'access-drift' } } },
+    ]);
   });
 
   it('closes no other finding, and closes its own when it is removed', async () => {
