@@ -18,6 +18,10 @@ export function readTime(flag: string, written: string, now: Date): WrittenTime 
     .trim()
     .replace(/\s+/g, ' ')
     .replace(/^\d+[hdw]$/, '$& ago')
+    .replace(
+      /^(\d{4}-\d\d-\d\d)[ t](\d\d:[\d:.]+) ?(?:z|utc|([+-][\d:]+))$/i,
+      (_, day, time, zone = 'Z') => `${day}T${time}${zone}`,
+    )
     .replace(/^(\d{4})(\d\d)(\d\d)$/, '$1-$2-$3')
     .replace(/^(\d{4})-(\d\d)$/, '$2/$1');
   if (text.length > LONGEST) throw refuse('is too long');
