@@ -89,7 +89,17 @@ describe('a hand-made admin', () => {
     await stack.run();
 
     const state = `s3://${stack.template.one('S3::Bucket').name}`;
-    const { stdout } = await runCli(['history', '--state', state, '--principal', 'intern', '--format', 'json']);
+    const { stdout } = await runCli([
+      'history',
+      '--state',
+      state,
+      '--principal',
+      'intern',
+      '--since',
+      '1d',
+      '--format',
+      'json',
+    ]);
     expect(JSON.parse(stdout).periods).toMatchObject([
       { subject: role('intern'), began: { actor: { name: PERSON } }, ended: { actor: { name: 'access-drift' } } },
     ]);
