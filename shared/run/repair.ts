@@ -128,7 +128,7 @@ async function record(
     minimumSeverity,
     canEnforce,
   });
-  await recordHistory(store, { ...run, inventory: before.inventory });
+  await recordHistory(store, { ...run, inventory: before.inventory, now: options.now });
   if (!after) return;
   const actorOf = authorOfWrites(plan.actions, (await aws.identity()).arn, requestedBy, run.now);
   await recordHistory(store, { ...run, inventory: after.inventory, actorOf });
