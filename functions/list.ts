@@ -16,7 +16,7 @@ const LONGEST_SCAN_MS = 4 * 3_600_000;
 export const handler = lambdaHandler(LIST_STEP, ({ step, execution, state }, lambda) =>
   withRunContext<object>(lambda, step === 'start' ? undefined : state.runId, (context) => {
     if (step === 'start') return start(context, execution, state);
-    return step === 'shard' ? readFurther(context, state.shard) : merge(context, execution, state);
+    return step === 'shard' ? readFurther(context, execution, state.shard) : merge(context, execution, state);
   }),
 );
 
@@ -33,7 +33,8 @@ async function start(context: StackContext, execution: string, input: { scope: S
   return carryOn({ runId: context.runId, version: pinned.revision.version, changesKey }, remainingShards(inventory));
 }
 
-async function readFurther(context: StackContext, shard: Shard) {
+async function readFurther(context: StackContext, execution: string, shard: Shard) {
+  await extendTurn(context.store, execution);
   const snapshots = snapshotsOf(context);
   const part = await readShard(context.aws, await snapshots.inventory.read(), shard, context);
   await snapshots.region(shard.region).write(part);

@@ -7,7 +7,10 @@ import { SEVERITIES } from '../shared/model/severity.js';
 
 const text = z.string().trim().min(1);
 const arn = text.startsWith('arn:', 'Give an ARN');
-const list = z.union([z.array(text), text.transform((items) => items.split(/[\s,]+/).filter(Boolean))]);
+const list = z.union(
+  [z.array(text), text.transform((items) => items.split(/[\s,]+/).filter(Boolean))],
+  'Give one or more items, separated by commas, or leave it out',
+);
 
 const duration = text
   .refine((value) => /\d\s*[a-z]+$/i.test(value) && Number(parseDuration(value)) >= 60_000, {
@@ -15,9 +18,13 @@ const duration = text
   })
   .transform((value) => Duration.minutes(Math.round(Number(parseDuration(value, 'm')))));
 
+const SCHEDULES = 'Give a duration such as 15m, or an EventBridge expression such as rate(1 hour) or cron(0 * * * ? *)';
 const schedule = z.union(
-  [text.regex(/^(rate|cron)\(.+\)$/).transform(Schedule.expression), duration.transform(Schedule.rate)],
-  'Give a duration such as 15m, or an EventBridge expression: rate(...) or cron(...)',
+  [
+    text.regex(/^(rate\(\d+ \w+|cron\((\S+ ){5}\S+)\)$/, SCHEDULES).transform(Schedule.expression),
+    duration.transform(Schedule.rate),
+  ],
+  SCHEDULES,
 );
 
 const logRetention = duration

@@ -27,7 +27,7 @@ export function addControls(program: Command): void {
   command(
     'snooze',
     'hold the repair of a finding or a principal for a while',
-    new Option('--principal <glob>', 'a principal ARN or glob, in place of a finding, even ahead of the grant'),
+    new Option('--principal <glob>', 'a principal or VPN group, by ARN, name or glob, even ahead of the grant'),
     new Option('--cluster <glob>', 'with --principal: only on these clusters'),
     new Option('--for <duration>', 'how long, such as 4h or 2d'),
     new Option('--reason <text>', 'why, for whoever reads the status'),

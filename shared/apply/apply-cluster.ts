@@ -83,7 +83,9 @@ async function applyUnit(
   }
 
   for (const action of unit) {
-    const unmet = unmetDependency(action, steps, 'done');
+    // A write that could not be read back has most likely been made, so the unit goes on.
+    const dependsOn = action.dependsOn.filter((step) => !unit.some((own) => own.step === step && isPending(own)));
+    const unmet = unmetDependency({ ...action, dependsOn }, steps, 'done');
     if (unmet) skip(action, unmet);
     else await applyAction(applying, action, subject);
 
@@ -104,17 +106,23 @@ async function applyAction(applying: Applying, action: EntryAction, subject: Sub
   try {
     // An error may only mean "already exists", "already gone" or a lost answer, so the entry itself has the last word.
     subject.entry = await readEntryUntil(applying, subject, (entry) => failure !== undefined || isDone(entry));
+    if (isDone(subject.entry)) end(action, 'done');
+    else if (failure) return end(action, 'failed', describeError(failure.error));
+    else end(action, 'pending', 'EKS accepted it, but does not show it yet.');
   } catch (error) {
-    if (!failure)
-      return end(action, 'pending', `EKS accepted it, but it could not be read back: ${describeError(error)}`);
+    const answer = failure
+      ? 'It is not known whether it took effect'
+      : 'EKS accepted it, but it could not be read back';
+    end(action, 'pending', `${answer}: ${describeError(failure?.error ?? error)}`);
   }
 
-  if (isDone(subject.entry)) {
-    subject.created ||=
-      action.operation === 'CreateAccessEntry' && errorCode(failure?.error) !== 'ResourceInUseException';
-    end(action, 'done');
-  } else if (failure) end(action, 'failed', describeError(failure.error));
-  else end(action, 'pending', 'EKS accepted it, but does not show it yet.');
+  if (action.operation === 'DeleteAccessEntry') subject.entry = undefined;
+  subject.created ||=
+    action.operation === 'CreateAccessEntry' && errorCode(failure?.error) !== 'ResourceInUseException';
+}
+
+function isPending({ status }: EntryAction): boolean {
+  return status === 'pending';
 }
 
 /** Removes a new entry that did not get its policies, or brings back one whose replacement could not be made. */

@@ -4,11 +4,12 @@ import * as z from 'zod';
 import type { DesiredRevision } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import { STORE_PREFIXES } from '../model/names.js';
-import type { Attempt } from '../plan/reverse.js';
+import type { Action } from '../model/plan.js';
+import { type Attempt, mayHaveBeenWritten } from '../plan/reverse.js';
 import { readDocument, writeDocument } from '../store/documents.js';
 import type { Store } from '../store/store.js';
 
-/** Stored before the writes that it lists, so they may or may not have happened. */
+/** Stored before the writes that it lists. Unless it was stored again with their outcomes, they may or may not have happened. */
 export interface UndoRecord extends Attempt {
   schemaVersion: 1;
   runId: string;
@@ -21,6 +22,9 @@ export interface UndoRecord extends Attempt {
   desiredState: DesiredRevision;
 }
 
+/** Marks a record's writes that are known not to have been made, so that `undo` does not take another's for them. */
+export type StoreOutcomes = (steps: ReadonlyMap<number, Action>) => Promise<void>;
+
 const SHAPE = z.object({
   account: z.string(),
   actions: z.array(z.object({ operation: z.string(), subject: z.string() })),
@@ -28,9 +32,14 @@ const SHAPE = z.object({
 });
 
 /** One document for each record, so that a large run does not rewrite a growing one, nor a retry overwrite the first try's. */
-export function storeUndoRecord(store: Store, record: UndoRecord): Promise<void> {
+export async function storeUndoRecord(store: Store, record: UndoRecord): Promise<StoreOutcomes> {
   const name = `${record.at.replaceAll(/\D/g, '')}-${String(record.actions[0]?.step).padStart(6, '0')}-${randomUUID().slice(0, 8)}`;
-  return writeDocument(store, `${STORE_PREFIXES.undo}${record.runId}/${name}.json`, record);
+  const key = `${STORE_PREFIXES.undo}${record.runId}/${name}.json`;
+  await writeDocument(store, key, record);
+  return async (steps) => {
+    const actions = record.actions.map((action) => ({ ...action, status: steps.get(action.step)?.status ?? 'ready' }));
+    if (!actions.every(mayHaveBeenWritten)) await writeDocument(store, key, { ...record, actions });
+  };
 }
 
 /** Oldest first. */

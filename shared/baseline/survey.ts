@@ -93,6 +93,7 @@ function beyondAws({ standing, live, wanted, findings }: EntryDiff): Entry | und
   return {
     principalArn: live.principalArn,
     type: live.type,
+    ...(findings.some(({ kind }) => kind === 'entry-username') && { username: live.username }),
     kubernetesGroups: without(live.kubernetesGroups, wanted?.kubernetesGroups ?? []),
     accessPolicies: live.accessPolicies.filter(({ policyArn }) => !findPolicy(wanted, policyArn)),
   };

@@ -23,11 +23,13 @@ const RESERVED_GROUP = /^(system|eks|aws|amazon|iam):/;
 export function withAwsAccess(live: LiveEntry, uses: AwsRole[], declared: Entry | undefined, partition: string): Entry {
   const given = live.accessPolicies.filter((policy) => uses.some((use) => awsGives(use, policyName(policy.policyArn))));
   const groups = live.type === STANDARD ? live.kubernetesGroups.filter((group) => RESERVED_GROUP.test(group)) : [];
+  // AWS does not document the usernames of its STANDARD entries. It makes no such entry for nodes.
+  const isAwsUsername = uses.some(({ usedBy }) => usedBy === 'cluster' || usedBy === 'capability');
   return {
     principalArn: live.principalArn,
     type: live.type,
     ...declared,
-    ...(live.type === STANDARD && { username: declared?.username ?? live.username }),
+    ...(live.type === STANDARD && isAwsUsername && { username: declared?.username ?? live.username }),
     kubernetesGroups: sortedSet([...groups, ...(declared?.kubernetesGroups ?? [])]),
     accessPolicies: mergePolicies([...given, ...(declared?.accessPolicies ?? [])], partition),
   };

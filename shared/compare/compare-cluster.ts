@@ -1,11 +1,12 @@
 import type { ClusterDiff, Warning } from '../model/comparison.js';
 import type { LiveCluster } from '../model/inventory.js';
+import { refOf } from '../model/target.js';
 import { count } from '../model/text.js';
 import { PART_NAMES } from './aws-entries.js';
 import { allowedBy, matches, modeOf } from './blocks.js';
 import { compareEntries } from './compare-entries.js';
 import type { Context, TargetResult } from './context.js';
-import { readOnly, refOf, unknownStatus, unmanaged } from './results.js';
+import { readOnly, unknownStatus, unmanaged } from './results.js';
 import { compareSettings } from './settings.js';
 
 const PENDING_REASONS = new Map([

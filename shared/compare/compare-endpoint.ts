@@ -3,13 +3,13 @@ import type { EndpointDiff, RuleDiff } from '../model/comparison.js';
 import type { DeclaredRule, EndpointBlock } from '../model/desired.js';
 import type { LiveEndpoint } from '../model/inventory.js';
 import { isPresent, isSettling, type Rule, ruleSubject } from '../model/rule.js';
-import type { Target } from '../model/target.js';
+import { refOf, type Target } from '../model/target.js';
 import { count } from '../model/text.js';
 import { allowedBy, contradiction, itemsOf, matches, modeOf, ownerOf } from './blocks.js';
 import { type Context, lastingDoubt, type TargetResult } from './context.js';
 import { diffRules } from './diff-rules.js';
 import { asExpired, asNoLongerIgnored, unexpired } from './expiry.js';
-import { readOnly, refOf, unknownStatus, unmanaged } from './results.js';
+import { readOnly, unknownStatus, unmanaged } from './results.js';
 
 export function compareEndpoint(live: LiveEndpoint, context: Context): TargetResult<EndpointDiff> {
   const { desired, now } = context;

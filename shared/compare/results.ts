@@ -6,10 +6,6 @@ import { newFinding, reportedOnly } from './findings.js';
 
 const MAX_REASONS = 3;
 
-export function refOf({ type, region, name }: TargetRef): TargetRef {
-  return { type, region, name };
-}
-
 export function unknownStatus(doubts: Doubt[]): Pick<Target, 'status' | 'reason' | 'transient'> {
   const reasons = [...new Set(doubts.map((doubt) => doubt.reason))];
   const more = reasons.length > MAX_REASONS ? ` (And ${reasons.length - MAX_REASONS} more.)` : '';

@@ -125,6 +125,12 @@ function explainKind(issue: Issue, key = 'The document'): string {
   if (input === null) return `${subject} has no value. Write ${wanted}${example}.`;
   if (typeof input !== 'string')
     return `${subject} must be ${wanted}, not ${Array.isArray(input) ? 'a list' : 'a map'}.`;
-  const asList = wanted === KINDS.array && !example ? ` Write [${quote(input)}].` : '';
+  const asList =
+    wanted === KINDS.array && !example
+      ? ` Write [${input
+          .split(/\s*,\s*/)
+          .map((item) => quote(item))
+          .join(', ')}].`
+      : '';
   return `${subject} must be ${wanted}${example}, not ${quote(input)}.${asList}`;
 }

@@ -4,6 +4,7 @@ import { isBefore, latest } from '../ledger/time.js';
 import { sortedSet } from '../model/collections.js';
 import { UserError } from '../model/errors.js';
 import { isGlob, matchesGlob } from '../model/glob.js';
+import { isKnownAs } from '../model/known-as.js';
 import { type Scope, type TargetRef, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
 import type { Store } from '../store/store.js';
@@ -12,7 +13,6 @@ import { Archive, monthOf, STORE_CALLS } from './archive.js';
 import type { Read } from './documents.js';
 import { INTERVALS_SAMPLED, isScheduled, overlaps, regionGaps, scanGaps, targetGaps } from './gaps.js';
 import { periodsOf } from './periods.js';
-import { isGrantTo } from './principals.js';
 import { isInScope, isWhole, sightingsOf, targetsIn } from './sightings.js';
 import { trackOf } from './track.js';
 
@@ -130,7 +130,7 @@ function isTypeAskedFor(type: string, { clusters, endpoints }: Question): boolea
 
 /** A rule for all groups admits any group, but would crowd every answer about a role. */
 function isAskedFor({ grant }: Period, { principals, endpoints }: Question): boolean {
-  if (!principals || isGrantTo(grant, principals)) return true;
+  if (!principals || isKnownAs(grant, principals)) return true;
   return !!endpoints && 'targetNetworkCidr' in grant && grant.accessGroupId === undefined;
 }
 

@@ -1,5 +1,5 @@
 import type { Action } from '../model/plan.js';
-import { type TargetRef, targetKey, targetOf } from '../model/target.js';
+import { subjectKey, subjectKeyOf, type TargetRef } from '../model/target.js';
 import { lastAuthor } from '../trail/attribute.js';
 import type { Trail } from '../trail/trail.js';
 import type { Author } from './documents.js';
@@ -14,10 +14,10 @@ export function authorsIn(trail: Trail): ActorOf {
 /** A repair knows what it wrote minutes before CloudTrail does. */
 export function authorOfWrites(actions: Action[], arn: string, requestedBy: string | undefined, now: Date): ActorOf {
   const written = actions.filter(({ status }) => status === 'done' || status === 'pending');
-  const lastCalls = new Map(written.map((item) => [`${targetKey(targetOf(item))} ${item.subject}`, item.operation]));
+  const lastCalls = new Map(written.map((item) => [subjectKeyOf(item), item.operation]));
   const name = requestedBy ? `access-drift for ${requestedBy}` : 'access-drift';
   return async (target, subject) => {
-    const eventName = lastCalls.get(`${targetKey(target)} ${subject}`);
+    const eventName = lastCalls.get(subjectKey(target, subject));
     return eventName && { name, arn, time: now.toISOString(), eventName };
   };
 }

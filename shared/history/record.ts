@@ -5,14 +5,14 @@ import type { PinnedState } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import { shortHash } from '../model/hash.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
-import type { TargetRef } from '../model/target.js';
+import { refOf, type TargetRef } from '../model/target.js';
 import type { Store } from '../store/store.js';
 import { Archive, dayOf, monthOf, STORE_CALLS } from './archive.js';
 import { attribute } from './attribute.js';
 import type { ActorOf } from './authors.js';
 import type { View } from './documents.js';
 import { observeCluster, observeEndpoint } from './observe.js';
-import { isWhole, refOf, sightingsOf } from './sightings.js';
+import { isWhole, sightingsOf } from './sightings.js';
 import { stateId, withState } from './states.js';
 
 export interface Recording {

@@ -1,5 +1,5 @@
 import { matchesGlob } from '../model/glob.js';
-import { type Scope, type TargetRef, targetKey } from '../model/target.js';
+import { refOf, type Scope, type TargetRef, targetKey } from '../model/target.js';
 import type { Blindness, Read, View } from './documents.js';
 
 /** What one read says about one target: its state, that it was not there, or why it cannot say. */
@@ -7,10 +7,6 @@ export type Sight = { state: string; partial?: boolean } | { absent: true } | Bl
 export type Sighting = Sight & { read: Read };
 
 const indexes = new WeakMap<View, Map<string, Sight>>();
-
-export function refOf({ type, region, name }: TargetRef): TargetRef {
-  return { type, region, name };
-}
 
 export function isInScope({ type, region, name }: TargetRef, { regions, clusters, endpoints }: Scope): boolean {
   if (regions?.length && !regions.includes(region)) return false;

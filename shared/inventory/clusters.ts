@@ -99,8 +99,7 @@ async function begin(reading: Reading, cluster: LiveCluster): Promise<void> {
   };
   if (cluster.settings.authenticationMode === 'CONFIG_MAP' || COMING_OR_GOING.includes(cluster.status)) return;
 
-  cluster.unreadArns =
-    cluster.principalArns ?? (await listEntries(reading.aws, cluster, undefined, reading.abortSignal));
+  cluster.unreadArns = cluster.principalArns ?? (await listEntries(reading.aws, cluster, reading.abortSignal));
   cluster.failedLookups = LOOKUPS.map((lookup) => ({ lookup, failure: OUT_OF_TIME }));
 }
 

@@ -13,15 +13,10 @@ import type { TargetRef } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { allPages, required, undefinedIfNotFound } from './replies.js';
 
-/** The principals that have an entry, or only those that hold one policy. */
-export async function listEntries(
-  aws: Aws,
-  { region, name }: TargetRef,
-  associatedPolicyArn?: string,
-  abortSignal?: AbortSignal,
-): Promise<string[]> {
+/** The principals that have an entry. */
+export async function listEntries(aws: Aws, { region, name }: TargetRef, abortSignal?: AbortSignal): Promise<string[]> {
   const client = aws.client(EKSClient, region);
-  const pages = paginateListAccessEntries({ client }, { clusterName: name, associatedPolicyArn }, { abortSignal });
+  const pages = paginateListAccessEntries({ client }, { clusterName: name }, { abortSignal });
   return sortedSet(await allPages(pages, (page) => required(page, 'accessEntries')));
 }
 

@@ -52,6 +52,7 @@ export async function withReading<T>(
       advance(added) {
         for (const key of Object.keys(counts) as (keyof Counts)[]) counts[key] += added[key] ?? 0;
         onProgress?.({ stage: 'read', ...counts });
+        checkTime();
       },
       failureOf: (error) => (cutOff.signal.aborted ? OUT_OF_TIME : readFailure(error)),
     });

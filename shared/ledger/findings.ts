@@ -1,13 +1,14 @@
 import { coverageOf } from '../compare/coverage.js';
 import type { Enforcement, FindingAlert } from '../model/alert.js';
+import type { AccessEffect } from '../model/effect.js';
 import type { Finding, FindingKind } from '../model/finding.js';
 import { findSnooze } from '../model/memory.js';
 import { isAtLeast, type Severity, worstOf } from '../model/severity.js';
-import { targetKey, targetOf } from '../model/target.js';
+import { subjectKeyOf, targetKey, targetOf } from '../model/target.js';
 import { enforcementOf } from './enforcement.js';
 import type { ClosedFinding, Ledger, OpenFinding } from './ledger.js';
-import { type Observation, type Run, stamp, subjectKey } from './observation.js';
-import { DAY, hasLasted, isBefore, later } from './time.js';
+import { type Observation, type Run, stamp } from './observation.js';
+import { DAY, hasLasted, isBefore, later, MINUTE } from './time.js';
 
 const DECLARED_BUT_ABSENT: readonly FindingKind[] = [
   'entry-missing',
@@ -31,6 +32,8 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
   const closedAt = new Map(ledger.closed.map((closed) => [closed.id, closed.closedAt]));
   const unseen = new Map(ledger.open.map((open) => [open.finding.id, open]));
   const enforcement = enforcementOf(observation);
+  const isCovered = coverageOf(comparison);
+  const hidden = new Set(ledger.open.flatMap(({ finding }) => (isCovered(finding) ? [] : subjectKeyOf(finding))));
   const outcome: Outcome = { open: [], closed: [...ledger.closed], alerts: [] };
 
   for (const finding of comparison.findings) {
@@ -39,7 +42,7 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
     const target = targetOf(finding);
     const newerReads = known
       ? [known.lastReadAt]
-      : [closedAt.get(finding.id), ledger.reads[targetKey(target)], ledger.reads[subjectKey(target, finding.subject)]];
+      : [closedAt.get(finding.id), ledger.reads[targetKey(target)], ledger.reads[subjectKeyOf(finding)]];
     if (newerReads.some((time) => isBefore(readAt, time))) {
       if (known) outcome.open.push(known);
       continue;
@@ -49,6 +52,9 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
     const lastVersion = before?.desiredVersion ?? ledger.lastScan?.desiredState.version;
     const isNewDocument = lastVersion !== undefined && lastVersion !== pinned.revision.version;
     let open = known ? seenAgain(known, finding, readAt) : seenFirst(finding, observation, isNewDocument);
+    // Without IAM, a known orphan looks like a new entry. That is news only if the next run sees it too.
+    if (!known && comparison.unlistedPrincipals && hidden.has(subjectKeyOf(finding)))
+      open.quietUntil = later(now, MINUTE);
     const told = finding.kind === 'target-unmanaged' && before?.managed ? noLongerManaged(finding) : open.finding;
     const event = isAtLeast(told.severity, observation.minimumSeverity) && newsOf(open, known, observation);
     if (event) {
@@ -58,7 +64,6 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
     outcome.open.push(open);
   }
 
-  const isCovered = coverageOf(comparison);
   for (const open of unseen.values()) {
     const { finding, lastReadAt } = open;
     if (isBefore(readAt, lastReadAt) || !isCovered(finding)) {
@@ -118,7 +123,19 @@ export function worstTold({ announced }: OpenFinding, severity: Severity): Sever
 }
 
 function isWorse(finding: Finding, known: OpenFinding): boolean {
-  return !isAtLeast(known.finding.severity, finding.severity);
+  if (finding.severity !== known.finding.severity) return isAtLeast(finding.severity, known.finding.severity);
+  const had = gainsOf(known.finding);
+  return gainsOf(finding).some(
+    ({ via, namespaces }) =>
+      !had.some(
+        (old) => old.via === via && (!old.namespaces || namespaces?.every((name) => old.namespaces?.includes(name))),
+      ),
+  );
+}
+
+/** On a cluster only: what a VPN rule gives also changes with the rules around it. */
+function gainsOf({ effects }: Finding): AccessEffect[] {
+  return effects.filter((effect) => 'via' in effect).filter(({ change }) => change === 'gains');
 }
 
 /** Access that is declared and not yet granted, with nothing extra. */

@@ -89,14 +89,24 @@ const KEY = `${STORE_PREFIXES.ledger}ledger.json`;
 
 const time = z.iso.datetime({ offset: true });
 const graded = z.object({ id: z.string(), severity: z.enum(SEVERITIES) });
+const placed = z.object({ region: z.string(), name: z.string(), type: z.string() });
+const finding = graded.extend({
+  kind: z.string(),
+  targetType: z.string(),
+  region: z.string(),
+  target: z.string(),
+  subject: z.string(),
+  summary: z.string(),
+  effects: z.array(z.object({ change: z.string() })),
+});
 const SHAPE = z.object({
   settings: z.object({ canEnforce: z.boolean(), minimumSeverity: z.enum(SEVERITIES) }),
-  open: z.array(z.object({ finding: graded, firstSeenAt: time, lastReadAt: time })),
+  open: z.array(z.object({ finding, firstSeenAt: time, lastReadAt: time })),
   closed: z.array(graded.extend({ closedAt: time })),
-  targets: z.array(z.object({ target: z.object({ name: z.string() }), checkedAt: time })),
+  targets: z.array(z.object({ target: placed, checkedAt: time })),
   reads: z.record(z.string(), time),
   repairs: z.array(z.object({ findingId: z.string(), at: time })),
-  outbox: z.array(z.object({ alert: graded })),
+  outbox: z.array(z.object({ alert: graded.extend({ at: time, finding: finding.optional() }) })),
 });
 
 export async function readLedger(store: Store): Promise<Ledger> {

@@ -2,7 +2,6 @@ import type { Comparison } from '../model/comparison.js';
 import type { PinnedState } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
 import { shortHash } from '../model/hash.js';
-import { type TargetRef, targetKey } from '../model/target.js';
 import type { Controls } from './controls.js';
 import type { Settings } from './ledger.js';
 
@@ -20,10 +19,6 @@ export interface Observation extends Run, Settings {
   written?: ReadonlySet<string>;
   /** For grants that CloudTrail shows and that were gone before the read, what a scan would have found. */
   passing?: Finding[];
-}
-
-export function subjectKey(target: TargetRef, subject: string): string {
-  return `${targetKey(target)} ${subject}`;
 }
 
 /** The fields that every alert has. `about` tells it from the run's other alerts. */

@@ -1,3 +1,4 @@
+import { isExcess } from '../compare/findings.js';
 import { groupBy } from '../model/collections.js';
 import { findSnooze, type Memory } from '../model/memory.js';
 import type { Status } from '../model/report.js';
@@ -10,10 +11,8 @@ import { type Ledger, readLedger } from './ledger.js';
 import { DAY, hasLasted, isBefore } from './time.js';
 
 export async function readMemory(store: Store, now: Date): Promise<Memory> {
-  const [{ open, repairs, targets }, { snoozes, pause }] = await Promise.all([
-    readLedger(store),
-    readControls(store, now),
-  ]);
+  const [ledger, { snoozes, pause }] = await Promise.all([readLedger(store), readControls(store, now)]);
+  const { open, repairs, targets } = ledger;
   const recentRepairs = groupBy(
     repairs.filter(({ at }) => !hasLasted(at, DAY, now)),
     ({ findingId }) => findingId,
@@ -24,9 +23,22 @@ export async function readMemory(store: Store, now: Date): Promise<Memory> {
     lastInSync: Object.fromEntries(
       targets.flatMap(({ target, lastInSync }) => (lastInSync ? [[targetKey(target), lastInSync]] : [])),
     ),
+    openRemovals: openRemovals(ledger),
     snoozes,
     pause,
   };
+}
+
+function openRemovals({ open, targets }: Ledger): Memory['openRemovals'] {
+  const enforced = new Set(targets.flatMap(({ target }) => (target.mode === 'enforce' ? targetKey(target) : [])));
+  const removals = open
+    .map(({ finding }) => finding)
+    .filter((finding) => finding.repairable && !finding.expired && !finding.managedBy && isExcess(finding));
+  return Object.fromEntries(
+    [...groupBy(removals, (finding) => targetKey(targetOf(finding)))]
+      .filter(([key]) => enforced.has(key))
+      .map(([key, own]) => [key, new Set(own.map(({ subject }) => subject)).size]),
+  );
 }
 
 export async function readStatus(store: Store, now: Date): Promise<Status> {

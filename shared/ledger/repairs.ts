@@ -1,7 +1,9 @@
 import type { Alert } from '../model/alert.js';
 import { groupBy, sortedSet, without } from '../model/collections.js';
+import type { Finding } from '../model/finding.js';
 import type { Guard } from '../model/guard.js';
 import type { Action, Plan } from '../model/plan.js';
+import { targetKey, targetOf } from '../model/target.js';
 import { findingAlert } from './findings.js';
 import type { Ledger, OpenFinding } from './ledger.js';
 import type { Observation, Run } from './observation.js';
@@ -9,6 +11,8 @@ import { enqueue, observe } from './observe.js';
 
 /** These end by themselves, so being held by one is no news. */
 const WAITING: readonly Guard[] = ['grace', 'paused', 'snoozed'];
+
+type Stalls = (finding: Finding, own: Action[] | undefined) => string | undefined;
 
 export interface Repairs extends Omit<Observation, 'comparison'> {
   before: Observation['comparison'];
@@ -38,7 +42,7 @@ export function observeRepairs(ledger: Ledger, { before, plan, after, unattended
     ...repaired.map((findingId) => ({ findingId, runId: run.runId, at: run.now.toISOString() })),
   ];
   // Someone who asked for a repair has its outcome in front of them.
-  return unattended ? noteBlocks({ ...closed, repairs }, actions, run) : { ...closed, repairs };
+  return unattended ? noteBlocks({ ...closed, repairs }, actions, stallsOf(before, plan), run) : { ...closed, repairs };
 }
 
 function actionsByFinding({ actions }: Plan): Map<string, Action[]> {
@@ -50,14 +54,31 @@ function wasWritten({ status }: Action): boolean {
   return status === 'done' || status === 'pending';
 }
 
-function noteBlocks(ledger: Ledger, actions: Map<string, Action[]>, run: Run): Ledger {
+/** Says why a finding's repair did not start, where no guard, failure or settling rule on its target explains it. */
+function stallsOf({ targets }: Repairs['before'], plan: Plan): Stalls {
+  const unread = new Map(targets.map((target) => [targetKey(target), target.status === 'unknown' && target.reason]));
+  const explained = new Set(
+    plan.actions.flatMap((action) => (['skipped', 'done'].includes(action.status) ? [] : targetKey(targetOf(action)))),
+  );
+  return (finding, own) => {
+    const key = targetKey(targetOf(finding));
+    if (!own) return (finding.repairable && unread.get(key)) || undefined;
+    return explained.has(key) ? undefined : own.find(({ status }) => status === 'skipped')?.reason;
+  };
+}
+
+function noteBlocks(ledger: Ledger, actions: Map<string, Action[]>, stallOf: Stalls, run: Run): Ledger {
   const alerts: Alert[] = [];
   const open = ledger.open.map((known): OpenFinding => {
     const own = actions.get(known.finding.id);
-    if (!own) return known;
-    const blocked = blockOf(own);
-    const isMuted = own.some(({ guards }) => guards.includes('snoozed') || guards.includes('paused'));
-    if (!blocked || !known.announced || isMuted) return { ...known, blocked };
+    const stall = stallOf(known.finding, own);
+    if (!own && !stall) return known;
+    const blocked: OpenFinding['blocked'] = stall
+      ? { state: 'blocked', reason: stall, guards: [] }
+      : blockOf(own ?? []);
+    const isMuted = own?.some(({ guards }) => guards.includes('snoozed') || guards.includes('paused'));
+    // A run may stall for a passing cause, such as a new document. Twice running is news.
+    if (!blocked || !known.announced || isMuted || (stall && !known.blocked)) return { ...known, blocked };
 
     const causes = blocked.guards.length > 0 ? blocked.guards : ['failed'];
     const { announcedBlocks = [] } = known;

@@ -3,9 +3,9 @@ import type { TargetAlert } from '../model/alert.js';
 import type { EndpointDiff } from '../model/comparison.js';
 import { isPresent, isSettling, ruleSubject } from '../model/rule.js';
 import { isAtLeast, type Severity } from '../model/severity.js';
-import { type Target, type TargetRef, targetKey } from '../model/target.js';
+import { refOf, subjectKey, type Target, type TargetRef, targetKey } from '../model/target.js';
 import type { Ledger, Spell, TargetRecord } from './ledger.js';
-import { type Observation, stamp, subjectKey } from './observation.js';
+import { type Observation, stamp } from './observation.js';
 import { hasLasted, isBefore, latest, MINUTE } from './time.js';
 
 /** How long throttling may hide a target, or a rule may take to settle, before anyone is told. */
@@ -32,8 +32,8 @@ export function observeTargets(
   const isCovered = targetCoverageOf(comparison);
 
   const alerts: TargetAlert[] = [];
-  const tell: Tell = (event, { type, region, name }, message) => {
-    const target = { type, region, name };
+  const tell: Tell = (event, about, message) => {
+    const target = refOf(about);
     const severity = SEVERITY[event];
     // Being blind is news whatever the minimum, since it may hide anything.
     if (event === 'rule-stuck' && !isAtLeast(severity, minimumSeverity)) return false;
@@ -48,7 +48,7 @@ export function observeTargets(
     const target = current.get(key);
     if (isBefore(readAt, known?.checkedAt ?? ledger.reads[key])) continue;
 
-    if (target?.status === 'unknown') {
+    if (target?.status === 'unknown' || target?.status === 'not-covered') {
       const unknown = stillUnknown(target, known?.unknown, now, tell);
       records.set(key, { managed: target.mode !== undefined, ...known, target, checkedAt: readAt, unknown });
     } else if (target) {

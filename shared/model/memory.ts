@@ -1,5 +1,6 @@
 import type { Finding } from './finding.js';
 import { matchesGlob } from './glob.js';
+import { type Grantee, isKnownAs } from './known-as.js';
 import type { Rule } from './rule.js';
 import { isAtLeast, type Severity } from './severity.js';
 
@@ -30,11 +31,13 @@ export interface Memory {
   repairs: Record<string, string[]>;
   /** By target key: an endpoint's rules when it was last in sync. */
   lastInSync: Record<string, Rule[]>;
+  /** By the key of each `enforce` target: how many entries and rules had something to lose when last read. */
+  openRemovals: Record<string, number>;
   snoozes: Snooze[];
   pause?: Pause;
 }
 
-export const NO_MEMORY: Memory = { firstSeen: {}, repairs: {}, lastInSync: {}, snoozes: [] };
+export const NO_MEMORY: Memory = { firstSeen: {}, repairs: {}, lastInSync: {}, openRemovals: {}, snoozes: [] };
 
 export function isInForce(pause: Pause | undefined, now: Date): pause is Pause {
   return pause !== undefined && Date.parse(pause.until) > now.getTime();
@@ -44,13 +47,14 @@ export function findSnooze(snoozes: readonly Snooze[], finding: Finding, now: Da
   return snoozes.find((snooze) => isInForce(snooze, now) && applies(snooze, finding));
 }
 
-function applies(snooze: Snooze, finding: Finding): boolean {
-  if (snooze.principal === undefined) {
-    return snooze.finding === finding.id && isAtLeast(snooze.severity ?? 'critical', finding.severity);
-  }
-  return (
-    finding.targetType === 'cluster' &&
-    matchesGlob(finding.subject, snooze.principal) &&
-    matchesGlob(finding.target, snooze.cluster ?? '*')
-  );
+function applies({ finding: id, severity = 'critical', principal, cluster = '*' }: Snooze, finding: Finding): boolean {
+  if (principal === undefined) return id === finding.id && isAtLeast(severity, finding.severity);
+  return matchesGlob(finding.target, cluster) && isKnownAs(granteeOf(finding), [principal]);
+}
+
+function granteeOf({ targetType, subject, effects }: Finding): Grantee {
+  if (targetType === 'cluster') return { principalArn: subject };
+  const accessGroupId = subject.slice(subject.indexOf(' ') + 1);
+  const own = effects.filter((effect) => 'group' in effect).find(({ group }) => group === accessGroupId);
+  return { accessGroupId, groupName: own?.groupName };
 }

@@ -53,7 +53,7 @@ interface Step {
   removal: boolean;
   /** Half of a remove-then-add. */
   replaces?: boolean;
-  /** On a VPN endpoint, the first action of a batch carries the whole batch's. */
+  /** On a VPN endpoint, its share of its batch's. */
   effects: Effect[];
 }
 

@@ -16,6 +16,8 @@ export interface Report {
   account: string;
   scannedAt: string;
   desiredState?: DesiredRevision;
+  /** Set if it is only about the findings asked for, or compares with the state before a run that is to be undone. */
+  about?: 'findings' | 'undo';
   /** As they were before any repair. */
   targets: Target[];
   findings: Finding[];

@@ -20,13 +20,29 @@ export interface Target extends TargetRef {
   mode?: Mode;
 }
 
+type OnTarget = { targetType: TargetRef['type']; region: string; target: string };
+
 export function targetKey({ type, region, name }: TargetRef): string {
   return `${type}/${region}/${name}`;
 }
 
+export function subjectKey(target: TargetRef, subject: string): string {
+  return `${targetKey(target)} ${subject}`;
+}
+
+/** Without whatever else the value holds. */
+export function refOf({ type, region, name }: TargetRef): TargetRef {
+  return { type, region, name };
+}
+
 /** The target that a finding or an action is on. */
-export function targetOf(item: { targetType: TargetRef['type']; region: string; target: string }): TargetRef {
+export function targetOf(item: OnTarget): TargetRef {
   return { type: item.targetType, region: item.region, name: item.target };
+}
+
+/** Equal for the findings and actions that are about one principal or rule on one target. */
+export function subjectKeyOf(item: OnTarget & { subject: string }): string {
+  return subjectKey(targetOf(item), item.subject);
 }
 
 export function describeTarget({ type, region, name }: TargetRef): string {

@@ -79,7 +79,7 @@ export function applyGuards({ actions, options, findingsOf }: TargetPlan, guards
 }
 
 /** The one guard that looks across targets: many removals at once more often mean a wrong document than an attack. */
-export function applyMassRemoval(targets: TargetPlan[], { allow, limits }: PlanOptions): void {
+export function applyMassRemoval(targets: TargetPlan[], unread: number, { allow, limits }: PlanOptions): void {
   let losers = 0;
   for (const { actions, findingsOf } of targets) {
     const counted = actions.filter(
@@ -87,9 +87,10 @@ export function applyMassRemoval(targets: TargetPlan[], { allow, limits }: PlanO
     );
     losers += new Set(counted.map(({ subject }) => subject)).size;
   }
-  if (allow.includes('mass-removal') || losers <= limits.maxRemovals) return;
+  if (allow.includes('mass-removal') || losers + unread <= limits.maxRemovals) return;
 
-  const reason = `This run takes access from ${count(losers, 'entry or rule', 'entries and rules')}, and maxRemovals is ${limits.maxRemovals}. Check the desired state, or narrow the run.`;
+  const waiting = unread > 0 ? `, ${unread} more wait on targets that could not be read` : '';
+  const reason = `This run takes access from ${count(losers, 'entry or rule', 'entries and rules')}${waiting}, and maxRemovals is ${limits.maxRemovals}. Check the desired state, or narrow the run.`;
   for (const unit of targets.flatMap(({ actions }) => unitsOf(actions))) {
     if (unit.some(({ removal }) => removal)) for (const action of unit) hold(action, { guard: 'mass-removal', reason });
   }

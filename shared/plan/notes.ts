@@ -1,5 +1,6 @@
 import type { ClusterDiff, EndpointDiff } from '../model/comparison.js';
 import type { Action, Plan } from '../model/plan.js';
+import { refOf } from '../model/target.js';
 
 /** What a person should know before approving a target's actions. */
 export function notesFor({ live }: ClusterDiff | EndpointDiff, actions: readonly Action[]): Plan['notes'] {
@@ -15,5 +16,5 @@ export function notesFor({ live }: ClusterDiff | EndpointDiff, actions: readonly
     if (has('DeleteAccessEntry'))
       messages.push(`${unseen}: a deleted entry can uncover a mapping that gives its principal more.`);
   }
-  return messages.map((message) => ({ message, target: { type: live.type, region: live.region, name: live.name } }));
+  return messages.map((message) => ({ message, target: refOf(live) }));
 }

@@ -1,3 +1,4 @@
+import type { ClusterDiff, EndpointDiff } from '../model/comparison.js';
 import type { DesiredState } from '../model/desired.js';
 import type { Guard } from '../model/guard.js';
 import type { Memory } from '../model/memory.js';
@@ -12,6 +13,8 @@ export interface PlanOptions extends Pick<DesiredState, 'limits' | 'groupNames'>
 }
 
 /** Adds the guards that a target's own blocks lift. */
-export function optionsFor(target: { allow: Guard[] }, options: PlanOptions): PlanOptions {
-  return { ...options, allow: [...options.allow, ...target.allow] };
+export function optionsFor({ live, allow }: ClusterDiff | EndpointDiff, options: PlanOptions): PlanOptions {
+  // An unattended run cannot wait for a revoke to settle, so replacing a rule would cut its group off until a later run.
+  const isTooSlow = (guard: Guard) => guard === 'replace' && live.type === 'vpn-endpoint' && options.unattended;
+  return { ...options, allow: [...options.allow, ...allow.filter((guard) => !isTooSlow(guard))] };
 }

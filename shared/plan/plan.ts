@@ -1,6 +1,7 @@
 import type { ClusterDiff, Comparison, EndpointDiff } from '../model/comparison.js';
 import { shortHash } from '../model/hash.js';
 import type { Action, Hold, Plan } from '../model/plan.js';
+import { targetKey } from '../model/target.js';
 import { hold, skip } from './actions.js';
 import { clusterActions } from './cluster-order.js';
 import { applyGuards, applyMassRemoval, type TargetPlan } from './guards.js';
@@ -23,7 +24,7 @@ export function plan(comparison: Comparison, options: PlanOptions): Plan {
     applyGuards(draft, ['node-access', 'replace', 'managed-elsewhere', 'snoozed', 'grants-admin', 'flapping']);
     draft.rehearse(hold);
   }
-  applyMassRemoval(drafts, options);
+  applyMassRemoval(drafts, unreadRemovals(comparison, options), options);
 
   // These two end by themselves. They come last, so that the guards above judge the plan as it will be by then.
   for (const draft of drafts) {
@@ -37,6 +38,13 @@ export function plan(comparison: Comparison, options: PlanOptions): Plan {
     actions,
     notes: drafts.flatMap(({ diff, actions }) => notesFor(diff, actions)),
   };
+}
+
+/** A target that cannot be read for a moment must not bring the rest of a mass removal under the limit. */
+function unreadRemovals({ clusters, endpoints }: Comparison, { memory, unattended }: PlanOptions): number {
+  const read = new Set([...clusters, ...endpoints].map(({ live }) => targetKey(live)));
+  const unread = Object.entries(memory.openRemovals).filter(([key]) => unattended && !read.has(key));
+  return unread.reduce((sum, [, removals]) => sum + removals, 0);
 }
 
 function draftTargets(comparison: Comparison, runOptions: PlanOptions): Draft[] {

@@ -1,4 +1,6 @@
+import { groupBy } from '../model/collections.js';
 import type { EndpointDiff } from '../model/comparison.js';
+import type { ReachEffect } from '../model/effect.js';
 import type { Hold, RuleAction } from '../model/plan.js';
 import { byStep, isReady, skip, unitsOf, unmetDependency } from './actions.js';
 import { afterBatch, batchSafety, LAST_RULE, lastRevoke, unsafeReason } from './batch-safety.js';
@@ -34,7 +36,7 @@ export function rehearseEndpoint(
     if (last) objectToAll([last], LAST_RULE);
 
     const sent = judged();
-    first.effects = safety.effects(rules, sent);
+    shareEffects(batch, sent, safety.effects(rules, sent));
     const bystanders = safety.bystanders(rules, sent);
     if (bystanders) objectToAll(sent, bystanders);
     const hazard = safety.hazard(rules, batch.filter(isReady));
@@ -42,4 +44,11 @@ export function rehearseEndpoint(
 
     rules = afterBatch(rules, batch.filter(isReady));
   }
+}
+
+/** Each effect goes to the action that names its group, and the rest to the one that names all groups, or the first. */
+function shareEffects(batch: RuleAction[], sent: RuleAction[], effects: ReachEffect[]): void {
+  const naming = (group?: string) => sent.find(({ rule }) => rule.accessGroupId === group);
+  const shares = groupBy(effects, ({ group }) => naming(group) ?? naming(undefined) ?? sent[0]);
+  for (const action of batch) action.effects = shares.get(action) ?? [];
 }

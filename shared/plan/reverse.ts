@@ -1,5 +1,6 @@
 import { diffEntry } from '../compare/diff-entry.js';
 import { diffRules } from '../compare/diff-rules.js';
+import { deathOf, type Iam } from '../compare/iam.js';
 import type { GroupNames } from '../compare/reach.js';
 import { groupBy } from '../model/collections.js';
 import type { ClusterDiff, Comparison, EndpointDiff, EntryDiff, Warning } from '../model/comparison.js';
@@ -8,7 +9,7 @@ import type { Finding } from '../model/finding.js';
 import type { Action, EntryAction, EntryWrite, RuleAction } from '../model/plan.js';
 import { isPresent, type Rule, ruleSubject } from '../model/rule.js';
 import { worstFirst } from '../model/severity.js';
-import { type Target, targetKey, targetOf } from '../model/target.js';
+import { subjectKeyOf, type Target, targetKey, targetOf } from '../model/target.js';
 import { afterWrite, asRequested, isWritten } from './entry-writes.js';
 
 /** Writes that a run set out to make, each with its subject as it was just before, and the findings that they were for. */
@@ -21,13 +22,20 @@ export interface Attempt {
  * Turns a comparison with the desired state into one with the state before some writes, for `plan` to work on.
  * Only a write whose result is still in place is reversed: what failed, or what someone has changed since, is left.
  */
-export function reverse(now: Comparison, attempts: Attempt[], groupNames: GroupNames): Comparison {
+export function reverse(now: Comparison, attempts: Attempt[], iam: Iam, groupNames: GroupNames): Comparison {
   const repaired = attempts.flatMap((attempt) => attempt.findings);
-  const keyOf = (item: Finding | Action) => `${targetKey(targetOf(item))} ${item.subject}`;
-  // An entry whose role was gone or re-created granted nothing, and cannot be made again as it was.
-  const dead = repaired.filter(({ kind }) => kind === 'entry-orphaned' || kind === 'entry-stale');
-  const deadKeys = new Set(dead.map(keyOf));
-  const actions = attempts.flatMap((attempt) => attempt.actions).filter((action) => !deadKeys.has(keyOf(action)));
+  const attempted = attempts.flatMap((attempt) => attempt.actions);
+  // The entry of a role that is gone cannot be made again, and that of a re-created one would give another role its access.
+  const dead = new Map(
+    [
+      ...repaired.filter(({ kind }) => kind === 'entry-orphaned' || kind === 'entry-stale'),
+      ...attempted.filter(
+        (action) =>
+          action.operation === 'DeleteAccessEntry' && action.before && deathOf(action.before, iam, now.startedAt),
+      ),
+    ].map((item) => [subjectKeyOf(item), item]),
+  );
+  const actions = attempted.filter((action) => !dead.has(subjectKeyOf(action)));
   const newestFirst = groupBy(actions.toReversed(), (action) => targetKey(targetOf(action)));
 
   const clusters = now.clusters.map((cluster) => {
@@ -39,10 +47,15 @@ export function reverse(now: Comparison, attempts: Attempt[], groupNames: GroupN
     return reverseEndpoint(endpoint, own ?? [], groupNames);
   });
 
-  const owners = new Map(repaired.map((finding) => [keyOf(finding), finding.managedBy]));
+  const owners = new Map(repaired.map((finding) => [subjectKeyOf(finding), finding.managedBy]));
   const findings = [...clusters.flatMap(({ entries }) => entries), ...endpoints.flatMap(({ rules }) => rules)]
     .flatMap((diff) => diff.findings)
-    .map((finding) => ({ ...finding, managedBy: owners.get(keyOf(finding)), summary: UNDONE, declaration: undefined }));
+    .map((finding) => ({
+      ...finding,
+      managedBy: owners.get(subjectKeyOf(finding)),
+      summary: UNDONE,
+      declaration: undefined,
+    }));
 
   const writable = new Set([...clusters, ...endpoints].map(({ live }) => targetKey(live)));
   const differing = new Set(findings.map((finding) => targetKey(targetOf(finding))));
@@ -57,8 +70,8 @@ export function reverse(now: Comparison, attempts: Attempt[], groupNames: GroupN
     targets: now.targets.map(restate),
     findings: findings.sort(worstFirst),
     warnings: [
-      ...dead.map((finding) =>
-        warn(finding, `The old entry of ${finding.subject} granted nothing, and is not brought back.`),
+      ...[...dead.values()].map((item) =>
+        warn(item, `${item.subject} is gone or was re-created, so its old entry is not brought back.`),
       ),
       ...unwritable.map((action) =>
         warn(action, 'It is gone, unreadable or no longer managed, so nothing is undone there.'),
@@ -67,6 +80,10 @@ export function reverse(now: Comparison, attempts: Attempt[], groupNames: GroupN
     clusters,
     endpoints,
   };
+}
+
+export function mayHaveBeenWritten({ status }: Action): boolean {
+  return status !== 'failed' && status !== 'skipped';
 }
 
 const UNDONE = 'Differs from how it was before that run.';
@@ -81,7 +98,7 @@ function reverseCluster(cluster: ClusterDiff, newestFirst: EntryAction[]): Clust
   );
   for (const [principalArn, actions] of groupBy(newestFirst, ({ subject }) => subject)) {
     const { live, dead = false } = diffs.get(principalArn) ?? {};
-    const earlier = actions.reduce<Entry | undefined>(beforeAction, live);
+    const earlier = actions.reduce<Entry | undefined>((entry, action) => beforeAction(entry, action, actions), live);
     const wanted = earlier && asRequested(earlier);
     const findings = diffEntry(cluster.live, live, wanted);
     if (findings.length > 0)
@@ -90,9 +107,13 @@ function reverseCluster(cluster: ClusterDiff, newestFirst: EntryAction[]): Clust
   return { ...cluster, entries: [...diffs.values()] };
 }
 
-function beforeAction(entry: Entry | undefined, action: EntryAction): Entry | undefined {
-  if (!isWritten(entry, action)) return entry;
-  if (action.operation === 'CreateAccessEntry') return undefined;
+function beforeAction(entry: Entry | undefined, action: EntryAction, all: EntryAction[]): Entry | undefined {
+  if (!mayHaveBeenWritten(action) || !isWritten(entry, action)) return entry;
+  if (action.operation === 'CreateAccessEntry') {
+    // A policy that someone else has added since keeps the entry.
+    const isOwn = (arn: string) => all.some((other) => 'policyArn' in other && other.policyArn === arn);
+    return entry?.accessPolicies.every(({ policyArn }) => isOwn(policyArn)) ? undefined : entry;
+  }
   if (action.operation === 'DeleteAccessEntry') return action.before;
   return inverseWrites(action).reduce((result, write) => afterWrite(action.subject, result, write), entry);
 }
@@ -121,7 +142,7 @@ function inverseWrites(action: EntryAction): EntryWrite[] {
 function reverseEndpoint(endpoint: EndpointDiff, newestFirst: RuleAction[], groupNames: GroupNames): EndpointDiff {
   const { live } = endpoint;
   const wanted = new Map<string, Rule>(live.rules.filter(isPresent).map((rule) => [ruleSubject(rule), rule]));
-  for (const { operation, subject, before } of newestFirst) {
+  for (const { operation, subject, before } of newestFirst.filter(mayHaveBeenWritten)) {
     if (operation === 'AuthorizeClientVpnIngress') wanted.delete(subject);
     else if (before && isPresent(before) && !wanted.has(subject)) wanted.set(subject, { description: '', ...before });
   }

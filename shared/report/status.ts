@@ -49,7 +49,10 @@ function healthBlock({ row }: Terminal, { lastScan, lastFailure, unsentAlerts }:
     const { at, runId, reason } = lastFailure;
     lines.push(row(0, undefined, ['critical', `Run ${runId} failed at ${describeTime(at)}: `], reason));
   }
-  if (unsentAlerts > 0) lines.push(row(0, undefined, ['caution', `${count(unsentAlerts, 'alert')} not sent yet.`]));
+  if (unsentAlerts > 0)
+    lines.push(
+      row(0, undefined, ['caution', `${count(unsentAlerts, 'alert')} not sent yet. Only the stack sends alerts.`]),
+    );
   return lines;
 }
 

@@ -61,7 +61,7 @@ function scanBlocks(term: Terminal, report: Report): string[][] {
       planned.has(finding.id) ? [] : effectRows(term, finding.effects, report.account),
     ),
     [
-      ...(inSync.length > 0 ? [row(TEXT_COLUMN, ['good', 'in sync'], inSync.join(', '))] : []),
+      ...(inSync.length > 0 && !report.about ? [row(TEXT_COLUMN, ['good', 'in sync'], inSync.join(', '))] : []),
       ...warningsOf(report).map((warning) => row(TEXT_COLUMN, ['caution', 'warning'], describeWarning(warning))),
     ],
   ];

@@ -64,6 +64,21 @@ export function tallyActions(actions: readonly Action[]): string {
 
 /** What was found, or what is left after a repair. It says "No drift" only of an account that was checked in full. */
 export function verdictOf(report: Report): string {
+  const { targets, about, plan } = report;
+  const tallied = tallyOpen(report);
+  if (about === 'findings') return `${tallied} Only the findings asked for were looked at.`;
+  if (about !== 'undo') {
+    const comparedNothing =
+      targets.length > 0 ? withStatus(targets, 'unmanaged').length === targets.length : report.findings.length > 0;
+    return comparedNothing ? `${tallied} No block manages any target, so no access was compared.` : tallied;
+  }
+  const left = openFindings(report).length;
+  const undone = `${left > 0 ? count(left, 'change') : 'Nothing'} left to undo.`;
+  if (!plan?.actions.length) return undone;
+  return `${undone} What is undone is drift again, snoozed for 24 hours: declare it by then to keep it.`;
+}
+
+function tallyOpen(report: Report): string {
   const { targets, remaining, truncated } = report;
   const open = openFindings(report);
   const total = remaining?.length ?? open.length + (truncated?.findings ?? 0);

@@ -20,13 +20,13 @@ export async function control(
   switch (request.action) {
     case 'snooze': {
       const { finding, principal, cluster } = request;
-      const what = finding ? await openFinding(store, finding, now) : { principal: principalGlob(principal), cluster };
+      const what = finding ? await openFinding(store, finding, now) : { principal, cluster };
       await addSnoozes(store, [{ ...what, ...lasting(request) }], now);
       break;
     }
     case 'clear-snoozes': {
       const { finding, principal } = request;
-      const cleared = await clearSnoozes(store, { finding, principal: principalGlob(principal) }, now);
+      const cleared = await clearSnoozes(store, { finding, principal }, now);
       const named = finding ?? principal;
       if (named && cleared === 0) throw new UserError(`${named} is not snoozed. The status command shows what is.`);
       break;
@@ -47,10 +47,4 @@ async function openFinding(store: Store, id: string, now: Date) {
   throw new UserError(
     `${store.location} has no open finding ${id}. The status command lists them. To snooze a grant before it is made, use --principal.`,
   );
-}
-
-/** Globs match whole ARNs, while reports show `role/ops` without its path. A snooze that never matched would fail in an incident. */
-function principalGlob(principal: string | undefined): string | undefined {
-  if (principal === undefined || /^(arn:|\*)/.test(principal)) return principal;
-  return `*/${principal.replace(/^(role|user)\//, '')}`;
 }

@@ -20,6 +20,7 @@ export interface Proposal {
   scan: Scan;
   /** The scan's comparison, as the request narrows or reverses it. */
   viewOf(comparison: Comparison): Comparison;
+  about?: Report['about'];
   comparison: Comparison;
   options: PlanOptions;
   plan: Plan;
@@ -48,7 +49,7 @@ export async function proposeRepair(context: RunContext, request: RequestTo<'pla
       : 'It may have been repaired or declared already';
     throw new UserError(`There is no finding ${absent}. ${cause}; scan shows the current ones.`);
   }
-  return proposal;
+  return { ...proposal, about: findings && 'findings' };
 }
 
 export function propose(scan: Scan, options: PlanOptions, viewOf: Proposal['viewOf']): Proposal {
@@ -70,8 +71,8 @@ export async function planOptions({ store }: RunContext, { state }: PinnedState,
   return { limits: state.limits, groupNames: state.groupNames, memory, now, allow, unattended: false };
 }
 
-export function reportOfProposal({ scan: { pinned }, comparison, plan, refusal }: Proposal): Report {
-  return { ...reportOf({ pinned, comparison }), plan, refusal };
+export function reportOfProposal({ scan: { pinned }, about, comparison, plan, refusal }: Proposal): Report {
+  return { ...reportOf({ pinned, comparison }), about, plan, refusal };
 }
 
 /** Where the store knows the findings asked for, only their targets need reading. */

@@ -6,7 +6,7 @@ import { recordRepairs } from '../ledger/record.js';
 import type { Comparison } from '../model/comparison.js';
 import { describeError } from '../model/errors.js';
 import type { Report } from '../model/report.js';
-import { type TargetRef, targetKey, targetOf } from '../model/target.js';
+import { refOf, type TargetRef, targetKey, targetOf } from '../model/target.js';
 import { isReady } from '../plan/actions.js';
 import { acquireLock, type Lock } from '../store/lock.js';
 import { type RunContext, storeOf } from './context.js';
@@ -28,7 +28,7 @@ type Propose = () => Promise<Proposal & { snoozeRestored?(): Promise<void> }>;
 
 /** Repairs, unattended, those of the targets that are in `enforce` mode. It trusts nothing but their names. */
 export function enforce(context: RunContext, targets: TargetRef[]): Promise<Report> {
-  const named = targets.map(({ type, region, name }) => ({ type, region, name }));
+  const named = targets.map(refOf);
   return repair(context, { wait: UNATTENDED_WAIT_MS * (context.pace ?? 1) }, async () => {
     const result = await scanInTime(context, { targets: named });
     const options = await planOptions(context, result.pinned, []);
@@ -86,6 +86,7 @@ async function carryOut(context: RunContext, terms: Terms, proposal: Proposal, l
     stopped: permit.stopped(),
   };
   try {
+    await permit.closeUndoRecords();
     const touched = ready.map(targetOf);
     const after =
       touched.length > 0 && !signal?.aborted

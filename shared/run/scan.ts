@@ -10,7 +10,7 @@ import type { Finding } from '../model/finding.js';
 import { matchesGlob } from '../model/glob.js';
 import type { Inventory } from '../model/inventory.js';
 import type { Report } from '../model/report.js';
-import type { Scope, TargetRef } from '../model/target.js';
+import { refOf, type Scope, type TargetRef } from '../model/target.js';
 import type { RunContext } from './context.js';
 import { investigate } from './investigate.js';
 
@@ -79,7 +79,7 @@ export function enforceTargets({ clusters, endpoints }: Comparison): TargetRef[]
         findings.some(({ repairable }) => repairable),
       ),
     )
-    .map(({ live: { type, region, name } }) => ({ type, region, name }));
+    .map(({ live }) => refOf(live));
 }
 
 /** A mistyped filter would otherwise scan nothing, and show green. */

@@ -1,9 +1,8 @@
 import { readUndoRecords } from '../apply/undo-records.js';
+import { indexIam } from '../compare/iam.js';
 import { addSnoozes } from '../ledger/controls.js';
 import { UserError } from '../model/errors.js';
-import type { Finding } from '../model/finding.js';
-import type { Action } from '../model/plan.js';
-import { targetKey, targetOf } from '../model/target.js';
+import { subjectKeyOf, targetOf } from '../model/target.js';
 import { isReady } from '../plan/actions.js';
 import { reverse } from '../plan/reverse.js';
 import { type RunContext, storeOf } from './context.js';
@@ -36,14 +35,14 @@ export async function proposeUndo(
   const options = await planOptions(context, result.pinned, allow);
   // The snoozes of an undo that was cut short must not hold the rest of it.
   const memory = { ...options.memory, snoozes: options.memory.snoozes.filter(({ undoOf }) => !undoOf) };
-  const proposal = propose(result, { ...options, memory }, (now) => reverse(now, records, options.groupNames));
+  const iam = indexIam(result.inventory);
+  const proposal = propose(result, { ...options, memory }, (now) => reverse(now, records, iam, options.groupNames));
 
   function snoozeRestored(): Promise<void> {
-    const keyOf = (item: Action | Finding) => `${targetKey(targetOf(item))} ${item.subject}`;
-    const restored = new Set(proposal.plan.actions.filter(isReady).map(keyOf));
+    const restored = new Set(proposal.plan.actions.filter(isReady).map(subjectKeyOf));
     const until = new Date(Date.now() + SNOOZE_MS).toISOString();
     const snoozes = records
-      .flatMap(({ findings }) => findings.filter((finding) => restored.has(keyOf(finding))))
+      .flatMap(({ findings }) => findings.filter((finding) => restored.has(subjectKeyOf(finding))))
       .map(({ id, severity }) => ({
         finding: id,
         severity,
@@ -54,5 +53,5 @@ export async function proposeUndo(
       }));
     return addSnoozes(store, snoozes, new Date());
   }
-  return { ...proposal, snoozeRestored };
+  return { ...proposal, about: 'undo', snoozeRestored };
 }

@@ -1,6 +1,10 @@
 import type { Applying } from '../apply/applying.js';
-import { storeUndoRecord } from '../apply/undo-records.js';
+import { type StoreOutcomes, storeUndoRecord } from '../apply/undo-records.js';
+import { readControls } from '../ledger/controls.js';
 import { describeError } from '../model/errors.js';
+import { findSnooze } from '../model/memory.js';
+import type { Action } from '../model/plan.js';
+import { byStep, isReady } from '../plan/actions.js';
 import type { Lock } from '../store/lock.js';
 import { type RunContext, storeOf } from './context.js';
 import type { Proposal } from './proposal.js';
@@ -9,31 +13,55 @@ export interface WritePermit extends Pick<Applying, 'mustStop' | 'recordUndo'> {
   /** Why the run stopped writing, if it did. */
   stopped(): string | undefined;
   hasWritten(): boolean;
+  /** Once the actions have their outcomes. */
+  closeUndoRecords(): Promise<void>;
 }
 
-/** What a run must keep in order to write: the lock, the desired state that it planned for, and its undo records. */
+/** What a run must keep in order to write: the lock, the desired state and controls that it planned for, and its undo records. */
 export function writePermit(context: RunContext, lock: Lock, proposal: Proposal, requestedBy?: string): WritePermit {
   const { aws, desired, runId, signal } = context;
   const { revision } = proposal.scan.pinned;
   const findings = new Map(proposal.comparison.findings.map((finding) => [finding.id, finding]));
+  const findingsOf = ({ findingIds }: Action) => findingIds.flatMap((id) => findings.get(id) ?? []);
   let stopped: string | undefined;
   let written = false;
+  const records: StoreOutcomes[] = [];
+
+  /** Whoever breaks glass during a run must not find their access taken a moment later. */
+  async function newControl(): Promise<string | undefined> {
+    const now = new Date();
+    const { snoozes, pause } = await readControls(storeOf(context), now);
+    const { allow, unattended } = proposal.options;
+    if (pause && unattended && !allow.includes('paused')) return 'Enforcement was paused during the run.';
+    // An undo's snoozes are for the repairs that come after it.
+    const heeded = snoozes.filter(({ undoOf }) => !undoOf && !allow.includes('snoozed'));
+    if (heeded.length === 0) return undefined;
+    const toRepair = proposal.plan.actions.filter(isReady).flatMap(findingsOf);
+    return toRepair.some((finding) => findSnooze(heeded, finding, now))
+      ? 'A finding was snoozed during the run.'
+      : undefined;
+  }
 
   async function reasonToStop(): Promise<string | undefined> {
-    const [held, version] = await Promise.all([lock.isHeld(), desired.currentVersion()]);
+    const [held, version, control] = await Promise.all([lock.isHeld(), desired.currentVersion(), newControl()]);
     if (signal?.aborted) return 'The run was interrupted.';
     if (!held) return 'The run lost its lock to another.';
-    return version === revision.version ? undefined : 'The desired state changed during the run.';
+    return version === revision.version ? control : 'The desired state changed during the run.';
   }
 
   return {
     stopped: () => stopped,
     hasWritten: () => written,
 
+    async closeUndoRecords() {
+      const steps = byStep(proposal.plan.actions);
+      for (const storeOutcomes of records) await storeOutcomes(steps);
+    },
+
     async mustStop() {
       if (stopped) return stopped;
       const reason = await reasonToStop().catch(
-        (error) => `The run could not check its lock and the desired state: ${describeError(error)}`,
+        (error) => `The run could not check its lock, the desired state and the snoozes: ${describeError(error)}`,
       );
       stopped ??= reason;
       return stopped;
@@ -42,7 +70,7 @@ export function writePermit(context: RunContext, lock: Lock, proposal: Proposal,
     async recordUndo(actions) {
       try {
         const { account, arn } = await aws.identity();
-        await storeUndoRecord(storeOf(context), {
+        const storeOutcomes = await storeUndoRecord(storeOf(context), {
           schemaVersion: 1,
           runId,
           at: new Date().toISOString(),
@@ -51,10 +79,9 @@ export function writePermit(context: RunContext, lock: Lock, proposal: Proposal,
           requestedBy,
           desiredState: revision,
           actions,
-          findings: [...new Set(actions.flatMap(({ findingIds }) => findingIds))].flatMap(
-            (id) => findings.get(id) ?? [],
-          ),
+          findings: [...new Set(actions.flatMap(findingsOf))],
         });
+        records.push(storeOutcomes);
         written ||= !stopped;
       } catch (error) {
         stopped ??= `The undo record could not be stored: ${describeError(error)}`;

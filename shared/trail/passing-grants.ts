@@ -1,4 +1,6 @@
 import { compare } from '../compare/compare.js';
+import { isExcess } from '../compare/findings.js';
+import { deathOf, type Iam, indexIam } from '../compare/iam.js';
 import type { PinnedState } from '../model/desired.js';
 import { type LiveEntry, STANDARD } from '../model/entry.js';
 import type { Finding } from '../model/finding.js';
@@ -18,17 +20,20 @@ export const GRANTS = {
 /** For the grants that are no longer live, the findings that a scan would have made at the time. */
 export function passingGrants(changes: Change[], inventory: Inventory, { state, revision }: PinnedState): Finding[] {
   const targets = new Map([...inventory.clusters, ...inventory.endpoints].map((target) => [targetKey(target), target]));
+  const iamNow = indexIam(inventory);
   const listed = inventory.iam?.roles;
   const ssoRoles = listed && 'principals' in listed ? listed.principals.filter(({ arn }) => permissionSetOf(arn)) : [];
+  // CloudTrail drops the fraction of a second, so only an event's own run knows that such a call came before its read.
+  const lastBeforeRead = Date.parse(inventory.startedAt) - (inventory.scope.targets ? 0 : 1000);
 
   return changes.flatMap(({ target, subject, write, actor }) => {
     const live = targets.get(targetKey(target));
     // One made since the read began is the next run's: the ledger dates what it has told by that moment.
-    if (!write || !live || live.failure || actor.time > inventory.startedAt) return [];
+    if (!write || !live || live.failure || Date.parse(actor.time) > lastBeforeRead) return [];
     // An earlier document may have declared it.
     if (actor.time < (revision.publishedAt?.slice(0, 19) ?? '')) return [];
 
-    const then = 'rule' in write ? withRule(live, write) : withEntry(live, subject, write);
+    const then = 'rule' in write ? withRule(live, write) : withEntry(live, subject, write, iamNow);
     if (!then) return [];
     // The principal existed then, even if whoever made the grant has since deleted it too.
     const principals = [
@@ -64,12 +69,14 @@ function withEntry(
   live: LiveCluster | LiveEndpoint,
   arn: string,
   write: EntryWrite,
+  iam: Iam,
 ): Pick<Inventory, 'clusters'> | undefined {
   if (live.type !== 'cluster' || live.principalArns?.includes(arn) === false) return undefined;
   const current = live.entries.find(({ principalArn }) => principalArn === arn);
+  // Deleting the role ends a grant too, and leaves only an orphan to report.
+  const isLive = isWritten(current, write) && !(current && deathOf(current, iam, live.readAt));
   // Node groups and Fargate profiles bring and take their own entries.
-  if (isWritten(current, write) || (write.operation === 'CreateAccessEntry' && write.type !== STANDARD))
-    return undefined;
+  if (isLive || (write.operation === 'CreateAccessEntry' && write.type !== STANDARD)) return undefined;
 
   const blank: LiveEntry = {
     principalArn: arn,
@@ -86,10 +93,11 @@ function withEntry(
   return { clusters: [{ ...live, entries: [entry], principalArns: [arn] }] };
 }
 
-function isDueTo({ kind, item, effects }: Finding, write: EntryWrite | RuleWrite): boolean {
+function isDueTo(finding: Finding, write: EntryWrite | RuleWrite): boolean {
+  const { kind, item } = finding;
   if (kind === 'entry-unexpected' || kind === 'rule-unexpected') return true;
-  const isExcess = effects.some(({ change }) => change === 'gains');
   return (
-    isExcess && ('policyArn' in write ? item === write.policyArn : kind === 'entry-groups' || kind === 'entry-username')
+    isExcess(finding) &&
+    ('policyArn' in write ? item === write.policyArn : kind === 'entry-groups' || kind === 'entry-username')
   );
 }

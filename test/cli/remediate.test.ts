@@ -18,6 +18,8 @@ it('repairs with the command that plan suggests, and undoes with the command tha
 
   const undone = await run(`${suggestion(repaired.stdout)} --yes`);
   expect([undone.code, hasIntern()]).toEqual([0, true]);
+  expect(repaired.stdout).toContain('Only the findings asked for');
+  expect(undone.stdout).toContain('Nothing left to undo. What is undone is drift again');
 });
 
 it('refuses an approval once the plan has changed', async () => {

@@ -22,6 +22,21 @@ it('exits 0 below --fail-on, and colours when told to', async () => {
   expect(stdout).toContain('\u001b[33mmedium');
 });
 
+it('says so when a mistyped name leaves nothing to compare', async () => {
+  const clusters = [{ name: 'prd-*', accessEntries: [] }];
+  writeFileSync(join(cwd(), 'access.yaml'), JSON.stringify({ version: 1, regions: ['eu-west-1'], clusters }));
+  expect((await run('scan')).stdout).toContain('no access was compared');
+});
+
+it("shows each group's loss beside its own revoke", async () => {
+  writeFileSync(join(cwd(), 'access.yaml'), demoDesiredState.replace(/.*10\.20\.0\.0.*\n/g, ''));
+  const revokes = (await json('plan')).plan.actions.filter(({ subject }) => subject.startsWith('10.20.'));
+  expect(revokes.map(({ effects }) => effects.map(({ group }) => group))).toEqual(
+    revokes.map(({ rule }) => [rule.accessGroupId]),
+  );
+  expect(revokes).toHaveLength(2);
+});
+
 it('asks CloudTrail only with --who, and says what it does not know yet', async () => {
   await run('scan');
   expect(sandbox.calls.filter(({ service }) => service === 'cloudtrail')).toEqual([]);

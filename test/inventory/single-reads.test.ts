@@ -1,8 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { listEntries, readEntry } from '../../shared/inventory/entries.js';
+import { readEntry } from '../../shared/inventory/entries.js';
 import { readAccountName, readPrincipal } from '../../shared/inventory/principals.js';
 import { readRules } from '../../shared/inventory/rules.js';
-import { policyArn } from '../../shared/model/entry.js';
 import { useSandbox } from '../support/sandbox.js';
 import { clusterRef, connected, endpointRef, entries, read, role, times } from './support.js';
 
@@ -83,11 +82,6 @@ describe('the reads around a write', () => {
     expect(await readEntry(aws, clusterRef('small'), role('absent'))).toBeUndefined();
     await expect(readEntry(aws, clusterRef('gone'), role('r0'))).rejects.toThrow('No cluster found');
     await expect(readRules(aws, endpointRef('cvpn-endpoint-9'))).rejects.toThrow('does not exist');
-  });
-
-  it('list the holders of a policy', async () => {
-    const view = policyArn('AmazonEKSViewPolicy', 'aws');
-    expect(await listEntries(await connected(), clusterRef('small'), view)).toEqual([role('r0')]);
   });
 
   it('tell a missing principal from one that IAM cannot speak for', async () => {

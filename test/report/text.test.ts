@@ -140,7 +140,7 @@ it('shows the status: failures, gaps, open findings, snoozes and the pause', () 
   expect(text).toMatchInlineSnapshot(`
     "Last full scan: 2026-06-01 12:00 UTC, against desired state 7
     Run r2 failed at 2026-06-01 12:00 UTC: The parameter is missing.
-    2 alerts not sent yet.
+    2 alerts not sent yet. Only the stack sends alerts.
 
     NOT CHECKED 1 of 2 targets could not be checked, and may hold access that nobody declared.
       unknown      cluster pay (eu-west-1)

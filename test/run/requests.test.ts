@@ -77,7 +77,13 @@ it('writes nothing when the undo record cannot be stored', async () => {
 });
 
 describe('break-glass', () => {
-  it.each([role('team/on-call'), 'role/on-call', 'on-*'])('snoozes %s ahead of the grant', async (principal) => {
+  it.each([
+    role('team/on-call'),
+    'role/on-call',
+    'role/team/On-Call',
+    'on-*',
+    'arn:aws:sts::111122223333:assumed-role/on-call/a-session',
+  ])('snoozes %s ahead of the grant', async (principal) => {
     const { ask, enforce } = await drifted();
     await ask({ action: 'snooze', principal, cluster: 'pro*', for: '4h', reason: 'outage' });
     sandbox.account.putEntry(CLUSTER, admin('team/on-call'));

@@ -123,7 +123,31 @@ it('says that it cannot bring back an entry whose role was gone', async () => {
     { entries: [admin('ops')] },
   );
   const { plan, warnings } = await ask({ action: 'plan-undo', runId: (await ask({ action: 'remediate' })).runId });
-  expect([plan.actions, warnings]).toMatchObject([[], [{ message: expect.stringContaining('granted nothing') }]]);
+  expect([plan.actions, warnings]).toMatchObject([[], [{ message: expect.stringContaining('not brought back') }]]);
+});
+
+it('does not take what a responder did by hand for a write that failed', async () => {
+  const { ask } = await start(cluster(admin('intruder')), { entries: [admin('ops')] });
+  sandbox.fail({ operation: 'DeleteAccessEntry', error: 'denied' });
+  const { runId } = await ask({ action: 'remediate' });
+  sandbox.account.removeEntry(CLUSTER, role('intruder'));
+  expect((await ask({ action: 'plan-undo', runId })).plan.actions).toEqual([]);
+});
+
+it("does not give a deleted entry's access to a new role of the same name", async () => {
+  const { ask } = await start(cluster(admin('intern')), { entries: [admin('ops')] });
+  const { runId } = await ask({ action: 'remediate' });
+  sandbox.account.addPrincipal(role('intern'));
+  const { plan, warnings } = await ask({ action: 'plan-undo', runId });
+  expect([plan.actions, warnings]).toMatchObject([[], [{ message: expect.stringContaining('re-created') }]]);
+});
+
+it('keeps an entry that it created if someone has since given it more', async () => {
+  const declared = { entries: [admin('ops'), entry('dev', policy('View'))] };
+  const { ask } = await start({ ...cluster(), principals: [role('dev')] }, declared);
+  const { runId } = await ask({ action: 'remediate' });
+  sandbox.account.putEntry(CLUSTER, entry('dev', policy('View'), policy('Edit', 'web')));
+  expect((await ask({ action: 'plan-undo', runId })).plan.actions).toEqual([]);
 });
 
 it('refuses a run that it has no record of, and a plan that was not approved', async () => {

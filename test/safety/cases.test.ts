@@ -104,6 +104,17 @@ describe('an entry', () => {
     expect(held('karpenter-node').type).toBe('EC2_LINUX');
   });
 
+  it.each(['DeleteAccessEntry', 'CreateAccessEntry'])('is replaced whole though reads fail after %s', async (write) => {
+    const seed = { clusters: [{ name: CLUSTER, entries: [admin('ops'), { ...entry('ci'), type: 'EC2_LINUX' }] }] };
+    const { ask } = await start(seed, { entries: [admin('ops'), entry('ci', policy('View'))] });
+    sandbox.onCall(({ operation }, phase) => {
+      if (operation === write && phase === 'after') sandbox.fail({ operation: 'DescribeAccessEntry', error: 'denied' });
+    });
+    const { plan } = await ask({ action: 'remediate', allow: ['replace', 'node-access'] });
+    const { type, policies } = sandbox.account.cluster(CLUSTER).entries.get(role('ci'));
+    expect([type, policies.size, plan.actions.at(-1).status]).toEqual(['STANDARD', 1, 'pending']);
+  });
+
   it('of the only admin stays when its successor cannot be created', async () => {
     const { ask } = await onCluster([admin('pipeline')], [admin('ops')], { principals: [role('ops')] });
     sandbox.fail({ operation: 'CreateAccessEntry', error: 'denied' });

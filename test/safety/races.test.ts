@@ -169,6 +169,16 @@ describe('when someone else acts during a run', () => {
     expect(revoke.reason).toContain('staff gains 10.0.5.0/24');
   });
 
+  it.each([{ action: 'pause' }, { action: 'snooze', principal: 'role/intruder' }])(
+    'enforcement heeds a $action at once',
+    async (request) => {
+      const { ask, enforce } = await start({ ...seed, vpnEndpoints: undefined }, { entries: declared.entries });
+      justBefore('CreateAccessEntry', () => ask({ ...request, for: '2h' }));
+      expect((await enforce()).stopped).toMatch(/(paused|snoozed) during the run/);
+      expect(operations()).toEqual(['AssociateAccessPolicy', 'CreateAccessEntry']);
+    },
+  );
+
   it('nothing more is written once the desired state has changed', async () => {
     const { ask, base } = await start({ ...seed, vpnEndpoints: undefined }, { entries: declared.entries });
     justBefore('CreateAccessEntry', () => Object.assign(base.desired, { currentVersion: async () => '2' }));

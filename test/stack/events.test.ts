@@ -275,6 +275,18 @@ describe('no alert is lost or repeated when', () => {
     expect(news()).toEqual(['came-and-went prod']);
   });
 
+  it('a grant follows a read within the second in which that began', async () => {
+    await stack.run();
+    const records = [];
+    async function compare() {
+      records.push(...(await makeAdmin()));
+      for (const record of records) record.eventTime = lastInventory().startedAt.replace(/\.\d+Z$/, 'Z');
+    }
+    await stack.run({}, { compare });
+    await check(records);
+    expect(news()).toEqual(['opened prod']);
+  });
+
   it("SNS fails for all of an event's run", async () => {
     const recover = sandbox.fail({ service: 'sns' });
     await expect(check(await makeAdmin())).rejects.toThrow(/internal error/);

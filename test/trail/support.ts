@@ -8,7 +8,7 @@ export const person = (name) => ({
 });
 
 const record = (service, operation, input, caller, at) =>
-  trailRecord({ service, operation, region: REGION, input }, caller, at);
+  trailRecord({ service, operation, region: REGION, input }, caller, at ?? minutesAgo(0));
 
 export const onEntry = (operation, name, input = {}, caller = person('first'), at?) =>
   record('eks', operation, { clusterName: CLUSTER, principalArn: role(name), ...input }, caller, at);
@@ -18,4 +18,5 @@ export const onRule = (operation, input, caller = person('first'), at?) =>
 
 export const onCluster = (operation, input) => record('eks', operation, input, person('first'));
 
-export const minutesAgo = (minutes) => new Date(Date.now() - minutes * 60_000);
+/** And two seconds: a scan leaves the calls of its own second to the next. */
+export const minutesAgo = (minutes) => new Date(Date.now() - minutes * 60_000 - 2000);
