@@ -23,6 +23,9 @@ const { args } = program
   .addArgument(new Argument('[scenario...]', 'by default, all but sdk-*').choices(Object.keys(ALL)))
   .parse();
 
+// Node reads these certificates at every start, which would flatter each ratio to its own start-up.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0]?.model}, ${LATENCY_MS} ms a simulated call`);
 for (const [name, scenario] of Object.entries(ALL)) {
   if (args.length > 0 ? !args.includes(name) : !(name in USUAL)) continue;

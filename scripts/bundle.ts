@@ -1,7 +1,21 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, rename, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
-import { type BuildOptions, build } from 'esbuild';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
+
+/** The SDK's schemas use constants as computed keys, which keeps esbuild from dropping unused ones: 580 KB of EC2's. */
+const shakeSchemas: Plugin = {
+  name: 'shake-schemas',
+  setup({ onLoad }) {
+    onLoad({ filter: /@aws-sdk.*schemas_0\.js$/ }, async ({ path }) => {
+      const source = await readFile(path, 'utf8');
+      const texts = new Map([...source.matchAll(/^const (_\w+) = (".*");$/gm)].map(([, name, text]) => [name, text]));
+      return {
+        contents: source.replaceAll(/\[(_\w+)\]:/g, (key, name) => (texts.has(name) ? `${texts.get(name)}:` : key)),
+      };
+    });
+  },
+};
 
 const DEFAULTS: BuildOptions = {
   bundle: true,
@@ -12,8 +26,9 @@ const DEFAULTS: BuildOptions = {
   // The SDK's ES modules shake down to the commands that we use; its CommonJS build does not.
   mainFields: ['module', 'main'],
   // Bundled CommonJS packages still require Node's own modules.
-  banner: { js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);" },
+  banner: { js: "import{createRequire as makeRequire}from'node:module';const require=makeRequire(import.meta.url);" },
   chunkNames: 'chunks/[name]-[hash]',
+  plugins: [shakeSchemas],
   logLevel: 'warning',
 };
 

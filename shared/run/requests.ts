@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { duration } from '../desired/values.js';
 import { UserError } from '../model/errors.js';
 import { GUARDS } from '../model/guard.js';
@@ -54,8 +55,6 @@ export type RequestTo<Action extends Request['action']> = Extract<Request, { act
 export function parseRequest(payload: unknown): Request {
   const { data, error } = REQUEST.safeParse(payload ?? {});
   if (data) return data;
-  const faults = error.issues.map(({ path, message }) =>
-    path.length ? `${z.core.toDotPath(path)}: ${message}` : message,
-  );
+  const faults = error.issues.map(({ path, message }) => (path.length ? `${toDotPath(path)}: ${message}` : message));
   throw new UserError(`The request was refused, and nothing was written.\n${faults.join('\n')}`);
 }

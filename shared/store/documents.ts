@@ -1,5 +1,6 @@
 import pRetry from 'p-retry';
 import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { UserError } from '../model/errors.js';
 import { locationOf, type Store } from './store.js';
 
@@ -76,6 +77,6 @@ function parse<T>(body: string, location: string, shape?: z.ZodType): T {
     );
   }
   const issue = shape?.safeParse(document).error?.issues[0];
-  if (issue) throw damaged(`${z.core.toDotPath(issue.path)} is missing or wrong`);
+  if (issue) throw damaged(`${toDotPath(issue.path)} is missing or wrong`);
   return document as T;
 }

@@ -168,6 +168,7 @@ describe('a faulty document', () => {
     [`principalArn: ${ROLE}`, 'Duplicate key "principalArn"'],
     ['tags: { __proto__: x }', '__proto__ cannot be a key'],
     ['kubernetesGroups: dev', 'Write ["dev"].'],
+    ['kubernetesGroups: dev, qa', 'Write ["dev", "qa"].'],
     ['kubernetesGroups: [system:masters]', 'policyArn: AmazonEKSClusterAdminPolicy'],
     ['kubernetesGroups: [system:nodes]', 'type: EC2_LINUX'],
     ['kubernetesGroups: [eks:x]', 'starts with eks:, which EKS reserves'],

@@ -15,6 +15,8 @@ describe('context values', () => {
     [{ schedule: '15' }, /with its unit|such as 15m/],
     [{ schedule: '10s' }, /a minute or more|such as 15m/],
     [{ schedule: 'cron(0 6 * * ? *)' }, /give scanOverdueAfter/],
+    [{ schedule: 'cron(0 6 * * *)', scanOverdueAfter: '2d' }, /such as 15m/],
+    [{ allowRemediation: true, remediableClusters: '' }, /one or more items/],
     [{ schedule: '1d', scanOverdueAfter: '2h' }, /more than the gap between scans/],
     [{ historyRetention: '400m' }, /a day or more/],
     [{ logRetention: '31d' }, /CloudWatch Logs offers/],

@@ -184,3 +184,12 @@ it.each(['ledger/ledger.json', 'controls/controls.json'])('never takes a damaged
   await expect(readMemory(store, at(0))).rejects.toThrow(`${key} is damaged`);
   expect((await store.get(key)).body).toBe('{"schemaVersion":1}');
 });
+
+it('names the field that a stored finding has lost', async () => {
+  const { store, record } = world();
+  await record(0);
+  const ledger = JSON.parse((await store.get('ledger/ledger.json')).body);
+  ledger.open = [{ finding: { id: 'a', severity: 'low' }, firstSeenAt: iso(0), lastReadAt: iso(0) }];
+  await store.put('ledger/ledger.json', JSON.stringify(ledger));
+  await expect(readStatus(store, at(0))).rejects.toThrow('open[0].finding.kind is missing');
+});

@@ -1,0 +1,18 @@
+import { shadowingWarnings } from '../shared/compare/shadowing.js';
+import { readSourceFiles } from '../shared/desired/files.js';
+import { parseDesiredState } from '../shared/desired/parse.js';
+import { count, printable } from '../shared/model/text.js';
+import { note, print } from './output.js';
+
+export async function runValidate(paths: string[]): Promise<void> {
+  const files = await readSourceFiles(paths);
+  const state = parseDesiredState(files);
+  for (const warning of shadowingWarnings(state, new Date())) note(`warning: ${warning}`);
+
+  const entries = state.clusters.flatMap((block) => block.accessEntries ?? []);
+  const rules = state.vpnEndpoints.flatMap((block) => block.authorizationRules ?? []);
+  const subject = files.length === 1 ? `${printable(files[0]?.name ?? '')} is` : `${files.length} files are`;
+  print(
+    `${subject} valid: ${count(entries.length, 'access entry', 'access entries')} and ${count(rules.length, 'VPN rule')}.`,
+  );
+}
