@@ -28,7 +28,8 @@ export function allowedBy(blocks: readonly Block[]): Guard[] {
 }
 
 export function itemsOf<B extends Block, T>(blocks: readonly B[], pick: (block: B) => T[] | undefined): Sourced<T>[] {
-  return blocks.flatMap((block) => (pick(block) ?? []).map((item) => ({ ...item, origin: block.origin })));
+  // Node 20 gives each object that starts with a spread and adds keys a shape of its own, which slows every later read.
+  return blocks.flatMap((block) => (pick(block) ?? []).map((item) => ({ origin: block.origin, ...item })));
 }
 
 /** Names the first two items that state different values for `what`. One that states none contradicts nothing. */

@@ -11,15 +11,15 @@ export function mergeEntry(principalArn: string, declarations: Declaration[], pa
   const [first] = declarations;
   if (!first) return undefined;
   const username = declarations.find((item) => item.username !== undefined)?.username;
-  const tags = declarations.flatMap((item) => (item.tags ? [item.tags] : []));
+  const tags = declarations.map((item) => item.tags).filter((stated) => stated !== undefined);
   const policies = declarations.flatMap((item) => item.accessPolicies);
   return {
     principalArn,
     type: first.type,
-    ...(username !== undefined && { username }),
     kubernetesGroups: sortedSet(declarations.flatMap((item) => item.kubernetesGroups)),
-    ...(tags.length > 0 && { tags: Object.fromEntries(tags.flatMap((stated) => Object.entries(stated))) }),
     accessPolicies: mergePolicies(policies, partition),
+    ...(username !== undefined && { username }),
+    ...(tags.length > 0 && { tags: Object.fromEntries(tags.flatMap((stated) => Object.entries(stated))) }),
   };
 }
 

@@ -20,5 +20,6 @@ export function without(items: readonly string[], removed: readonly string[]): s
 }
 
 export function sameSet(a: readonly string[], b: readonly string[]): boolean {
-  return without(a, b).length === 0 && without(b, a).length === 0;
+  const identical = a.length === b.length && a.every((item, index) => item === b[index]);
+  return identical || (without(a, b).length === 0 && without(b, a).length === 0);
 }

@@ -38,9 +38,9 @@ export function entryActions(cluster: TargetRef, diff: EntryDiff): EntryAction[]
     const earlier = entry;
     entry = afterWrite(principalArn, earlier, write);
     return {
+      targetType: 'cluster',
       ...write,
       ...newAction(cluster, principalArn, findings),
-      targetType: 'cluster',
       summary: summarize(write, earlier),
       removal: isRemoval(write, earlier),
       replaces: replaces || undefined,
