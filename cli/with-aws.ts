@@ -7,7 +7,7 @@ import type { AwsOptions } from './options.js';
 /** Connects, does the work and disconnects. AWS's everyday refusals come out as advice. Load it with `import()`. */
 export async function withAws<T>(options: AwsOptions, work: (aws: Aws) => Promise<T>): Promise<T> {
   // On a machine with memory to spare, V8 lets a long scan's garbage grow to several times what is in use.
-  setFlagsFromString('--heap-growing-percent=50');
+  setFlagsFromString('--heap-growing-percent=30');
   let aws: Aws | undefined;
   try {
     aws = await connect({ region: options.homeRegion, profile: options.profile, maxRate: options.maxRate });
