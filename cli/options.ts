@@ -117,7 +117,7 @@ export function allowOption(): Option {
   return new Option('--allow <guard...>', `lift these guards: ${GUARDS.join(', ')}`).argParser(guards);
 }
 
-export function functionOption(): Option {
+function functionOption(): Option {
   return new Option('--function <name>', "the name or ARN of the stack's remediate function")
     .default(DEFAULT_FUNCTION)
     .implies({ deployed: true })

@@ -5,7 +5,7 @@ import type { Actor } from '../model/finding.js';
 import { shortPrincipal } from '../model/principal.js';
 import type { Severity } from '../model/severity.js';
 import { describeTarget, type TargetRef, targetOf } from '../model/target.js';
-import { count } from '../model/text.js';
+import { count, describeTime } from '../model/text.js';
 import { type AnyCause, type Cause, isResolved } from './causes.js';
 import { clip, someOf } from './fit.js';
 import { command, nextSteps, type Step } from './next-steps.js';
@@ -129,8 +129,4 @@ function describeEnforcement(enforcement: Enforcement): string {
     return `repair is due at the first scheduled run from ${describeTime(enforcement.at)}`;
   const { guards, reason } = enforcement;
   return guards.length > 0 ? `held by ${guards.join(', ')}. ${reason}` : `will be tried again. ${reason}`;
-}
-
-function describeTime(time: string): string {
-  return `${new Date(time).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
 }

@@ -4,7 +4,7 @@ import type { Content, Grant, TargetMonth } from './documents.js';
 
 type States = TargetMonth['states'];
 
-export function subjectOf(grant: Grant): string {
+function subjectOf(grant: Grant): string {
   return 'principalArn' in grant ? grant.principalArn : ruleSubject(grant);
 }
 

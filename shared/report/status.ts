@@ -1,10 +1,10 @@
 import type { Pause, Snooze } from '../model/memory.js';
 import type { Status } from '../model/report.js';
 import { worstFirst } from '../model/severity.js';
-import { count } from '../model/text.js';
+import { count, describeTime } from '../model/text.js';
 import { paragraphs, type Terminal, type TerminalOptions, terminal } from './terminal.js';
 import { findingBlocks, gapBlock, TEXT_COLUMN } from './text-blocks.js';
-import { describeRevision, describeTime, describeTruncation, tallyFindings } from './wording.js';
+import { describeRevision, describeTruncation, tallyFindings } from './wording.js';
 
 export function statusText(status: Status, options: TerminalOptions = {}): string {
   const term = terminal(options);

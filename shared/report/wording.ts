@@ -6,16 +6,12 @@ import { permissionSetOf, shortPrincipal } from '../model/principal.js';
 import type { Report } from '../model/report.js';
 import { SEVERITIES } from '../model/severity.js';
 import { describeTarget, type Target } from '../model/target.js';
-import { count } from '../model/text.js';
+import { count, describeTime } from '../model/text.js';
 import { gapsOf, openFindings, withStatus } from './outline.js';
 
 // The sentences that the text, Markdown and HTML reports share. Each report escapes them in its own way.
 
 const ACTION_STATUSES: ActionStatus[] = ['failed', 'ready', 'done', 'pending', 'held', 'skipped'];
-
-export function describeTime(iso: string): string {
-  return `${new Date(iso).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
-}
 
 export function describeRevision({ version, source }: DesiredRevision): string {
   return `desired state ${version}${source ? ` from ${source}` : ''}`;

@@ -32,7 +32,6 @@ export function directoryStore(path: string): Store {
     location: root,
     get: (key) => at(key, read),
     put: (key, body, condition) => at(key, (file) => write(file, body, condition)),
-    delete: (key) => at(key, (file) => rm(file, { force: true })),
     async list(prefix) {
       const files = await at(prefix.slice(0, prefix.lastIndexOf('/') + 1), filesUnder);
       const keys = files.map((file) => relative(root, file).replaceAll(sep, '/'));

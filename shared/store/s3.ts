@@ -1,10 +1,4 @@
-import {
-  DeleteObjectCommand,
-  GetObjectCommand,
-  PutObjectCommand,
-  paginateListObjectsV2,
-  S3Client,
-} from '@aws-sdk/client-s3';
+import { GetObjectCommand, PutObjectCommand, paginateListObjectsV2, S3Client } from '@aws-sdk/client-s3';
 import type { Aws } from '../aws/connection.js';
 import { errorCode } from '../model/errors.js';
 import type { Store } from './store.js';
@@ -49,10 +43,6 @@ export function s3Store(aws: Aws, bucket: string, prefix = ''): Store {
         keys.push(...(page.Contents ?? []).map(({ Key = '' }) => Key.slice(root.length)));
       }
       return keys;
-    },
-
-    async delete(key) {
-      await client.send(new DeleteObjectCommand(object(key)));
     },
   };
 }

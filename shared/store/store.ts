@@ -15,7 +15,6 @@ export interface Store {
   put(key: string, body: string, condition?: PutCondition): Promise<boolean>;
   /** The keys that start with `prefix`, sorted. */
   list(prefix: string): Promise<string[]>;
-  delete(key: string): Promise<void>;
 }
 
 export function locationOf(store: Store, key: string): string {

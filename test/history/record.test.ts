@@ -275,7 +275,7 @@ describe('the store', () => {
 
   it('writes a checkpoint again once it has been moved away', async () => {
     const store = await after({ clusters: [prod('alice')] });
-    for (const key of await store.list('history/access/')) await store.delete(key);
+    for (const key of await store.list('history/access/')) store.objects.delete(key);
     await record(store, time('10:45'), { clusters: [prod('alice')] });
     expect(holders(await askAt(store, '06-01 10:40'))).toEqual(['alice seen']);
   });

@@ -52,7 +52,6 @@ export function memoryStore() {
       calls.push(`list ${prefix}`);
       return [...objects.keys()].filter((key) => key.startsWith(prefix)).sort();
     },
-    delete: async (key) => void objects.delete(key),
   };
   return { ...store, objects, calls };
 }

@@ -1,5 +1,6 @@
 // What 0.1.0 wrote must mean the same to every later release. If this fails, change the code, not the fixtures.
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
@@ -281,7 +282,8 @@ describe('the state store', () => {
   });
 
   it("answers from December's checkpoint once November has expired", async () => {
-    for (const key of await run.store.list('history/')) if (key.includes('2026-11')) await run.store.delete(key);
+    const november = (await run.store.list('history/')).filter((key) => key.includes('2026-11'));
+    for (const key of november) rmSync(join(run.store.location, key));
     const time = '2026-12-01T00:02:00.000Z';
     const { periods } = await askHistory(run.store, { since: time, until: time }, new Date());
     expect(periods.map(({ subject }) => subject.replace(/^arn:.*\//, ''))).toEqual([

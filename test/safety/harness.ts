@@ -35,7 +35,6 @@ function memoryStore(): Store {
     location: 'memory',
     get: async (key) => texts.get(key),
     list: async (prefix) => [...texts.keys()].filter((key) => key.startsWith(prefix)).sort(),
-    delete: async (key) => void texts.delete(key),
     async put(key, body, condition) {
       const expected = condition && 'ifVersion' in condition ? condition.ifVersion : undefined;
       if (condition && texts.get(key)?.version !== expected) return false;

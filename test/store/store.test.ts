@@ -33,10 +33,9 @@ describe.each([
     const last = await store.get(KEY);
     expect(last.body).toBe('three');
 
-    await store.delete(KEY);
-    await store.delete(KEY);
-    expect(await store.put(KEY, 'five', { ifVersion: last.version })).toBe(false);
-    expect(await store.get(KEY)).toBeUndefined();
+    const absent = `${KEY}.absent`;
+    expect(await store.put(absent, 'five', { ifVersion: last.version })).toBe(false);
+    expect(await store.get(absent)).toBeUndefined();
   });
 
   it('lists keys by prefix, in order', async () => {
