@@ -1,4 +1,4 @@
-import type { Action } from '../model/plan.js';
+import { type Action, wasWritten } from '../model/plan.js';
 import { subjectKey, subjectKeyOf, type TargetRef } from '../model/target.js';
 import { lastAuthor } from '../trail/attribute.js';
 import type { Trail } from '../trail/trail.js';
@@ -13,7 +13,7 @@ export function authorsIn(trail: Trail): ActorOf {
 
 /** A repair knows what it wrote minutes before CloudTrail does. */
 export function authorOfWrites(actions: Action[], arn: string, requestedBy: string | undefined, now: Date): ActorOf {
-  const written = actions.filter(({ status }) => status === 'done' || status === 'pending');
+  const written = actions.filter(wasWritten);
   const lastCalls = new Map(written.map((item) => [subjectKeyOf(item), item.operation]));
   const name = requestedBy ? `access-drift for ${requestedBy}` : 'access-drift';
   return async (target, subject) => {

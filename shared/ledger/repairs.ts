@@ -2,7 +2,7 @@ import type { Alert } from '../model/alert.js';
 import { groupBy, sortedSet, without } from '../model/collections.js';
 import type { Finding } from '../model/finding.js';
 import type { Guard } from '../model/guard.js';
-import type { Action, Plan } from '../model/plan.js';
+import { type Action, type Plan, wasWritten } from '../model/plan.js';
 import { targetKey, targetOf } from '../model/target.js';
 import { findingAlert } from './findings.js';
 import type { Ledger, OpenFinding } from './ledger.js';
@@ -48,10 +48,6 @@ export function observeRepairs(ledger: Ledger, { before, plan, after, unattended
 function actionsByFinding({ actions }: Plan): Map<string, Action[]> {
   const pairs = actions.flatMap((action) => action.findingIds.map((id) => ({ id, action })));
   return new Map([...groupBy(pairs, ({ id }) => id)].map(([id, own]) => [id, own.map(({ action }) => action)]));
-}
-
-function wasWritten({ status }: Action): boolean {
-  return status === 'done' || status === 'pending';
 }
 
 /** Says why a finding's repair did not start, where no guard, failure or settling rule on its target explains it. */

@@ -63,6 +63,10 @@ export type RuleAction = Step & RuleWrite & { targetType: 'vpn-endpoint'; before
 /** One AWS call. `before` is its subject as the plan found it. */
 export type Action = EntryAction | RuleAction;
 
+export function wasWritten({ status }: Action): boolean {
+  return status === 'done' || status === 'pending';
+}
+
 export interface Plan {
   id: string;
   actions: Action[];
