@@ -7,7 +7,7 @@ import { byStep, isReady, skip, unitsOf, unmetDependency } from '../plan/actions
 import { wholeEntryWrites } from '../plan/entry-actions.js';
 import { isWritten } from '../plan/entry-writes.js';
 import type { PlanOptions } from '../plan/options.js';
-import { type Applying, end, endRest, OUT_OF_TIME } from './applying.js';
+import { type Applying, end, endAlreadyDone, endRest, OUT_OF_TIME } from './applying.js';
 import { type EntryRef, readEntryUntil, writeEntry } from './entry-calls.js';
 import { recheckLockOut } from './recheck-lock-out.js';
 
@@ -96,7 +96,7 @@ async function applyUnit(
 
 async function applyAction(applying: Applying, action: EntryAction, subject: Subject): Promise<void> {
   const isDone = (entry?: LiveEntry) => isWritten(entry, action);
-  if (isDone(subject.entry)) return end(action, 'done');
+  if (isDone(subject.entry)) return endAlreadyDone(action);
 
   subject.written = true;
   const failure = await writeEntry(applying, subject, subject.entry, action).then(

@@ -1,5 +1,6 @@
 import type { Aws } from '../aws/connection.js';
 import type { Action, ActionStatus } from '../model/plan.js';
+import { isReady } from '../plan/actions.js';
 
 /** What the run lends to those who write. */
 export interface Applying {
@@ -25,7 +26,16 @@ export function end(action: Action, status: ActionStatus, reason?: string): void
   action.reason = reason;
 }
 
+/** Ends an action whose result is in place before its call. */
+export function endAlreadyDone(action: Action): void {
+  end(action, 'done');
+  action.unsent = true;
+}
+
 /** Ends whichever of the actions have not been started. */
 export function endRest(actions: readonly Action[], status: ActionStatus, reason: string): void {
-  for (const action of actions) if (action.status === 'ready') end(action, status, reason);
+  for (const action of actions.filter(isReady)) {
+    end(action, status, reason);
+    if (status === 'pending') action.unsent = true;
+  }
 }

@@ -5,7 +5,7 @@ import { count } from '../model/text.js';
 import { isReady, skip, unmetDependency } from '../plan/actions.js';
 import { LAST_RULE, lastRevoke, unsafeReason } from '../plan/batch-safety.js';
 import type { PlanOptions } from '../plan/options.js';
-import { end, endRest } from './applying.js';
+import { endAlreadyDone, endRest } from './applying.js';
 import { hasChanged, stageOf } from './rule-state.js';
 import type { Batch } from './send-batch.js';
 
@@ -37,7 +37,7 @@ export function clearBatch(batch: Batch, { rules, unfinished, steps, options }: 
   for (const action of ready()) {
     const unmet = unmetDependency(action, steps, 'done');
     if (unmet) skip(action, unmet);
-    else if (stageOf(action, rules) === 'done') end(action, 'done');
+    else if (stageOf(action, rules) === 'done') endAlreadyDone(action);
     else if (hasChanged(action, rules)) skip(action, 'The rule has changed since the plan was made. Plan again.');
   }
   if (ready().length > 1 && settling.length > 0 && settling.length + ready().length > CONCURRENT_CHANGES) {

@@ -37,7 +37,10 @@ export async function storeUndoRecord(store: Store, record: UndoRecord): Promise
   const key = `${STORE_PREFIXES.undo}${record.runId}/${name}.json`;
   await writeDocument(store, key, record);
   return async (steps) => {
-    const actions = record.actions.map((action) => ({ ...action, status: steps.get(action.step)?.status ?? 'ready' }));
+    const actions = record.actions.map((action) => {
+      const { status, unsent } = steps.get(action.step) ?? action;
+      return { ...action, status, unsent };
+    });
     if (!actions.every(mayHaveBeenWritten)) await writeDocument(store, key, { ...record, actions });
   };
 }

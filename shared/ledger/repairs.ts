@@ -28,10 +28,12 @@ export function observeRepairs(ledger: Ledger, { before, plan, after, unattended
   const findingsWhere = (test: (own: Action[]) => boolean) =>
     [...actions].filter(([, own]) => test(own)).map(([id]) => id);
   const written = new Set(findingsWhere((own) => own.some(wasWritten)));
-  // An action can be pending because it is still waiting for its turn, which is no repair that anything could undo.
+  // A write that does not show yet is no repair that anything could undo.
   const stillOpen = after.findings.map(({ id }) => id);
   const repaired = without(
-    findingsWhere((own) => own.every(wasWritten)),
+    findingsWhere(
+      (own) => own.some(wasWritten) && own.every((action) => action.status === 'done' || wasWritten(action)),
+    ),
     stillOpen,
   );
 

@@ -47,6 +47,8 @@ interface Step {
   holds: Hold[];
   /** Why it is skipped, pending or failed. */
   reason?: string;
+  /** It is done or pending without its call having been made, so any change to its subject is another's. */
+  unsent?: true;
   /** The steps that must be done first. */
   dependsOn: number[];
   /** Someone has less after it. */
@@ -63,8 +65,8 @@ export type RuleAction = Step & RuleWrite & { targetType: 'vpn-endpoint'; before
 /** One AWS call. `before` is its subject as the plan found it. */
 export type Action = EntryAction | RuleAction;
 
-export function wasWritten({ status }: Action): boolean {
-  return status === 'done' || status === 'pending';
+export function wasWritten({ status, unsent }: Action): boolean {
+  return (status === 'done' || status === 'pending') && !unsent;
 }
 
 export interface Plan {

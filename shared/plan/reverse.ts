@@ -6,7 +6,7 @@ import { groupBy } from '../model/collections.js';
 import type { ClusterDiff, Comparison, EndpointDiff, EntryDiff, Warning } from '../model/comparison.js';
 import { type Entry, findPolicy } from '../model/entry.js';
 import type { Finding } from '../model/finding.js';
-import type { Action, EntryAction, EntryWrite, RuleAction } from '../model/plan.js';
+import { type Action, type EntryAction, type EntryWrite, type RuleAction, wasWritten } from '../model/plan.js';
 import { isPresent, type Rule, ruleSubject } from '../model/rule.js';
 import { worstFirst } from '../model/severity.js';
 import { subjectKeyOf, type Target, targetKey, targetOf } from '../model/target.js';
@@ -82,8 +82,9 @@ export function reverse(now: Comparison, attempts: Attempt[], iam: Iam, groupNam
   };
 }
 
-export function mayHaveBeenWritten({ status }: Action): boolean {
-  return status !== 'failed' && status !== 'skipped';
+/** One that is still `ready` belongs to a run that died before it could store the outcome. */
+export function mayHaveBeenWritten(action: Action): boolean {
+  return action.status === 'ready' || wasWritten(action);
 }
 
 const UNDONE = 'Differs from how it was before that run.';
