@@ -28,14 +28,10 @@ export function observeRepairs(ledger: Ledger, { before, plan, after, unattended
   const findingsWhere = (test: (own: Action[]) => boolean) =>
     [...actions].filter(([, own]) => test(own)).map(([id]) => id);
   const written = new Set(findingsWhere((own) => own.some(wasWritten)));
+  const finished = findingsWhere((own) => own.every((action) => action.status === 'done' || wasWritten(action)));
   // A write that does not show yet is no repair that anything could undo.
   const stillOpen = after.findings.map(({ id }) => id);
-  const repaired = without(
-    findingsWhere(
-      (own) => own.some(wasWritten) && own.every((action) => action.status === 'done' || wasWritten(action)),
-    ),
-    stillOpen,
-  );
+  const repaired = without(finished, stillOpen).filter((id) => written.has(id));
 
   const opened = observe(ledger, { ...run, comparison: before });
   const closed = observe(opened, { ...run, comparison: after, written });
