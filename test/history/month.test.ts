@@ -1,6 +1,7 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { liveEndpoint, liveRule } from '../support/builders.js';
-import { ask, askAt, at, holders, memoryStore, prod, recordEvery, trailOf } from './support.js';
+import { memoryStore } from '../support/memory-store.js';
+import { ask, askAt, at, holders, prod, recordEvery, trailOf } from './support.js';
 
 describe('a month of hourly scans, with none from the 14th to the 17th', () => {
   const store = memoryStore();

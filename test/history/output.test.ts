@@ -4,7 +4,8 @@ import { historyCsv } from '../../shared/history/csv.js';
 import { historyText } from '../../shared/history/text.js';
 import { printable } from '../../shared/model/text.js';
 import { liveCluster, liveEndpoint, liveEntry, liveRule, role } from '../support/builders.js';
-import { actor, ask, at, memoryStore, prod, record } from './support.js';
+import { memoryStore } from '../support/memory-store.js';
+import { actor, ask, at, prod, record } from './support.js';
 
 const HOSTILE = [
   '=1+1',

@@ -2,7 +2,8 @@ import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { authorOfWrites } from '../../shared/history/authors.js';
 import { DENIED, iamOf, liveCluster, liveEndpoint, liveRule, REGION, role } from '../support/builders.js';
-import { ask, askAt, at, holders, MINUTE, memoryStore, plus, prod, record, recordEvery, trailOf } from './support.js';
+import { memoryStore } from '../support/memory-store.js';
+import { ask, askAt, at, holders, MINUTE, plus, prod, record, recordEvery, trailOf } from './support.js';
 
 const PROD = { type: 'cluster', region: REGION, name: 'prod' } as const;
 const time = (clock: string) => at(`06-01 ${clock}`);

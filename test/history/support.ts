@@ -1,6 +1,5 @@
 import { askHistory, type Question } from '../../shared/history/ask.js';
 import { type Recording, recordHistory } from '../../shared/history/record.js';
-import { shortHash } from '../../shared/model/hash.js';
 import type { Inventory } from '../../shared/model/inventory.js';
 import type { Store } from '../../shared/store/store.js';
 import { desiredState, inventoryOf, liveCluster, liveEntry, policy, role } from '../support/builders.js';
@@ -28,32 +27,6 @@ export function trailOf(calls: [role: string, by: string, time: string][]): NonN
     const call = calls.findLast(([name, , time]) => role(name) === subject && time >= from && time <= to);
     return call && actor(call[1], call[2]);
   };
-}
-
-/** Keeps a list of its calls, for the tests that replay thousands of runs or count what one costs. */
-export function memoryStore() {
-  const objects = new Map<string, string>();
-  const calls: string[] = [];
-  const versionOf = (key: string) => (objects.has(key) ? shortHash(objects.get(key), 16) : undefined);
-  const store: Store = {
-    location: 'memory',
-    async get(key) {
-      calls.push(`get ${key}`);
-      const [body, version] = [objects.get(key), versionOf(key)];
-      return body === undefined || version === undefined ? undefined : { body, version };
-    },
-    async put(key, body, condition) {
-      calls.push(`put ${key}`);
-      if (condition && versionOf(key) !== ('ifVersion' in condition ? condition.ifVersion : undefined)) return false;
-      objects.set(key, body);
-      return true;
-    },
-    async list(prefix) {
-      calls.push(`list ${prefix}`);
-      return [...objects.keys()].filter((key) => key.startsWith(prefix)).sort();
-    },
-  };
-  return { ...store, objects, calls };
 }
 
 type RunOptions = Partial<Recording> & { takes?: number };

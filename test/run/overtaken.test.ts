@@ -4,16 +4,10 @@ import { readLedger } from '../../shared/ledger/ledger.js';
 import { admin, CLUSTER, role, rule, VPN } from '../safety/document.js';
 import { useEngine } from '../safety/harness.js';
 
-const { sandbox, start } = useEngine();
+const { sandbox, start, justBefore } = useEngine();
 const STAFF = rule('10.0.0.0/16', 'staff');
 const QA = rule('10.8.0.0/16', 'qa');
 const DBA = rule('10.9.0.0/24', 'dba');
-
-function after(operation: string, change: () => void) {
-  sandbox.onCall((call, phase) => {
-    if (call.operation === operation && phase === 'after') change();
-  });
-}
 
 async function ruleAddedWhileBusy() {
   const engine = await start({ vpnEndpoints: [{ id: VPN, rules: [STAFF] }] }, { rules: [STAFF, DBA] });
@@ -24,14 +18,14 @@ async function ruleAddedWhileBusy() {
 
 async function ruleAddedBeforeItsTurn() {
   const engine = await start({ vpnEndpoints: [{ id: VPN, rules: [STAFF] }] }, { rules: [STAFF, QA, DBA] });
-  after('AuthorizeClientVpnIngress', () => sandbox.account.putRule(VPN, QA));
+  justBefore('AuthorizeClientVpnIngress', () => sandbox.account.putRule(VPN, QA));
   return { ...engine, report: await engine.ask({ action: 'remediate' }) };
 }
 
 async function entryDeletedBeforeItsTurn() {
   const entries = [admin('ops'), admin('intern'), admin('intruder')];
   const engine = await start({ clusters: [{ name: CLUSTER, entries }] }, { entries: [admin('ops')] });
-  after('DeleteAccessEntry', () => sandbox.account.removeEntry(CLUSTER, role('intruder')));
+  justBefore('DeleteAccessEntry', () => sandbox.account.removeEntry(CLUSTER, role('intruder')));
   return { ...engine, report: await engine.ask({ action: 'remediate', allow: ['mass-removal'] }) };
 }
 

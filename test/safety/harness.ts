@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { afterAll } from 'vitest';
 import type { Sandbox, Seed } from '../../sandbox/sandbox.js';
 import { type Aws, connect } from '../../shared/aws/connection.js';
@@ -8,7 +7,7 @@ import { newRunId, type RunContext } from '../../shared/run/context.js';
 import { perform } from '../../shared/run/perform.js';
 import { enforce } from '../../shared/run/repair.js';
 import { parseRequest, type RequestPayload } from '../../shared/run/requests.js';
-import type { Store, StoredText } from '../../shared/store/store.js';
+import { memoryStore } from '../support/memory-store.js';
 import { useSandbox } from '../support/sandbox.js';
 import { clusterOracle } from './cluster-oracle.js';
 import { CLUSTER, type Declared, documentOf, REGION, VPN } from './document.js';
@@ -27,22 +26,6 @@ export const EVERY_GUARD = [
   'paused',
   'flapping',
 ];
-
-/** Thousands of runs would spend most of their time talking to the simulated S3. */
-function memoryStore(): Store {
-  const texts = new Map<string, StoredText>();
-  return {
-    location: 'memory',
-    get: async (key) => texts.get(key),
-    list: async (prefix) => [...texts.keys()].filter((key) => key.startsWith(prefix)).sort(),
-    async put(key, body, condition) {
-      const expected = condition && 'ifVersion' in condition ? condition.ifVersion : undefined;
-      if (condition && texts.get(key)?.version !== expected) return false;
-      texts.set(key, { body, version: randomUUID() });
-      return true;
-    },
-  };
-}
 
 /** Drives the engine against one sandbox, for the enclosing file. */
 export function useEngine() {
@@ -71,7 +54,16 @@ export function useEngine() {
     };
   }
 
-  return { sandbox, start };
+  /** Runs `act` once, just before the first call of this operation takes effect. */
+  function justBefore(operation, act) {
+    const stop = sandbox.onCall((call, phase) => {
+      if (call.operation !== operation || phase !== 'before') return undefined;
+      stop();
+      return act();
+    });
+  }
+
+  return { sandbox, start, justBefore };
 }
 
 /** The calls that changed, or tried to change, an entry or a rule. */

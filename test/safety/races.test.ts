@@ -5,7 +5,7 @@ import { admin, CLUSTER, entry, policy, role, rule, VPN } from './document.js';
 import { accessWrites, useEngine } from './harness.js';
 import { vpnDifferences, vpnState } from './vpn-oracle.js';
 
-const { sandbox, start } = useEngine();
+const { sandbox, start, justBefore } = useEngine();
 
 const staff = rule('10.0.0.0/16', 'staff');
 const seed = {
@@ -31,15 +31,6 @@ const operations = () =>
     .map(({ operation }) => operation)
     .sort();
 const entries = () => sandbox.account.cluster(CLUSTER).entries;
-
-/** Runs `act` once, just before the first call of this operation takes effect. */
-function justBefore(operation, act) {
-  const stop = sandbox.onCall((call, phase) => {
-    if (call.operation !== operation || phase !== 'before') return undefined;
-    stop();
-    return act();
-  });
-}
 
 /** Runs `act` once, after the plan has read the endpoint's rules and before they are read again for writing. */
 function afterPlanning(act) {
