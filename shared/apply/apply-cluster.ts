@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ClusterDiff } from '../model/comparison.js';
 import type { LiveEntry } from '../model/entry.js';
+import { isWritten } from '../model/entry-writes.js';
 import { describeError, errorCode } from '../model/errors.js';
 import type { EntryAction } from '../model/plan.js';
 import { byStep, isReady, skip, unitsOf, unmetDependency } from '../plan/actions.js';
 import { wholeEntryWrites } from '../plan/entry-actions.js';
-import { isWritten } from '../plan/entry-writes.js';
 import type { PlanOptions } from '../plan/options.js';
 import { type Applying, end, endAlreadyDone, endRest, OUT_OF_TIME } from './applying.js';
 import { type EntryRef, readEntryUntil, writeEntry } from './entry-calls.js';

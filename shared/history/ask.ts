@@ -1,12 +1,12 @@
 import pMap from 'p-map';
 import { isFullScope } from '../compare/coverage.js';
-import { isBefore, latest } from '../ledger/time.js';
 import { sortedSet } from '../model/collections.js';
 import { UserError } from '../model/errors.js';
 import { isGlob, matchesGlob } from '../model/glob.js';
 import { isKnownAs } from '../model/known-as.js';
 import { type Scope, type TargetRef, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
+import { isBefore, latest } from '../model/time.js';
 import type { Store } from '../store/store.js';
 import type { Answer, Gap, Period, Span } from './answer.js';
 import { Archive, monthOf, STORE_CALLS } from './archive.js';

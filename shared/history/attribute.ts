@@ -1,6 +1,6 @@
-import { isBefore, later, MINUTE } from '../ledger/time.js';
 import { groupBy } from '../model/collections.js';
 import type { TargetRef } from '../model/target.js';
+import { isBefore, later, MINUTE } from '../model/time.js';
 import { type Archive, monthOf } from './archive.js';
 import type { ActorOf } from './authors.js';
 import type { Attribution, Author, Grant, Read } from './documents.js';

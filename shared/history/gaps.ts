@@ -1,5 +1,5 @@
-import { DAY, MINUTE } from '../ledger/time.js';
 import type { TargetRef } from '../model/target.js';
+import { DAY, MINUTE } from '../model/time.js';
 import type { Gap, Span } from './answer.js';
 import type { Blindness, Read } from './documents.js';
 import { isWhole, type Sighting } from './sightings.js';

@@ -1,6 +1,6 @@
 import { accessChanges } from '../compare/access.js';
-import { later, latest } from '../ledger/time.js';
 import type { TargetRef } from '../model/target.js';
+import { later, latest } from '../model/time.js';
 import type { Change, Gap, Period, Span } from './answer.js';
 import type { Grant } from './documents.js';
 import type { Stretch, Track } from './track.js';

@@ -1,11 +1,11 @@
 import pMap from 'p-map';
 import { indexIam } from '../compare/iam.js';
-import { latest } from '../ledger/time.js';
 import type { PinnedState } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import { shortHash } from '../model/hash.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
 import { refOf, type TargetRef } from '../model/target.js';
+import { latest } from '../model/time.js';
 import type { Store } from '../store/store.js';
 import { Archive, dayOf, monthOf, STORE_CALLS } from './archive.js';
 import { attribute } from './attribute.js';

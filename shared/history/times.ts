@@ -1,6 +1,6 @@
 import { casual } from 'chrono-node/en';
-import { DAY, later } from '../ledger/time.js';
 import { UserError } from '../model/errors.js';
+import { DAY, later } from '../model/time.js';
 import type { Span } from './answer.js';
 
 export interface WrittenTime extends Span {

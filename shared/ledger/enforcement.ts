@@ -1,9 +1,9 @@
 import type { Enforcement } from '../model/alert.js';
 import { findSnooze } from '../model/memory.js';
 import { targetKey, targetOf } from '../model/target.js';
+import { later, latest } from '../model/time.js';
 import type { OpenFinding } from './ledger.js';
 import type { Observation } from './observation.js';
-import { later, latest } from './time.js';
 
 /** Foretells what unattended runs will do. Guards that need a plan show only once a run has been held by them. */
 export function enforcementOf(observation: Observation): (open: OpenFinding) => Enforcement {

@@ -5,10 +5,10 @@ import type { Finding, FindingKind } from '../model/finding.js';
 import { findSnooze } from '../model/memory.js';
 import { isAtLeast, type Severity, worstOf } from '../model/severity.js';
 import { subjectKeyOf, targetKey, targetOf } from '../model/target.js';
+import { DAY, hasLasted, isBefore, later, MINUTE } from '../model/time.js';
 import { enforcementOf } from './enforcement.js';
 import type { ClosedFinding, Ledger, OpenFinding } from './ledger.js';
 import { type Observation, type Run, stamp } from './observation.js';
-import { DAY, hasLasted, isBefore, later, MINUTE } from './time.js';
 
 const DECLARED_BUT_ABSENT: readonly FindingKind[] = [
   'entry-missing',

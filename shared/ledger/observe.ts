@@ -1,12 +1,12 @@
 import { isFullScope } from '../compare/coverage.js';
 import type { Alert, RunAlert } from '../model/alert.js';
 import type { Finding } from '../model/finding.js';
+import { DAY, hasLasted, isBefore } from '../model/time.js';
 import { observeFindings } from './findings.js';
 import type { Ledger } from './ledger.js';
 import { type Observation, type Run, stamp } from './observation.js';
 import { observePassing } from './passing.js';
 import { observeTargets } from './targets.js';
-import { DAY, hasLasted, isBefore } from './time.js';
 
 /** Far longer than any run takes, and than CloudTrail takes to deliver an event. */
 const REMEMBER_MS = 7 * DAY;

@@ -1,7 +1,7 @@
 import type { Alert } from '../model/alert.js';
+import { isBefore, later, MINUTE } from '../model/time.js';
 import type { Store } from '../store/store.js';
 import { type Ledger, type OutboxItem, updateLedger } from './ledger.js';
-import { isBefore, later, MINUTE } from './time.js';
 
 /** Longer than sending takes, and shorter than the default schedule, so the next run takes over from a crashed sender. */
 const LEASE_MS = 10 * MINUTE;

@@ -1,10 +1,10 @@
 import type { FindingAlert } from '../model/alert.js';
 import { groupBy } from '../model/collections.js';
 import { isAtLeast, worstFirst } from '../model/severity.js';
+import { isBefore } from '../model/time.js';
 import { findingAlert, worstTold } from './findings.js';
 import type { Ledger } from './ledger.js';
 import type { Observation } from './observation.js';
-import { isBefore } from './time.js';
 
 /**
  * Tells of the grants that came and went unseen. Each is then kept as a closed finding, so the same events, arriving

@@ -5,10 +5,10 @@ import type { Status } from '../model/report.js';
 import { worstFirst } from '../model/severity.js';
 import { type Target, targetKey, targetOf } from '../model/target.js';
 import { byText } from '../model/text.js';
+import { DAY, hasLasted, isBefore } from '../model/time.js';
 import type { Store } from '../store/store.js';
 import { readControls } from './controls.js';
 import { type Ledger, readLedger } from './ledger.js';
-import { DAY, hasLasted, isBefore } from './time.js';
 
 export async function readMemory(store: Store, now: Date): Promise<Memory> {
   const [ledger, { snoozes, pause }] = await Promise.all([readLedger(store), readControls(store, now)]);

@@ -4,9 +4,9 @@ import type { EndpointDiff } from '../model/comparison.js';
 import { isPresent, isSettling, ruleSubject } from '../model/rule.js';
 import { isAtLeast, type Severity } from '../model/severity.js';
 import { refOf, subjectKey, type Target, type TargetRef, targetKey } from '../model/target.js';
+import { hasLasted, isBefore, latest, MINUTE } from '../model/time.js';
 import type { Ledger, Spell, TargetRecord } from './ledger.js';
 import { type Observation, stamp } from './observation.js';
-import { hasLasted, isBefore, latest, MINUTE } from './time.js';
 
 /** How long throttling may hide a target, or a rule may take to settle, before anyone is told. */
 const PATIENCE_MINUTES = 30;

@@ -10,11 +10,11 @@ import {
   policyName,
   STANDARD,
 } from '../model/entry.js';
+import { afterWrite, asRequested } from '../model/entry-writes.js';
 import type { Finding, FindingKind } from '../model/finding.js';
 import type { EntryAction, EntryWrite } from '../model/plan.js';
 import type { TargetRef } from '../model/target.js';
 import { newAction } from './actions.js';
-import { afterWrite, asRequested } from './entry-writes.js';
 
 interface Repair {
   write: EntryWrite;

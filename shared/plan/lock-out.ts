@@ -1,8 +1,8 @@
 import type { EntryDiff } from '../model/comparison.js';
 import { type Entry, isClusterAdmin, STANDARD } from '../model/entry.js';
+import { afterWrite } from '../model/entry-writes.js';
 import type { EntryAction } from '../model/plan.js';
 import { isServiceLinked } from '../model/principal.js';
-import { afterWrite } from './entry-writes.js';
 
 /** A way into the cluster, of which one must remain. The planner and the check before each write both ask these. */
 export interface WayIn {

@@ -1,8 +1,8 @@
 import type { ClusterDiff } from '../model/comparison.js';
 import type { Entry } from '../model/entry.js';
+import { afterWrite } from '../model/entry-writes.js';
 import type { EntryAction, Hold } from '../model/plan.js';
 import { byStep, isReady, skip, unitsOf, unmetDependency } from './actions.js';
-import { afterWrite } from './entry-writes.js';
 import { WAYS_IN } from './lock-out.js';
 import type { PlanOptions } from './options.js';
 

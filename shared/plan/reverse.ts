@@ -5,12 +5,12 @@ import type { GroupNames } from '../compare/reach.js';
 import { groupBy } from '../model/collections.js';
 import type { ClusterDiff, Comparison, EndpointDiff, EntryDiff, Warning } from '../model/comparison.js';
 import { type Entry, findPolicy } from '../model/entry.js';
+import { afterWrite, asRequested, isWritten } from '../model/entry-writes.js';
 import type { Finding } from '../model/finding.js';
 import { type Action, type EntryAction, type EntryWrite, type RuleAction, wasWritten } from '../model/plan.js';
 import { isPresent, type Rule, ruleSubject } from '../model/rule.js';
 import { worstFirst } from '../model/severity.js';
 import { subjectKeyOf, type Target, targetKey, targetOf } from '../model/target.js';
-import { afterWrite, asRequested, isWritten } from './entry-writes.js';
 
 /** Writes that a run set out to make, each with its subject as it was just before, and the findings that they were for. */
 export interface Attempt {

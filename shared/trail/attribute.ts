@@ -1,9 +1,9 @@
 import { groupBy } from '../model/collections.js';
 import type { LiveEntry } from '../model/entry.js';
+import { isWritten } from '../model/entry-writes.js';
 import type { Actor, Finding, FindingKind } from '../model/finding.js';
 import type { Inventory } from '../model/inventory.js';
 import { type TargetRef, targetKey, targetOf } from '../model/target.js';
-import { isWritten } from '../plan/entry-writes.js';
 import type { Change } from './change.js';
 import type { Trail } from './trail.js';
 

@@ -3,13 +3,13 @@ import { isExcess } from '../compare/findings.js';
 import { deathOf, type Iam, indexIam } from '../compare/iam.js';
 import type { PinnedState } from '../model/desired.js';
 import { type LiveEntry, STANDARD } from '../model/entry.js';
+import { afterWrite, isWritten } from '../model/entry-writes.js';
 import type { Finding } from '../model/finding.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
 import type { EntryWrite, RuleWrite } from '../model/plan.js';
 import { generatedUsername, permissionSetOf } from '../model/principal.js';
 import { isPresent, ruleSubject } from '../model/rule.js';
 import { targetKey } from '../model/target.js';
-import { afterWrite, isWritten } from '../plan/entry-writes.js';
 import type { Change } from './change.js';
 
 export const GRANTS = {

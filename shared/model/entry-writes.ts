@@ -1,7 +1,7 @@
-import { sameSet } from '../model/collections.js';
-import { type Entry, findPolicy, STANDARD, sameScope } from '../model/entry.js';
-import type { EntryWrite } from '../model/plan.js';
-import { isGeneratedUsername } from '../model/principal.js';
+import { sameSet } from './collections.js';
+import { type Entry, findPolicy, STANDARD, sameScope } from './entry.js';
+import type { EntryWrite } from './plan.js';
+import { isGeneratedUsername } from './principal.js';
 
 /** The entry as a caller would have to ask for it: without what EKS fills in, which EKS would refuse to be given. */
 export function asRequested(entry: Entry): Entry {
