@@ -1,4 +1,4 @@
-import { isFullScope } from '../shared/compare/coverage.js';
+import { isFullScope } from '../shared/model/scope.js';
 import { enforceTargets, examine, recordScan } from '../shared/run/scan.js';
 import { lookUpTrail } from '../shared/trail/lookup.js';
 import { trailOf } from '../shared/trail/trail.js';

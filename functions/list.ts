@@ -1,5 +1,5 @@
-import { isFullScope } from '../shared/compare/coverage.js';
 import { mergeInventories, readShard, remainingShards, type Shard } from '../shared/inventory/shards.js';
+import { isFullScope } from '../shared/model/scope.js';
 import type { Scope } from '../shared/model/target.js';
 import { takeInventory } from '../shared/run/scan.js';
 import { lambdaHandler } from './support/handler.js';

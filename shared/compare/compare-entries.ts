@@ -3,10 +3,10 @@ import type { EntryDiff } from '../model/comparison.js';
 import type { ClusterBlock } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
 import type { LiveCluster } from '../model/inventory.js';
-import { byText } from '../model/text.js';
+import { byText, listOf } from '../model/text.js';
 import { PART_NAMES } from './aws-entries.js';
 import type { Context, Doubt } from './context.js';
-import { listOf, newFinding } from './findings.js';
+import { newFinding } from './findings.js';
 import { principalKey } from './iam.js';
 import { judgeEntry } from './judge-entry.js';
 import { subjectsOf } from './subjects.js';
@@ -45,7 +45,6 @@ function missingPermissionSet(cluster: LiveCluster, name: string): Finding {
     kind: 'principal-missing',
     severity: 'low',
     summary: 'Is declared, but has no role in this account. Check its name, and that it is assigned here.',
-    repairable: false,
   });
 }
 
@@ -64,7 +63,6 @@ function missingNodeEntries(cluster: LiveCluster, accountedFor: string[]): Findi
       severity: 'high',
       summary: `Has no entry, so the nodes of ${parts} cannot join the cluster.`,
       effects: [{ change: 'loses', principalArn, grade: 'node', via: parts }],
-      repairable: false,
     });
   });
 }

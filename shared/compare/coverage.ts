@@ -3,14 +3,11 @@ import type { ClusterDiff, Comparison } from '../model/comparison.js';
 import type { Finding, FindingKind } from '../model/finding.js';
 import { matchesGlob } from '../model/glob.js';
 import { parsePrincipalArn } from '../model/principal.js';
+import { isFullScope, isInScope } from '../model/scope.js';
 import { type Scope, type TargetRef, targetKey, targetOf } from '../model/target.js';
 
 const ABOUT_THE_TARGET: FindingKind[] = ['cluster-setting', 'target-unmanaged'];
 const NEEDS_IAM: FindingKind[] = ['entry-stale', 'entry-orphaned', 'principal-missing'];
-
-export function isFullScope({ regions, clusters, endpoints, targets }: Scope): boolean {
-  return !regions?.length && !clusters?.length && !endpoints?.length && !targets;
-}
 
 /**
  * Whether this run looked for the whole target, so that its status in `targets`, or its absence from them,
@@ -46,15 +43,13 @@ export function coverageOf(comparison: Comparison): (finding: Finding) => boolea
 
 function searchOf({ scope, targets }: Comparison): (target: TargetRef) => boolean {
   const seen = new Set(targets.map(targetKey));
-  const named = scope.targets && new Set(scope.targets.map(targetKey));
   return (target) => {
-    const { type, region, name } = target;
+    const { type, region } = target;
     if (seen.has(targetKey(target))) return true;
-    if (named) return named.has(targetKey(target));
-    if (scope.regions?.length && !scope.regions.includes(region)) return false;
-    if (seen.has(targetKey({ type: 'region', region, name: region }))) return false;
-    if (!scope.clusters?.length && !scope.endpoints?.length) return true;
-    return type !== 'region' && matchesGlob(name, (type === 'cluster' ? scope.clusters : scope.endpoints) ?? []);
+    if (!scope.targets && seen.has(targetKey({ type: 'region', region, name: region }))) return false;
+    // A region's record covers both of its listings.
+    if (type === 'region' && (scope.clusters?.length || scope.endpoints?.length)) return false;
+    return isInScope(target, scope);
   };
 }
 

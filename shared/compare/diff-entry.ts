@@ -11,9 +11,10 @@ import {
 } from '../model/entry.js';
 import type { Finding, FindingKind } from '../model/finding.js';
 import type { TargetRef } from '../model/target.js';
+import { listOf } from '../model/text.js';
 import { accessChanges, customGroups, customUsername } from './access.js';
 import { declareEntry } from './declaration.js';
-import { isExcess, listOf, newFinding, severityOf } from './findings.js';
+import { isExcess, newFinding, severityOf } from './findings.js';
 
 interface Difference {
   kind: FindingKind;

@@ -3,9 +3,9 @@ import { describeGroup, type ReachEffect } from '../model/effect.js';
 import type { Finding } from '../model/finding.js';
 import { isPresent, type LiveRule, type Rule, ruleSubject } from '../model/rule.js';
 import type { TargetRef } from '../model/target.js';
-import { byText } from '../model/text.js';
+import { byText, listOf } from '../model/text.js';
 import { declareRule } from './declaration.js';
-import { listOf, newFinding } from './findings.js';
+import { newFinding } from './findings.js';
 import { type GroupNames, prefixLength, reachAddedBy } from './reach.js';
 
 const OPPOSITE = { gains: 'loses', loses: 'gains' } as const;

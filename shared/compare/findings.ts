@@ -1,13 +1,14 @@
 import type { AccessEffect, Grade } from '../model/effect.js';
 import { type Finding, findingId } from '../model/finding.js';
+import { FINDING_KINDS } from '../model/finding-kinds.js';
 import { type Severity, worstOf } from '../model/severity.js';
 import type { TargetRef } from '../model/target.js';
 
 type Details = Pick<Finding, 'kind' | 'severity' | 'summary'> &
-  Partial<Pick<Finding, 'item' | 'effects' | 'repairable' | 'declaration'>>;
+  Partial<Pick<Finding, 'item' | 'effects' | 'declaration'>>;
 
 export function newFinding(target: TargetRef, subject: string, details: Details): Finding {
-  const { kind, severity, summary, effects = [], repairable = true, ...optional } = details;
+  const { kind, severity, summary, effects = [], ...optional } = details;
   return {
     id: findingId(target, kind, subject, details.item),
     kind,
@@ -18,7 +19,7 @@ export function newFinding(target: TargetRef, subject: string, details: Details)
     subject,
     summary,
     effects,
-    repairable,
+    repairable: FINDING_KINDS[kind].repair !== 'none',
     ...optional,
   };
 }
@@ -42,12 +43,4 @@ const SEVERITIES: Record<AccessEffect['change'], Partial<Record<Grade, Severity>
 
 export function severityOf(effects: AccessEffect[]): Severity {
   return worstOf(effects.map(({ change, grade }) => SEVERITIES[change][grade] ?? 'medium')) ?? 'medium';
-}
-
-const MAX_LISTED = 5;
-
-/** Keeps a summary short: the finding's effects hold the whole list. */
-export function listOf(items: readonly string[]): string {
-  if (items.length <= MAX_LISTED) return items.join(', ');
-  return `${items.slice(0, MAX_LISTED - 1).join(', ')} and ${items.length - MAX_LISTED + 1} more`;
 }

@@ -3,8 +3,8 @@ import type { Block, DesiredState } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
 import { isGlob } from '../model/glob.js';
 import type { Inventory } from '../model/inventory.js';
+import { isFullScope } from '../model/scope.js';
 import { matches } from './blocks.js';
-import { isFullScope } from './coverage.js';
 import { newFinding } from './findings.js';
 
 type TargetType = 'cluster' | 'vpn-endpoint';
@@ -34,7 +34,6 @@ export function missingTargets(desired: DesiredState, inventory: Inventory) {
         kind: 'target-missing',
         severity: absent.length > 0 ? 'medium' : 'info',
         summary: `The block at ${block.origin} matches no ${noun}.`,
-        repairable: false,
       });
       findings.set(finding.id, finding);
     }

@@ -21,7 +21,7 @@ export function readOnly(target: Target, findings: Finding[] = []): TargetResult
 export function unmanaged(target: TargetRef, severity: Severity, holds: string): Finding {
   const list = target.type === 'cluster' ? 'accessEntries' : 'authorizationRules';
   const summary = `No block gives it ${list}, so nothing checks ${holds}.`;
-  return newFinding(target, target.name, { kind: 'target-unmanaged', severity, summary, repairable: false });
+  return newFinding(target, target.name, { kind: 'target-unmanaged', severity, summary });
 }
 
 function asSentence(reason: string, index: number, all: string[]): string {

@@ -25,7 +25,6 @@ export function compareSettings(cluster: LiveCluster, blocks: ClusterBlock[]) {
           item: setting,
           severity: isMoreExposed(cluster.settings, declared, setting) ? 'high' : 'medium',
           summary: `${setting} is ${live ?? 'not set'}; ${spell(declared, setting)} is declared.`,
-          repairable: false,
         }),
       );
     }

@@ -1,9 +1,9 @@
 import pMap from 'p-map';
-import { isFullScope } from '../compare/coverage.js';
 import { sortedSet } from '../model/collections.js';
 import { UserError } from '../model/errors.js';
 import { isGlob, matchesGlob } from '../model/glob.js';
 import { isKnownAs } from '../model/known-as.js';
+import { isFullScope } from '../model/scope.js';
 import { type Scope, type TargetRef, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { isBefore, latest } from '../model/time.js';

@@ -1,6 +1,6 @@
-import { isFullScope } from '../compare/coverage.js';
 import type { Alert, RunAlert } from '../model/alert.js';
 import type { Finding } from '../model/finding.js';
+import { isFullScope } from '../model/scope.js';
 import { DAY, hasLasted, isBefore } from '../model/time.js';
 import { observeFindings } from './findings.js';
 import type { Ledger } from './ledger.js';

@@ -1,8 +1,15 @@
 export type Mode = 'notify' | 'enforce';
 
+/** What differs between the types of target: their names in text, in a scope and in the desired state. */
+export const TARGET_TYPES = {
+  cluster: { noun: 'cluster', filter: 'clusters', blocks: 'clusters', list: 'accessEntries' },
+  'vpn-endpoint': { noun: 'VPN endpoint', filter: 'endpoints', blocks: 'vpnEndpoints', list: 'authorizationRules' },
+} as const;
+export type TargetType = keyof typeof TARGET_TYPES;
+
 export interface TargetRef {
   /** `region` stands for a region whose clusters or endpoints could not be listed; its name is the region's. */
-  type: 'cluster' | 'vpn-endpoint' | 'region';
+  type: TargetType | 'region';
   region: string;
   /** A cluster's name or an endpoint's ID. */
   name: string;
@@ -46,8 +53,7 @@ export function subjectKeyOf(item: OnTarget & { subject: string }): string {
 }
 
 export function describeTarget({ type, region, name }: TargetRef): string {
-  if (type === 'region') return `region ${region}`;
-  return `${type === 'cluster' ? 'cluster' : 'VPN endpoint'} ${name} (${region})`;
+  return type === 'region' ? `region ${region}` : `${TARGET_TYPES[type].noun} ${name} (${region})`;
 }
 
 /** What a run reads. The empty scope is everything that the desired state's regions hold. */

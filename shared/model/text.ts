@@ -18,3 +18,10 @@ export function describeTime(iso: string): string {
 export function byText(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
+
+/** The distinct items, at most `max` of them, as in `a, b, c and 37 more`. */
+export function listOf(items: readonly string[], max = 5, separator = ', '): string {
+  const distinct = [...new Set(items)];
+  const shown = distinct.slice(0, max).join(separator);
+  return distinct.length > max ? `${shown} and ${distinct.length - max} more` : shown;
+}

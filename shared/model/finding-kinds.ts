@@ -1,0 +1,73 @@
+import type { FindingKind } from './finding.js';
+
+/** A part of a target that is read, or fails to be, by itself. */
+export type Section = 'settings' | 'entries' | 'rules' | 'iam' | 'nodes';
+
+/** What a plan does about a finding. The first seven change an entry, and the rest a VPN rule. */
+export type Repair =
+  | ('create' | 'delete' | 'replace' | 'update' | 'associate' | 'disassociate' | 'tag')
+  | ('authorize' | 'revoke' | 'reauthorize');
+
+export interface KindFacts {
+  /** What its subject is. A `block` is one of the desired state, which matches no live target. */
+  about: 'principal' | 'rule' | 'target' | 'block';
+  /** `missing`: declared and absent. `extra`: live and undeclared. `members`: a set that differs either way. */
+  drift: 'missing' | 'extra' | 'members' | 'other';
+  /** An open finding closes only after a run that read all of these. */
+  needs: Section[];
+  repair: Repair | 'none';
+  /** The calls that can cause it, as CloudTrail names them. */
+  causes: string[];
+  /** The calls that reverse those. If one is newer, the cause that CloudTrail shows is not the current one. */
+  reversedBy?: string[];
+}
+
+const CREATE = 'CreateAccessEntry';
+const UPDATE = 'UpdateAccessEntry';
+const DELETE = 'DeleteAccessEntry';
+const ASSOCIATE = 'AssociateAccessPolicy';
+const DISASSOCIATE = 'DisassociateAccessPolicy';
+const AUTHORIZE = 'AuthorizeClientVpnIngress';
+const REVOKE = 'RevokeClientVpnIngress';
+
+const DEFAULTS = { drift: 'other', repair: 'none', causes: [] } satisfies Partial<KindFacts>;
+const ENTRY: KindFacts = { ...DEFAULTS, about: 'principal', needs: ['entries'] };
+const IN_IAM: KindFacts = { ...ENTRY, needs: ['entries', 'iam'] };
+const RULE: KindFacts = { ...DEFAULTS, about: 'rule', needs: ['rules'] };
+const TARGET: KindFacts = { ...DEFAULTS, about: 'target', needs: ['settings'] };
+
+/** All that other code knows about a kind of finding. */
+export const FINDING_KINDS: Record<FindingKind, KindFacts> = {
+  'entry-unexpected': { ...ENTRY, drift: 'extra', repair: 'delete', causes: [ASSOCIATE, UPDATE, CREATE] },
+  'entry-missing': { ...ENTRY, drift: 'missing', repair: 'create', causes: [DELETE], reversedBy: [CREATE] },
+  'entry-type': { ...ENTRY, repair: 'replace', causes: [CREATE] },
+  'entry-username': { ...ENTRY, repair: 'update', causes: [UPDATE, CREATE] },
+  'entry-groups': { ...ENTRY, drift: 'members', repair: 'update', causes: [UPDATE, CREATE] },
+  'entry-tags': { ...ENTRY, repair: 'tag', causes: ['TagResource', 'UntagResource'] },
+  'policy-unexpected': {
+    ...ENTRY,
+    drift: 'extra',
+    repair: 'disassociate',
+    causes: [ASSOCIATE],
+    reversedBy: [DISASSOCIATE],
+  },
+  'policy-missing': {
+    ...ENTRY,
+    drift: 'missing',
+    repair: 'associate',
+    causes: [DISASSOCIATE],
+    reversedBy: [ASSOCIATE],
+  },
+  'policy-scope': { ...ENTRY, drift: 'members', repair: 'associate', causes: [ASSOCIATE], reversedBy: [DISASSOCIATE] },
+  'entry-stale': { ...IN_IAM, repair: 'replace' },
+  'entry-orphaned': { ...IN_IAM, repair: 'delete' },
+  'principal-missing': { ...IN_IAM, drift: 'missing' },
+  'node-entry-missing': { ...ENTRY, needs: ['entries', 'nodes'], causes: [DELETE], reversedBy: [CREATE] },
+  'rule-unexpected': { ...RULE, drift: 'extra', repair: 'revoke', causes: [AUTHORIZE], reversedBy: [REVOKE] },
+  'rule-missing': { ...RULE, drift: 'missing', repair: 'authorize', causes: [REVOKE], reversedBy: [AUTHORIZE] },
+  'rule-failed': { ...RULE, repair: 'reauthorize' },
+  'rule-description': { ...RULE, repair: 'reauthorize', causes: [AUTHORIZE], reversedBy: [REVOKE] },
+  'cluster-setting': { ...TARGET, causes: ['UpdateClusterConfig'] },
+  'target-missing': { ...TARGET, about: 'block', drift: 'missing' },
+  'target-unmanaged': TARGET,
+};
