@@ -1,17 +1,44 @@
-export const GUARDS = [
-  'lock-out',
-  'node-access',
-  'replace',
-  'affects-others',
-  'mass-removal',
-  'managed-elsewhere',
-  'snoozed',
-  'grants-admin',
-  'grace',
-  'paused',
-  'flapping',
-] as const;
-export type Guard = (typeof GUARDS)[number];
+export type Guard =
+  | 'lock-out'
+  | 'node-access'
+  | 'replace'
+  | 'affects-others'
+  | 'mass-removal'
+  | 'managed-elsewhere'
+  | 'snoozed'
+  | 'grants-admin'
+  | 'grace'
+  | 'paused'
+  | 'flapping';
 
-/** Only a person can lift these, one run at a time: a block's `allow` cannot name them. */
-export const PER_RUN_GUARDS: readonly Guard[] = ['lock-out', 'mass-removal', 'snoozed', 'paused'];
+interface GuardFacts {
+  /** When the planner checks it. The stages are described in `plan`. */
+  stage: 'action' | 'order' | 'run' | 'wait';
+  /** `--allow` lifts any guard for a run. `block`: so does a block's `allow`, for its targets. */
+  liftedBy: 'run' | 'block';
+  /** `unattended`: it never holds a run that a person approves. */
+  runs: 'all' | 'unattended';
+  /** `timed`: the hold ends by itself, so it is not announced. `muted`: nor is any other block on that finding. */
+  hold: 'lasting' | 'timed' | 'muted';
+}
+
+/** Within a stage, guards are checked in this order. */
+export const GUARD_FACTS = {
+  'lock-out': { stage: 'order', liftedBy: 'run', runs: 'all', hold: 'lasting' },
+  'node-access': { stage: 'action', liftedBy: 'block', runs: 'all', hold: 'lasting' },
+  replace: { stage: 'action', liftedBy: 'block', runs: 'all', hold: 'lasting' },
+  'affects-others': { stage: 'order', liftedBy: 'block', runs: 'all', hold: 'lasting' },
+  'mass-removal': { stage: 'run', liftedBy: 'run', runs: 'all', hold: 'lasting' },
+  'managed-elsewhere': { stage: 'action', liftedBy: 'block', runs: 'all', hold: 'lasting' },
+  snoozed: { stage: 'action', liftedBy: 'run', runs: 'all', hold: 'muted' },
+  'grants-admin': { stage: 'action', liftedBy: 'block', runs: 'unattended', hold: 'lasting' },
+  grace: { stage: 'wait', liftedBy: 'block', runs: 'unattended', hold: 'timed' },
+  paused: { stage: 'wait', liftedBy: 'run', runs: 'unattended', hold: 'muted' },
+  flapping: { stage: 'action', liftedBy: 'block', runs: 'unattended', hold: 'lasting' },
+} as const satisfies Record<Guard, GuardFacts>;
+
+export const GUARDS = Object.keys(GUARD_FACTS) as Guard[];
+export const PER_RUN_GUARDS = GUARDS.filter((guard) => GUARD_FACTS[guard].liftedBy === 'run');
+
+export const endsByItself = (guard: Guard) => GUARD_FACTS[guard].hold !== 'lasting';
+export const mutesAlerts = (guard: Guard) => GUARD_FACTS[guard].hold === 'muted';
