@@ -50,6 +50,7 @@ export function judgeEntry(subject: Subject, cluster: LiveCluster, context: Cont
     live,
     ...verdict,
     dead: live ? death !== undefined : context.iam.find(principalArn) === 'absent',
+    confirmed: typeof context.iam.find(principalArn) === 'object',
     ...(successor && { succeededBy: successor.principalArn }),
     findings: managedBy === undefined ? findings : findings.map((finding) => ({ ...finding, managedBy })),
   };

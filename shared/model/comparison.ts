@@ -21,6 +21,8 @@ export interface EntryDiff {
   wanted?: Entry;
   /** Its role or user is known to be gone or re-created, so it grants nothing. */
   dead: boolean;
+  /** IAM showed that its role or user exists. False for another account's, and when IAM could not be read. */
+  confirmed: boolean;
   /** On a permission set's old role: the ARN of its new one. */
   succeededBy?: string;
   findings: Finding[];

@@ -40,7 +40,7 @@ export function reverse(now: Comparison, attempts: Attempt[], iam: Iam, groupNam
 
   const clusters = now.clusters.map((cluster) => {
     const own = newestFirst.get(targetKey(cluster.live))?.filter((action) => action.targetType === 'cluster');
-    return reverseCluster(cluster, own ?? []);
+    return reverseCluster(cluster, own ?? [], iam);
   });
   const endpoints = now.endpoints.map((endpoint) => {
     const own = newestFirst.get(targetKey(endpoint.live))?.filter((action) => action.targetType === 'vpn-endpoint');
@@ -93,7 +93,7 @@ function warn(item: Finding | Action, message: string): Warning {
   return { message, target: targetOf(item) };
 }
 
-function reverseCluster(cluster: ClusterDiff, newestFirst: EntryAction[]): ClusterDiff {
+function reverseCluster(cluster: ClusterDiff, newestFirst: EntryAction[], iam: Iam): ClusterDiff {
   const diffs = new Map<string, EntryDiff>(
     cluster.entries.map((diff) => [diff.principalArn, { ...diff, findings: [] }]),
   );
@@ -102,8 +102,9 @@ function reverseCluster(cluster: ClusterDiff, newestFirst: EntryAction[]): Clust
     const earlier = actions.reduce<Entry | undefined>((entry, action) => beforeAction(entry, action, actions), live);
     const wanted = earlier && asRequested(earlier);
     const findings = diffEntry(cluster.live, live, wanted);
+    const confirmed = typeof iam.find(principalArn) === 'object';
     if (findings.length > 0)
-      diffs.set(principalArn, { principalArn, standing: 'declared', live, wanted, dead, findings });
+      diffs.set(principalArn, { principalArn, standing: 'declared', live, wanted, dead, confirmed, findings });
   }
   return { ...cluster, entries: [...diffs.values()] };
 }
