@@ -1,5 +1,6 @@
 import { isFullScope } from '../shared/model/scope.js';
-import { enforceTargets, examine, recordScan } from '../shared/run/scan.js';
+import { enforceTargets } from '../shared/run/enforce-targets.js';
+import { examine, recordScan } from '../shared/run/scan.js';
 import { lookUpTrail } from '../shared/trail/lookup.js';
 import { trailOf } from '../shared/trail/trail.js';
 import { readChanges } from './support/changes.js';

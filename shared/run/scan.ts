@@ -10,7 +10,7 @@ import type { Finding } from '../model/finding.js';
 import { matchesGlob } from '../model/glob.js';
 import type { Inventory } from '../model/inventory.js';
 import type { Report } from '../model/report.js';
-import { refOf, type Scope, type TargetRef } from '../model/target.js';
+import type { Scope } from '../model/target.js';
 import type { RunContext } from './context.js';
 import { investigate } from './investigate.js';
 
@@ -68,18 +68,6 @@ export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparis
     findings,
     warnings,
   };
-}
-
-/** The targets on which an unattended run has something to repair. */
-export function enforceTargets({ clusters, endpoints }: Comparison): TargetRef[] {
-  return [...clusters, ...endpoints]
-    .filter(({ mode }) => mode === 'enforce')
-    .filter((diff) =>
-      ('entries' in diff ? diff.entries : diff.rules).some(({ findings }) =>
-        findings.some(({ repairable }) => repairable),
-      ),
-    )
-    .map(({ live }) => refOf(live));
 }
 
 /** A mistyped filter would otherwise scan nothing, and show green. */
