@@ -7,7 +7,7 @@ import { type StackContext, withRunContext } from './support/run-context.js';
 import { snapshotsOf } from './support/snapshots.js';
 import { type Caught, LIST_STEP, type Run } from './support/steps.js';
 import { logger } from './support/telemetry.js';
-import { extendTurn, takeTurn } from './support/turn.js';
+import { scanTurn } from './support/turn.js';
 
 /** After this, what is still unread is reported as unknown, well before the execution times out. */
 const LONGEST_SCAN_MS = 4 * 3_600_000;
@@ -22,7 +22,7 @@ export const handler = lambdaHandler(LIST_STEP, ({ step, execution, state }, lam
 
 async function start(context: StackContext, execution: string, input: { scope: Scope; changesKey?: string }) {
   const { scope, changesKey } = input;
-  const scanning = isFullScope(scope) ? await takeTurn(context.store, execution) : execution;
+  const scanning = isFullScope(scope) ? (await scanTurn(context.store, execution).take())?.execution : execution;
   if (scanning !== execution) {
     logger.warn('Skipped this scan, since another is still running', { scanning });
     return { next: 'skip', scanning };
@@ -34,7 +34,7 @@ async function start(context: StackContext, execution: string, input: { scope: S
 }
 
 async function readFurther(context: StackContext, execution: string, shard: Shard) {
-  await extendTurn(context.store, execution);
+  await scanTurn(context.store, execution).extend();
   const snapshots = snapshotsOf(context);
   const part = await readShard(context.aws, await snapshots.inventory.read(), shard, context);
   await snapshots.region(shard.region).write(part);
@@ -46,7 +46,7 @@ async function merge(
   execution: string,
   { results, ...run }: Run & { results: { shard: Shard; error?: Caught }[] },
 ) {
-  await extendTurn(context.store, execution);
+  await scanTurn(context.store, execution).extend();
   const snapshots = snapshotsOf(context);
   const regions = results.filter(({ error }) => !error).map(({ shard }) => shard.region);
   const parts = await Promise.all(regions.map((region) => snapshots.region(region).read()));

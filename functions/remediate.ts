@@ -14,7 +14,7 @@ import { type StackContext, withRunContext } from './support/run-context.js';
 import { snapshotsOf } from './support/snapshots.js';
 import { type Caught, describeCaught, REMEDIATE_STEP } from './support/steps.js';
 import { logger } from './support/telemetry.js';
-import { endTurn } from './support/turn.js';
+import { scanTurn } from './support/turn.js';
 
 const TEST_ALERT = z.object({ action: z.literal('test-alert') });
 
@@ -52,7 +52,8 @@ async function notifyStep(context: StackContext, channel: AlertChannel, executio
   try {
     return { runId: context.runId, alertsSent: await notify(context, channel, caught && describeCaught(caught)) };
   } finally {
-    await endTurn(context.store, execution).catch((error) => logger.warn('The turn will expire instead', { error }));
+    const turn = scanTurn(context.store, execution);
+    await turn.end().catch((error) => logger.warn('The turn will expire instead', { error }));
   }
 }
 

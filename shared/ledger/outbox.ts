@@ -1,5 +1,6 @@
 import type { Alert } from '../model/alert.js';
-import { isBefore, later, MINUTE } from '../model/time.js';
+import { later, MINUTE } from '../model/time.js';
+import { isFreeFor } from '../store/lease.js';
 import type { Store } from '../store/store.js';
 import { type Ledger, type OutboxItem, updateLedger } from './ledger.js';
 
@@ -16,12 +17,13 @@ export async function drainOutbox(
   send: (alerts: Alert[]) => Promise<void>,
 ): Promise<number> {
   const isOurs = ({ lease }: OutboxItem) => lease?.owner === owner;
-  const isFree = (item: OutboxItem) => isOurs(item) || !isBefore(now.toISOString(), item.lease?.until);
   const changeOutbox = (change: (outbox: OutboxItem[]) => OutboxItem[]) =>
     updateLedger(store, (ledger): Ledger => ({ ...ledger, outbox: change(ledger.outbox) }));
 
   const lease = { owner, until: later(now, LEASE_MS) };
-  const leased = await changeOutbox((outbox) => outbox.map((item) => (isFree(item) ? { ...item, lease } : item)));
+  const leased = await changeOutbox((outbox) =>
+    outbox.map((item) => (isFreeFor(owner, item.lease, now) ? { ...item, lease } : item)),
+  );
   const alerts = leased.outbox.filter(isOurs).map(({ alert }) => alert);
   if (alerts.length === 0) return 0;
 

@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { STORE_PREFIXES } from '../model/names.js';
-import { updateDocument } from './documents.js';
+import { isBefore, later, MINUTE } from '../model/time.js';
+import { holderAt, isFreeFor } from './lease.js';
 import type { Store } from './store.js';
 
 const KEY = `${STORE_PREFIXES.lock}remediation.json`;
-const LEASE_MS = 5 * 60_000;
-const RENEW_EVERY_MS = 60_000;
+const LEASE_MS = 5 * MINUTE;
+const RENEW_EVERY_MS = MINUTE;
 
 const LOCK_DOCUMENT = z.object({
   schemaVersion: z.literal(1),
@@ -26,20 +27,20 @@ export interface Lock {
  */
 export async function acquireLock(store: Store, owner: string): Promise<Lock | { busy: string }> {
   const attempt = randomUUID();
-  const lease = () => ({ owner, attempt, expiresAt: new Date(Date.now() + LEASE_MS).toISOString() });
+  const lease = () => ({ owner, attempt, expiresAt: later(new Date(), LEASE_MS) });
   const isOurs = (holder: Holder) => holder?.attempt === attempt;
 
-  const taken = await changeHolder(store, (holder) =>
-    holder?.owner !== owner && msLeft(holder) > 0 ? holder : lease(),
-  );
+  const change = holderAt<Holder>(store, KEY, LOCK_DOCUMENT);
+  const taken = await change((held) => (isFreeFor(owner, { ...held, until: held?.expiresAt }) ? lease() : held));
   if (taken && !isOurs(taken)) {
     return {
       busy: `Run ${taken.owner} is making changes. Try again when it has finished; if it has crashed, its lock ends at ${taken.expiresAt}.`,
     };
   }
 
-  const isDue = (holder: Holder) => isOurs(holder) && msLeft(holder) <= LEASE_MS - RENEW_EVERY_MS;
-  const isHeld = async () => isOurs(await changeHolder(store, (holder) => (isDue(holder) ? lease() : holder)));
+  const isDue = (holder: Holder) =>
+    isOurs(holder) && !isBefore(later(new Date(), LEASE_MS - RENEW_EVERY_MS), holder?.expiresAt);
+  const isHeld = async () => isOurs(await change((holder) => (isDue(holder) ? lease() : holder)));
   // A failed heartbeat can be ignored, since the holder asks again before each write.
   const heartbeat = setInterval(() => isHeld().catch(() => false), RENEW_EVERY_MS).unref();
 
@@ -47,21 +48,7 @@ export async function acquireLock(store: Store, owner: string): Promise<Lock | {
     isHeld,
     async release() {
       clearInterval(heartbeat);
-      await changeHolder(store, (holder) => (isOurs(holder) ? undefined : holder));
+      await change((holder) => (isOurs(holder) ? undefined : holder));
     },
   };
-}
-
-function msLeft(holder: Holder): number {
-  return holder ? Date.parse(holder.expiresAt) - Date.now() : 0;
-}
-
-async function changeHolder(store: Store, change: (holder: Holder) => Holder): Promise<Holder> {
-  const { holder } = await updateDocument<z.infer<typeof LOCK_DOCUMENT>>(
-    store,
-    KEY,
-    (current) => ({ schemaVersion: 1, holder: change(current?.holder) }),
-    LOCK_DOCUMENT,
-  );
-  return holder;
 }
