@@ -1,13 +1,14 @@
 import type { ClusterDiff, Warning } from '../model/comparison.js';
+import { SECTIONS, type Section } from '../model/finding-kinds.js';
 import type { LiveCluster } from '../model/inventory.js';
 import { refOf } from '../model/target.js';
 import { count } from '../model/text.js';
 import { PART_NAMES } from './aws-entries.js';
 import { allowedBy, matches, modeOf } from './blocks.js';
 import { compareEntries } from './compare-entries.js';
-import type { Context, TargetResult } from './context.js';
-import { readOnly, unknownStatus, unmanaged } from './results.js';
 import { compareSettings } from './settings.js';
+import type { Context, TargetResult } from './target-result.js';
+import { readOnly, unknownStatus, unmanaged } from './target-result.js';
 
 const PENDING_REASONS = new Map([
   ['CREATING', 'It is being created.'],
@@ -27,31 +28,32 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
   const target = { ...refOf(live), ...(isManaged && { mode }) };
 
   const pendingReason = PENDING_REASONS.get(live.status ?? '');
-  if (pendingReason) return readOnly({ ...target, status: 'pending', reason: pendingReason });
-  if (live.failure) return readOnly({ ...target, ...unknownStatus([live.failure]) });
+  if (pendingReason) return readOnly({ ...target, status: 'pending', reason: pendingReason }, SECTIONS);
+  if (live.failure) return readOnly({ ...target, ...unknownStatus([live.failure]) }, SECTIONS);
 
   // A run for named principals opens only their findings.
   const isWhole = live.principalArns === undefined;
   const settings = compareSettings(live, isWhole ? blocks : []);
   if (!isManaged || live.settings.authenticationMode === 'CONFIG_MAP') {
-    if (settings.doubts.length > 0)
-      return readOnly({ ...target, ...unknownStatus(settings.doubts) }, settings.findings);
-    if (isManaged) return readOnly({ ...target, status: 'not-covered', reason: NOT_COVERED }, settings.findings);
+    const { findings, failures } = settings;
+    if (failures.length > 0) return readOnly({ ...target, ...unknownStatus(failures) }, SECTIONS, findings);
+    if (isManaged) return readOnly({ ...target, status: 'not-covered', reason: NOT_COVERED }, ['entries'], findings);
     const notice = isWhole ? [unmanaged(live, desired.unmanaged, describeContents(live))] : [];
-    return readOnly({ ...target, status: 'unmanaged' }, [...settings.findings, ...notice]);
+    return readOnly({ ...target, status: 'unmanaged' }, [], [...findings, ...notice]);
   }
 
   const compared = compareEntries(live, blocks, context);
   const findings = [...settings.findings, ...compared.findings];
-  const doubts = [...settings.doubts, ...compared.doubts];
+  const failures = [...settings.failures, ...compared.failures];
   const warnings = isWhole ? warningsAbout(live) : [];
-  if (doubts.length > 0) return { ...readOnly({ ...target, ...unknownStatus(doubts) }, findings), warnings };
-  return {
-    target: { ...target, status: findings.length > 0 ? 'drifted' : 'in-sync' },
-    findings,
-    warnings,
-    diff: { mode, allow: allowedBy(blocks), live, entries: compared.entries },
-  };
+  if (failures.length > 0)
+    return { ...readOnly({ ...target, ...unknownStatus(failures) }, SECTIONS, findings), warnings };
+  const unread: Section[] = [];
+  if (context.iam.failures.role || context.iam.failures.user) unread.push('iam');
+  if (live.failedLookups.some(({ lookup }) => lookup !== 'capability')) unread.push('nodes');
+  const status = findings.length > 0 ? 'drifted' : 'in-sync';
+  const diff = { mode, allow: allowedBy(blocks), live, entries: compared.entries };
+  return { target: { ...target, status }, findings, warnings, unread, diff };
 }
 
 function describeContents({ settings, entries }: LiveCluster): string {

@@ -1,15 +1,15 @@
 import { groupBy } from '../model/collections.js';
 import type { EndpointDiff, RuleDiff } from '../model/comparison.js';
 import type { DeclaredRule, EndpointBlock } from '../model/desired.js';
+import { SECTIONS } from '../model/finding-kinds.js';
 import type { LiveEndpoint } from '../model/inventory.js';
 import { isPresent, isSettling, type Rule, ruleSubject } from '../model/rule.js';
 import { refOf, type Target } from '../model/target.js';
 import { count } from '../model/text.js';
 import { allowedBy, contradiction, itemsOf, matches, modeOf, ownerOf } from './blocks.js';
-import { type Context, lastingDoubt, type TargetResult } from './context.js';
 import { diffRules } from './diff-rules.js';
 import { asExpired, asNoLongerIgnored, unexpired } from './expiry.js';
-import { readOnly, unknownStatus, unmanaged } from './results.js';
+import { ambiguity, type Context, readOnly, type TargetResult, unknownStatus, unmanaged } from './target-result.js';
 
 export function compareEndpoint(live: LiveEndpoint, context: Context): TargetResult<EndpointDiff> {
   const { desired, now } = context;
@@ -19,27 +19,27 @@ export function compareEndpoint(live: LiveEndpoint, context: Context): TargetRes
   const target = { ...refOf(live), ...(isManaged && { mode }) };
 
   if (live.status === 'deleting' || live.status === 'deleted') {
-    return readOnly({ ...target, status: 'pending', reason: 'It is being deleted.' });
+    return readOnly({ ...target, status: 'pending', reason: 'It is being deleted.' }, SECTIONS);
   }
-  if (live.failure) return readOnly({ ...target, ...unknownStatus([live.failure]) });
+  if (live.failure) return readOnly({ ...target, ...unknownStatus([live.failure]) }, SECTIONS);
   if (!isManaged) {
     const holds = `its ${count(live.rules.length, 'authorization rule')}`;
-    return readOnly({ ...target, status: 'unmanaged' }, [unmanaged(live, desired.unmanaged, holds)]);
+    return readOnly({ ...target, status: 'unmanaged' }, [], [unmanaged(live, desired.unmanaged, holds)]);
   }
 
   const declared = itemsOf(blocks, (block) => block.authorizationRules);
-  const doubts = [...groupBy(unexpired(declared, now), ruleSubject)]
+  const failures = [...groupBy(unexpired(declared, now), ruleSubject)]
     .flatMap(([subject, same]) => contradiction(same, `the description of ${subject}`, quotedDescription) ?? [])
-    .map(lastingDoubt);
+    .map(ambiguity);
   const ignores = blocks.flatMap((block) => block.ignore);
   const rules = compareRules(live, declared, ignores, context);
   const findings = rules.flatMap((rule) => rule.findings);
-  if (doubts.length > 0) {
+  if (failures.length > 0) {
     const certain = findings.filter((finding) => finding.kind !== 'rule-description');
-    return readOnly({ ...target, ...unknownStatus(doubts) }, certain);
+    return readOnly({ ...target, ...unknownStatus(failures) }, SECTIONS, certain);
   }
   const diff = { mode, allow: allowedBy(blocks), live, rules };
-  return { target: { ...target, ...statusOf(rules) }, findings, warnings: [], diff };
+  return { target: { ...target, ...statusOf(rules) }, findings, warnings: [], unread: [], diff };
 }
 
 function compareRules(

@@ -2,24 +2,24 @@ import { groupBy } from '../model/collections.js';
 import type { EntryDiff } from '../model/comparison.js';
 import type { ClusterBlock } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
-import type { LiveCluster } from '../model/inventory.js';
+import type { LiveCluster, ReadFailure } from '../model/inventory.js';
 import { byText, listOf } from '../model/text.js';
 import { PART_NAMES } from './aws-entries.js';
-import type { Context, Doubt } from './context.js';
 import { newFinding } from './findings.js';
 import { principalKey } from './iam.js';
 import { judgeEntry } from './judge-entry.js';
 import { subjectsOf } from './subjects.js';
+import type { Context } from './target-result.js';
 
 interface EntriesResult {
   entries: EntryDiff[];
   findings: Finding[];
-  doubts: Doubt[];
+  failures: ReadFailure[];
 }
 
 /** Compares the entries of a managed cluster that was read without failure. */
 export function compareEntries(cluster: LiveCluster, blocks: ClusterBlock[], context: Context): EntriesResult {
-  const { subjects, absentSets, doubts } = subjectsOf(cluster, blocks, context);
+  const { subjects, absentSets, failures } = subjectsOf(cluster, blocks, context);
   const narrowedTo = cluster.principalArns && new Set(cluster.principalArns);
   const wasRead = (arn: string) => narrowedTo?.has(arn) ?? true;
 
@@ -28,16 +28,16 @@ export function compareEntries(cluster: LiveCluster, blocks: ClusterBlock[], con
     .sort((a, b) => byText(a.principalArn, b.principalArn))
     .flatMap((subject) => judgeEntry(subject, cluster, context) ?? []);
   const entries = judged.filter((result) => 'findings' in result);
-  const doubted = judged.filter((result) => 'reason' in result);
+  const unjudged = judged.filter((result) => 'reason' in result);
 
   const accountedFor = [...cluster.entries, ...entries].map((entry) => entry.principalArn);
   const findings = [
     ...entries.flatMap((entry) => entry.findings),
     ...missingNodeEntries(cluster, accountedFor).filter((finding) => wasRead(finding.subject)),
   ];
-  if (narrowedTo) return { entries, findings, doubts: doubted };
+  if (narrowedTo) return { entries, findings, failures: unjudged };
   const missingSets = absentSets.map((name) => missingPermissionSet(cluster, name));
-  return { entries, findings: [...findings, ...missingSets], doubts: [...doubts, ...doubted] };
+  return { entries, findings: [...findings, ...missingSets], failures: [...failures, ...unjudged] };
 }
 
 function missingPermissionSet(cluster: LiveCluster, name: string): Finding {

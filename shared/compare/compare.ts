@@ -3,13 +3,13 @@ import type { Comparison, Warning } from '../model/comparison.js';
 import type { DesiredState } from '../model/desired.js';
 import type { Inventory } from '../model/inventory.js';
 import { worstFirst } from '../model/severity.js';
-import { type Target, type TargetRef, targetKey } from '../model/target.js';
+import { TARGET_TYPES, type Target, type TargetRef, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { compareCluster } from './compare-cluster.js';
 import { compareEndpoint } from './compare-endpoint.js';
 import { type Iam, indexIam } from './iam.js';
 import { missingTargets } from './missing-targets.js';
-import { unknownStatus } from './results.js';
+import { unknownStatus } from './target-result.js';
 
 /** How what is live differs from what is declared. The result does not depend on the order in which it was read. */
 export function compare(desired: DesiredState, inventory: Inventory, now: Date): Comparison {
@@ -36,6 +36,7 @@ export function compare(desired: DesiredState, inventory: Inventory, now: Date):
       ...results.flatMap((result) => result.warnings),
       ...missing.warnings,
     ],
+    unread: Object.fromEntries(results.map(({ target, unread }) => [targetKey(target), unread])),
     ...(unlistedPrincipals.length > 0 && { unlistedPrincipals }),
     clusters: clusters.flatMap((result) => result.diff ?? []),
     endpoints: endpoints.flatMap((result) => result.diff ?? []),
@@ -49,11 +50,11 @@ function byPlace(a: TargetRef, b: TargetRef): number {
 function unlistedRegions({ unlisted }: Inventory): Target[] {
   const inOrder = unlisted.toSorted((a, b) => byText(a.region, b.region) || byText(a.type, b.type));
   return [...groupBy(inOrder, (listing) => listing.region)].map(([region, listings]) => {
-    const doubts = listings.map(({ type, failure }) => ({
+    const failures = listings.map(({ type, failure }) => ({
       ...failure,
-      reason: `Could not list its ${type === 'cluster' ? 'clusters' : 'VPN endpoints'}: ${failure.reason}`,
+      reason: `Could not list its ${TARGET_TYPES[type].noun}s: ${failure.reason}`,
     }));
-    return { type: 'region', region, name: region, ...unknownStatus(doubts) };
+    return { type: 'region', region, name: region, ...unknownStatus(failures) };
   });
 }
 

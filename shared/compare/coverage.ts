@@ -1,13 +1,11 @@
 import { groupBy } from '../model/collections.js';
-import type { ClusterDiff, Comparison } from '../model/comparison.js';
-import type { Finding, FindingKind } from '../model/finding.js';
+import type { Comparison } from '../model/comparison.js';
+import type { Finding } from '../model/finding.js';
+import { FINDING_KINDS, type Section } from '../model/finding-kinds.js';
 import { matchesGlob } from '../model/glob.js';
 import { parsePrincipalArn } from '../model/principal.js';
 import { isFullScope, isInScope } from '../model/scope.js';
 import { type Scope, type TargetRef, targetKey, targetOf } from '../model/target.js';
-
-const ABOUT_THE_TARGET: FindingKind[] = ['cluster-setting', 'target-unmanaged'];
-const NEEDS_IAM: FindingKind[] = ['entry-stale', 'entry-orphaned', 'principal-missing'];
 
 /**
  * Whether this run looked for the whole target, so that its status in `targets`, or its absence from them,
@@ -23,21 +21,16 @@ export function targetCoverageOf(comparison: Comparison): (target: TargetRef) =>
 export function coverageOf(comparison: Comparison): (finding: Finding) => boolean {
   const wasSought = searchOf(comparison);
   const principalsRead = narrowingsOf(comparison.scope);
-  const statuses = new Map(comparison.targets.map((target) => [targetKey(target), target.status]));
-  const clusters = new Map(comparison.clusters.map((cluster) => [targetKey(cluster.live), cluster]));
-  const endpoints = new Set(comparison.endpoints.map((endpoint) => targetKey(endpoint.live)));
-
   return (finding) => {
-    if (finding.kind === 'target-missing') return coversBlock(finding, comparison);
+    const { about, needs } = FINDING_KINDS[finding.kind];
+    if (about === 'block') return coversBlock(finding, comparison);
     const target = targetOf(finding);
     const key = targetKey(target);
     if (!wasSought(target) || principalsRead.get(key)?.has(finding.subject) === false) return false;
-
-    const cluster = clusters.get(key);
-    if (cluster) return !mayBeHidden(finding, cluster, comparison);
-    const status = statuses.get(key);
-    if (status === 'not-covered') return ABOUT_THE_TARGET.includes(finding.kind);
-    return status === undefined || status === 'unmanaged' || endpoints.has(key);
+    // IAM's roles and its users are listed apart.
+    const kind = parsePrincipalArn(finding.subject)?.kind ?? 'role';
+    const hides = (section: Section) => section !== 'iam' || comparison.unlistedPrincipals?.includes(kind);
+    return !comparison.unread[key]?.some((section) => needs.includes(section) && hides(section));
   };
 }
 
@@ -59,12 +52,6 @@ function narrowingsOf({ targets = [] }: Scope): Map<string, Set<string>> {
     repeats.every((item) => item.principalArns),
   );
   return new Map(narrowed.map(([key, repeats]) => [key, new Set(repeats.flatMap((item) => item.principalArns ?? []))]));
-}
-
-function mayBeHidden({ kind, subject }: Finding, { live }: ClusterDiff, { unlistedPrincipals }: Comparison): boolean {
-  if (kind === 'node-entry-missing') return live.failedLookups.some(({ lookup }) => lookup !== 'capability');
-  if (!NEEDS_IAM.includes(kind)) return false;
-  return unlistedPrincipals?.includes(parsePrincipalArn(subject)?.kind ?? 'role') ?? false;
 }
 
 /** A block's finding is also left out when a region, or a target that the block might match, is unreadable. */

@@ -16,7 +16,7 @@ export interface Iam {
   failures: Partial<Record<'role' | 'user', ReadFailure>>;
 }
 
-/** `orphaned`: its principal is gone. `stale`: its principal was re-created, and so has another hidden ID. */
+/** Why an entry grants nothing. `orphaned`: its principal is gone. `stale`: it was re-created, with a new unique ID. */
 export type Death = 'orphaned' | 'stale';
 
 /** Equal for every spelling of one principal: a name is unique in its account, whatever its path or letter case. */

@@ -1,34 +1,33 @@
 import type { EntryDiff } from '../model/comparison.js';
 import type { Entry, LiveEntry } from '../model/entry.js';
-import type { Finding, FindingKind } from '../model/finding.js';
-import type { LiveCluster } from '../model/inventory.js';
+import type { Finding } from '../model/finding.js';
+import { FINDING_KINDS, type KindFacts } from '../model/finding-kinds.js';
+import type { LiveCluster, ReadFailure } from '../model/inventory.js';
 import { isServiceLinked, parsePrincipalArn } from '../model/principal.js';
 import { accessChanges } from './access.js';
 import { lookupHiding, PART_NAMES, withAwsAccess } from './aws-entries.js';
 import { ownerOf } from './blocks.js';
-import { type Context, type Doubt, lastingDoubt } from './context.js';
 import { diffEntry } from './diff-entry.js';
 import { asExpired, asNoLongerIgnored, hasExpired, unexpired } from './expiry.js';
 import { isExcess, newFinding, reportedOnly, severityOf, withNote } from './findings.js';
 import { type Declaration, entryContradiction, mergeEntry } from './merge-entry.js';
 import type { Subject } from './subjects.js';
+import { ambiguity, type Context } from './target-result.js';
 
 type Verdict = Pick<EntryDiff, 'standing' | 'wanted' | 'findings'>;
 
-/** The findings whose repair would take something from an entry of AWS's own. */
-const DEPENDS_ON_AWS_USE: FindingKind[] = [
-  'entry-unexpected',
-  'entry-orphaned',
-  'entry-stale',
-  'entry-type',
-  'policy-unexpected',
-];
+/** The repairs that would take something from an entry of AWS's own. */
+const TAKING: KindFacts['repair'][] = ['delete', 'replace', 'disassociate'];
 
 /** Undefined for a principal that is neither live nor wanted. */
-export function judgeEntry(subject: Subject, cluster: LiveCluster, context: Context): EntryDiff | Doubt | undefined {
+export function judgeEntry(
+  subject: Subject,
+  cluster: LiveCluster,
+  context: Context,
+): EntryDiff | ReadFailure | undefined {
   const { principalArn, live, death, successor } = subject;
   const { now } = context;
-  if (subject.doubt) return subject.doubt;
+  if (subject.failure) return subject.failure;
   if (!live && unexpired(subject.named, now).length === 0) return undefined;
 
   const written = declarationsOf(subject);
@@ -37,11 +36,11 @@ export function judgeEntry(subject: Subject, cluster: LiveCluster, context: Cont
     accessPolicies: unexpired(item.accessPolicies, now),
   }));
   const conflict = entryContradiction(principalArn, inForce);
-  if (conflict) return lastingDoubt(conflict);
+  if (conflict) return ambiguity(conflict);
 
   const verdict = verdictOn(subject, inForce, cluster, context);
-  const doubt = lookupDoubt(subject, verdict.findings, cluster);
-  if (doubt) return doubt;
+  const failure = hiddenByLookup(subject, verdict.findings, cluster);
+  if (failure) return failure;
 
   const managedBy = ownerOf(inForce.length > 0 ? inForce : [...written, ...(successor?.named ?? [])]);
   const findings = explainExpiry(subject, verdict, cluster, context);
@@ -79,7 +78,7 @@ function verdictOnAbsent(arn: string, wanted: Entry | undefined, cluster: LiveCl
   if (iam.find(arn) === 'absent') {
     const summary = `Is declared, but IAM has no such ${kindOf(arn)}.`;
     const finding = newFinding(cluster, arn, { kind: 'principal-missing', severity: 'low', summary });
-    return { standing: 'declared', findings: [reportedOnly(finding)] };
+    return { standing: 'declared', findings: [finding] };
   }
   const findings = diffEntry(cluster, undefined, wanted);
   if (!isServiceLinked(arn)) return { standing: 'declared', wanted, findings };
@@ -123,15 +122,20 @@ function kindOf(arn: string): string {
   return parsePrincipalArn(arn)?.kind ?? 'principal';
 }
 
-function lookupDoubt({ live, awsUses }: Subject, findings: Finding[], cluster: LiveCluster): Doubt | undefined {
-  if (!live || awsUses.length > 0 || !findings.some(({ kind }) => DEPENDS_ON_AWS_USE.includes(kind))) return undefined;
+function hiddenByLookup(
+  { live, awsUses }: Subject,
+  findings: Finding[],
+  cluster: LiveCluster,
+): ReadFailure | undefined {
+  if (!live || awsUses.length > 0 || !findings.some(({ kind }) => TAKING.includes(FINDING_KINDS[kind].repair)))
+    return undefined;
   const failed = lookupHiding(live, cluster.failedLookups);
   if (!failed) return undefined;
   const question = `whether a ${PART_NAMES[failed.lookup]} uses ${live.principalArn}`;
   return { ...failed.failure, reason: `Could not tell ${question}: ${failed.failure.reason}` };
 }
 
-/** A finding has expired if, with the expired items back, it would be gone and no excess would take its place. */
+/** Marks the findings that only an expiry has caused: renewing the expired items would end them, and raise no other. */
 function explainExpiry(subject: Subject, { standing, findings }: Verdict, cluster: LiveCluster, context: Context) {
   if (findings.length === 0) return findings;
   const noted = standing === 'declared' ? findings : findings.map((item) => asNoLongerIgnored(item, subject.ignores));

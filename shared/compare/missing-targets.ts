@@ -4,22 +4,20 @@ import type { Finding } from '../model/finding.js';
 import { isGlob } from '../model/glob.js';
 import type { Inventory } from '../model/inventory.js';
 import { isFullScope } from '../model/scope.js';
+import { TARGET_TYPES, type TargetType } from '../model/target.js';
 import { matches } from './blocks.js';
 import { newFinding } from './findings.js';
-
-type TargetType = 'cluster' | 'vpn-endpoint';
 
 /** Blocks that match nothing, and exact names that match nothing in a block that does. */
 export function missingTargets(desired: DesiredState, inventory: Inventory) {
   const findings = new Map<string, Finding>();
   const warnings: Warning[] = [];
-  const kinds = [
-    { type: 'cluster', noun: 'cluster', blocks: desired.clusters, live: inventory.clusters },
-    { type: 'vpn-endpoint', noun: 'VPN endpoint', blocks: desired.vpnEndpoints, live: inventory.endpoints },
-  ] as const;
+  const found = [...inventory.clusters, ...inventory.endpoints];
 
-  for (const { type, noun, blocks, live } of kinds) {
-    for (const block of blocks) {
+  for (const type of Object.keys(TARGET_TYPES) as TargetType[]) {
+    const { noun, blocks } = TARGET_TYPES[type];
+    const live = found.filter((target) => target.type === type);
+    for (const block of desired[blocks]) {
       if (!listedAll(type, block, desired, inventory)) continue;
       const matched = new Set(live.filter((target) => matches(block, target)).map((target) => target.name));
       const absent = block.names.filter((name) => !isGlob(name) && !matched.has(name));

@@ -2,13 +2,13 @@ import { groupBy } from '../model/collections.js';
 import type { ClusterBlock, Expiring } from '../model/desired.js';
 import type { LiveEntry } from '../model/entry.js';
 import { filterByGlob } from '../model/glob.js';
-import type { AwsRole, LiveCluster } from '../model/inventory.js';
+import type { AwsRole, LiveCluster, ReadFailure } from '../model/inventory.js';
 import { parsePrincipalArn, permissionSetOf } from '../model/principal.js';
 import { itemsOf } from './blocks.js';
-import { type Context, type Doubt, lastingDoubt } from './context.js';
 import { unexpired } from './expiry.js';
 import { type Death, deathOf, principalKey } from './iam.js';
 import type { Declaration } from './merge-entry.js';
+import { ambiguity, type Context } from './target-result.js';
 
 /** All that bears on one principal of a cluster. Expired items are still here. */
 export interface Subject {
@@ -24,7 +24,7 @@ export interface Subject {
   /** On a permission set's old role. */
   successor?: Subject;
   /** Set if nothing can be said about it. */
-  doubt?: Doubt;
+  failure?: ReadFailure;
 }
 
 interface Subjects {
@@ -32,7 +32,7 @@ interface Subjects {
   /** Declared permission sets that have neither a role nor an entry. */
   absentSets: string[];
   /** Those that concern no one principal. */
-  doubts: Doubt[];
+  failures: ReadFailure[];
 }
 
 /** Joins a cluster's entries with its blocks, IAM and the roles that AWS uses. */
@@ -77,7 +77,7 @@ export function subjectsOf(cluster: LiveCluster, blocks: ClusterBlock[], context
   }
 
   const subjects = [...byArn.values()];
-  doubtMisspellings(subjects, context);
+  flagMisspellings(subjects, context);
   return { subjects, ...sets };
 }
 
@@ -92,7 +92,7 @@ function resolvePermissionSets(
   { account, iam, now }: Context,
 ): Omit<Subjects, 'subjects'> {
   const absentSets: string[] = [];
-  const doubts: Doubt[] = [];
+  const failures: ReadFailure[] = [];
   const liveRoles = groupBy(
     cluster.entries.map((entry) => entry.principalArn),
     (arn) => (parsePrincipalArn(arn)?.account === account ? permissionSetOf(arn) : undefined),
@@ -103,11 +103,11 @@ function resolvePermissionSets(
     const roles = iam.rolesOf(name);
     const holders = (liveRoles.get(name) ?? []).map(subjectFor);
     const inForce = unexpired(named, now);
-    const doubt = inForce.length > 0 ? permissionSetDoubt(name, roles, iam.failures.role) : undefined;
+    const failure = inForce.length > 0 ? unresolvedSet(name, roles, iam.failures.role) : undefined;
     const [role] = roles;
-    if (doubt) {
-      doubts.push(doubt);
-      for (const subject of [...holders, ...roles.map(subjectFor)]) subject.doubt = doubt;
+    if (failure) {
+      failures.push(failure);
+      for (const subject of [...holders, ...roles.map(subjectFor)]) subject.failure = failure;
     } else if (role === undefined) {
       for (const holder of holders) holder.named.push(...named);
       if (holders.length === 0 && inForce.length > 0) absentSets.push(name);
@@ -117,19 +117,17 @@ function resolvePermissionSets(
       for (const holder of holders) if (holder !== current && inForce.length > 0) holder.successor = current;
     }
   }
-  return { absentSets, doubts };
+  return { absentSets, failures };
 }
 
-function permissionSetDoubt(name: string, roles: string[], failure: Doubt | undefined): Doubt | undefined {
+function unresolvedSet(name: string, roles: string[], failure: ReadFailure | undefined): ReadFailure | undefined {
   if (failure) return { ...failure, reason: `Could not find the role of permission set ${name}: ${failure.reason}` };
   if (roles.length < 2) return undefined;
-  return lastingDoubt(
-    `Permission set ${name} has several roles: ${roles.join(', ')}. Declare one by its principalArn.`,
-  );
+  return ambiguity(`Permission set ${name} has several roles: ${roles.join(', ')}. Declare one by its principalArn.`);
 }
 
-/** Taken at its word, a misspelt ARN would have a working entry deleted and one created that EKS refuses. */
-function doubtMisspellings(subjects: Subject[], { iam, now }: Context): void {
+/** EKS refuses an ARN with the wrong path or case, so a repair would delete the working entry and fail to make another. */
+function flagMisspellings(subjects: Subject[], { iam, now }: Context): void {
   for (const namesakes of groupBy(subjects, (subject) => principalKey(subject.principalArn)).values()) {
     for (const { principalArn, live, named } of namesakes) {
       const [declaration] = unexpired(named, now);
@@ -139,8 +137,8 @@ function doubtMisspellings(subjects: Subject[], { iam, now }: Context): void {
       const inEks = live ? undefined : namesakes.find((other) => other.live && !other.death)?.principalArn;
       if (!inIam && !inEks) continue;
       const spelling = inIam ? `IAM spells it ${inIam}` : `its entry spells it ${inEks}`;
-      const doubt = lastingDoubt(`${declaration.origin} declares ${principalArn}, but ${spelling}. Make them agree.`);
-      for (const subject of namesakes) subject.doubt = doubt;
+      const failure = ambiguity(`${declaration.origin} declares ${principalArn}, but ${spelling}. Make them agree.`);
+      for (const subject of namesakes) subject.failure = failure;
     }
   }
 }

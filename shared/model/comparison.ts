@@ -1,5 +1,6 @@
 import type { Entry, LiveEntry } from './entry.js';
 import type { Finding } from './finding.js';
+import type { Section } from './finding-kinds.js';
 import type { Guard } from './guard.js';
 import type { LiveCluster, LiveEndpoint } from './inventory.js';
 import type { LiveRule, Rule } from './rule.js';
@@ -67,6 +68,8 @@ export interface Comparison {
   /** Worst first. */
   findings: Finding[];
   warnings: Warning[];
+  /** By target key: the sections about which this run has no full verdict. */
+  unread: Record<string, readonly Section[]>;
   /** Set if IAM's roles or users could not be listed. */
   unlistedPrincipals?: ('role' | 'user')[];
   /** Only the targets that may be written to: managed, read without failure, and not being created or deleted. */

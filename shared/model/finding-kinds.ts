@@ -1,7 +1,8 @@
 import type { FindingKind } from './finding.js';
 
 /** A part of a target that is read, or fails to be, by itself. */
-export type Section = 'settings' | 'entries' | 'rules' | 'iam' | 'nodes';
+export type Section = (typeof SECTIONS)[number];
+export const SECTIONS = ['settings', 'entries', 'rules', 'iam', 'nodes'] as const;
 
 /** What a plan does about a finding. The first seven change an entry, and the rest a VPN rule. */
 export type Repair =

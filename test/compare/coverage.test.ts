@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { coverageOf, isFullScope, targetCoverageOf } from '../../shared/compare/coverage.js';
+import { coverageOf, targetCoverageOf } from '../../shared/compare/coverage.js';
 import { newFinding } from '../../shared/compare/findings.js';
+import { isFullScope } from '../../shared/model/scope.js';
 import { DENIED, declaredEntry, iamOf, liveEntry, REGION, role, user } from '../support/builders.js';
 import { compareOne, found } from './support.js';
 

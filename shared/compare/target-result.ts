@@ -1,0 +1,50 @@
+import type { Warning } from '../model/comparison.js';
+import type { DesiredState } from '../model/desired.js';
+import type { Finding } from '../model/finding.js';
+import type { Section } from '../model/finding-kinds.js';
+import type { LiveCluster, LiveEndpoint, ReadFailure } from '../model/inventory.js';
+import type { Severity } from '../model/severity.js';
+import { TARGET_TYPES, type Target } from '../model/target.js';
+import { listOf } from '../model/text.js';
+import { newFinding, reportedOnly } from './findings.js';
+import type { Iam } from './iam.js';
+
+/** What the comparisons of all of a run's targets share. */
+export interface Context {
+  desired: DesiredState;
+  account: string;
+  partition: string;
+  iam: Iam;
+  now: Date;
+}
+
+export interface TargetResult<Diff> {
+  target: Target;
+  findings: Finding[];
+  warnings: Warning[];
+  /** The sections about which this run has no full verdict. */
+  unread: readonly Section[];
+  /** Set if the target may be written to. */
+  diff?: Diff;
+}
+
+/** For a desired state that does not say one thing. Like a failed read, it leaves its section without a verdict. */
+export function ambiguity(reason: string): ReadFailure {
+  return { reason, transient: false };
+}
+
+export function unknownStatus(failures: ReadFailure[]): Pick<Target, 'status' | 'reason' | 'transient'> {
+  const reasons = [...new Set(failures.map(({ reason }) => reason))];
+  const sentences = reasons.map((reason, index) => (reasons[index + 1] ? reason.replace(/\.?$/, '.') : reason));
+  return { status: 'unknown', reason: listOf(sentences, 3, ' '), transient: failures.every((one) => one.transient) };
+}
+
+/** A target that may not be written to. What is certain about it is still reported. */
+export function readOnly(target: Target, unread: readonly Section[], findings: Finding[] = []): TargetResult<never> {
+  return { target, findings: findings.map(reportedOnly), warnings: [], unread };
+}
+
+export function unmanaged(target: LiveCluster | LiveEndpoint, severity: Severity, holds: string): Finding {
+  const summary = `No block gives it ${TARGET_TYPES[target.type].list}, so nothing checks ${holds}.`;
+  return newFinding(target, target.name, { kind: 'target-unmanaged', severity, summary });
+}
