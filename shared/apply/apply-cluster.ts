@@ -3,7 +3,7 @@ import type { ClusterDiff } from '../model/comparison.js';
 import type { LiveEntry } from '../model/entry.js';
 import { isWritten } from '../model/entry-writes.js';
 import { describeError, errorCode } from '../model/errors.js';
-import type { EntryAction } from '../model/plan.js';
+import type { EntryAction, Outcome } from '../model/plan.js';
 import { byStep, isReady, skip, unitsOf, unmetDependency } from '../plan/actions.js';
 import { wholeEntryWrites } from '../plan/entry-actions.js';
 import type { PlanOptions } from '../plan/options.js';
@@ -23,11 +23,11 @@ interface Subject extends EntryRef {
 
 const CHANGED = 'The entry has changed since the plan was made. Plan again.';
 
-/** Applies a cluster's ready actions in order, and writes each one's outcome into it. */
+/** Applies a cluster's ready actions in order, and records their outcomes. */
 export async function applyCluster(
   applying: Applying,
   cluster: ClusterDiff,
-  actions: EntryAction[],
+  actions: Outcome<EntryAction>[],
   options: PlanOptions,
 ): Promise<void> {
   const steps = byStep(actions);
@@ -131,7 +131,7 @@ async function rollBack(
   unit: EntryAction[],
   subject: Subject,
   before: LiveEntry | undefined,
-  failed: EntryAction,
+  failed: Outcome,
 ): Promise<void> {
   endRest(unit, 'skipped', `Step ${failed.step} failed.`);
   try {

@@ -3,7 +3,7 @@ import pRetry from 'p-retry';
 import { readFailure } from '../aws/failures.js';
 import { readRules } from '../inventory/rules.js';
 import { describeError } from '../model/errors.js';
-import type { RuleAction } from '../model/plan.js';
+import type { Outcome, RuleAction } from '../model/plan.js';
 import { isPresent, type LiveRule } from '../model/rule.js';
 import { byStep, isReady } from '../plan/actions.js';
 import { batchSafety } from '../plan/batch-safety.js';
@@ -19,8 +19,12 @@ import { type Batch, type Sender, sendBatch } from './send-batch.js';
 const FIRST_POLL_MS = 100;
 const LONGEST_POLL_MS = 5000;
 
-/** Applies an endpoint's ready actions, reading its rules before every batch, and writes each one's outcome into it. */
-export async function applyEndpoint(sender: Sender, actions: RuleAction[], options: PlanOptions): Promise<void> {
+/** Applies an endpoint's ready actions, reading its rules before every batch, and records their outcomes. */
+export async function applyEndpoint(
+  sender: Sender,
+  actions: Outcome<RuleAction>[],
+  options: PlanOptions,
+): Promise<void> {
   const { applying, endpoint } = sender;
   const steps = byStep(actions);
   const batches = batchesOf(actions).map((members): Batch => {

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { groupBy } from '../model/collections.js';
 import type { Comparison } from '../model/comparison.js';
-import type { Action } from '../model/plan.js';
+import type { Outcome } from '../model/plan.js';
 import { targetKey, targetOf } from '../model/target.js';
 import { isReady } from '../plan/actions.js';
 import { optionsFor, type PlanOptions } from '../plan/options.js';
@@ -12,14 +12,14 @@ import { ruleWriter } from './rule-calls.js';
 
 const CLUSTERS_AT_ONCE = 4;
 
-/** Carries out the ready actions that were planned from `comparison`, and writes each one's outcome into it. */
+/** Carries out the ready actions that were planned from `comparison`, and fills in `outcomes` as it goes. */
 export async function apply(
   applying: Applying,
   comparison: Comparison,
-  actions: Action[],
+  outcomes: Outcome[],
   options: PlanOptions,
 ): Promise<void> {
-  const byTarget = groupBy(actions, (action) => targetKey(targetOf(action)));
+  const byTarget = groupBy(outcomes, (action) => targetKey(targetOf(action)));
   const actionsOn = ({ live }: Comparison['clusters' | 'endpoints'][number]) => byTarget.get(targetKey(live)) ?? [];
 
   const clusters = pMap(

@@ -1,5 +1,5 @@
 import type { Aws } from '../aws/connection.js';
-import type { Action, ActionStatus } from '../model/plan.js';
+import type { Action, ActionStatus, Outcome } from '../model/plan.js';
 import { isReady } from '../plan/actions.js';
 
 /** What the run lends to those who write. */
@@ -21,19 +21,19 @@ export interface Applying {
 
 export const OUT_OF_TIME = 'The run was out of time. The next one carries on.';
 
-export function end(action: Action, status: ActionStatus, reason?: string): void {
+export function end(action: Outcome, status: ActionStatus, reason?: string): void {
   action.status = status;
   action.reason = reason;
 }
 
 /** Ends an action whose result is in place before its call. */
-export function endAlreadyDone(action: Action): void {
+export function endAlreadyDone(action: Outcome): void {
   end(action, 'done');
   action.unsent = true;
 }
 
 /** Ends whichever of the actions have not been started. */
-export function endRest(actions: readonly Action[], status: ActionStatus, reason: string): void {
+export function endRest(actions: readonly Outcome[], status: ActionStatus, reason: string): void {
   for (const action of actions.filter(isReady)) {
     end(action, status, reason);
     if (status === 'pending') action.unsent = true;

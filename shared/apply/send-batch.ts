@@ -1,6 +1,6 @@
 import { readRules } from '../inventory/rules.js';
 import type { EndpointDiff } from '../model/comparison.js';
-import type { RuleAction } from '../model/plan.js';
+import type { Outcome, RuleAction } from '../model/plan.js';
 import type { Rule } from '../model/rule.js';
 import { isReady } from '../plan/actions.js';
 import { type BatchSafety, unsafeReason } from '../plan/batch-safety.js';
@@ -10,7 +10,7 @@ import { stageOf } from './rule-state.js';
 
 export interface Batch {
   prefix: string;
-  actions: RuleAction[];
+  actions: Outcome<RuleAction>[];
   safety: BatchSafety;
   recorded?: boolean;
   /** Set once its calls were made: when, and the rules in place before them. */

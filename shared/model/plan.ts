@@ -59,11 +59,17 @@ interface Step {
   effects: Effect[];
 }
 
-export type EntryAction = Step & EntryWrite & { targetType: 'cluster'; before?: LiveEntry };
-export type RuleAction = Step & RuleWrite & { targetType: 'vpn-endpoint'; before?: LiveRule; batch: number };
+export type EntryAction = Readonly<Step> & EntryWrite & { targetType: 'cluster'; before?: LiveEntry };
+export type RuleAction = Readonly<Step> & RuleWrite & { targetType: 'vpn-endpoint'; before?: LiveRule; batch: number };
 
 /** One AWS call. `before` is its subject as the plan found it. */
 export type Action = EntryAction | RuleAction;
+
+/** An action while it is being planned. `plan` freezes it. */
+export type Draft<A extends Action = Action> = A & Step;
+
+/** A run's copy of a planned action, in which it records what became of it. */
+export type Outcome<A extends Action = Action> = A & Pick<Step, 'status' | 'reason' | 'unsent'>;
 
 export function wasWritten({ status, unsent }: Action): boolean {
   return (status === 'done' || status === 'pending') && !unsent;

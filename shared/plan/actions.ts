@@ -1,6 +1,6 @@
 import { groupBy } from '../model/collections.js';
 import type { Finding } from '../model/finding.js';
-import type { Action, Hold } from '../model/plan.js';
+import type { Action, Draft, Hold, Outcome } from '../model/plan.js';
 import type { TargetRef } from '../model/target.js';
 
 /** What every action starts with, before it is ordered and guarded. */
@@ -22,7 +22,7 @@ export function isReady(action: Action): boolean {
   return action.status === 'ready';
 }
 
-export function hold(action: Action, { guard, reason }: Hold): void {
+export function hold(action: Draft, { guard, reason }: Hold): void {
   if (action.guards.includes(guard)) return;
   action.status = 'held';
   action.reason = undefined;
@@ -30,7 +30,7 @@ export function hold(action: Action, { guard, reason }: Hold): void {
   action.holds.push({ guard, reason: `${reason} To go ahead, use --allow ${guard}.` });
 }
 
-export function skip(action: Action, reason: string): void {
+export function skip(action: Outcome, reason: string): void {
   if (!isReady(action)) return;
   action.status = 'skipped';
   action.reason = reason;

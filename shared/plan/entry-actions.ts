@@ -12,7 +12,7 @@ import {
 } from '../model/entry.js';
 import { afterWrite, asRequested } from '../model/entry-writes.js';
 import type { Finding, FindingKind } from '../model/finding.js';
-import type { EntryAction, EntryWrite } from '../model/plan.js';
+import type { Draft, EntryAction, EntryWrite } from '../model/plan.js';
 import type { TargetRef } from '../model/target.js';
 import { newAction } from './actions.js';
 
@@ -22,7 +22,7 @@ interface Repair {
 }
 
 /** The calls that repair one principal's findings. */
-export function entryActions(cluster: TargetRef, diff: EntryDiff): EntryAction[] {
+export function entryActions(cluster: TargetRef, diff: EntryDiff): Draft<EntryAction>[] {
   const { principalArn, live, wanted, dead } = diff;
   const findings = diff.findings.filter((finding) => finding.repairable);
   if (findings.length === 0) return [];

@@ -32,7 +32,7 @@ export function plan(comparison: Comparison, options: PlanOptions): Plan {
     draft.rehearse((action, { reason }) => skip(action, `It waits for actions that are held. ${reason}`));
   }
 
-  const actions = drafts.flatMap((draft) => draft.actions);
+  const actions = drafts.flatMap((draft) => draft.actions).map((action): Action => Object.freeze(action));
   return {
     id: shortHash([comparison.account, actions.map(approvedPart)], 16),
     actions,

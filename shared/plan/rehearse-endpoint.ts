@@ -1,7 +1,7 @@
 import { groupBy } from '../model/collections.js';
 import type { EndpointDiff } from '../model/comparison.js';
 import type { ReachEffect } from '../model/effect.js';
-import type { Hold, RuleAction } from '../model/plan.js';
+import type { Draft, Hold, RuleAction } from '../model/plan.js';
 import { byStep, isReady, skip, unitsOf, unmetDependency } from './actions.js';
 import { afterBatch, batchSafety, LAST_RULE, lastRevoke, unsafeReason } from './batch-safety.js';
 import type { PlanOptions } from './options.js';
@@ -47,7 +47,7 @@ export function rehearseEndpoint(
 }
 
 /** Each effect goes to the action that names its group, and the rest to the one that names all groups, or the first. */
-function shareEffects(batch: RuleAction[], sent: RuleAction[], effects: ReachEffect[]): void {
+function shareEffects(batch: Draft<RuleAction>[], sent: RuleAction[], effects: ReachEffect[]): void {
   const naming = (group?: string) => sent.find(({ rule }) => rule.accessGroupId === group);
   const shares = groupBy(effects, ({ group }) => naming(group) ?? naming(undefined) ?? sent[0]);
   for (const action of batch) action.effects = shares.get(action) ?? [];

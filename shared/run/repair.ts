@@ -5,6 +5,7 @@ import { recordHistory } from '../history/record.js';
 import { recordRepairs } from '../ledger/record.js';
 import type { Comparison } from '../model/comparison.js';
 import { describeError } from '../model/errors.js';
+import type { Outcome } from '../model/plan.js';
 import type { Report } from '../model/report.js';
 import { refOf, type TargetRef, targetKey, targetOf } from '../model/target.js';
 import { isReady } from '../plan/actions.js';
@@ -60,9 +61,12 @@ export async function repair(context: RunContext, terms: Terms, makeProposal: Pr
   }
 }
 
-async function carryOut(context: RunContext, terms: Terms, proposal: Proposal, lock: Lock): Promise<Report> {
+async function carryOut(context: RunContext, terms: Terms, planned: Proposal, lock: Lock): Promise<Report> {
   const { aws, runId, signal, pace = 1, deadline = Infinity } = context;
-  const { comparison, options, plan } = proposal;
+  const { comparison, options } = planned;
+  // The plan stays as it was approved. The report, the ledger and the undo records get this copy, with the outcomes.
+  const plan = { ...planned.plan, actions: planned.plan.actions.map((action): Outcome => ({ ...action })) };
+  const proposal = { ...planned, plan };
   const permit = writePermit(context, lock, proposal, terms.requestedBy);
   const ready = plan.actions.filter(isReady);
 
