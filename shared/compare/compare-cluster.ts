@@ -39,7 +39,12 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
     if (failures.length > 0) return readOnly({ ...target, ...unknownStatus(failures) }, SECTIONS, findings);
     if (isManaged) return readOnly({ ...target, status: 'not-covered', reason: NOT_COVERED }, ['entries'], findings);
     const notice = isWhole ? [unmanaged(live, desired.unmanaged, describeContents(live))] : [];
-    return readOnly({ ...target, status: 'unmanaged' }, [], [...findings, ...notice]);
+    const settingsOnly = blocks.some((block) => Object.values(block.settings).some((value) => value !== undefined));
+    return readOnly(
+      { ...target, status: 'unmanaged', ...(settingsOnly && { settingsOnly }) },
+      [],
+      [...findings, ...notice],
+    );
   }
 
   const compared = compareEntries(live, blocks, context);

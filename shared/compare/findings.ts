@@ -1,4 +1,5 @@
 import type { AccessEffect, Grade } from '../model/effect.js';
+import { CLUSTER_ADMIN_POLICY, takesInKubeSystem } from '../model/entry.js';
 import { type Finding, findingId } from '../model/finding.js';
 import { FINDING_KINDS } from '../model/finding-kinds.js';
 import { type Severity, worstOf } from '../model/severity.js';
@@ -42,5 +43,12 @@ const SEVERITIES: Record<AccessEffect['change'], Partial<Record<Grade, Severity>
 };
 
 export function severityOf(effects: AccessEffect[]): Severity {
-  return worstOf(effects.map(({ change, grade }) => SEVERITIES[change][grade] ?? 'medium')) ?? 'medium';
+  const severities = effects.map((effect) => SEVERITIES[effect.change][gradeInEffect(effect)] ?? 'medium');
+  return worstOf(severities) ?? 'medium';
+}
+
+/** Everything in kube-system is one step from everything in the cluster. */
+function gradeInEffect({ grade, via, namespaces = [], except = [] }: AccessEffect): Grade {
+  const ownsKubeSystem = via === CLUSTER_ADMIN_POLICY && takesInKubeSystem(namespaces) && !takesInKubeSystem(except);
+  return ownsKubeSystem ? 'cluster-admin' : grade;
 }

@@ -5,6 +5,7 @@ import { isGlob } from '../model/glob.js';
 import type { Inventory } from '../model/inventory.js';
 import { isFullScope } from '../model/scope.js';
 import { TARGET_TYPES, type TargetType } from '../model/target.js';
+import { listOf } from '../model/text.js';
 import { matches } from './blocks.js';
 import { newFinding } from './findings.js';
 
@@ -17,6 +18,12 @@ export function missingTargets(desired: DesiredState, inventory: Inventory) {
   for (const type of Object.keys(TARGET_TYPES) as TargetType[]) {
     const { noun, blocks } = TARGET_TYPES[type];
     const live = found.filter((target) => target.type === type);
+    // A glob for clusters yet to come is harmless beside blocks that match. Alone, it is most likely a typo.
+    const comparesNone =
+      live.length > 0 && !live.some((target) => desired[blocks].some((block) => matches(block, target)));
+    const consequence = comparesNone
+      ? ` Nor does any other, so ${listOf(live.map(({ name }) => name))} went unchecked.`
+      : '';
     for (const block of desired[blocks]) {
       if (!listedAll(type, block, desired, inventory)) continue;
       const matched = new Set(live.filter((target) => matches(block, target)).map((target) => target.name));
@@ -30,8 +37,8 @@ export function missingTargets(desired: DesiredState, inventory: Inventory) {
       const target = { type, region: block.regions?.join(', ') ?? '*', name: block.names.join(', ') };
       const finding = newFinding(target, target.name, {
         kind: 'target-missing',
-        severity: absent.length > 0 ? 'medium' : 'info',
-        summary: `The block at ${block.origin} matches no ${noun}.`,
+        severity: comparesNone ? 'high' : absent.length > 0 ? 'medium' : 'info',
+        summary: `The block at ${block.origin} matches no ${noun}.${consequence}`,
       });
       findings.set(finding.id, finding);
     }

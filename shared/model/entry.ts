@@ -1,4 +1,5 @@
 import { sameSet } from './collections.js';
+import { matchesGlob } from './glob.js';
 
 export type AccessScope = { type: 'cluster' } | { type: 'namespace'; namespaces: string[] };
 
@@ -41,6 +42,17 @@ export function policyArn(nameOrArn: string, partition: string): string {
 
 export function isClusterAdminPolicy(policy: AccessPolicy): boolean {
   return policyName(policy.policyArn) === CLUSTER_ADMIN_POLICY && policy.accessScope.type === 'cluster';
+}
+
+/** Whoever has everything in kube-system can act as its controllers, which can bind any role. */
+export function amountsToClusterAdmin({ policyArn, accessScope }: AccessPolicy): boolean {
+  if (policyName(policyArn) !== CLUSTER_ADMIN_POLICY) return false;
+  return accessScope.type === 'cluster' || takesInKubeSystem(accessScope.namespaces);
+}
+
+/** In a policy's scope, only `*` is special: a leading `!` excludes nothing. */
+export function takesInKubeSystem(namespaces: readonly string[]): boolean {
+  return namespaces.some((namespace) => !namespace.startsWith('!') && matchesGlob('kube-system', namespace));
 }
 
 export function isClusterAdmin(entry: Entry | undefined): boolean {

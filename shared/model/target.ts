@@ -25,6 +25,8 @@ export interface Target extends TargetRef {
   transient?: boolean;
   /** Set on managed targets. */
   mode?: Mode;
+  /** Set on an unmanaged cluster whose blocks state settings, which were compared. */
+  settingsOnly?: true;
 }
 
 type OnTarget = { targetType: TargetRef['type']; region: string; target: string };

@@ -1,7 +1,7 @@
 import type { Action } from '../model/plan.js';
 import type { Report } from '../model/report.js';
 import { isAtLeast, type Severity } from '../model/severity.js';
-import { gapsOf, openFindings } from './outline.js';
+import { comparedNothing, gapsOf, openFindings } from './outline.js';
 
 export const EXIT = { clean: 0, failed: 1, drift: 2, notChecked: 3 } as const;
 
@@ -9,7 +9,7 @@ export const EXIT = { clean: 0, failed: 1, drift: 2, notChecked: 3 } as const;
 export function exitCodeOf(report: Report, failOn: Severity | 'never', repairing = false): number {
   const actions = report.plan?.actions ?? [];
   if (report.refusal || report.stopped || actions.some((action) => action.status === 'failed')) return EXIT.failed;
-  if (gapsOf(report.targets).length > 0) return EXIT.notChecked;
+  if (gapsOf(report.targets).length > 0 || comparedNothing(report)) return EXIT.notChecked;
   if (repairing && actions.some(isLeftUndone)) return EXIT.drift;
   return failOn !== 'never' && driftRemains(report, failOn) ? EXIT.drift : EXIT.clean;
 }

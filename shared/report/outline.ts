@@ -47,3 +47,9 @@ export function warningsOf({ targets, warnings }: Report): Warning[] {
   const pending = withStatus(targets, 'pending');
   return [...pending.map((target) => ({ target, message: `Pending. ${target.reason ?? ''}`.trimEnd() })), ...warnings];
 }
+
+/** There were targets, and no block gave any of them something to be compared with. */
+export function comparedNothing({ targets, about }: Report): boolean {
+  const isUncompared = ({ status, settingsOnly }: Target) => status === 'unmanaged' && !settingsOnly;
+  return !about && targets.length > 0 && targets.every(isUncompared);
+}
