@@ -1,3 +1,4 @@
+import { fstatSync, writeFileSync } from 'node:fs';
 import { WriteStream } from 'node:tty';
 import { inspect } from 'node:util';
 import { describeError, UserError } from '../shared/model/errors.js';
@@ -8,7 +9,15 @@ const WIDEST_TEXT = 120;
 
 /** A result, on stdout. */
 export function print(text: string): void {
-  process.stdout.write(`${text.trimEnd()}\n`);
+  const { stdout } = process;
+  const result = `${text.trimEnd()}\n`;
+  if (!fstatSync(stdout.fd).isFile()) return void stdout.write(result);
+  try {
+    // Node's stream does not notice when a file takes only part of a write, as on a full disk.
+    writeFileSync(stdout.fd, result);
+  } catch (error) {
+    throw cannotWrite(error);
+  }
 }
 
 export function printJson(value: unknown): void {
@@ -50,6 +59,10 @@ export function fail(error: unknown): void {
 export function survivePipeClosing(): void {
   process.stderr.on('error', () => {});
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE') fail(new UserError(`Could not write the result: ${error.message}`));
+    if (error.code !== 'EPIPE') fail(cannotWrite(error));
   });
+}
+
+function cannotWrite(error: unknown): UserError {
+  return new UserError(`Could not write the result: ${describeError(error)}`);
 }

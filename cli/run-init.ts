@@ -1,6 +1,4 @@
 import { existsSync } from 'node:fs';
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
 import { baselineOf } from '../shared/baseline/baseline.js';
 import { checkOption } from '../shared/desired/issues.js';
 import { regionsSchema } from '../shared/desired/schema.js';
@@ -12,6 +10,7 @@ import type { InitOptions } from './commands/init.js';
 import { DEFAULT_DESIRED } from './options.js';
 import { note, print } from './output.js';
 import { withProgress } from './progress.js';
+import { saveFile } from './save-file.js';
 import { withAws } from './with-aws.js';
 
 const STDOUT = '-';
@@ -49,8 +48,7 @@ export async function runInit(options: InitOptions): Promise<void> {
 
 async function save(text: string, { out, overwrite }: InitOptions): Promise<void> {
   try {
-    await mkdir(dirname(out), { recursive: true });
-    await writeFile(out, text, { flag: overwrite ? 'w' : 'wx' });
+    await saveFile(out, text, { overwrite });
   } catch (error) {
     throw new UserError(`Could not write ${out}: ${describeError(error)}. Choose another file with --out.`);
   }

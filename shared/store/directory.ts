@@ -32,6 +32,7 @@ export function directoryStore(path: string): Store {
     location: root,
     get: (key) => at(key, read),
     put: (key, body, condition) => at(key, (file) => write(file, body, condition)),
+    discard: (key) => at(key, (file) => rm(file, { force: true })),
     async list(prefix) {
       const files = await at(prefix.slice(0, prefix.lastIndexOf('/') + 1), filesUnder);
       const keys = files.map((file) => relative(root, file).replaceAll(sep, '/'));
@@ -59,8 +60,8 @@ async function read(file: string): Promise<StoredText | undefined> {
 async function write(file: string, body: string, condition?: PutCondition): Promise<boolean> {
   const draft = join(dirname(file), `.${randomUUID()}`);
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-  await writeFile(draft, body, { flush: true });
   try {
+    await writeFile(draft, body, { flush: true });
     const unlock = await lockfile.lock(file, FILE_LOCK);
     try {
       const expected = condition && 'ifVersion' in condition ? condition.ifVersion : undefined;

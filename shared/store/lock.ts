@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { STORE_PREFIXES } from '../model/names.js';
 import { isBefore, later, MINUTE } from '../model/time.js';
+import { readDocument } from './documents.js';
 import { holderAt, isFreeFor } from './lease.js';
 import type { Store } from './store.js';
 
@@ -48,7 +49,22 @@ export async function acquireLock(store: Store, owner: string): Promise<Lock | {
     isHeld,
     async release() {
       clearInterval(heartbeat);
-      await change((holder) => (isOurs(holder) ? undefined : holder));
+      try {
+        await change((holder) => (isOurs(holder) ? undefined : holder));
+      } catch (error) {
+        // The disk may be full. Nobody else writes to a lock that is ours and unexpired, so it can be removed instead.
+        const holder = await readHolder(store);
+        if (!store.discard || !isOurs(holder) || hasExpired(holder)) throw error;
+        await store.discard(KEY);
+      }
     },
   };
+}
+
+async function readHolder(store: Store): Promise<Holder> {
+  return (await readDocument<z.infer<typeof LOCK_DOCUMENT>>(store, KEY, LOCK_DOCUMENT))?.holder;
+}
+
+function hasExpired(holder: Holder): boolean {
+  return !isBefore(new Date().toISOString(), holder?.expiresAt);
 }

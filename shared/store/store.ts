@@ -13,6 +13,8 @@ export interface Store {
   get(key: string): Promise<StoredText | undefined>;
   /** False if the condition did not hold. */
   put(key: string, body: string, condition?: PutCondition): Promise<boolean>;
+  /** Only where a put can fail for lack of space: removes a key, which takes none. */
+  discard?(key: string): Promise<void>;
   /** The keys that start with `prefix`, sorted. */
   list(prefix: string): Promise<string[]>;
 }
