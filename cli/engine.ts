@@ -1,5 +1,6 @@
 import type { Aws } from '../shared/aws/connection.js';
 import type { Report, Status } from '../shared/model/report.js';
+import type { RunContext } from '../shared/run/context.js';
 import { parseRequest, type RequestPayload } from '../shared/run/requests.js';
 import type { DeployedOptions, SourceOptions } from './options.js';
 import { withProgress } from './progress.js';
@@ -9,7 +10,7 @@ export async function send<Reply extends Report | Status>(
   aws: Aws,
   options: SourceOptions & DeployedOptions,
   payload: RequestPayload,
-  signal?: AbortSignal,
+  hooks?: Pick<RunContext, 'signal' | 'onWriting'>,
 ): Promise<Reply> {
   const request = parseRequest(payload);
   if (options.deployed) {
@@ -24,5 +25,5 @@ export async function send<Reply extends Report | Status>(
     import('../shared/run/perform.js'),
   ]);
   const context = await localContext(aws, options);
-  return withProgress((onProgress) => perform({ ...context, signal, onProgress }, request) as Promise<Reply>);
+  return withProgress((onProgress) => perform({ ...context, ...hooks, onProgress }, request) as Promise<Reply>);
 }

@@ -1,5 +1,7 @@
 import { constants } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../shared/model/errors.js';
+import type { RunContext } from '../shared/run/context.js';
 import { note } from './output.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -7,15 +9,25 @@ type Signal = (typeof SIGNALS)[number];
 
 /** `npx` and `npm run` pass on a Ctrl-C that the terminal has already delivered, so one press arrives twice. */
 const ECHO_MS = 1000;
+const UNLOCK_WAIT_MS = 2000;
+
+type Hooks = Pick<RunContext, 'signal' | 'onWriting'>;
 
 /** Lets a repair stop between two writes, and report what it did. A second Ctrl-C ends it at once. */
-export async function stoppingSafely<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+export async function stoppingSafely<T>(work: (hooks: Hooks) => Promise<T>): Promise<T> {
   const controller = new AbortController();
   let firstAt = Infinity;
+  let unlock = async () => {};
+  const onWriting: Hooks['onWriting'] = (run) => {
+    note(`Run ${run.runId} is starting to write.`);
+    unlock = run.unlock;
+  };
   return handlingSignals(
-    (name) => {
-      if (Date.now() - firstAt > ECHO_MS)
+    async (name) => {
+      if (Date.now() - firstAt > ECHO_MS) {
+        await Promise.race([unlock().catch(() => {}), sleep(UNLOCK_WAIT_MS)]);
         quit(name, 'Quit. A write may be half done: run the command again to finish.');
+      }
       if (controller.signal.aborted) return;
       firstAt = Date.now();
       note('Stopping after the write in flight. Press Ctrl-C again to quit at once.');
@@ -23,7 +35,7 @@ export async function stoppingSafely<T>(work: (signal: AbortSignal) => Promise<T
       controller.abort();
     },
     () =>
-      work(controller.signal).catch((error) => {
+      work({ signal: controller.signal, onWriting }).catch((error) => {
         // Once it has begun to write, the engine answers with a report instead.
         throw controller.signal.aborted ? new UserError('Interrupted while reading. Nothing was written.') : error;
       }),

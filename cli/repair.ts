@@ -59,7 +59,7 @@ async function write(aws: Aws, options: RepairOptions & { state: string }, apply
   if (!isInS3(options.state)) {
     note(`The lock and the undo record are local, in ${options.state}: the stack and other machines do not see them.`);
   }
-  return stoppingSafely((signal) => send<Report>(aws, options, payload, signal));
+  return stoppingSafely((hooks) => send<Report>(aws, options, payload, hooks));
 }
 
 async function confirm(question: string): Promise<boolean> {

@@ -22,6 +22,7 @@ const TEST_ALERT = z.object({ action: z.literal('test-alert') });
 export const handler = lambdaHandler(z.unknown(), (event, lambda) => {
   const step = REMEDIATE_STEP.safeParse(event).data;
   return withRunContext<object>(lambda, step?.state.runId, async (context) => {
+    context.onWriting = () => logger.info('Starting to write', { runId: context.runId });
     const channel = () => channelOf(context, lambda.functionName);
     if (step?.step === 'enforce') return enforceStep(context);
     if (step?.step === 'notify') return notifyStep(context, await channel(), step.execution, step.state.error);

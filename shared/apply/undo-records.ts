@@ -1,15 +1,16 @@
 import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
 import * as z from 'zod';
 import type { DesiredRevision } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import { STORE_PREFIXES } from '../model/names.js';
 import type { Action } from '../model/plan.js';
-import { type Attempt, mayHaveBeenWritten } from '../plan/reverse.js';
+import type { Attempt } from '../plan/reverse.js';
 import { readDocument, writeDocument } from '../store/documents.js';
 import type { Store } from '../store/store.js';
 
-/** Stored before the writes that it lists. Unless it was stored again with their outcomes, they may or may not have happened. */
+/** Stored before the writes that it lists, and again with their outcomes. */
 export interface UndoRecord extends Attempt {
   schemaVersion: 1;
   runId: string;
@@ -20,10 +21,15 @@ export interface UndoRecord extends Attempt {
   /** As the caller gave it: unverified. Left out in an unattended run. */
   requestedBy?: string;
   desiredState: DesiredRevision;
+  /** `unconfirmed`: the call failed or got no answer, and its subject could not be read back. */
+  actions: (Action & { unconfirmed?: boolean })[];
 }
 
-/** Marks a record's writes that are known not to have been made, so that `undo` does not take another's for them. */
+/** Stores what became of a record's writes, so that `undo` does not take someone else's change for one of them. */
 export type StoreOutcomes = (steps: ReadonlyMap<number, Action>) => Promise<void>;
+
+/** How the writers begin the reason of a pending action whose call may never have arrived. */
+const NOT_KNOWN = 'It is not known whether';
 
 const SHAPE = z.object({
   account: z.string(),
@@ -36,12 +42,15 @@ export async function storeUndoRecord(store: Store, record: UndoRecord): Promise
   const name = `${record.at.replaceAll(/\D/g, '')}-${String(record.actions[0]?.step).padStart(6, '0')}-${randomUUID().slice(0, 8)}`;
   const key = `${STORE_PREFIXES.undo}${record.runId}/${name}.json`;
   await writeDocument(store, key, record);
+  let stored = record.actions;
   return async (steps) => {
     const actions = record.actions.map((action) => {
-      const { status, unsent } = steps.get(action.step) ?? action;
-      return { ...action, status, unsent };
+      const { status, unsent, reason } = steps.get(action.step) ?? action;
+      const unconfirmed = (status === 'pending' && reason?.startsWith(NOT_KNOWN)) || undefined;
+      return { ...action, status, unsent, unconfirmed };
     });
-    if (!actions.every(mayHaveBeenWritten)) await writeDocument(store, key, { ...record, actions });
+    if (!isDeepStrictEqual(actions, stored)) await writeDocument(store, key, { ...record, actions });
+    stored = actions;
   };
 }
 

@@ -9,7 +9,8 @@ export type Guard =
   | 'grants-admin'
   | 'grace'
   | 'paused'
-  | 'flapping';
+  | 'flapping'
+  | 'unconfirmed';
 
 interface GuardFacts {
   /** When the planner checks it. The stages are described in `plan`. */
@@ -35,6 +36,7 @@ export const GUARD_FACTS = {
   grace: { stage: 'wait', liftedBy: 'block', runs: 'unattended', hold: 'timed' },
   paused: { stage: 'wait', liftedBy: 'run', runs: 'unattended', hold: 'muted' },
   flapping: { stage: 'action', liftedBy: 'block', runs: 'unattended', hold: 'lasting' },
+  unconfirmed: { stage: 'action', liftedBy: 'run', runs: 'all', hold: 'lasting' },
 } as const satisfies Record<Guard, GuardFacts>;
 
 export const GUARDS = Object.keys(GUARD_FACTS) as Guard[];

@@ -46,6 +46,8 @@ export interface Status {
   findings: (Finding & { firstSeenAt: string; snoozedUntil?: string })[];
   snoozes: Snooze[];
   pause?: Pause;
+  /** The repair that holds the lock. `expired`: it ended without releasing it, and blocks nothing now. */
+  lock?: { runId: string; expiresAt: string; expired: boolean } | { unreadable: string };
   /** Alerts that SNS has not accepted yet. */
   unsentAlerts: number;
   truncated?: Report['truncated'];

@@ -54,6 +54,11 @@ const CHECKS = {
     return `It was repaired ${repairs} times in 24 hours, and something undid it each time. Find out what.`;
   },
 
+  unconfirmed: (_, findings, { unconfirmed }) => {
+    if (!findings.some(({ id }) => unconfirmed?.has(id))) return undefined;
+    return 'That run never learned whether its write arrived, so someone else may have made this change. Check in CloudTrail who did.';
+  },
+
   grace: (_, findings, { unattended, memory, now, limits }) => {
     const seenAt = ({ id }: Finding) => new Date(memory.firstSeen[id] ?? now).getTime();
     const due = Math.max(...findings.filter(({ expired }) => !expired).map(seenAt)) + limits.graceMs;

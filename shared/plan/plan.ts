@@ -21,7 +21,15 @@ export function plan(comparison: Comparison, options: PlanOptions): Plan {
   const drafts = draftTargets(comparison, options);
 
   for (const draft of drafts) {
-    applyGuards(draft, ['node-access', 'replace', 'managed-elsewhere', 'snoozed', 'grants-admin', 'flapping']);
+    applyGuards(draft, [
+      'node-access',
+      'replace',
+      'managed-elsewhere',
+      'snoozed',
+      'grants-admin',
+      'flapping',
+      'unconfirmed',
+    ]);
     draft.rehearse(hold);
   }
   applyMassRemoval(drafts, unreadRemovals(comparison, options), options);

@@ -82,8 +82,8 @@ export function reverse(now: Comparison, attempts: Attempt[], iam: Iam, groupNam
   };
 }
 
-/** One that is still `ready` belongs to a run that died before it could store the outcome. */
-export function mayHaveBeenWritten(action: Action): boolean {
+/** A write that is still `ready` has no stored outcome. */
+function mayHaveBeenWritten(action: Action): boolean {
   return action.status === 'ready' || wasWritten(action);
 }
 

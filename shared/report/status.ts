@@ -35,7 +35,7 @@ export function controlsText(status: Status, options: TerminalOptions = {}): str
   return [...controlBlock(terminal(options), status), ...idle.filter(Boolean)].join('\n');
 }
 
-function healthBlock({ row }: Terminal, { lastScan, lastFailure, unsentAlerts }: Status): string[] {
+function healthBlock({ row }: Terminal, { lastScan, lastFailure, unsentAlerts, lock }: Status): string[] {
   const lines = [
     lastScan
       ? row(
@@ -49,11 +49,20 @@ function healthBlock({ row }: Terminal, { lastScan, lastFailure, unsentAlerts }:
     const { at, runId, reason } = lastFailure;
     lines.push(row(0, undefined, ['critical', `Run ${runId} failed at ${describeTime(at)}: `], reason));
   }
+  if (lock) lines.push(row(0, undefined, ['caution', describeLock(lock)]));
   if (unsentAlerts > 0)
     lines.push(
       row(0, undefined, ['caution', `${count(unsentAlerts, 'alert')} not sent yet. Only the stack sends alerts.`]),
     );
   return lines;
+}
+
+function describeLock(lock: NonNullable<Status['lock']>): string {
+  if ('unreadable' in lock) return `The repair lock could not be read: ${lock.unreadable}`;
+  const end = describeTime(lock.expiresAt);
+  return lock.expired
+    ? `Repair ${lock.runId} ended without releasing its lock, which expired at ${end}. Its work may be half done.`
+    : `Repair ${lock.runId} holds the lock. If it has died, the lock ends at ${end}.`;
 }
 
 function controlBlock({ row }: Terminal, { pause, snoozes }: Status): string[] {

@@ -2,6 +2,7 @@ import { addSnoozes, clearSnoozes, setPause } from '../ledger/controls.js';
 import { readStatus } from '../ledger/read.js';
 import { UserError } from '../model/errors.js';
 import type { Status } from '../model/report.js';
+import { lockStatus } from '../store/lock.js';
 import type { Store } from '../store/store.js';
 import type { RequestTo } from './requests.js';
 
@@ -38,7 +39,7 @@ export async function control(
       await setPause(store, undefined);
       break;
   }
-  return readStatus(store, now);
+  return { ...(await readStatus(store, now)), lock: await lockStatus(store) };
 }
 
 async function openFinding(store: Store, id: string, now: Date) {

@@ -21,6 +21,8 @@ export interface RunContext {
   /** Ends a read at once, and a repair after the write in flight. */
   signal?: AbortSignal;
   onProgress?(progress: Progress): void;
+  /** Called before a repair's first write. `unlock` is for a process that must exit before the repair has ended. */
+  onWriting?(run: { runId: string; unlock(): Promise<void> }): void;
   /** The lowest severity that alerts. */
   minimumSeverity?: Severity;
   /** Whether unattended runs may write, which alerts need to know in order to say what happens next. */

@@ -53,7 +53,10 @@ export async function repair(context: RunContext, terms: Terms, makeProposal: Pr
       proposal.refusal ??= { code: 'plan-changed', message };
     }
     if (proposal.refusal) return reportOfProposal(proposal);
-    if (actions.some(isReady)) await proposal.snoozeRestored?.();
+    if (actions.some(isReady)) {
+      context.onWriting?.({ runId: context.runId, unlock: lock.release });
+      await proposal.snoozeRestored?.();
+    }
     return await carryOut(context, terms, proposal, lock);
   } finally {
     // The lease ends by itself, and a failure here must not hide what the run did.

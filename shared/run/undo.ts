@@ -1,10 +1,14 @@
+import { isDeepStrictEqual } from 'node:util';
 import { readUndoRecords } from '../apply/undo-records.js';
 import { indexIam } from '../compare/iam.js';
 import { addSnoozes } from '../ledger/controls.js';
+import { groupBy } from '../model/collections.js';
+import type { Comparison } from '../model/comparison.js';
 import { UserError } from '../model/errors.js';
 import { subjectKeyOf, targetOf } from '../model/target.js';
 import { isReady } from '../plan/actions.js';
 import { reverse } from '../plan/reverse.js';
+import { withKnownOutcomes } from './confirm-writes.js';
 import { type RunContext, storeOf } from './context.js';
 import { type Proposal, planOptions, propose, scanInTime } from './proposal.js';
 import type { RequestTo } from './requests.js';
@@ -36,7 +40,12 @@ export async function proposeUndo(
   // The snoozes of an undo that was cut short must not hold the rest of it.
   const memory = { ...options.memory, snoozes: options.memory.snoozes.filter(({ undoOf }) => !undoOf) };
   const iam = indexIam(result.inventory);
-  const proposal = propose(result, { ...options, memory }, (now) => reverse(now, records, iam, options.groupNames));
+  const viewOf = (now: Comparison, attempts = records) => reverse(now, attempts, iam, options.groupNames);
+  const certain = groupBy(viewOf(result.comparison, await withKnownOutcomes(store, records)).findings, ({ id }) => id);
+  const unconfirmed = viewOf(result.comparison)
+    .findings.filter((finding) => !isDeepStrictEqual(certain.get(finding.id), [finding]))
+    .map(({ id }) => id);
+  const proposal = propose(result, { ...options, memory, unconfirmed: new Set(unconfirmed) }, viewOf);
 
   function snoozeRestored(): Promise<void> {
     const restored = new Set(proposal.plan.actions.filter(isReady).map(subjectKeyOf));

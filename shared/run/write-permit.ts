@@ -25,7 +25,18 @@ export function writePermit(context: RunContext, lock: Lock, proposal: Proposal,
   const findingsOf = ({ findingIds }: Action) => findingIds.flatMap((id) => findings.get(id) ?? []);
   let stopped: string | undefined;
   let written = false;
+  const steps = byStep(proposal.plan.actions);
   const records: StoreOutcomes[] = [];
+  const unfinished = new Map<StoreOutcomes, Action[]>();
+
+  /** Outcomes are stored as the run goes, so that a kill leaves only the latest writes in doubt. */
+  async function storeFinished(): Promise<void> {
+    for (const [storeOutcomes, actions] of unfinished) {
+      if (!actions.every(({ step }) => steps.get(step)?.status === 'done')) continue;
+      unfinished.delete(storeOutcomes);
+      await storeOutcomes(steps);
+    }
+  }
 
   /** Whoever breaks glass during a run must not find their access taken a moment later. */
   async function newControl(): Promise<string | undefined> {
@@ -54,7 +65,6 @@ export function writePermit(context: RunContext, lock: Lock, proposal: Proposal,
     hasWritten: () => written,
 
     async closeUndoRecords() {
-      const steps = byStep(proposal.plan.actions);
       for (const storeOutcomes of records) await storeOutcomes(steps);
     },
 
@@ -69,6 +79,7 @@ export function writePermit(context: RunContext, lock: Lock, proposal: Proposal,
 
     async recordUndo(actions) {
       try {
+        await storeFinished();
         const { account, arn } = await aws.identity();
         const storeOutcomes = await storeUndoRecord(storeOf(context), {
           schemaVersion: 1,
@@ -82,6 +93,7 @@ export function writePermit(context: RunContext, lock: Lock, proposal: Proposal,
           findings: [...new Set(actions.flatMap(findingsOf))],
         });
         records.push(storeOutcomes);
+        unfinished.set(storeOutcomes, actions);
         written ||= !stopped;
       } catch (error) {
         stopped ??= `The undo record could not be stored: ${describeError(error)}`;

@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
+import { describeError } from '../model/errors.js';
 import { STORE_PREFIXES } from '../model/names.js';
+import type { Status } from '../model/report.js';
 import { isBefore, later, MINUTE } from '../model/time.js';
 import { readDocument } from './documents.js';
 import { holderAt, isFreeFor } from './lease.js';
@@ -59,6 +61,14 @@ export async function acquireLock(store: Store, owner: string): Promise<Lock | {
       }
     },
   };
+}
+
+/** Never throws: a damaged lock must not get in the way of a pause or a snooze. */
+export function lockStatus(store: Store): Promise<Status['lock']> {
+  return readHolder(store).then(
+    (holder) => holder && { runId: holder.owner, expiresAt: holder.expiresAt, expired: hasExpired(holder) },
+    (error) => ({ unreadable: describeError(error) }),
+  );
 }
 
 async function readHolder(store: Store): Promise<Holder> {
