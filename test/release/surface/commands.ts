@@ -91,7 +91,7 @@ export async function runCommands(sandbox, cwd: string) {
   await json('history');
   const [columns] = (await run('history --format csv')).stdout.split(/\r?\n/);
   fields.push(...columns.split(',').map((name, index) => `history CSV column ${index + 1}: ${name}`));
-  await json('undo --yes --allow grants-admin', runId);
+  await json('undo --allow grants-admin --yes', runId);
 
   const mend = sandbox.fail({ operation: 'ListAccessEntries', error: 'denied' });
   await json('scan --cluster prod --fail-on never');
