@@ -7,7 +7,7 @@ import { EmailSubscription, SqsSubscription } from 'aws-cdk-lib/aws-sns-subscrip
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { BundledFunction } from './bundled-function.js';
-import { allow } from './permissions.js';
+import { allow, decryptSecrets } from './permissions.js';
 import type { AccessDriftProps } from './props.js';
 import { workQueue } from './queue.js';
 
@@ -68,7 +68,7 @@ export class Alerts extends Construct {
     );
   }
 
-  private postToSlack(secret: ISecret, { logRetention }: AccessDriftProps): IQueue {
+  private postToSlack(secret: ISecret, { slackWebhookKey, logRetention }: AccessDriftProps): IQueue {
     const slack = new BundledFunction(this, 'Slack', {
       bundle: 'slack',
       description: 'access-drift: posts digests and alarms to Slack',
@@ -76,7 +76,7 @@ export class Alerts extends Construct {
       memorySize: 256,
       // Secrets Manager can misread a partial ARN, which is all that a secret imported by name has.
       variables: { SLACK_WEBHOOK_SECRET: secret.secretFullArn ?? secret.secretName },
-      permissions: [],
+      permissions: slackWebhookKey ? [decryptSecrets(slackWebhookKey)] : [],
       logRetention,
     });
     secret.grantRead(slack.role);

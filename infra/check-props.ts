@@ -45,6 +45,9 @@ function* otherFaults(props: AccessDriftProps): Generator<string> {
   if (historyRetention && historyRetention.toDays({ integral: false }) < 1) {
     yield `historyRetention is ${historyRetention.toHumanString()}. It takes a day or more.`;
   }
+  if (props.slackWebhookKey && !props.slackWebhookSecret) {
+    yield 'slackWebhookKey does nothing without slackWebhookSecret. Set that, or leave this out.';
+  }
   if (topic && reportingAccounts)
     yield 'reportingAccounts applies to a new topic. With topic, set its policy yourself.';
 }

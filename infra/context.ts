@@ -42,6 +42,7 @@ const CONTEXT = z
     maxRate: z.coerce.number(),
     emails: list,
     slackWebhookSecret: text.refine((value) => !value.includes('://'), "Give the secret's name or ARN, not the URL"),
+    slackWebhookKey: arn,
     topic: arn,
     topicKey: arn,
     reportingAccounts: list,

@@ -65,9 +65,11 @@ export class Monitoring extends Construct {
   }
 
   private scanOverdue(hours: number): Alarm {
+    // CloudWatch looks back past missing periods for a real value, which would delay the alarm by hours.
+    const usingMetrics = { scans: this.metric('ScansCompleted', 'Sum') };
     return new Alarm(this, 'ScanOverdue', {
       alarmDescription: `access-drift has completed no scan for ${hours} h, so drift may be going unseen. A new stack says this until its first scan. Next: access-drift status --deployed`,
-      metric: this.metric('ScansCompleted', 'Sum'),
+      metric: new MathExpression({ expression: 'FILL(scans, 0)', usingMetrics, label: 'Scans', ...HOURLY }),
       comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
       threshold: 1,
       evaluationPeriods: hours,

@@ -1,5 +1,6 @@
 import type { Stack } from 'aws-cdk-lib';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { AccessDriftProps } from './props.js';
 
@@ -73,7 +74,14 @@ export function writeAccess(stack: Stack, props: AccessDriftProps): PolicyStatem
 
 export function readDesiredState(stack: Stack, parameter: string): PolicyStatement[] {
   const arn = stack.formatArn({ service: 'ssm', resource: 'parameter', resourceName: parameter.replace(/^\//, '') });
-  return [...allow(['ssm:GetParameter'], [arn]), ...allow(['ssm:GetParameters'], [`${arn}/parts/*`])];
+  // A run reads NAME:VERSION, which IAM may judge with its suffix. No other parameter's name can hold a colon.
+  return [...allow(['ssm:GetParameter'], [arn, `${arn}:*`]), ...allow(['ssm:GetParameters'], [`${arn}/parts/*`])];
+}
+
+/** Only through Secrets Manager, so the key opens nothing but the secrets that the role may read. */
+export function decryptSecrets({ keyArn }: IKey): PolicyStatement {
+  const conditions = { StringLike: { 'kms:ViaService': 'secretsmanager.*.amazonaws.com' } };
+  return new PolicyStatement({ actions: ['kms:Decrypt'], resources: [keyArn], conditions });
 }
 
 /** By key prefix. What a role writes it may also read, as conditional writes require. Nothing may delete. */

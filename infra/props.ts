@@ -45,6 +45,12 @@ export interface AccessDriftProps {
   readonly slackWebhookSecret?: ISecret;
 
   /**
+   * The customer managed key that encrypts `slackWebhookSecret`.
+   * @default the secret is under AWS's own key, which needs no permission
+   */
+  readonly slackWebhookKey?: IKey;
+
+  /**
    * A topic in the same region, of any account, that takes the alerts and alarms.
    * @default a new topic
    */

@@ -33,11 +33,12 @@ export function addStacks(app: App, homeRegion: string | undefined): Stack[] {
 }
 
 function addDetector(stack: Stack, settings: Settings): AccessDrift {
-  const { slackWebhookSecret: secret, topic, topicKey } = settings;
+  const { slackWebhookSecret: secret, slackWebhookKey, topic, topicKey } = settings;
   const importSecret = secret?.startsWith('arn:') ? Secret.fromSecretCompleteArn : Secret.fromSecretNameV2;
   return new AccessDrift(stack, 'AccessDrift', {
     ...settings,
     slackWebhookSecret: secret ? importSecret(stack, 'SlackWebhook', secret) : undefined,
+    slackWebhookKey: slackWebhookKey ? Key.fromKeyArn(stack, 'SlackWebhookKey', slackWebhookKey) : undefined,
     topic: topic ? Topic.fromTopicArn(stack, 'Topic', topic) : undefined,
     topicKey: topicKey ? Key.fromKeyArn(stack, 'TopicKey', topicKey) : undefined,
     permissionsBoundary: boundaryIn(stack, settings),

@@ -1,6 +1,6 @@
-import { Duration } from 'aws-cdk-lib';
+import { Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
-import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
+import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import {
   Choice,
   Condition,
@@ -71,7 +71,7 @@ export class Workflow extends Construct {
     this.stateMachine = new StateMachine(this, 'StateMachine', {
       definitionBody: DefinitionBody.fromChainable(list),
       timeout: Duration.hours(6),
-      logs: { destination: logGroupFor(this, functions.logRetention), level: LogLevel.ERROR },
+      logs: { destination: this.logGroup(functions.logRetention), level: LogLevel.ERROR },
     });
     acknowledge(
       this.stateMachine,
@@ -80,6 +80,14 @@ export class Workflow extends Construct {
     );
     acknowledge(this.stateMachine, 'SF2', 'The steps run in a line, and the execution history times each one.');
     acknowledge(this.stateMachine, 'IAM5', "Log delivery takes no resource, and CDK's invoke grant covers versions.");
+  }
+
+  /** Any other name takes up room in the account's log policy, and once its 5,120 characters are used a deploy fails. */
+  private logGroup(retention = RetentionDays.THREE_MONTHS): LogGroup {
+    // Release 0.1.0 logged to this group. Removing it from the template would delete those logs.
+    logGroupFor(this, retention);
+    const logGroupName = `/aws/vendedlogs/states/${Stack.of(this).stackName}-${this.node.addr.slice(-8)}`;
+    return new LogGroup(this, 'VendedLogs', { logGroupName, retention, removalPolicy: RemovalPolicy.DESTROY });
   }
 
   private step(name: string, lambdaFunction: IFunction, step: string, resultPath?: string): TaskStateBase {

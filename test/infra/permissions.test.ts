@@ -90,6 +90,36 @@ describe('each role', () => {
     expect(limited.allows('list', 'ssm:GetParameters', parameter('access/parts/ab/1'))).toBe(true);
     expect(limited.allows('list', 'ssm:GetParameter', parameter('access-keys'))).toBe(false);
   });
+
+  it.each(['list', 'compare', 'remediate'])('%s reads a version of the parameter', (name) => {
+    const parameter = `arn:aws:ssm:eu-west-1:${ACCOUNT}:parameter/platform/access`;
+    expect(limited.allows(name, 'ssm:GetParameter', `${parameter}:7`)).toBe(true);
+    expect(limited.allows(name, 'ssm:GetParameter', `${parameter}-keys:7`)).toBe(false);
+  });
+});
+
+describe("the Slack secret's key", () => {
+  const slackWebhookKey = `arn:aws:kms:eu-west-1:${ACCOUNT}:key/5d1c7a90-2e44-4b6f-8a13-c09b7e6f2d58`;
+  const onKeys = (template) =>
+    template
+      .statementsOf(template.one('Lambda::Function', 'slack').Role)
+      .filter(({ Action }) => String(Action).includes('kms:'));
+
+  it('may be used through Secrets Manager, and only once it is named', () => {
+    expect(onKeys(limited)).toEqual([]);
+    expect(onKeys(templateOf({ slackWebhookSecret: 'slack', slackWebhookKey }))).toEqual([
+      {
+        Effect: 'Allow',
+        Action: 'kms:Decrypt',
+        Resource: slackWebhookKey,
+        Condition: { StringLike: { 'kms:ViaService': 'secretsmanager.*.amazonaws.com' } },
+      },
+    ]);
+  });
+
+  it('is refused without a secret', () => {
+    expect(() => synthesize({ slackWebhookKey })).toThrow('does nothing without slackWebhookSecret');
+  });
 });
 
 describe('an existing topic', () => {

@@ -35,6 +35,15 @@ it('keeps the logical IDs of what holds state, since a change would replace the 
     'AccessDriftStateF28A3BFA',
     'AccessDriftWorkflowLogs748FB5F7',
     'AccessDriftWorkflowStateMachine1695D361',
+    'AccessDriftWorkflowVendedLogs9D09070B',
+  ]);
+});
+
+it('logs the state machine under the prefix that takes no room in the log policy', () => {
+  const { arn, LogGroupName } = plain.one('Logs::LogGroup', 'Vended');
+  expect(LogGroupName).toMatch(/^\/aws\/vendedlogs\/states\/AccessDrift-\w+$/);
+  expect(plain.one('StepFunctions::StateMachine').LoggingConfiguration.Destinations).toEqual([
+    { CloudWatchLogsLogGroup: { LogGroupArn: arn } },
   ]);
 });
 
@@ -132,7 +141,8 @@ describe('alarms', () => {
   });
 
   it('take silence for a missed scan, after a time that follows the schedule', () => {
-    const alarm = { TreatMissingData: 'breaching', Period: 3600 };
+    const Metrics = [{ Expression: 'FILL(scans, 0)' }, { Id: 'scans', MetricStat: { Period: 3600, Stat: 'Sum' } }];
+    const alarm = { TreatMissingData: 'breaching', ComparisonOperator: 'LessThanThreshold', Threshold: 1, Metrics };
     expect(plain.one('CloudWatch::Alarm', 'ScanOverdue')).toMatchObject({ ...alarm, EvaluationPeriods: 1 });
     expect(full.one('CloudWatch::Alarm', 'ScanOverdue')).toMatchObject({ ...alarm, EvaluationPeriods: 6 });
   });

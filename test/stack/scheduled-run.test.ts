@@ -88,7 +88,7 @@ describe('a stack that may write', () => {
     const published = stack.logs.find((line) => 'ScansCompleted' in line);
     const [{ Namespace, Dimensions }] = published._aws.CloudWatchMetrics;
     expect(published).toMatchObject({ CriticalFindings: 1, HighFindings: 0, TargetsRead: 3, TargetsUnread: 0 });
-    expect(stack.template.one('CloudWatch::Alarm', 'ScanOverdue')).toMatchObject({
+    expect(stack.template.one('CloudWatch::Alarm', 'ScanOverdue').Metrics[1].MetricStat.Metric).toMatchObject({
       Namespace,
       Dimensions: Dimensions.flat().map((Name) => ({ Name, Value: published[Name] })),
     });
