@@ -39,11 +39,13 @@ const SCOPE = z.union([
   z.object({ type: z.literal('cluster') }),
   z.object({ type: z.literal('namespace'), namespaces: names }),
 ]);
+// EC2's parameters have no types, so CloudTrail logs text such as 4711 or true as a number or a boolean.
+const ec2Text = z.union([z.string(), z.number(), z.boolean()]).optional();
 const ON_RULE = z.object({
   ClientVpnEndpointId: z.string(),
   TargetNetworkCidr: z.string(),
-  AccessGroupId: z.string().optional(),
-  Description: z.string().optional(),
+  AccessGroupId: ec2Text,
+  Description: ec2Text,
 });
 
 type Details = Pick<Change, 'subject' | 'write' | 'settings'> & Pick<TargetRef, 'type' | 'name'>;
@@ -98,17 +100,16 @@ function detailsOf({
     case 'AuthorizeClientVpnIngress':
     case 'RevokeClientVpnIngress': {
       const request = ON_RULE.parse(input[`${operation}Request`] ?? input);
+      const { ClientVpnEndpointId: name, AccessGroupId: group } = request;
+      // A long number has lost digits by now. The endpoint is still checked, but no rule is blamed on this call.
+      if (typeof group === 'number' && !Number.isSafeInteger(group))
+        return { type: 'vpn-endpoint', name, subject: name };
       const rule = {
         targetNetworkCidr: normalizeCidr(request.TargetNetworkCidr),
-        accessGroupId: request.AccessGroupId || undefined,
-        description: request.Description,
+        accessGroupId: group?.toString() || undefined,
+        description: request.Description?.toString(),
       };
-      return {
-        type: 'vpn-endpoint',
-        name: request.ClientVpnEndpointId,
-        subject: ruleSubject(rule),
-        write: { operation, rule },
-      };
+      return { type: 'vpn-endpoint', name, subject: ruleSubject(rule), write: { operation, rule } };
     }
     case 'CreateClientVpnEndpoint': {
       const name = /cvpn-endpoint-[0-9a-f]+/.exec(JSON.stringify(responseElements))?.[0];

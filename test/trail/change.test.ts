@@ -59,3 +59,19 @@ it('reads only the principals named, unless the cluster itself changed or they a
   const long = Array.from({ length: 500 }, (_, n) => onEntry('DeleteAccessEntry', `${'path/'.repeat(100)}${n}`));
   expect(scopeOf(...long)).toEqual([cluster]);
 });
+
+const loggedRule = (operation, input) => parseChange(onRule(operation, { TargetNetworkCidr: '10.0.0.0/16', ...input }));
+
+it.each([4711, 0, true])('reads a VPN group or description that was logged as %j', (logged) => {
+  const text = String(logged);
+  expect(loggedRule('Authorize', { AccessGroupId: logged, Description: logged })).toMatchObject({
+    subject: `10.0.0.0/16 ${text}`,
+    write: { rule: { accessGroupId: text, description: text } },
+  });
+  expect(loggedRule('Revoke', { AccessGroupId: logged })?.subject).toBe(`10.0.0.0/16 ${text}`);
+});
+
+it('checks the endpoint, and names no rule, when a group is too long a number to be exact', () => {
+  const change = loggedRule('Authorize', { AccessGroupId: JSON.parse('108234567890123456789') });
+  expect([change?.target.name, change?.subject, change?.write]).toEqual([VPN, VPN, undefined]);
+});
