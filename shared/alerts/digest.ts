@@ -3,13 +3,17 @@ import { sortedSet } from '../model/collections.js';
 import { shortHash } from '../model/hash.js';
 import { SEVERITIES, type Severity, worstOf } from '../model/severity.js';
 import { byUrgency, causesOf, isResolved } from './causes.js';
-import { clip, takeWhileFits } from './fit.js';
+import { clip, jsonBytes, takeWhileFits } from './fit.js';
 import { type Notice, noticeOf } from './notice.js';
 import { describeAccount, type Origin } from './origin.js';
 
 /** SNS takes 262,144 bytes. The rest is left for the attributes, which it counts too. */
 const MAX_DIGEST_BYTES = 240_000;
 const MAX_NOTICE_BYTES = 80_000;
+/** When a digest must be cut, larger alerts are shortened before any alert is left out. */
+const MAX_ALERT_BYTES = 4_000;
+const MAX_DETAIL_BYTES = 2_000;
+const MAX_SHORTENED_TEXT = 1_000;
 /** SNS refuses a subject of 100 characters. */
 const MAX_TITLE = 99;
 
@@ -27,8 +31,11 @@ export interface Digest extends Origin {
   /** Where the uncut digest is stored. */
   fullDigest?: string;
   notices: Notice[];
-  alerts: Alert[];
+  alerts: SentAlert[];
 }
+
+/** `shortened`: some of its details are only in the full digest. */
+type SentAlert = Alert & { shortened?: true };
 
 export function buildDigest(origin: Origin, { alerts, runId }: { alerts: Alert[]; runId: string }): Digest {
   const notices = causesOf(alerts).map((cause) => noticeOf(cause, origin));
@@ -49,8 +56,29 @@ export function buildDigest(origin: Origin, { alerts, runId }: { alerts: Alert[]
 /** Keeps the worst of each list, so that the digest fits in an SNS message. */
 export function cutDigest(digest: Digest): Digest {
   const notices = takeWhileFits(digest.notices, MAX_NOTICE_BYTES);
-  const room = MAX_DIGEST_BYTES - Buffer.byteLength(JSON.stringify({ ...digest, notices, alerts: [] }));
-  return { ...digest, notices, alerts: takeWhileFits(digest.alerts, room) };
+  const room = MAX_DIGEST_BYTES - jsonBytes({ ...digest, notices, alerts: [] });
+  const allFit = takeWhileFits(digest.alerts, room).length === digest.alerts.length;
+  return { ...digest, notices, alerts: allFit ? digest.alerts : takeWhileFits(digest.alerts.map(shorten), room) };
+}
+
+/** An effect or a declaration is kept whole or left out, since a part of either would mislead a program. */
+function shorten(alert: Alert): SentAlert {
+  if (jsonBytes(alert) <= MAX_ALERT_BYTES) return alert;
+  const short = (text: string) => clip(text, MAX_SHORTENED_TEXT);
+  if (!('finding' in alert)) return { ...alert, message: short(alert.message), shortened: true };
+  const { finding, enforcement } = alert;
+  const { summary, effects, declaration = {} } = finding;
+  return {
+    ...alert,
+    finding: {
+      ...finding,
+      summary: short(summary),
+      effects: takeWhileFits(effects, MAX_DETAIL_BYTES),
+      ...(jsonBytes(declaration) > MAX_DETAIL_BYTES && { declaration: undefined }),
+    },
+    enforcement: 'reason' in enforcement ? { ...enforcement, reason: short(enforcement.reason) } : enforcement,
+    shortened: true,
+  };
 }
 
 function tally(notices: Notice[]): string {

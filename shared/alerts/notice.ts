@@ -1,6 +1,6 @@
 import type { Alert, Enforcement, FindingAlert, RunAlert, TargetAlert } from '../model/alert.js';
 import { groupBy } from '../model/collections.js';
-import { describeEffect } from '../model/effect.js';
+import { summarizeEffects } from '../model/effect-summary.js';
 import type { Actor } from '../model/finding.js';
 import { shortPrincipal } from '../model/principal.js';
 import type { Severity } from '../model/severity.js';
@@ -61,7 +61,7 @@ function aboutFinding(cause: Cause<FindingAlert>, origin: Origin): Draft {
   const where = describeTargets(targets);
   const isOver = isResolved(first) || first.event === 'came-and-went';
   const actors = findings.flatMap(({ actor }) => actor ?? []);
-  const effects = findings.flatMap((finding) => finding.effects).map((effect) => describeEffect(effect, name));
+  const effects = findings.flatMap((finding) => summarizeEffects(finding.effects, name)).map(({ text }) => text);
 
   return {
     headline: `${subject === target ? where : `${name(subject)} on ${where}`}: ${summary}`,

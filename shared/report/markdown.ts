@@ -1,5 +1,6 @@
 import { groupBy } from '../model/collections.js';
-import { describeEffect, type Effect } from '../model/effect.js';
+import type { Effect } from '../model/effect.js';
+import { summarizeEffects } from '../model/effect-summary.js';
 import type { Finding } from '../model/finding.js';
 import type { Action } from '../model/plan.js';
 import type { Report } from '../model/report.js';
@@ -153,10 +154,10 @@ function listItem(text: string, details: readonly string[]): string {
 }
 
 function effectLines(effects: readonly Effect[], account: string): string[] {
-  const lines = effects.slice(0, MOST_EFFECTS).map((effect) => {
-    const text = describeEffect(effect, (arn) => wording.namePrincipal(arn, account));
-    return `${effect.change === 'gains' ? '➕' : '➖'} ${inline(text)}`;
-  });
-  const left = effects.length - lines.length;
+  const all = summarizeEffects(effects, (arn) => wording.namePrincipal(arn, account));
+  const lines = all
+    .slice(0, MOST_EFFECTS)
+    .map(({ change, text }) => `${change === 'gains' ? '➕' : '➖'} ${inline(text)}`);
+  const left = all.length - lines.length;
   return left > 0 ? [...lines, `and ${left} more gains and losses`] : lines;
 }

@@ -1,4 +1,5 @@
-import { describeEffect, type Effect } from '../model/effect.js';
+import type { Effect } from '../model/effect.js';
+import { summarizeEffects } from '../model/effect-summary.js';
 import type { Finding } from '../model/finding.js';
 import { describeTarget, type Target, targetKey } from '../model/target.js';
 import { byTarget, gapsOf } from './outline.js';
@@ -24,10 +25,9 @@ export function gapBlock({ row }: Terminal, targets: readonly Target[]): string[
 }
 
 export function effectRows({ row }: Terminal, effects: readonly Effect[], account: string): string[] {
-  return effects.map((effect) => {
-    const text = describeEffect(effect, (arn) => namePrincipal(arn, account));
-    return row(TEXT_COLUMN, undefined, effect.change === 'gains' ? ['caution', `+ ${text}`] : ['low', `- ${text}`]);
-  });
+  return summarizeEffects(effects, (arn) => namePrincipal(arn, account)).map(({ change, text }) =>
+    row(TEXT_COLUMN, undefined, change === 'gains' ? ['caution', `+ ${text}`] : ['low', `- ${text}`]),
+  );
 }
 
 /** One block for each target. `more` adds lines under a finding's summary. */

@@ -3,7 +3,7 @@ import { toHtml } from 'hast-util-to-html';
 import { h } from 'hastscript';
 import type { Comparison } from '../../model/comparison.js';
 import type { PinnedState } from '../../model/desired.js';
-import { describeEffect } from '../../model/effect.js';
+import { summarizeEffects } from '../../model/effect-summary.js';
 import type { Finding } from '../../model/finding.js';
 import type { Inventory } from '../../model/inventory.js';
 import type { Report } from '../../model/report.js';
@@ -57,10 +57,7 @@ function findingRow(finding: Finding, account: string) {
     label: subject === finding.target ? undefined : nameSubject(finding, account),
     subject,
     summary,
-    effects: effects.map((effect) => ({
-      change: effect.change,
-      text: describeEffect(effect, (arn) => namePrincipal(arn, account)),
-    })),
+    effects: summarizeEffects(effects, (arn) => namePrincipal(arn, account)),
     remarks: [actor && describeActor(actor), managedBy && `Managed by ${managedBy}: repair it there.`].filter(Boolean),
   };
 }
