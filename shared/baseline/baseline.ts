@@ -2,10 +2,11 @@ import { compare } from '../compare/compare.js';
 import { indexIam } from '../compare/iam.js';
 import { type ReviewNote, reviewLines, writeDraft } from '../desired/draft.js';
 import { parseDesiredState } from '../desired/parse.js';
+import { groupBy } from '../model/collections.js';
 import type { Comparison } from '../model/comparison.js';
 import { UserError } from '../model/errors.js';
 import type { Inventory } from '../model/inventory.js';
-import { describeTarget, type Target } from '../model/target.js';
+import { describeTarget, TARGET_TYPES, type Target } from '../model/target.js';
 import { foldBlocks } from './fold.js';
 import { type Survey, surveyCluster, surveyEndpoint } from './survey.js';
 
@@ -27,9 +28,14 @@ const HEADING = [
 const NOTHING_ALLOWED = `{ version: 1, regions: all,
   clusters: [{ name: "*", accessEntries: [] }], vpnEndpoints: [{ id: "*", authorizationRules: [] }] }`;
 
+const DENIAL = /\b(AccessDenied(Exception)?|UnauthorizedOperation):/;
+
 /** The same live access always gives the same text. */
 export function baselineOf(inventory: Inventory, regions: string[] | 'all'): Baseline {
-  const comparison = compareWithNothing(inventory);
+  const denied = regions === 'all' ? deniedRegions(inventory) : [];
+  const isKept = (region: string) => !denied.includes(region);
+  const unlisted = inventory.unlisted.filter(({ region }) => isKept(region));
+  const comparison = compareWithNothing({ ...inventory, unlisted });
   const context = { account: inventory.account, partition: inventory.partition, iam: indexIam(inventory) };
   const surveys = [
     ...comparison.clusters.map((cluster) => surveyCluster(cluster, context)),
@@ -41,15 +47,42 @@ export function baselineOf(inventory: Inventory, regions: string[] | 'all'): Bas
     throw new UserError(['No cluster or VPN endpoint could be read:', ...reviewLines(reasons)].join('\n  '));
   }
 
-  const general = [...gapsOf(comparison, inventory), ...surveys.flatMap((survey) => survey.leftOut)];
+  const general = [
+    ...noteOnDenied(denied),
+    ...gapsOf(comparison, inventory),
+    ...surveys.flatMap((survey) => survey.leftOut),
+  ];
   const blocks = foldBlocks(surveys, comparison.targets);
+  const settings = {
+    account: inventory.account,
+    regions: denied.length > 0 ? inventory.regions.filter(isKept) : regions,
+  };
   return {
-    text: writeDraft({ heading: HEADING, review: general, settings: { account: inventory.account, regions }, blocks }),
+    text: writeDraft({ heading: HEADING, review: general, settings, blocks }),
     review: reviewLines([...surveys.flatMap(notesOnItems), ...general]),
     clusters: comparison.clusters.length,
     endpoints: comparison.endpoints.length,
-    unread: unread.length,
+    unread: unread.length + denied.length,
   };
+}
+
+/**
+ * Regions where AWS denies every listing, as it does under a service control policy. Any other failure may pass, so its
+ * region stays. If all regions are denied, the credentials are at fault and none is singled out.
+ */
+function deniedRegions({ regions, unlisted }: Inventory): string[] {
+  const denials = groupBy(
+    unlisted.filter(({ failure }) => DENIAL.test(failure.reason)),
+    ({ region }) => region,
+  );
+  const denied = regions.filter((region) => denials.get(region)?.length === Object.keys(TARGET_TYPES).length);
+  return denied.length < regions.length ? denied : [];
+}
+
+function noteOnDenied(regions: string[]): ReviewNote[] {
+  const message =
+    'Left out of regions, so no scan looks there: AWS denied access, as it does under a service control policy. Add a region once it is allowed or newly enabled.';
+  return regions.length > 0 ? [{ subject: regions.join(', '), message }] : [];
 }
 
 /** Against a state that allows nothing, the engine itself says which entries are AWS's own and which are dead. */

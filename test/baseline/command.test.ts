@@ -1,8 +1,8 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { demoAccount } from '../../sandbox/demo-account.js';
-import { runCli, workspace } from '../support/cli.js';
+import { CLI, runCli, startProgram, workspace } from '../support/cli.js';
 import { useSandbox } from '../support/sandbox.js';
 
 const sandbox = useSandbox(demoAccount);
@@ -35,4 +35,20 @@ it('exits with 3 and says what it left out when a region is denied', async () =>
   expect(await runCli(['init'], { cwd })).toMatchObject({ code: 3, stdout: expect.stringContaining('incomplete') });
   expect(written(cwd)).toContain('# REVIEW: region us-east-1: Left out.');
   expect(written(cwd)).not.toContain('prod-us');
+});
+
+it('lists the readable regions when a policy denies a whole region, so that a scan is clean', async () => {
+  sandbox.fail({ region: 'us-east-1', error: 'denied' });
+  const cwd = workspace();
+  expect((await runCli(['init'], { cwd })).code).toBe(3);
+  expect(written(cwd)).toMatch(/^# REVIEW: us-east-1: Left out of regions.*^regions: \[.*eu-west-1/ms);
+  expect((await runCli(['scan'], { cwd })).code).toBe(0);
+});
+
+it.each([{ 'access.yaml': 'mine' }, {}])('leaves %j as it was when the disk has no room', async (files) => {
+  const cwd = workspace(files);
+  const limited = ['-c', 'ulimit -f 1 && exec "$@"', 'sh', process.execPath, CLI, 'init', '--overwrite'];
+  const result = await startProgram('sh', limited, { cwd }).result;
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('Could not write access.yaml') });
+  expect(Object.fromEntries(readdirSync(cwd).map((name) => [name, written(cwd)]))).toEqual(files);
 });
