@@ -1,7 +1,10 @@
 // Writes the documents that `init` and `import` make, with what a person should look at as comments.
 import { Document, isMap, isScalar, isSeq, Scalar, visit } from 'yaml';
 import { groupBy } from '../model/collections.js';
+import { describeError, UserError } from '../model/errors.js';
 import { count, printable } from '../model/text.js';
+import { parseDesiredState } from './parse.js';
+import { MAX_YAML_BYTES, megabytes } from './source-file.js';
 
 export type Declaration = Record<string, unknown>;
 
@@ -55,7 +58,26 @@ export function reviewLines(notes: readonly ReviewNote[]): string[] {
   });
 }
 
-export function writeDraft({ heading, review, settings, blocks }: Draft): string {
+/** Throws rather than give a document that `validate` would refuse. */
+export function writeDraft(draft: Draft): string {
+  const text = layOut(documentOf(draft));
+  const refuse = (reason: string) =>
+    new UserError(
+      `Nothing was written, since validate would refuse the result. ${reason}\nIf it is too large, make several files: run init with fewer regions, or import a part of the input at a time with --partial.`,
+    );
+  if (Buffer.byteLength(text) > MAX_YAML_BYTES) {
+    throw refuse(`It is larger than the limit of ${megabytes(MAX_YAML_BYTES)}.`);
+  }
+  const otherFiles = draft.settings.regions ? [] : [{ name: 'settings', text: 'regions: all' }];
+  try {
+    parseDesiredState([{ name: 'result', text }, ...otherFiles]);
+  } catch (error) {
+    throw refuse(describeError(error));
+  }
+  return text;
+}
+
+function documentOf({ heading, review, settings, blocks }: Draft): Document {
   const options = { aliasDuplicateObjects: false, compat: 'yaml-1.1' };
   const document = new Document({ version: 1, ...settings }, options);
   const notes = reviewLines(review).map((line) => `REVIEW: ${line}`);
@@ -80,7 +102,7 @@ export function writeDraft({ heading, review, settings, blocks }: Draft): string
     });
     document.set(Object.assign(new Scalar(keys.list), { spaceBefore: true }), document.createNode(nodes));
   }
-  return layOut(document);
+  return document;
 }
 
 const oneOrList = (items: string[]) => (items.length > 1 ? items : items[0]);

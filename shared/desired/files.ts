@@ -8,7 +8,7 @@ import type { DesiredSource } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import { shortHash } from '../model/hash.js';
 import { parseDesiredState } from './parse.js';
-import { MAX_YAML_BYTES, megabytes, type SourceFile } from './source-file.js';
+import { checkTotalSize, MAX_YAML_BYTES, megabytes, type SourceFile } from './source-file.js';
 
 export type { SourceFile };
 
@@ -24,8 +24,15 @@ export async function readTextFile(path: string, maxBytes = MAX_YAML_BYTES): Pro
   return legacyHookDecode(bytes, 'utf-8');
 }
 
-/** A directory stands for every YAML and JSON file below it, hidden ones aside. */
+/** For `validate` and `publish`, which refuse more than the stack could read. */
 export async function readSourceFiles(paths: readonly string[]): Promise<SourceFile[]> {
+  const files = await readDocuments(paths);
+  checkTotalSize(files);
+  return files;
+}
+
+/** A directory stands for every YAML and JSON file below it, hidden ones aside. */
+async function readDocuments(paths: readonly string[]): Promise<SourceFile[]> {
   const names = (await Promise.all(paths.map(listDocuments))).flat();
   const files: SourceFile[] = [];
   for (const name of new Map(names.map((name) => [resolve(name), name])).values()) {
@@ -37,14 +44,14 @@ export async function readSourceFiles(paths: readonly string[]): Promise<SourceF
 export function fileSource(paths: readonly string[]): DesiredSource {
   return {
     async read(pinned) {
-      const files = await readSourceFiles(paths);
+      const files = await readDocuments(paths);
       const version = versionOf(files);
       if (pinned !== undefined && pinned !== version) {
         throw new UserError(`${paths.join(', ')} changed during the run. Run it again.`);
       }
       return { state: parseDesiredState(files), revision: { version } };
     },
-    currentVersion: async () => versionOf(await readSourceFiles(paths)),
+    currentVersion: async () => versionOf(await readDocuments(paths)),
   };
 }
 

@@ -1,13 +1,11 @@
 // How a desired state is stored in SSM. Base64 keeps {{SessionName}}, which SSM refuses, out of every value.
 import { gunzipSync, gzipSync } from 'node:zlib';
 import * as z from 'zod';
-import { UserError } from '../model/errors.js';
 import { shortHash } from '../model/hash.js';
-import { MEGABYTE, megabytes, type SourceFile } from './source-file.js';
+import { checkTotalSize, MAX_TOTAL_BYTES, type SourceFile } from './source-file.js';
 
 /** What a standard parameter holds. */
 export const MAX_VALUE_BYTES = 4096;
-const MAX_UNPACKED_BYTES = 64 * MEGABYTE;
 const FORMAT = 'access-drift-manifest';
 
 const manifestSchema = z.object({
@@ -48,17 +46,14 @@ export function readManifest(value: string): Manifest | undefined {
 export const claimsToBeManifest = (value: string) => value.startsWith(`{"format":"${FORMAT}"`);
 
 export function pack(files: readonly SourceFile[]): string {
-  const json = JSON.stringify(files);
-  if (Buffer.byteLength(json) > MAX_UNPACKED_BYTES) {
-    throw new UserError(`Together, these files are larger than the limit of ${megabytes(MAX_UNPACKED_BYTES)}.`);
-  }
-  return gzipSync(json, { level: 9 }).toString('base64');
+  checkTotalSize(files);
+  return gzipSync(JSON.stringify(files), { level: 9 }).toString('base64');
 }
 
 /** Undefined unless `packed` holds exactly the files that `sha256` names. */
 export function unpack(packed: string, sha256: string): SourceFile[] | undefined {
   try {
-    const json = gunzipSync(Buffer.from(packed, 'base64'), { maxOutputLength: MAX_UNPACKED_BYTES }).toString();
+    const json = gunzipSync(Buffer.from(packed, 'base64'), { maxOutputLength: MAX_TOTAL_BYTES }).toString();
     const files = filesSchema.parse(JSON.parse(json));
     return hashOf(files) === sha256 ? files : undefined;
   } catch {

@@ -14,11 +14,18 @@ export interface Fault {
 
 export const MEGABYTE = 1024 * 1024;
 export const MAX_YAML_BYTES = 16 * MEGABYTE;
+/** Of all the files of a published desired state, packed as JSON. */
+export const MAX_TOTAL_BYTES = 64 * MEGABYTE;
 const MAX_SHOWN_FAULTS = 100;
 const MAX_QUOTED_LENGTH = 200;
 
 export function megabytes(bytes: number): string {
   return `${bytes / MEGABYTE} MB`;
+}
+
+export function checkTotalSize(files: readonly SourceFile[]): void {
+  if (Buffer.byteLength(JSON.stringify(files)) <= MAX_TOTAL_BYTES) return;
+  throw new UserError(`Together, these files are larger than the limit of ${megabytes(MAX_TOTAL_BYTES)}.`);
 }
 
 export function quote(value: string): string {

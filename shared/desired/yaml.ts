@@ -10,8 +10,8 @@ export interface YamlDocument {
   lineOf(path: Path): number;
 }
 
-/** The library needs some hundreds of bytes for each. An entry with one policy has about 35. */
-const MAX_TOKENS = 2_000_000;
+/** The library needs some hundreds of bytes for each. An entry with a group and a policy on a namespace has 59. */
+const MAX_TOKENS = 3_000_000;
 const MAX_DEPTH = 50;
 
 /** Reads YAML, and so JSON. Empty documents, and those whose meaning is in doubt, are left out. */
