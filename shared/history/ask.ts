@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { sortedSet } from '../model/collections.js';
 import { UserError } from '../model/errors.js';
-import { isGlob, matchesGlob } from '../model/glob.js';
+import { selectsAllOf, unmatchedPattern } from '../model/glob.js';
 import { isKnownAs } from '../model/known-as.js';
 import { isFullScope } from '../model/scope.js';
 import { type Scope, type TargetRef, targetKey } from '../model/target.js';
@@ -114,8 +114,7 @@ function covers(read: Read, question: Question): boolean {
   const { scope } = read.view;
   if (!isScheduled(read)) return false;
   if (isFullScope(scope)) return true;
-  const hasAll = (sought: string[] = [], asked: string[] = []) =>
-    asked.every((item) => (isGlob(item) ? sought.includes(item) : matchesGlob(item, sought)));
+  const hasAll = (sought: string[] = [], asked: string[] = []) => selectsAllOf(sought, asked);
   const hasRegions = !scope.regions?.length || (!!question.regions && hasAll(scope.regions, question.regions));
   if (!scope.clusters?.length && !scope.endpoints?.length) return hasRegions;
   const isNamed = !!(question.clusters || question.endpoints);
@@ -154,11 +153,12 @@ function checkFiltersMatch(question: Question, regions: string[], targets: Targe
       `The region ${region} was not read around then, only ${regions.join(', ')}. Check its spelling.`,
     );
   }
-  for (const [filter, noun] of [
-    ['clusters', 'cluster'],
-    ['endpoints', 'VPN endpoint'],
+  for (const [type, noun, patterns = []] of [
+    ['cluster', 'cluster', question.clusters],
+    ['vpn-endpoint', 'VPN endpoint', question.endpoints],
   ] as const) {
-    const unmatched = question[filter]?.find((name) => !targets.some((item) => isInScope(item, { [filter]: [name] })));
+    const names = targets.flatMap((target) => (target.type === type ? target.name : []));
+    const unmatched = unmatchedPattern(names, patterns);
     if (unmatched) {
       throw new UserError(
         `The scans of ${(question.regions ?? regions).join(', ')} around then found no ${noun} that matches ${unmatched}. Check its spelling, or use --since to search a longer time.`,

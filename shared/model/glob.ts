@@ -1,14 +1,57 @@
+// The one rule for patterns: `*` matches anything, `/` included, and a leading `!` excludes. A list selects what any
+// inclusion matches and no exclusion does. A list of exclusions alone selects everything else.
 import { isMatch, matcher } from 'matcher';
 
-/** `*` matches anything, `/` included, and a leading `!` excludes. Cluster names are case-sensitive, so this is too. */
+/** Cluster names are case-sensitive. */
+const OPTIONS = { caseSensitive: true };
+
+/** The library takes a backslash for an escape, but here it is part of a name, as in the group `CORP\staff`. */
+const escaped = (pattern: string) => pattern.replaceAll('\\', '\\\\');
+
+const isExclusion = (pattern: string) => pattern.startsWith('!');
+
 export function matchesGlob(text: string, patterns: string | readonly string[]): boolean {
-  return isMatch(text, patterns, { caseSensitive: true });
+  return isMatch(text, [patterns].flat().map(escaped), OPTIONS);
 }
 
 export function filterByGlob(texts: readonly string[], pattern: string): string[] {
-  return matcher(texts, pattern, { caseSensitive: true });
+  return matcher(texts, escaped(pattern), OPTIONS);
 }
 
 export function isGlob(pattern: string): boolean {
-  return pattern.includes('*') || pattern.startsWith('!');
+  return pattern.includes('*') || isExclusion(pattern);
+}
+
+/** For a thing with several names: one must be included, and none may be excluded. */
+export function matchesByAnyName(names: readonly string[], patterns: readonly string[]): boolean {
+  const { included, excluded } = split(patterns);
+  return names.some((name) => matchesGlob(name, included)) && !names.some((name) => matchesGlob(name, excluded));
+}
+
+/** Whether `outer` is sure to select every name that `inner` does. */
+export function selectsAllOf(outer: readonly string[], inner: readonly string[]): boolean {
+  const [wide, narrow] = [split(outer), split(inner)];
+  const excludesNoMore = wide.excluded.every((pattern) => matchesGlob(pattern, narrow.excluded));
+  return narrow.included
+    .filter((pattern) => !matchesGlob(pattern, narrow.excluded))
+    .every((pattern) =>
+      isGlob(pattern) ? excludesNoMore && matchesGlob(pattern, wide.included) : matchesGlob(pattern, outer),
+    );
+}
+
+/** The part of a list that is to blame if it looks mistyped, given the names that the list selected. */
+export function unmatchedPattern(selected: readonly string[], patterns: readonly string[]): string | undefined {
+  const { included, excluded } = split(patterns);
+  const exclusions = patterns.filter(isExclusion);
+  if (selected.length === 0 && exclusions.length > 0) return patterns.join(' ');
+  const unmatched = included.find(
+    (pattern) => !matchesGlob(pattern, excluded) && filterByGlob(selected, pattern).length === 0,
+  );
+  return unmatched && [unmatched, ...exclusions].join(' ');
+}
+
+function split(patterns: readonly string[]): { included: string[]; excluded: string[] } {
+  const included = patterns.filter((pattern) => !isExclusion(pattern));
+  const excluded = patterns.filter(isExclusion).map((pattern) => pattern.slice(1));
+  return { included: included.length === 0 && excluded.length > 0 ? ['*'] : included, excluded };
 }

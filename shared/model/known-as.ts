@@ -1,17 +1,18 @@
-import { matchesGlob } from './glob.js';
+import { matchesByAnyName } from './glob.js';
 import { parsePrincipalArn, permissionSetOf } from './principal.js';
 
 export type Grantee = { principalArn: string } | { accessGroupId?: string; groupName?: string };
 
-/** Whether any of these names or globs means this principal or VPN group, by any name that people know it by. */
+/** Whether these names or globs select this principal or VPN group, by any name that people know it by. */
 export function isKnownAs(grantee: Grantee, wanted: string[]): boolean {
   // IAM's names are unique whatever their letter case.
   const patterns = wanted.map((pattern) => roleOfSession(pattern).toLowerCase());
-  return namesOf(grantee).some((name) => name !== undefined && matchesGlob(name.toLowerCase(), patterns));
+  const names = namesOf(grantee).flatMap((name) => name?.toLowerCase() ?? []);
+  return matchesByAnyName(names, patterns);
 }
 
 function namesOf(grantee: Grantee): (string | undefined)[] {
-  if (!('principalArn' in grantee)) return [grantee.accessGroupId, grantee.groupName];
+  if (!('principalArn' in grantee)) return [grantee.accessGroupId ?? '*', grantee.groupName];
   const arn = grantee.principalArn;
   const principal = parsePrincipalArn(arn);
   if (!principal) return [arn];
@@ -22,5 +23,5 @@ function namesOf(grantee: Grantee): (string | undefined)[] {
 
 /** CloudTrail and audit logs show a session's ARN, which has no path. */
 function roleOfSession(arn: string): string {
-  return arn.replace(/^arn:([^:]+):sts::(\d+):assumed-role\/([^/]+)\/.*$/, 'arn:$1:iam::$2:role/$3');
+  return arn.replace(/^(!?arn:[^:]+):sts::(\d+):assumed-role\/([^/]+)\/.*$/, '$1:iam::$2:role/$3');
 }
