@@ -1,6 +1,8 @@
 import { isFullScope } from '../shared/model/scope.js';
 import { enforceTargets } from '../shared/run/enforce-targets.js';
 import { examine, recordScan } from '../shared/run/scan.js';
+import { checkStoreAccount } from '../shared/run/store-account.js';
+import { asUnusable } from '../shared/store/documents.js';
 import { lookUpTrail } from '../shared/trail/lookup.js';
 import { trailOf } from '../shared/trail/trail.js';
 import { readChanges } from './support/changes.js';
@@ -14,18 +16,21 @@ import { logger } from './support/telemetry.js';
 /** Compares a run's inventory with the desired state that it pinned, records the news, and names what to enforce. */
 export const handler = lambdaHandler(COMPARE_STEP, ({ state }, lambda) =>
   withRunContext(lambda, state.runId, async (context) => {
+    await checkStoreAccount(context);
     const snapshots = snapshotsOf(context);
     const [pinned, inventory] = await Promise.all([context.desired.read(state.version), snapshots.inventory.read()]);
     const { changesKey } = state;
     context.trail = changesKey ? trailOf(await readChanges(context.store, changesKey)) : lookUpTrail(context.aws);
     const scan = await examine(context, pinned, inventory);
-    await recordScan(context, scan);
+    const damage = await recordScan(context, scan).catch(asUnusable);
 
     const { comparison } = scan;
     const isFull = isFullScope(inventory.scope);
+    if (isFull) addScanMetrics(comparison);
+    // The scan counts, since its alerts are queued. Failing the step sends them and skips the repair.
+    if (damage) throw damage;
     const targets = isFull && context.canEnforce ? enforceTargets(comparison) : [];
     if (targets.length > 0) await snapshots.toEnforce.write({ schemaVersion: 1, targets });
-    if (isFull) addScanMetrics(comparison);
 
     const counts = { findings: comparison.findings.length, targetsToEnforce: targets.length };
     logger.info('Compared', { ...counts, trailFaults: [...context.trail.faults] });

@@ -2,6 +2,7 @@ import { mergeInventories, readShard, remainingShards, type Shard } from '../sha
 import { isFullScope } from '../shared/model/scope.js';
 import type { Scope } from '../shared/model/target.js';
 import { takeInventory } from '../shared/run/scan.js';
+import { asUnusable } from '../shared/store/documents.js';
 import { lambdaHandler } from './support/handler.js';
 import { type StackContext, withRunContext } from './support/run-context.js';
 import { snapshotsOf } from './support/snapshots.js';
@@ -22,7 +23,9 @@ export const handler = lambdaHandler(LIST_STEP, ({ step, execution, state }, lam
 
 async function start(context: StackContext, execution: string, input: { scope: Scope; changesKey?: string }) {
   const { scope, changesKey } = input;
-  const scanning = isFullScope(scope) ? (await scanTurn(context.store, execution).take())?.execution : execution;
+  const scanning = isFullScope(scope)
+    ? (await scanTurn(context.store, execution).take().catch(withoutTurn(execution)))?.execution
+    : execution;
   if (scanning !== execution) {
     logger.warn('Skipped this scan, since another is still running', { scanning });
     return { next: 'skip', scanning };
@@ -34,7 +37,7 @@ async function start(context: StackContext, execution: string, input: { scope: S
 }
 
 async function readFurther(context: StackContext, execution: string, shard: Shard) {
-  await scanTurn(context.store, execution).extend();
+  await scanTurn(context.store, execution).extend().catch(withoutTurn(execution));
   const snapshots = snapshotsOf(context);
   const part = await readShard(context.aws, await snapshots.inventory.read(), shard, context);
   await snapshots.region(shard.region).write(part);
@@ -46,7 +49,7 @@ async function merge(
   execution: string,
   { results, ...run }: Run & { results: { shard: Shard; error?: Caught }[] },
 ) {
-  await scanTurn(context.store, execution).extend();
+  await scanTurn(context.store, execution).extend().catch(withoutTurn(execution));
   const snapshots = snapshotsOf(context);
   const regions = results.filter(({ error }) => !error).map(({ shard }) => shard.region);
   const parts = await Promise.all(regions.map((region) => snapshots.region(region).read()));
@@ -56,6 +59,14 @@ async function merge(
   // A shard that failed has had its retries, so its targets stay unknown. Every other makes progress: rounds end.
   const shards = remainingShards(inventory).filter(({ region }) => regions.includes(region));
   return carryOn(run, Date.now() - Date.parse(inventory.startedAt) < LONGEST_SCAN_MS ? shards : []);
+}
+
+/** Overlapping scans are only slower, so a damaged turn must not stop them. The bucket expires it within a week. */
+function withoutTurn(execution: string) {
+  return (error: unknown) => {
+    logger.warn('Scanning without a turn', { reason: asUnusable(error).message });
+    return { execution };
+  };
 }
 
 function carryOn(run: Run, shards: Shard[]) {

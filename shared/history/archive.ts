@@ -1,15 +1,14 @@
 import pMap from 'p-map';
 import { sortedSet } from '../model/collections.js';
-import { UserError } from '../model/errors.js';
 import { shortHash } from '../model/hash.js';
 import { STORE_PREFIXES } from '../model/names.js';
 import { type TargetRef, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { readDocument, updateDocument } from '../store/documents.js';
-import type { Store } from '../store/store.js';
+import { requireSameAccount, type Store } from '../store/store.js';
 import { DAY_LOG, type DayLog, type Read, TARGET_MONTH, type TargetMonth } from './documents.js';
 
-const READS = `${STORE_PREFIXES.history}reads/`;
+export const DAY_LOGS = `${STORE_PREFIXES.history}reads/`;
 const ACCESS = `${STORE_PREFIXES.history}access/`;
 
 export const STORE_CALLS = { concurrency: 8 };
@@ -20,7 +19,7 @@ const MOST_DAYS_SEARCHED = 31;
 export const dayOf = (time: string) => time.slice(0, 10);
 export const monthOf = (time: string) => time.slice(0, 7);
 
-const dayKey = (day: string) => `${READS}${day}.json`;
+const dayKey = (day: string) => `${DAY_LOGS}${day}.json`;
 // Hashed, since cluster names may differ by letter case alone and some file systems' names may not.
 const monthKey = (month: string, target: TargetRef) => `${ACCESS}${month}/${shortHash(targetKey(target), 16)}.json`;
 
@@ -29,11 +28,13 @@ export class Archive {
   private readonly logs = new Map<string, DayLog | undefined>();
   private listed?: string[];
 
-  constructor(private readonly store: Store) {}
+  constructor(readonly store: Store) {}
 
   /** The days on which something was read, oldest first. */
   async days(): Promise<string[]> {
-    this.listed ??= (await this.store.list(READS)).flatMap((key) => /\/(\d{4}-\d\d-\d\d)\.json$/.exec(key)?.[1] ?? []);
+    this.listed ??= (await this.store.list(DAY_LOGS)).flatMap(
+      (key) => /\/(\d{4}-\d\d-\d\d)\.json$/.exec(key)?.[1] ?? [],
+    );
     return this.listed;
   }
 
@@ -75,7 +76,7 @@ export class Archive {
     const day = dayOf(times.startedAt);
     const read = { ...times, view: view.id };
     const add = (log: DayLog = { schemaVersion: 1, account, views: [], reads: [] }) => {
-      this.checkAccount(log, account);
+      requireSameAccount(this.store, log.account, account);
       const isRepeat = log.reads.some(
         (other) => other.runId === read.runId && other.startedAt === read.startedAt && other.view === read.view,
       );
@@ -88,13 +89,6 @@ export class Archive {
     };
     this.logs.set(day, await updateDocument(this.store, dayKey(day), add, DAY_LOG));
     this.listed = sortedSet([...(await this.days()), day]);
-  }
-
-  checkAccount(log: DayLog | undefined, account: string): void {
-    if (!log || log.account === account) return;
-    throw new UserError(
-      `${this.store.location} holds the history of account ${log.account}, not ${account}. Give each account its own --state.`,
-    );
   }
 
   /** Tells which targets have a checkpoint in this month, for one call. */

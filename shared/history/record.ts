@@ -6,7 +6,7 @@ import { shortHash } from '../model/hash.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
 import { refOf, type TargetRef } from '../model/target.js';
 import { latest } from '../model/time.js';
-import type { Store } from '../store/store.js';
+import { requireSameAccount, type Store } from '../store/store.js';
 import { Archive, dayOf, monthOf, STORE_CALLS } from './archive.js';
 import { attribute } from './attribute.js';
 import type { ActorOf } from './authors.js';
@@ -75,7 +75,7 @@ async function storedStates(archive: Archive, { account, startedAt }: Inventory)
   const day = days.findLast((other) => other <= dayOf(startedAt)) ?? days[0];
   // If that log is damaged, this read is still worth keeping.
   const log = day === undefined ? undefined : await archive.log(day).catch(() => undefined);
-  archive.checkAccount(log, account);
+  requireSameAccount(archive.store, log?.account, account);
   const reads = day && log && monthOf(day) === monthOf(startedAt) ? await archive.readsOn([day]) : [];
   const hasCheckpoint = await archive.checkpointsIn(monthOf(startedAt));
   return (target: TargetRef, state: string) => {

@@ -12,7 +12,7 @@ export interface Controls {
 }
 
 const KEY = `${STORE_PREFIXES.controls}controls.json`;
-const NO_CONTROLS: Controls = { schemaVersion: 1, snoozes: [] };
+export const NO_CONTROLS: Controls = { schemaVersion: 1, snoozes: [] };
 
 const timed = z.object({ until: z.iso.datetime({ offset: true }) });
 const SHAPE = z.object({ snoozes: z.array(timed), pause: timed.optional() });

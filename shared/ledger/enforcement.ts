@@ -7,12 +7,13 @@ import type { Observation } from './observation.js';
 
 /** Foretells what unattended runs will do. Guards that need a plan show only once a run has been held by them. */
 export function enforcementOf(observation: Observation): (open: OpenFinding) => Enforcement {
-  const { comparison, pinned, controls, canEnforce, now } = observation;
+  const { comparison, pinned, controls, canEnforce, damage, now } = observation;
   const diffs = new Map([...comparison.clusters, ...comparison.endpoints].map((diff) => [targetKey(diff.live), diff]));
 
   return ({ finding, firstSeenAt, blocked }) => {
     const diff = diffs.get(targetKey(targetOf(finding)));
     if (!canEnforce || !finding.repairable || diff?.mode !== 'enforce') return { state: 'off' };
+    if (damage) return { state: 'blocked', reason: 'The stored state must be mended first.', guards: [] };
     if (blocked) return blocked;
     if (finding.managedBy && !diff.allow.includes('managed-elsewhere')) {
       return { state: 'blocked', reason: `It is managed by ${finding.managedBy}.`, guards: ['managed-elsewhere'] };

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { Alert, Enforcement } from '../model/alert.js';
 import type { Finding } from '../model/finding.js';
@@ -6,7 +7,14 @@ import type { Status } from '../model/report.js';
 import type { Rule } from '../model/rule.js';
 import { SEVERITIES, type Severity } from '../model/severity.js';
 import type { Target } from '../model/target.js';
-import { readDocument, updateDocument } from '../store/documents.js';
+import {
+  asUnusable,
+  DamagedDocument,
+  ignoreUnusable,
+  readDocument,
+  type UnusableDocument,
+  updateDocument,
+} from '../store/documents.js';
 import type { Store } from '../store/store.js';
 
 export interface OpenFinding {
@@ -63,6 +71,8 @@ export interface Settings {
 /** What runs have seen and said. One document, so that a change and its alert are stored in the same write. */
 export interface Ledger extends Pick<Status, 'lastScan' | 'lastFailure'> {
   schemaVersion: 1;
+  /** Left out by 0.1.0, and until the first scan. */
+  account?: string;
   /** The last scan's, for the runs that bring none. */
   settings: Settings;
   open: OpenFinding[];
@@ -86,6 +96,7 @@ export const EMPTY_LEDGER: Ledger = {
 };
 
 const KEY = `${STORE_PREFIXES.ledger}ledger.json`;
+const STANDBY_KEY = `${STORE_PREFIXES.ledger}standby.json`;
 
 const time = z.iso.datetime({ offset: true });
 const graded = z.object({ id: z.string(), severity: z.enum(SEVERITIES) });
@@ -100,6 +111,9 @@ const finding = graded.extend({
   effects: z.array(z.object({ change: z.string() })),
 });
 const SHAPE = z.object({
+  account: z.string().optional(),
+  lastScan: z.object({ at: time, desiredState: z.object({ version: z.string() }) }).optional(),
+  lastFailure: z.object({ at: time }).optional(),
   settings: z.object({ canEnforce: z.boolean(), minimumSeverity: z.enum(SEVERITIES) }),
   open: z.array(z.object({ finding, firstSeenAt: time, lastReadAt: time })),
   closed: z.array(graded.extend({ closedAt: time })),
@@ -109,10 +123,46 @@ const SHAPE = z.object({
   outbox: z.array(z.object({ alert: graded.extend({ at: time, finding: finding.optional() }) })),
 });
 
+/** Fails if the ledger is damaged. Repairs are planned from this alone. */
 export async function readLedger(store: Store): Promise<Ledger> {
   return (await readDocument<Ledger>(store, KEY, SHAPE)) ?? EMPTY_LEDGER;
 }
 
-export function updateLedger(store: Store, change: (ledger: Ledger) => Ledger): Promise<Ledger> {
-  return updateDocument<Ledger>(store, KEY, (current) => change(current ?? EMPTY_LEDGER), SHAPE);
+export async function readLedgerOrStandby(store: Store): Promise<Ledger> {
+  return readLedger(store).catch(async (error) => {
+    const damage = asUnusable(error);
+    return (await readStandby(store)) ?? Promise.reject(damage);
+  });
+}
+
+/** If the ledger is damaged it is left as it is, and `change` is given the standby and the damage. */
+export async function updateLedger(
+  store: Store,
+  change: (ledger: Ledger, damage?: UnusableDocument) => Ledger,
+): Promise<Ledger> {
+  const update = (key: string, damage?: UnusableDocument) =>
+    updateDocument<Ledger>(store, key, (current) => change(current ?? EMPTY_LEDGER, damage), SHAPE);
+  try {
+    return await update(KEY);
+  } catch (error) {
+    const damage = asUnusable(error);
+    return update(STANDBY_KEY, damage).catch(async (standbyError) => {
+      if (!(standbyError instanceof DamagedDocument)) throw standbyError;
+      // Starting the standby afresh repeats each alert once. Having none would repeat them at every run.
+      await store.put(STANDBY_KEY, JSON.stringify(EMPTY_LEDGER));
+      return update(STANDBY_KEY, damage);
+    });
+  }
+}
+
+/** Undefined unless it is in use. */
+export async function readStandby(store: Store): Promise<Ledger | undefined> {
+  const standby = await readDocument<Ledger>(store, STANDBY_KEY, SHAPE).catch(ignoreUnusable);
+  return isDeepStrictEqual(standby, EMPTY_LEDGER) ? undefined : standby;
+}
+
+/** Empties it, since no role may delete. If a run has added to it since it was `merged`, it stays for the next merge. */
+export async function clearStandby(store: Store, merged: Ledger): Promise<void> {
+  const clear = (current = EMPTY_LEDGER) => (isDeepStrictEqual(current, merged) ? EMPTY_LEDGER : current);
+  await updateDocument<Ledger>(store, STANDBY_KEY, clear, SHAPE);
 }

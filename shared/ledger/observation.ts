@@ -15,6 +15,8 @@ export interface Observation extends Run, Settings {
   comparison: Comparison;
   pinned: PinnedState;
   controls: Controls;
+  /** Why nothing can be repaired: the ledger or the controls cannot be read. */
+  damage?: string;
   /** The IDs of the findings that this run wrote to AWS for, before it made the comparison. */
   written?: ReadonlySet<string>;
   /** For grants that CloudTrail shows and that were gone before the read, what a scan would have found. */

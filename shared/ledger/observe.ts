@@ -46,7 +46,7 @@ function noteScan(ledger: Ledger, observation: Observation): Ledger {
   const at = comparison.startedAt;
   if (!isFullScope(comparison.scope) || isBefore(at, ledger.lastScan?.at)) return ledger;
   const { lastFailure, ...scanned } = { ...ledger, lastScan: { at, runId, desiredState: pinned.revision } };
-  if (!lastFailure || isBefore(at, lastFailure.at)) return { ...scanned, lastFailure };
+  if (!lastFailure || observation.damage || isBefore(at, lastFailure.at)) return { ...scanned, lastFailure };
   return enqueue(scanned, [runAlert('run-recovered', 'A full scan has completed again.', observation)]);
 }
 

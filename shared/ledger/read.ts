@@ -8,7 +8,7 @@ import { byText } from '../model/text.js';
 import { DAY, hasLasted, isBefore } from '../model/time.js';
 import type { Store } from '../store/store.js';
 import { readControls } from './controls.js';
-import { type Ledger, readLedger } from './ledger.js';
+import { type Ledger, readLedger, readLedgerOrStandby } from './ledger.js';
 
 export async function readMemory(store: Store, now: Date): Promise<Memory> {
   const [ledger, { snoozes, pause }] = await Promise.all([readLedger(store), readControls(store, now)]);
@@ -42,7 +42,7 @@ function openRemovals({ open, targets }: Ledger): Memory['openRemovals'] {
 }
 
 export async function readStatus(store: Store, now: Date): Promise<Status> {
-  const [ledger, { snoozes, pause }] = await Promise.all([readLedger(store), readControls(store, now)]);
+  const [ledger, { snoozes, pause }] = await Promise.all([readLedgerOrStandby(store), readControls(store, now)]);
   const findings = ledger.open.map(({ finding, firstSeenAt }) => ({
     ...finding,
     firstSeenAt,

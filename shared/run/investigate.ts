@@ -1,8 +1,8 @@
-import { readStatus } from '../ledger/read.js';
+import { type Ledger, type OpenFinding, readLedgerOrStandby } from '../ledger/ledger.js';
 import type { Finding } from '../model/finding.js';
 import type { Inventory } from '../model/inventory.js';
-import type { Status } from '../model/report.js';
 import { isAtLeast } from '../model/severity.js';
+import { ignoreUnusable } from '../store/documents.js';
 import type { Store } from '../store/store.js';
 import { attribute } from '../trail/attribute.js';
 import type { Change } from '../trail/change.js';
@@ -19,16 +19,16 @@ const LONGEST_LOOK_BACK_MS = 72 * HOUR_MS;
 /** Adds what CloudTrail knows to a scan: who caused each finding, and the grants that came and went before it. */
 export async function investigate(trail: Trail, scan: Scan, store: Store | undefined): Promise<Scan> {
   const { inventory, comparison, pinned } = scan;
-  const status = store && (await readStatus(store, new Date()));
-  const known = new Map(status?.findings.map((finding) => [finding.id, finding]));
+  const ledger = store && (await readLedgerOrStandby(store).catch(ignoreUnusable));
+  const known = new Map(ledger?.open.map((open) => [open.finding.id, open]));
 
-  const grants = status ? await recentGrants(trail, inventory, status) : [];
+  const grants = ledger ? await recentGrants(trail, inventory, ledger) : [];
   const unexplained = comparison.findings.filter((finding) => isWorthAsking(finding, known.get(finding.id)));
   const actors = await attribute(trail, inventory, unexplained);
 
   const findings = comparison.findings.map((finding) => ({
     ...finding,
-    actor: actors.get(finding.id) ?? known.get(finding.id)?.actor,
+    actor: actors.get(finding.id) ?? known.get(finding.id)?.finding.actor,
   }));
   const warnings = [...trail.faults].map((fault) => ({
     message: `CloudTrail could not say who changed what in ${fault}`,
@@ -40,16 +40,16 @@ export async function investigate(trail: Trail, scan: Scan, store: Store | undef
   };
 }
 
-function isWorthAsking(finding: Finding, known: Status['findings'][number] | undefined): boolean {
-  if (!known || !isAtLeast(known.severity, finding.severity)) return true;
-  return !known.actor && Date.now() - Date.parse(known.firstSeenAt) < TRAIL_LAG_MS;
+function isWorthAsking(finding: Finding, known: OpenFinding | undefined): boolean {
+  if (!known || !isAtLeast(known.finding.severity, finding.severity)) return true;
+  return !known.finding.actor && Date.now() - Date.parse(known.firstSeenAt) < TRAIL_LAG_MS;
 }
 
 /** A grant that was gone before the first scan is no news, unless an event started this run for it. */
 async function recentGrants(
   trail: Trail,
   { clusters, endpoints, scope }: Inventory,
-  { lastScan }: Status,
+  { lastScan }: Ledger,
 ): Promise<Change[]> {
   if (!lastScan && !scope.targets) return [];
   const sinceLastScan = scope.targets || !lastScan ? 0 : Date.parse(lastScan.at) - TRAIL_LAG_MS;

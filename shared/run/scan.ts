@@ -7,12 +7,14 @@ import type { Comparison } from '../model/comparison.js';
 import type { PinnedState } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import type { Finding } from '../model/finding.js';
-import { matchesGlob } from '../model/glob.js';
+import { unmatchedPattern } from '../model/glob.js';
 import type { Inventory } from '../model/inventory.js';
 import type { Report } from '../model/report.js';
 import type { Scope } from '../model/target.js';
+import { asUnusable } from '../store/documents.js';
 import type { RunContext } from './context.js';
 import { investigate } from './investigate.js';
+import { checkStoreAccount } from './store-account.js';
 
 export interface Scan {
   pinned: PinnedState;
@@ -25,6 +27,7 @@ export interface Scan {
 /** Reads the desired state and the account, and compares them. It writes nothing. */
 export async function scan(context: RunContext, scope: Scope = {}, pinned?: PinnedState): Promise<Scan> {
   pinned ??= await context.desired.read();
+  await checkStoreAccount(context);
   return examine(context, pinned, await takeInventory(context, pinned, scope));
 }
 
@@ -48,13 +51,16 @@ export async function takeInventory(context: RunContext, { state }: PinnedState,
   return inventory;
 }
 
-/** The ledger goes first, so that a fault in the history costs no alert. */
+/** The ledger goes first, so that a fault in the history costs no alert. A damaged ledger costs no history either. */
 export async function recordScan(context: RunContext, { pinned, inventory, comparison, passing }: Scan): Promise<void> {
   const { store, trail, runId, canEnforce, minimumSeverity } = context;
   if (!store) return;
   const run = { pinned, runId, now: new Date() };
-  await recordComparison(store, { ...run, comparison, passing, canEnforce, minimumSeverity });
+  const damage = await recordComparison(store, { ...run, comparison, passing, canEnforce, minimumSeverity }).catch(
+    asUnusable,
+  );
   await recordHistory(store, { ...run, inventory, actorOf: trail && authorsIn(trail) });
+  if (damage) throw damage;
 }
 
 export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparison'>): Report {
@@ -86,7 +92,10 @@ function checkFiltersMatch(
     ['vpn-endpoint', 'VPN endpoint', scope.endpoints, endpoints],
   ] as const) {
     if (!patterns || unlisted.some((listing) => listing.type === type)) continue;
-    const unmatched = patterns.find((pattern) => !found.some(({ name }) => matchesGlob(name, pattern)));
+    const unmatched = unmatchedPattern(
+      found.map(({ name }) => name),
+      patterns,
+    );
     if (unmatched)
       throw new UserError(
         `No ${noun} in ${regions.join(', ')} matches ${unmatched}. Check its spelling and its region.`,

@@ -12,6 +12,23 @@ const VERSIONED = z.object({ schemaVersion: z.number().int().min(1) });
 
 class WriteConflict extends UserError {}
 
+/** A stored document that this version cannot read. Trying again will not help. */
+export class UnusableDocument extends UserError {}
+
+/** One that no version could read, unlike one that a newer version wrote. */
+export class DamagedDocument extends UnusableDocument {}
+
+/** For `catch`: returns the error if it is an unusable document, and throws any other. */
+export function asUnusable(error: unknown): UnusableDocument {
+  if (error instanceof UnusableDocument) return error;
+  throw error;
+}
+
+/** For `catch`, where a run can do without the document. */
+export function ignoreUnusable(error: unknown): undefined {
+  asUnusable(error);
+}
+
 const RETRY_CONFLICTS = {
   retries: 30,
   minTimeout: 10,
@@ -60,7 +77,7 @@ export function updateDocument<T extends Versioned>(
 
 function parse<T>(body: string, location: string, shape?: z.ZodType): T {
   const damaged = (fault: string) =>
-    new UserError(
+    new DamagedDocument(
       `${location} is damaged (${fault}) and was left as it is. Restore an earlier version, or move it away to start afresh.`,
     );
   let document: unknown;
@@ -72,7 +89,7 @@ function parse<T>(body: string, location: string, shape?: z.ZodType): T {
   const version = VERSIONED.safeParse(document).data?.schemaVersion;
   if (version === undefined) throw damaged('it has no schemaVersion');
   if (version > 1) {
-    throw new UserError(
+    throw new UnusableDocument(
       `${location} was written by a newer access-drift (schemaVersion ${version}) and was left as it is. Upgrade to use it.`,
     );
   }

@@ -1,3 +1,5 @@
+import { UserError } from '../model/errors.js';
+
 export interface StoredText {
   body: string;
   /** Differs whenever the body does. */
@@ -21,4 +23,12 @@ export interface Store {
 
 export function locationOf(store: Store, key: string): string {
   return `${store.location}/${key}`;
+}
+
+/** Finding IDs and target keys name no account, so a second account would overwrite the first one's state. */
+export function requireSameAccount(store: Store, stored: string | undefined, account: string): void {
+  if (stored === undefined || stored === account) return;
+  throw new UserError(
+    `${store.location} holds the state of account ${stored}, but these credentials are for ${account}. Give each account its own --state, or choose another profile.`,
+  );
 }

@@ -1,0 +1,31 @@
+import * as z from 'zod';
+import { DAY_LOGS } from '../history/archive.js';
+import { readLedgerOrStandby } from '../ledger/ledger.js';
+import { STORE_PREFIXES } from '../model/names.js';
+import { ignoreUnusable, readDocument } from '../store/documents.js';
+import { requireSameAccount, type Store } from '../store/store.js';
+import type { RunContext } from './context.js';
+
+/** Enough to get past a damaged document or two. */
+const MOST_DOCUMENTS_TRIED = 5;
+const NAMES_ACCOUNT = z.object({ account: z.string() });
+
+/** Refuses a store that holds another account's state. It writes nothing. */
+export async function checkStoreAccount({ aws, store }: Pick<RunContext, 'aws' | 'store'>): Promise<void> {
+  if (store) requireSameAccount(store, await accountOf(store), (await aws.identity()).account);
+}
+
+/** A ledger from 0.1.0 names no account, but the history and the undo records beside it do. */
+async function accountOf(store: Store): Promise<string | undefined> {
+  const ledger = await readLedgerOrStandby(store).catch(ignoreUnusable);
+  if (ledger?.account) return ledger.account;
+  for (const prefix of [DAY_LOGS, STORE_PREFIXES.undo]) {
+    for (const key of (await store.list(prefix)).slice(-MOST_DOCUMENTS_TRIED).reverse()) {
+      const document = await readDocument<{ schemaVersion: 1; account: string }>(store, key, NAMES_ACCOUNT).catch(
+        ignoreUnusable,
+      );
+      if (document) return document.account;
+    }
+  }
+  return undefined;
+}
