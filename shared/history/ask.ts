@@ -3,8 +3,8 @@ import { sortedSet } from '../model/collections.js';
 import { UserError } from '../model/errors.js';
 import { selectsAllOf, unmatchedPattern } from '../model/glob.js';
 import { isKnownAs } from '../model/known-as.js';
-import { isFullScope } from '../model/scope.js';
-import { type Scope, type TargetRef, targetKey } from '../model/target.js';
+import { includesType, isFullScope, isInScope } from '../model/scope.js';
+import { type Scope, TARGET_TYPES, type TargetRef, type TargetType, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { isBefore, latest } from '../model/time.js';
 import type { Store } from '../store/store.js';
@@ -13,7 +13,7 @@ import { Archive, monthOf, STORE_CALLS } from './archive.js';
 import type { Read } from './documents.js';
 import { INTERVALS_SAMPLED, isScheduled, overlaps, regionGaps, scanGaps, targetGaps } from './gaps.js';
 import { periodsOf } from './periods.js';
-import { isInScope, isWhole, sightingsOf, targetsIn } from './sightings.js';
+import { isWhole, sightingsOf, targetsIn } from './sightings.js';
 import { trackOf } from './track.js';
 
 /** `since` defaults to the start of the record, and `until` to now. */
@@ -60,7 +60,7 @@ export async function askHistory(store: Store, question: Question, now: Date): P
   }
   const found = await pMap(targets, examine, STORE_CALLS);
 
-  const types = ['cluster', 'vpn-endpoint'].filter((type) => isTypeAskedFor(type, question));
+  const types = (Object.keys(TARGET_TYPES) as TargetType[]).filter((type) => includesType(question, type));
   const unlisted = regions
     .filter((region) => question.regions?.includes(region) ?? true)
     .flatMap((region) => regionGaps(region, types, reads, now));
@@ -123,10 +123,6 @@ function covers(read: Read, question: Question): boolean {
   );
 }
 
-function isTypeAskedFor(type: string, { clusters, endpoints }: Question): boolean {
-  return !(clusters || endpoints) || !!(type === 'cluster' ? clusters : endpoints);
-}
-
 /** A rule for all groups admits any group, but would crowd every answer about a role. */
 function isAskedFor({ grant }: Period, { principals, endpoints }: Question): boolean {
   if (!principals || isKnownAs(grant, principals)) return true;
@@ -153,12 +149,9 @@ function checkFiltersMatch(question: Question, regions: string[], targets: Targe
       `The region ${region} was not read around then, only ${regions.join(', ')}. Check its spelling.`,
     );
   }
-  for (const [type, noun, patterns = []] of [
-    ['cluster', 'cluster', question.clusters],
-    ['vpn-endpoint', 'VPN endpoint', question.endpoints],
-  ] as const) {
+  for (const [type, { noun, filter }] of Object.entries(TARGET_TYPES)) {
     const names = targets.flatMap((target) => (target.type === type ? target.name : []));
-    const unmatched = unmatchedPattern(names, patterns);
+    const unmatched = unmatchedPattern(names, question[filter] ?? []);
     if (unmatched) {
       throw new UserError(
         `The scans of ${(question.regions ?? regions).join(', ')} around then found no ${noun} that matches ${unmatched}. Check its spelling, or use --since to search a longer time.`,

@@ -1,5 +1,5 @@
-import { matchesGlob } from '../model/glob.js';
-import { refOf, type Scope, type TargetRef, targetKey } from '../model/target.js';
+import { isInScope } from '../model/scope.js';
+import { refOf, type TargetRef, targetKey } from '../model/target.js';
 import type { Blindness, Read, View } from './documents.js';
 
 /** What one read says about one target: its state, that it was not there, or why it cannot say. */
@@ -7,12 +7,6 @@ export type Sight = { state: string; partial?: boolean } | { absent: true } | Bl
 export type Sighting = Sight & { read: Read };
 
 const indexes = new WeakMap<View, Map<string, Sight>>();
-
-export function isInScope({ type, region, name }: TargetRef, { regions, clusters, endpoints }: Scope): boolean {
-  if (regions?.length && !regions.includes(region)) return false;
-  if (type === 'region' || !(clusters?.length || endpoints?.length)) return true;
-  return matchesGlob(name, (type === 'cluster' ? clusters : endpoints) ?? []);
-}
 
 /** The clusters and endpoints that these reads found. */
 export function targetsIn(reads: Read[]): TargetRef[] {
@@ -41,8 +35,8 @@ function sightOf(target: TargetRef, view: View): Sight | undefined {
   if (found) return found;
 
   const { scope, regions, unlisted } = view;
-  if (scope.targets) return scope.targets.some((named) => targetKey(named) === key) ? { absent: true } : undefined;
   if (!isInScope(target, scope)) return undefined;
+  if (scope.targets) return { absent: true };
   if (!regions.includes(target.region)) {
     return { cause: 'not-covered', reason: `${target.region} was not among the desired state's regions.` };
   }

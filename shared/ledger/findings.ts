@@ -1,7 +1,8 @@
 import { coverageOf } from '../compare/coverage.js';
 import type { Enforcement, FindingAlert } from '../model/alert.js';
 import type { AccessEffect } from '../model/effect.js';
-import type { Finding, FindingKind } from '../model/finding.js';
+import type { Finding } from '../model/finding.js';
+import { FINDING_KINDS } from '../model/finding-kinds.js';
 import { findSnooze } from '../model/memory.js';
 import { isAtLeast, type Severity, worstOf } from '../model/severity.js';
 import { subjectKeyOf, targetKey, targetOf } from '../model/target.js';
@@ -9,14 +10,6 @@ import { DAY, hasLasted, isBefore, later, MINUTE } from '../model/time.js';
 import { enforcementOf } from './enforcement.js';
 import type { ClosedFinding, Ledger, OpenFinding } from './ledger.js';
 import { type Observation, type Run, stamp } from './observation.js';
-
-const DECLARED_BUT_ABSENT: readonly FindingKind[] = [
-  'entry-missing',
-  'policy-missing',
-  'rule-missing',
-  'principal-missing',
-  'target-missing',
-];
 
 interface Outcome {
   open: OpenFinding[];
@@ -140,9 +133,9 @@ function gainsOf({ effects }: Finding): AccessEffect[] {
 
 /** Access that is declared and not yet granted, with nothing extra. */
 function isOnlyMissing({ kind, effects }: Finding): boolean {
-  if (DECLARED_BUT_ABSENT.includes(kind)) return true;
-  const isPartial = kind === 'entry-groups' || kind === 'policy-scope';
-  return isPartial && effects.length > 0 && effects.every((effect) => effect.change === 'loses');
+  const { drift } = FINDING_KINDS[kind];
+  if (drift === 'missing') return true;
+  return drift === 'members' && effects.length > 0 && effects.every((effect) => effect.change === 'loses');
 }
 
 function noLongerManaged(finding: Finding): Finding {

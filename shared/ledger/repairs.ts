@@ -1,16 +1,13 @@
 import type { Alert } from '../model/alert.js';
 import { groupBy, sortedSet, without } from '../model/collections.js';
 import type { Finding } from '../model/finding.js';
-import type { Guard } from '../model/guard.js';
+import { endsByItself, mutesAlerts } from '../model/guard.js';
 import { type Action, type Plan, wasWritten } from '../model/plan.js';
 import { targetKey, targetOf } from '../model/target.js';
 import { findingAlert } from './findings.js';
 import type { Ledger, OpenFinding } from './ledger.js';
 import type { Observation, Run } from './observation.js';
 import { enqueue, observe } from './observe.js';
-
-/** These end by themselves, so being held by one is no news. */
-const WAITING: readonly Guard[] = ['grace', 'paused', 'snoozed'];
 
 type Stalls = (finding: Finding, own: Action[] | undefined) => string | undefined;
 
@@ -70,7 +67,7 @@ function noteBlocks(ledger: Ledger, actions: Map<string, Action[]>, stallOf: Sta
     const blocked: OpenFinding['blocked'] = stall
       ? { state: 'blocked', reason: stall, guards: [] }
       : blockOf(own ?? []);
-    const isMuted = own?.some(({ guards }) => guards.includes('snoozed') || guards.includes('paused'));
+    const isMuted = own?.some(({ guards }) => guards.some(mutesAlerts));
     // A run may stall for a passing cause, such as a new document. Twice running is news.
     if (!blocked || !known.announced || isMuted || (stall && !known.blocked)) return { ...known, blocked };
 
@@ -85,7 +82,7 @@ function noteBlocks(ledger: Ledger, actions: Map<string, Action[]>, stallOf: Sta
 function blockOf(actions: Action[]): OpenFinding['blocked'] {
   const failed = actions.find(({ status }) => status === 'failed');
   if (failed) return { state: 'blocked', reason: `${failed.operation} failed: ${failed.reason}`, guards: [] };
-  const holds = actions.flatMap((action) => action.holds).filter(({ guard }) => !WAITING.includes(guard));
+  const holds = actions.flatMap((action) => action.holds).filter(({ guard }) => !endsByItself(guard));
   if (holds.length === 0) return undefined;
   const reason = [...new Set(holds.map((hold) => hold.reason))].join(' ');
   return { state: 'blocked', reason, guards: sortedSet(holds.map(({ guard }) => guard)) };

@@ -2,6 +2,7 @@ import { type Ledger, type OpenFinding, readLedgerOrStandby } from '../ledger/le
 import type { Finding } from '../model/finding.js';
 import type { Inventory } from '../model/inventory.js';
 import { isAtLeast } from '../model/severity.js';
+import { DAY, MINUTE } from '../model/time.js';
 import { ignoreUnusable } from '../store/documents.js';
 import type { Store } from '../store/store.js';
 import { attribute } from '../trail/attribute.js';
@@ -10,11 +11,10 @@ import { GRANTS, passingGrants } from '../trail/passing-grants.js';
 import type { Trail } from '../trail/trail.js';
 import type { Scan } from './scan.js';
 
-const HOUR_MS = 3_600_000;
-/** CloudTrail takes about five minutes, with no guarantee. What it has not shown in an hour, it will not. */
-const TRAIL_LAG_MS = HOUR_MS;
+/** CloudTrail usually shows a call within five minutes. After an hour, it is no longer asked. */
+const TRAIL_LAG_MS = 60 * MINUTE;
 /** Well inside the week for which the ledger remembers what it has told. */
-const LONGEST_LOOK_BACK_MS = 72 * HOUR_MS;
+const LONGEST_LOOK_BACK_MS = 3 * DAY;
 
 /** Adds what CloudTrail knows to a scan: who caused each finding, and the grants that came and went before it. */
 export async function investigate(trail: Trail, scan: Scan, store: Store | undefined): Promise<Scan> {

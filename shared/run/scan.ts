@@ -10,7 +10,7 @@ import type { Finding } from '../model/finding.js';
 import { unmatchedPattern } from '../model/glob.js';
 import type { Inventory } from '../model/inventory.js';
 import type { Report } from '../model/report.js';
-import type { Scope } from '../model/target.js';
+import { type Scope, TARGET_TYPES } from '../model/target.js';
 import { asUnusable } from '../store/documents.js';
 import type { RunContext } from './context.js';
 import { investigate } from './investigate.js';
@@ -77,25 +77,17 @@ export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparis
 }
 
 /** A mistyped filter would otherwise scan nothing, and show green. */
-function checkFiltersMatch(
-  { scope, regions, unlisted, clusters, endpoints }: Inventory,
-  declared: string[] | 'all',
-): void {
+function checkFiltersMatch({ scope, regions, unlisted, ...found }: Inventory, declared: string[] | 'all'): void {
   const region = scope.regions?.find((name) => !regions.includes(name));
   if (region) {
     const covered =
       declared === 'all' ? 'enabled in this account' : `among the desired state's regions (${declared.join(', ')})`;
     throw new UserError(`The region ${region} is not ${covered}. Check its spelling.`);
   }
-  for (const [type, noun, patterns, found] of [
-    ['cluster', 'cluster', scope.clusters, clusters],
-    ['vpn-endpoint', 'VPN endpoint', scope.endpoints, endpoints],
-  ] as const) {
-    if (!patterns || unlisted.some((listing) => listing.type === type)) continue;
-    const unmatched = unmatchedPattern(
-      found.map(({ name }) => name),
-      patterns,
-    );
+  for (const [type, { noun, filter }] of Object.entries(TARGET_TYPES)) {
+    if (unlisted.some((listing) => listing.type === type)) continue;
+    const names = found[filter].map(({ name }) => name);
+    const unmatched = unmatchedPattern(names, scope[filter] ?? []);
     if (unmatched)
       throw new UserError(
         `No ${noun} in ${regions.join(', ')} matches ${unmatched}. Check its spelling and its region.`,

@@ -1,7 +1,8 @@
 import { groupBy } from '../model/collections.js';
 import type { LiveEntry } from '../model/entry.js';
 import { isWritten } from '../model/entry-writes.js';
-import type { Actor, Finding, FindingKind } from '../model/finding.js';
+import type { Actor, Finding } from '../model/finding.js';
+import { FINDING_KINDS } from '../model/finding-kinds.js';
 import type { Inventory } from '../model/inventory.js';
 import { type TargetRef, targetKey, targetOf } from '../model/target.js';
 import type { Change } from './change.js';
@@ -10,31 +11,15 @@ import type { Trail } from './trail.js';
 /** How far CloudTrail's time for a call may lie before EKS's for its result. */
 const CLOCK_SKEW_MS = 5000;
 
-const CREATE = 'CreateAccessEntry';
-const UPDATE = 'UpdateAccessEntry';
-const DELETE = 'DeleteAccessEntry';
-const ASSOCIATE = 'AssociateAccessPolicy';
-const DISASSOCIATE = 'DisassociateAccessPolicy';
-const AUTHORIZE = 'AuthorizeClientVpnIngress';
-const REVOKE = 'RevokeClientVpnIngress';
-
-/** For each kind, the calls that can cause it, and those that would show such a call to have been overtaken. */
-const CALLS: Partial<Record<FindingKind, { causes: string[]; overtakenBy?: string[] }>> = {
-  'entry-unexpected': { causes: [ASSOCIATE, UPDATE, CREATE] },
-  'entry-type': { causes: [CREATE] },
-  'entry-username': { causes: [UPDATE, CREATE] },
-  'entry-groups': { causes: [UPDATE, CREATE] },
-  'entry-tags': { causes: ['TagResource', 'UntagResource'] },
-  'entry-missing': { causes: [DELETE], overtakenBy: [CREATE] },
-  'policy-unexpected': { causes: [ASSOCIATE], overtakenBy: [DISASSOCIATE] },
-  'policy-scope': { causes: [ASSOCIATE], overtakenBy: [DISASSOCIATE] },
-  'policy-missing': { causes: [DISASSOCIATE], overtakenBy: [ASSOCIATE] },
-  'node-entry-missing': { causes: [DELETE], overtakenBy: [CREATE] },
-  'rule-unexpected': { causes: [AUTHORIZE], overtakenBy: [REVOKE] },
-  'rule-description': { causes: [AUTHORIZE], overtakenBy: [REVOKE] },
-  'rule-missing': { causes: [REVOKE], overtakenBy: [AUTHORIZE] },
-  'cluster-setting': { causes: ['UpdateClusterConfig'] },
-};
+/** Of calls in the same second, the one that is listed first is taken for the newest. */
+const ENTRY_CALLS = [
+  'DeleteAccessEntry',
+  'AssociateAccessPolicy',
+  'DisassociateAccessPolicy',
+  'UpdateAccessEntry',
+  'CreateAccessEntry',
+];
+const RULE_CALLS = ['AuthorizeClientVpnIngress', 'RevokeClientVpnIngress'];
 
 /** By finding ID, who caused each finding, where CloudTrail shows a call that accounts for what is live. */
 export async function attribute(trail: Trail, inventory: Inventory, findings: Finding[]): Promise<Map<string, Actor>> {
@@ -60,8 +45,7 @@ export async function attribute(trail: Trail, inventory: Inventory, findings: Fi
 
 /** The author of the newest change to a principal or a rule within a span of time. */
 export async function lastAuthor(trail: Trail, target: TargetRef, subject: string, since: string, until: string) {
-  const eventNames =
-    target.type === 'cluster' ? [DELETE, ASSOCIATE, DISASSOCIATE, UPDATE, CREATE] : [AUTHORIZE, REVOKE];
+  const eventNames = target.type === 'cluster' ? ENTRY_CALLS : RULE_CALLS;
   // CloudTrail drops the fraction of a second.
   const wholeSecond = since.replace(/\.\d+Z$/, '.000Z');
   return (await trail.newest({ target, subject, eventNames, since: wholeSecond, until }))?.actor;
@@ -69,13 +53,13 @@ export async function lastAuthor(trail: Trail, target: TargetRef, subject: strin
 
 async function causeOf(trail: Trail, finding: Finding, entry: LiveEntry | undefined): Promise<Change | undefined> {
   const { kind, item } = finding;
-  const { causes, overtakenBy = [] } = CALLS[kind] ?? {};
-  if (!causes) return undefined;
+  const { causes, reversedBy = [] } = FINDING_KINDS[kind];
+  if (causes.length === 0) return undefined;
 
   const change = await trail.newest({
     target: targetOf(finding),
     subject: (kind === 'entry-tags' && entry?.accessEntryArn) || finding.subject,
-    eventNames: [...causes, ...overtakenBy],
+    eventNames: [...causes, ...reversedBy],
     // Anything older was done to an earlier entry of the same principal.
     since: entry && new Date(Date.parse(entry.createdAt) - CLOCK_SKEW_MS).toISOString(),
     accepts: ({ write, settings }) =>

@@ -5,6 +5,7 @@ import type { PinnedState } from '../model/desired.js';
 import { type LiveEntry, STANDARD } from '../model/entry.js';
 import { afterWrite, isWritten } from '../model/entry-writes.js';
 import type { Finding } from '../model/finding.js';
+import { FINDING_KINDS } from '../model/finding-kinds.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
 import type { EntryWrite, RuleWrite } from '../model/plan.js';
 import { generatedUsername, permissionSetOf } from '../model/principal.js';
@@ -95,9 +96,8 @@ function withEntry(
 
 function isDueTo(finding: Finding, write: EntryWrite | RuleWrite): boolean {
   const { kind, item } = finding;
-  if (kind === 'entry-unexpected' || kind === 'rule-unexpected') return true;
-  return (
-    isExcess(finding) &&
-    ('policyArn' in write ? item === write.policyArn : kind === 'entry-groups' || kind === 'entry-username')
-  );
+  const { drift, repair } = FINDING_KINDS[kind];
+  // An undeclared entry or rule is due to any call on it.
+  if (drift === 'extra' && item === undefined) return true;
+  return isExcess(finding) && ('policyArn' in write ? item === write.policyArn : repair === 'update');
 }
