@@ -1,4 +1,8 @@
+import { MetricUnit } from '@aws-lambda-powertools/metrics';
+import type { Comparison } from '../shared/model/comparison.js';
+import type { MetricName } from '../shared/model/names.js';
 import { isFullScope } from '../shared/model/scope.js';
+import type { Severity } from '../shared/model/severity.js';
 import { enforceTargets } from '../shared/run/enforce-targets.js';
 import { examine, recordScan } from '../shared/run/scan.js';
 import { checkStoreAccount } from '../shared/run/store-account.js';
@@ -8,12 +12,11 @@ import { trailOf } from '../shared/trail/trail.js';
 import { readChanges } from './support/changes.js';
 import { lambdaHandler } from './support/handler.js';
 import { withRunContext } from './support/run-context.js';
-import { addScanMetrics } from './support/scan-metrics.js';
 import { snapshotsOf } from './support/snapshots.js';
 import { COMPARE_STEP } from './support/steps.js';
-import { logger } from './support/telemetry.js';
+import { logger, metrics } from './support/telemetry.js';
 
-/** Compares a run's inventory with the desired state that it pinned, records the news, and names what to enforce. */
+/** Compares a run's inventory with the desired state that it pinned, queues the alerts, and names what to enforce. */
 export const handler = lambdaHandler(COMPARE_STEP, ({ state }, lambda) =>
   withRunContext(lambda, state.runId, async (context) => {
     await checkStoreAccount(context);
@@ -37,3 +40,21 @@ export const handler = lambdaHandler(COMPARE_STEP, ({ state }, lambda) =>
     return { runId: context.runId, ...counts, next: targets.length > 0 ? 'enforce' : 'notify' };
   }),
 );
+
+function addScanMetrics({ findings, targets, startedAt }: Comparison): void {
+  const findingsOf = (severity: Severity) => findings.filter((finding) => finding.severity === severity).length;
+  const unread = targets.filter(({ status }) => status === 'unknown' || status === 'not-covered').length;
+  const values: Record<MetricName, number> = {
+    ScansCompleted: 1,
+    ScanDuration: (Date.now() - Date.parse(startedAt)) / 1000,
+    TargetsRead: targets.length - unread,
+    TargetsUnread: unread,
+    CriticalFindings: findingsOf('critical'),
+    HighFindings: findingsOf('high'),
+    MediumFindings: findingsOf('medium'),
+    LowFindings: findingsOf('low'),
+  };
+  for (const [name, value] of Object.entries(values)) {
+    metrics.addMetric(name, name === 'ScanDuration' ? MetricUnit.Seconds : MetricUnit.Count, value);
+  }
+}

@@ -56,7 +56,7 @@ async function merge(
   const inventory = mergeInventories(await snapshots.inventory.read(), parts);
   await snapshots.inventory.write(inventory);
 
-  // A shard that failed has had its retries, so its targets stay unknown. Every other makes progress: rounds end.
+  // A shard that failed has had its retries, so its targets stay unknown. Every other shard makes progress, so the rounds end.
   const shards = remainingShards(inventory).filter(({ region }) => regions.includes(region));
   return carryOn(run, Date.now() - Date.parse(inventory.startedAt) < LONGEST_SCAN_MS ? shards : []);
 }

@@ -1,7 +1,7 @@
 import type { DesiredRevision } from '../model/desired.js';
 import type { AccessEffect } from '../model/effect.js';
 import type { TargetRef } from '../model/target.js';
-import type { Author, Grant } from './documents.js';
+import type { Author, Grant } from './stored-formats.js';
 
 /** Both ends count, so one moment has `since` equal to `until`. */
 export interface Span {

@@ -6,7 +6,7 @@ import { type TargetRef, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { readDocument, updateDocument } from '../store/documents.js';
 import { requireSameAccount, type Store } from '../store/store.js';
-import { DAY_LOG, type DayLog, type Read, TARGET_MONTH, type TargetMonth } from './documents.js';
+import { DAY_LOG, type DayLog, type Read, TARGET_MONTH, type TargetMonth } from './stored-formats.js';
 
 export const DAY_LOGS = `${STORE_PREFIXES.history}reads/`;
 const ACCESS = `${STORE_PREFIXES.history}access/`;

@@ -10,11 +10,11 @@ import { isBefore, latest } from '../model/time.js';
 import type { Store } from '../store/store.js';
 import type { Answer, Gap, Period, Span } from './answer.js';
 import { Archive, monthOf, STORE_CALLS } from './archive.js';
-import type { Read } from './documents.js';
 import { INTERVALS_SAMPLED, isScheduled, overlaps, regionGaps, scanGaps, targetGaps } from './gaps.js';
 import { periodsOf } from './periods.js';
 import { isWhole, sightingsOf, targetsIn } from './sightings.js';
-import { trackOf } from './track.js';
+import type { Read } from './stored-formats.js';
+import { timelineOf } from './timeline.js';
 
 /** `since` defaults to the start of the record, and `until` to now. */
 export interface Question extends Partial<Span>, Omit<Scope, 'targets'> {
@@ -51,12 +51,14 @@ export async function askHistory(store: Store, question: Question, now: Date): P
     .sort((a, b) => byText(targetKey(a), targetKey(b)));
 
   async function examine(target: TargetRef) {
-    const track = await trackOf(archive, target, sightingsOf(target, reads));
-    const gaps = targetGaps(target, track.sightings, now);
+    const timeline = await timelineOf(archive, target, sightingsOf(target, reads));
+    const gaps = targetGaps(target, timeline.sightings, now);
     const gapsOf = (subject: string) =>
-      track.readAlone.has(subject) ? targetGaps(target, track.sightings, now, track.readAlone.get(subject)) : gaps;
-    const periods = periodsOf(target, track, gapsOf, span).filter((period) => isAskedFor(period, question));
-    return { gaps, periods: periods.sort((a, b) => byText(a.subject, b.subject)), withoutIam: track.withoutIam };
+      timeline.readAlone.has(subject)
+        ? targetGaps(target, timeline.sightings, now, timeline.readAlone.get(subject))
+        : gaps;
+    const periods = periodsOf(target, timeline, gapsOf, span).filter((period) => isAskedFor(period, question));
+    return { gaps, periods: periods.sort((a, b) => byText(a.subject, b.subject)), withoutIam: timeline.withoutIam };
   }
   const found = await pMap(targets, examine, STORE_CALLS);
 
@@ -68,7 +70,7 @@ export async function askHistory(store: Store, question: Question, now: Date): P
     reads.filter((read) => covers(read, question)),
     now,
   );
-  const gaps = tidy([...unscanned, ...unlisted, ...found.flatMap((item) => item.gaps)], start.at).filter((gap) =>
+  const gaps = mergeGaps([...unscanned, ...unlisted, ...found.flatMap((item) => item.gaps)], start.at).filter((gap) =>
     overlaps(gap, span),
   );
   if (gaps.every(({ target }) => target && target.type !== 'region')) checkFiltersMatch(question, regions, targets);
@@ -85,7 +87,7 @@ export async function askHistory(store: Store, question: Question, now: Date): P
   };
 }
 
-/** A month's checkpoints are written first and so expire first. What is left of that month then answers nothing. */
+/** A month's checkpoints are written first and so expire first. The record then starts with the next month. */
 async function startOf(archive: Archive): Promise<{ account: string; at: string } | undefined> {
   const days = await archive.days();
   const [oldest] = days;
@@ -130,7 +132,7 @@ function isAskedFor({ grant }: Period, { principals, endpoints }: Question): boo
 }
 
 /** Says once that nothing was scanned, rather than for each target, and tells an outage from the record's start. */
-function tidy(gaps: Gap[], recordStartsAt: string): Gap[] {
+function mergeGaps(gaps: Gap[], recordStartsAt: string): Gap[] {
   const outages = gaps.filter(({ target }) => !target);
   const isWithin = (gap: Gap, { from, to }: Gap) =>
     (from === undefined || (gap.from !== undefined && gap.from >= from)) &&

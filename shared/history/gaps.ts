@@ -1,8 +1,8 @@
 import type { TargetRef } from '../model/target.js';
 import { DAY, MINUTE } from '../model/time.js';
 import type { Gap, Span } from './answer.js';
-import type { Blindness, Read } from './documents.js';
 import { isWhole, type Sighting } from './sightings.js';
+import type { Read, Unread } from './stored-formats.js';
 
 /** How many intervals, on each side of a wait, show what the schedule was. */
 export const INTERVALS_SAMPLED = 5;
@@ -15,9 +15,9 @@ const ALWAYS_A_GAP_MS = 8 * DAY;
 const NOT_SCANNED = { cause: 'not-scanned', reason: 'No scan covered it.' } as const;
 
 /** What one read says about whether a target could be seen. */
-interface Look {
+interface ReadAttempt {
   read: Read;
-  blindness?: Blindness;
+  unread?: Unread;
 }
 
 export function isScheduled({ view }: Read): boolean {
@@ -30,11 +30,11 @@ export function overlaps({ from, to }: Pick<Gap, 'from' | 'to'>, { since, until 
 
 /** For one principal, `readAlone` are the reads that named it, which count as much as whole ones. */
 export function targetGaps(target: TargetRef, sightings: Sighting[], now: Date, readAlone?: Set<Read>): Gap[] {
-  const looks = sightings.flatMap((sighting): Look | [] => {
-    if ('cause' in sighting) return { read: sighting.read, blindness: sighting };
+  const attempts = sightings.flatMap((sighting): ReadAttempt | [] => {
+    if ('cause' in sighting) return { read: sighting.read, unread: sighting };
     return isWhole(sighting) || readAlone?.has(sighting.read) ? { read: sighting.read } : [];
   });
-  return gapsBetween(looks, now).map((gap) => ({ target, ...gap }));
+  return gapsBetween(attempts, now).map((gap) => ({ target, ...gap }));
 }
 
 /** When none of these reads was made, so that even a cluster could have come and gone. */
@@ -47,40 +47,40 @@ export function scanGaps(reads: Read[], now: Date): Gap[] {
 
 /** When a region could not be listed, so that it may have held targets which the record has never seen. */
 export function regionGaps(region: string, types: string[], reads: Read[], now: Date): Gap[] {
-  const looks = reads
+  const attempts = reads
     .filter((read) => isScheduled(read) && read.view.regions.includes(region))
-    .map((read): Look => {
+    .map((read): ReadAttempt => {
       const listing = read.view.unlisted.find((item) => item.region === region && types.includes(item.type));
-      return { read, blindness: listing && { cause: 'unreadable', reason: listing.reason } };
+      return { read, unread: listing && { cause: 'unreadable', reason: listing.reason } };
     });
-  return gapsBetween(looks, now)
+  return gapsBetween(attempts, now)
     .filter(({ cause }) => cause === 'unreadable')
     .map((gap) => ({ target: { type: 'region', region, name: region }, ...gap }));
 }
 
 /** Each runs from one good read to the next. */
-function gapsBetween(looks: Look[], now: Date): Gap[] {
-  const schedule = looks.filter(({ read }) => isScheduled(read)).map(({ read }) => Date.parse(read.startedAt));
+function gapsBetween(attempts: ReadAttempt[], now: Date): Gap[] {
+  const schedule = attempts.filter(({ read }) => isScheduled(read)).map(({ read }) => Date.parse(read.startedAt));
   const gaps: Gap[] = [];
   let from: string | undefined;
-  let blindness: Blindness | undefined;
+  let unread: Unread | undefined;
 
   function close(to?: string): void {
     const end = to === undefined ? now.getTime() : Date.parse(to);
-    if (blindness) gaps.push({ from, to, cause: blindness.cause, reason: blindness.reason });
+    if (unread) gaps.push({ from, to, cause: unread.cause, reason: unread.reason });
     else if (from === undefined || isOverdue(Date.parse(from), end, schedule)) gaps.push({ from, to, ...NOT_SCANNED });
-    [from, blindness] = [to, undefined];
+    [from, unread] = [to, undefined];
   }
 
-  for (const look of looks) {
-    if (look.blindness) blindness = look.blindness;
-    else close(look.read.startedAt);
+  for (const attempt of attempts) {
+    if (attempt.unread) unread = attempt.unread;
+    else close(attempt.read.startedAt);
   }
   close();
   return gaps;
 }
 
-/** Judges a wait by the slower of the rhythms before and after it, so that a change of schedule is not an outage. */
+/** Judges a wait by the slower of the schedules before and after it, so that a change of schedule is not an outage. */
 function isOverdue(from: number, to: number, schedule: number[]): boolean {
   const wait = to - from;
   if (wait <= SHORTEST_GAP_MS || wait > ALWAYS_A_GAP_MS) return wait > ALWAYS_A_GAP_MS;
@@ -89,7 +89,7 @@ function isOverdue(from: number, to: number, schedule: number[]): boolean {
   return wait > USUAL_INTERVALS_ALLOWED * Math.max(usualInterval(before), usualInterval(after));
 }
 
-/** The lower median. One interval is no rhythm. */
+/** The lower median. A single interval is too few to show a schedule. */
 function usualInterval(times: number[]): number {
   const intervals = times.slice(1).map((time, index) => time - (times[index] ?? time));
   return intervals.length < 2 ? 0 : (intervals.sort((a, b) => a - b)[(intervals.length - 1) >> 1] ?? 0);

@@ -2,15 +2,20 @@ import { accessChanges } from '../compare/access.js';
 import type { TargetRef } from '../model/target.js';
 import { later, latest } from '../model/time.js';
 import type { Change, Gap, Period, Span } from './answer.js';
-import type { Grant } from './documents.js';
-import type { Stretch, Track } from './track.js';
+import type { Grant } from './stored-formats.js';
+import type { Stretch, Timeline } from './timeline.js';
 
 /** CloudTrail gives whole seconds, so a call can seem to come just before the read that it followed. */
 const TRAIL_ROUNDING_MS = 1000;
 
 /** Every period that may have held at some time in the span. */
-export function periodsOf(target: TargetRef, track: Track, gapsOf: (subject: string) => Gap[], span: Span): Period[] {
-  return [...track.stretches].flatMap(([subject, stretches]) =>
+export function periodsOf(
+  target: TargetRef,
+  timeline: Timeline,
+  gapsOf: (subject: string) => Gap[],
+  span: Span,
+): Period[] {
+  return [...timeline.stretches].flatMap(([subject, stretches]) =>
     stretches.flatMap((stretch, index): Period | [] => {
       const { grant, read } = stretch;
       const next = stretches[index + 1];
@@ -18,8 +23,8 @@ export function periodsOf(target: TargetRef, track: Track, gapsOf: (subject: str
       const hasEnded = ended !== undefined && ended.by <= span.since;
       if (!grant || hasEnded || (began?.after ?? read.startedAt) > span.until) return [];
 
-      const lastSeenAt = ended ? undefined : track.lastReadOf(subject);
-      // The part of the span in which it is not in doubt.
+      const lastSeenAt = ended ? undefined : timeline.lastReadOf(subject);
+      // The part of the span in which it certainly held.
       const since = latest(span.since, began?.by ?? read.startedAt);
       const until = ended && ended.after < span.until ? ended.after : span.until;
       const isUnread =

@@ -1,19 +1,20 @@
 import pMap from 'p-map';
-import { indexIam } from '../compare/iam.js';
+import { customUsername } from '../compare/access.js';
+import { deathOf, type Iam, indexIam } from '../compare/iam.js';
 import type { PinnedState } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import { shortHash } from '../model/hash.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
+import { isPresent, ruleSubject } from '../model/rule.js';
 import { refOf, type TargetRef } from '../model/target.js';
+import { byText } from '../model/text.js';
 import { latest } from '../model/time.js';
 import { requireSameAccount, type Store } from '../store/store.js';
 import { Archive, dayOf, monthOf, STORE_CALLS } from './archive.js';
-import { attribute } from './attribute.js';
-import type { ActorOf } from './authors.js';
-import type { View } from './documents.js';
-import { observeCluster, observeEndpoint } from './observe.js';
+import { type ActorOf, recordAuthors } from './authors.js';
 import { isWhole, sightingsOf } from './sightings.js';
 import { stateId, withState } from './states.js';
+import type { Content, Unread, View } from './stored-formats.js';
 
 export interface Recording {
   inventory: Inventory;
@@ -66,7 +67,7 @@ export async function recordHistory(
   const read = { runId, startedAt, finishedAt: endOf(inventory, now), view: { id: shortHash(view, 12), ...view } };
   await archive.addRead(account, read);
   if (faults[0]) throw faults[0];
-  if (actorOf) await attribute(archive, read, now, actorOf);
+  if (actorOf) await recordAuthors(archive, read, now, actorOf);
 }
 
 /** Tells from the last log which states this month holds already, so that an unchanged target costs no call. */
@@ -88,4 +89,40 @@ async function storedStates(archive: Archive, { account, startedAt }: Inventory)
 function endOf({ startedAt, iam, clusters, endpoints }: Inventory, now: Date): string {
   const lastBegun = [...clusters, ...endpoints].reduce((last, { readAt }) => latest(last, readAt), startedAt);
   return iam?.readAt !== undefined && iam.readAt >= lastBegun ? iam.readAt : latest(lastBegun, now.toISOString());
+}
+
+/** The access that a cluster's read shows, or why it shows none. */
+function observeCluster(cluster: LiveCluster, iam: Iam): Content | Unread {
+  const { failure, settings, status, entries, readAt } = cluster;
+  if (failure) return { cause: 'unreadable', reason: failure.reason };
+  if (settings.authenticationMode === 'CONFIG_MAP') {
+    return { cause: 'not-covered', reason: 'It was in CONFIG_MAP mode, where aws-auth alone decides who has access.' };
+  }
+  if (status === 'CREATING' || status === 'DELETING') {
+    return { cause: 'not-covered', reason: `It was ${status}, so its entries were not read.` };
+  }
+  const grants = entries.map((entry) => ({
+    principalArn: entry.principalArn,
+    type: entry.type,
+    username: customUsername(entry),
+    kubernetesGroups: entry.kubernetesGroups,
+    accessPolicies: entry.accessPolicies,
+    createdAt: entry.createdAt,
+    dead: deathOf(entry, iam, readAt),
+  }));
+  const unlisted = Object.keys(iam.failures);
+  return { grants, only: cluster.principalArns, unlistedPrincipals: unlisted.length > 0 ? unlisted : undefined };
+}
+
+function observeEndpoint(endpoint: LiveEndpoint, groupNames: Map<string, string>): Content | Unread {
+  if (endpoint.failure) return { cause: 'unreadable', reason: endpoint.failure.reason };
+  const grants = endpoint.rules
+    .filter(isPresent)
+    .sort((a, b) => byText(ruleSubject(a), ruleSubject(b)))
+    .map(({ targetNetworkCidr, accessGroupId }) => ({
+      targetNetworkCidr,
+      accessGroupId,
+      groupName: accessGroupId && groupNames.get(accessGroupId),
+    }));
+  return { grants };
 }

@@ -1,6 +1,6 @@
 import { shortHash } from '../model/hash.js';
 import { ruleSubject } from '../model/rule.js';
-import type { Content, Grant, TargetMonth } from './documents.js';
+import type { Content, Grant, TargetMonth } from './stored-formats.js';
 
 type States = TargetMonth['states'];
 

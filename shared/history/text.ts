@@ -8,7 +8,7 @@ import type { Answer, Change, Gap, Period } from './answer.js';
 
 const COLUMN = 12;
 
-const DEATHS = {
+const DEAD_REASONS = {
   orphaned: 'no access: its role or user had been deleted',
   stale: 'no access: its role or user had been re-created',
 };
@@ -90,7 +90,7 @@ function describeGrant({ grant, access }: Period, account: string): [who: string
   const ways = access.map(
     ({ grade, via, namespaces }) => `${grade}${namespaces ? ` in ${namespaces.join(', ')}` : ''} (${via})`,
   );
-  const what = grant.dead ? DEATHS[grant.dead] : ways.join('; ') || 'an entry with no policy or group';
+  const what = grant.dead ? DEAD_REASONS[grant.dead] : ways.join('; ') || 'an entry with no policy or group';
   return [shortPrincipal(grant.principalArn, account), what];
 }
 

@@ -1,7 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { Alert, Enforcement } from '../model/alert.js';
+import type { Comparison } from '../model/comparison.js';
+import type { PinnedState } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
+import { shortHash } from '../model/hash.js';
 import { STORE_PREFIXES } from '../model/names.js';
 import type { Status } from '../model/report.js';
 import type { Rule } from '../model/rule.js';
@@ -16,6 +19,7 @@ import {
   updateDocument,
 } from '../store/documents.js';
 import type { Store } from '../store/store.js';
+import type { Controls } from './controls.js';
 
 export interface OpenFinding {
   finding: Finding;
@@ -39,8 +43,8 @@ export interface ClosedFinding {
   closedAt: string;
 }
 
-/** A state that is news only if it lasts. */
-export interface Spell {
+/** How long a target has been unknown, or a rule settling, and whether that has been announced. */
+export interface Period {
   since: string;
   announced: boolean;
 }
@@ -52,9 +56,9 @@ export interface TargetRecord {
   /** These two are as at the last successful read. */
   managed: boolean;
   desiredVersion?: string;
-  unknown?: Spell;
+  unknown?: Period;
   /** By a rule's status and subject. */
-  settling?: Record<string, Spell>;
+  settling?: Record<string, Period>;
   lastInSync?: Rule[];
 }
 
@@ -68,12 +72,12 @@ export interface Settings {
   minimumSeverity: Severity;
 }
 
-/** What runs have seen and said. One document, so that a change and its alert are stored in the same write. */
+/** What runs have found and announced. One document, so that a change and its alert are stored in the same write. */
 export interface Ledger extends Pick<Status, 'lastScan' | 'lastFailure'> {
   schemaVersion: 1;
   /** Left out by 0.1.0, and until the first scan. */
   account?: string;
-  /** The last scan's, for the runs that bring none. */
+  /** The last scan's. A repair that is given no settings uses these. */
   settings: Settings;
   open: OpenFinding[];
   closed: ClosedFinding[];
@@ -165,4 +169,28 @@ export async function readStandby(store: Store): Promise<Ledger | undefined> {
 export async function clearStandby(store: Store, merged: Ledger): Promise<void> {
   const clear = (current = EMPTY_LEDGER) => (isDeepStrictEqual(current, merged) ? EMPTY_LEDGER : current);
   await updateDocument<Ledger>(store, STANDBY_KEY, clear, SHAPE);
+}
+
+export interface Run {
+  runId: string;
+  now: Date;
+}
+
+/** One comparison, with everything that decides which alerts it causes. */
+export interface Observation extends Run, Settings {
+  comparison: Comparison;
+  pinned: PinnedState;
+  controls: Controls;
+  /** Why nothing can be repaired: the ledger or the controls cannot be read. */
+  damage?: string;
+  /** The IDs of the findings that this run wrote to AWS for, before it made the comparison. */
+  written?: ReadonlySet<string>;
+  /** For grants that CloudTrail shows and that were gone before the read, what a scan would have found. */
+  shortLived?: Finding[];
+}
+
+/** The fields that every alert has. `about` makes its ID unique within the run. */
+export function alertFields<Event>(event: Event, about: string, { runId, now }: Run) {
+  const at = now.toISOString();
+  return { id: shortHash([event, about, runId, at], 16), event, at, runId };
 }

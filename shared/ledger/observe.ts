@@ -2,10 +2,9 @@ import type { Alert, RunAlert } from '../model/alert.js';
 import type { Finding } from '../model/finding.js';
 import { isFullScope } from '../model/scope.js';
 import { DAY, hasLasted, isBefore } from '../model/time.js';
-import { observeFindings } from './findings.js';
 import type { Ledger } from './ledger.js';
-import { type Observation, type Run, stamp } from './observation.js';
-import { observePassing } from './passing.js';
+import { alertFields, type Observation, type Run } from './ledger.js';
+import { observeFindings, observeShortLived } from './open-findings.js';
 import { observeTargets } from './targets.js';
 
 /** Far longer than any run takes, and than CloudTrail takes to deliver an event. */
@@ -17,24 +16,24 @@ const KEEP_UNSENT_MS = 30 * DAY;
 export function observe(ledger: Ledger, observation: Observation): Ledger {
   const { alerts: findingAlerts, ...findings } = observeFindings(ledger, observation);
   const { alerts: targetAlerts, ...targets } = observeTargets(ledger, observation);
-  const { alerts: passingAlerts, closed } = observePassing(findings, observation);
+  const { alerts: shortLivedAlerts, closed } = observeShortLived(findings, observation);
   const next = enqueue({ ...ledger, ...findings, ...targets, closed }, [
     ...findingAlerts,
-    ...passingAlerts,
+    ...shortLivedAlerts,
     ...targetAlerts,
   ]);
   return forgetOld(addActors(noteScan(next, observation), observation.comparison.findings), observation.now);
 }
 
-/** The first of a series of failures is news. */
+/** Only the first of a series of failures is announced. */
 export function observeFailure(ledger: Ledger, reason: string, run: Run): Ledger {
   const lastFailure = { at: run.now.toISOString(), runId: run.runId, reason };
-  // A run that scans and then fails has not recovered after all, and its failure has been told already.
+  // If this run's scan queued a recovery, withdraw it: the earlier failure, already announced, goes on.
   const outbox = ledger.outbox.filter(
     ({ alert, lease }) => lease || alert.event !== 'run-recovered' || alert.runId !== run.runId,
   );
-  const isNews = !ledger.lastFailure && outbox.length === ledger.outbox.length;
-  return enqueue({ ...ledger, lastFailure, outbox }, isNews ? [runAlert('run-failed', reason, run)] : []);
+  const isFirstFailure = !ledger.lastFailure && outbox.length === ledger.outbox.length;
+  return enqueue({ ...ledger, lastFailure, outbox }, isFirstFailure ? [runAlert('run-failed', reason, run)] : []);
 }
 
 export function enqueue(ledger: Ledger, alerts: Alert[]): Ledger {
@@ -51,7 +50,7 @@ function noteScan(ledger: Ledger, observation: Observation): Ledger {
 }
 
 function runAlert(event: RunAlert['event'], message: string, run: Run): RunAlert {
-  return { ...stamp(event, '', run), severity: 'high', message };
+  return { ...alertFields(event, '', run), severity: 'high', message };
 }
 
 /** Even a run that is too old to change a finding may know who caused it, in time for an alert that is not yet sent. */

@@ -1,8 +1,8 @@
 import { asUnusable, UnusableDocument } from '../store/documents.js';
 import { requireSameAccount, type Store } from '../store/store.js';
 import { NO_CONTROLS, readControls } from './controls.js';
+import type { Observation, Run } from './ledger.js';
 import { EMPTY_LEDGER, type Ledger, type Settings, updateLedger } from './ledger.js';
-import type { Observation, Run } from './observation.js';
 import { observe, observeFailure } from './observe.js';
 import { observeRepairs, type Repairs } from './repairs.js';
 import { mergeStandby } from './standby.js';

@@ -4,10 +4,9 @@ import type { Finding } from '../model/finding.js';
 import { endsByItself, mutesAlerts } from '../model/guard.js';
 import { type Action, type Plan, wasWritten } from '../model/plan.js';
 import { targetKey, targetOf } from '../model/target.js';
-import { findingAlert } from './findings.js';
-import type { Ledger, OpenFinding } from './ledger.js';
-import type { Observation, Run } from './observation.js';
+import type { Ledger, Observation, OpenFinding, Run } from './ledger.js';
 import { enqueue, observe } from './observe.js';
+import { findingAlert } from './open-findings.js';
 
 type Stalls = (finding: Finding, own: Action[] | undefined) => string | undefined;
 
@@ -26,7 +25,7 @@ export function observeRepairs(ledger: Ledger, { before, plan, after, unattended
     [...actions].filter(([, own]) => test(own)).map(([id]) => id);
   const written = new Set(findingsWhere((own) => own.some(wasWritten)));
   const finished = findingsWhere((own) => own.every((action) => action.status === 'done' || wasWritten(action)));
-  // A write that does not show yet is no repair that anything could undo.
+  // A write that is not visible yet does not count towards `flapping`.
   const stillOpen = after.findings.map(({ id }) => id);
   const repaired = without(finished, stillOpen).filter((id) => written.has(id));
 
@@ -36,7 +35,7 @@ export function observeRepairs(ledger: Ledger, { before, plan, after, unattended
     ...closed.repairs.filter(({ runId, findingId }) => runId !== run.runId || !written.has(findingId)),
     ...repaired.map((findingId) => ({ findingId, runId: run.runId, at: run.now.toISOString() })),
   ];
-  // Someone who asked for a repair has its outcome in front of them.
+  // Only unattended runs alert about blocks, since a person who asks for a repair sees its outcome.
   return unattended ? noteBlocks({ ...closed, repairs }, actions, stallsOf(before, plan), run) : { ...closed, repairs };
 }
 
@@ -68,7 +67,7 @@ function noteBlocks(ledger: Ledger, actions: Map<string, Action[]>, stallOf: Sta
       ? { state: 'blocked', reason: stall, guards: [] }
       : blockOf(own ?? []);
     const isMuted = own?.some(({ guards }) => guards.some(mutesAlerts));
-    // A run may stall for a passing cause, such as a new document. Twice running is news.
+    // One stall may be temporary, as when a new desired state is published. The second in a row is announced.
     if (!blocked || !known.announced || isMuted || (stall && !known.blocked)) return { ...known, blocked };
 
     const causes = blocked.guards.length > 0 ? blocked.guards : ['failed'];

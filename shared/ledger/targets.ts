@@ -5,11 +5,11 @@ import { isPresent, isSettling, ruleSubject } from '../model/rule.js';
 import { isAtLeast, type Severity } from '../model/severity.js';
 import { refOf, subjectKey, type Target, type TargetRef, targetKey } from '../model/target.js';
 import { hasLasted, isBefore, latest, MINUTE } from '../model/time.js';
-import type { Ledger, Spell, TargetRecord } from './ledger.js';
-import { type Observation, stamp } from './observation.js';
+import type { Ledger, Period, TargetRecord } from './ledger.js';
+import { alertFields, type Observation } from './ledger.js';
 
 /** How long throttling may hide a target, or a rule may take to settle, before anyone is told. */
-const PATIENCE_MINUTES = 30;
+const ALERT_AFTER_MINUTES = 30;
 
 const SEVERITY: Record<TargetAlert['event'], Severity> = {
   'target-unknown': 'high',
@@ -17,7 +17,7 @@ const SEVERITY: Record<TargetAlert['event'], Severity> = {
   'rule-stuck': 'medium',
 };
 
-type Tell = (event: TargetAlert['event'], target: TargetRef, message: string) => boolean;
+type Announce = (event: TargetAlert['event'], target: TargetRef, message: string) => boolean;
 
 /** Follows each target's status. A run that read only some of a cluster's principals says nothing about it. */
 export function observeTargets(
@@ -32,12 +32,12 @@ export function observeTargets(
   const isCovered = targetCoverageOf(comparison);
 
   const alerts: TargetAlert[] = [];
-  const tell: Tell = (event, about, message) => {
+  const announce: Announce = (event, about, message) => {
     const target = refOf(about);
     const severity = SEVERITY[event];
-    // Being blind is news whatever the minimum, since it may hide anything.
+    // An unread target is announced whatever the minimum severity, since it may hide any finding.
     if (event === 'rule-stuck' && !isAtLeast(severity, minimumSeverity)) return false;
-    alerts.push({ ...stamp(event, subjectKey(target, message), observation), severity, target, message });
+    alerts.push({ ...alertFields(event, subjectKey(target, message), observation), severity, target, message });
     return true;
   };
 
@@ -49,23 +49,25 @@ export function observeTargets(
     if (isBefore(readAt, known?.checkedAt ?? ledger.reads[key])) continue;
 
     if (target?.status === 'unknown' || target?.status === 'not-covered') {
-      const unknown = stillUnknown(target, known?.unknown, now, tell);
+      const unknown = stillUnknown(target, known?.unknown, now, announce);
       records.set(key, { managed: target.mode !== undefined, ...known, target, checkedAt: readAt, unknown });
     } else if (target) {
-      if (known?.unknown?.announced) tell('target-recovered', target, 'It can be checked again.');
+      if (known?.unknown?.announced) announce('target-recovered', target, 'It can be checked again.');
       const diff = endpoints.get(key);
       records.set(key, {
         target,
         checkedAt: readAt,
         managed: target.mode !== undefined || (target.status === 'pending' && (known?.managed ?? false)),
         desiredVersion: pinned.revision.version,
-        settling: diff && stillSettling(diff, known, now, tell),
+        settling: diff && stillSettling(diff, known, now, announce),
         lastInSync: diff && target.status === 'in-sync' ? rulesInPlace(diff) : known?.lastInSync,
       });
     } else if (known) {
       const isDropped = !comparison.scope.targets && !comparison.regions.includes(known.target.region);
-      if (isDropped && known.managed) tell('target-unknown', known.target, 'Its region has left the desired state.');
-      else if (known.unknown?.announced) tell('target-recovered', known.target, whyNoLongerUnknown(known, isDropped));
+      if (isDropped && known.managed)
+        announce('target-unknown', known.target, 'Its region has left the desired state.');
+      else if (known.unknown?.announced)
+        announce('target-recovered', known.target, whyNoLongerUnknown(known, isDropped));
       records.delete(key);
     }
   }
@@ -84,25 +86,30 @@ function whyNoLongerUnknown({ target }: TargetRecord, isDropped: boolean): strin
   return target.type === 'region' ? 'It can be listed again.' : 'It no longer exists.';
 }
 
-function stillUnknown(target: Target, spell: Spell | undefined, now: Date, tell: Tell): Spell {
+function stillUnknown(target: Target, period: Period | undefined, now: Date, announce: Announce): Period {
   const message = target.reason ?? 'It could not be read.';
-  return prolong(spell, now, target.transient ? PATIENCE_MINUTES : 0, () => tell('target-unknown', target, message));
+  return extendPeriod(period, now, target.transient ? ALERT_AFTER_MINUTES : 0, () =>
+    announce('target-unknown', target, message),
+  );
 }
 
-function stillSettling({ live }: EndpointDiff, known: TargetRecord | undefined, now: Date, tell: Tell) {
-  const spells = live.rules.filter(isSettling).map((rule): [string, Spell] => {
+function stillSettling({ live }: EndpointDiff, known: TargetRecord | undefined, now: Date, announce: Announce) {
+  const periods = live.rules.filter(isSettling).map((rule): [string, Period] => {
     const key = `${rule.status} ${ruleSubject(rule)}`;
-    const message = `The rule ${ruleSubject(rule)} has been ${rule.status} for ${PATIENCE_MINUTES} minutes or more. Repairs on overlapping ranges wait for it.`;
-    return [key, prolong(known?.settling?.[key], now, PATIENCE_MINUTES, () => tell('rule-stuck', live, message))];
+    const message = `The rule ${ruleSubject(rule)} has been ${rule.status} for ${ALERT_AFTER_MINUTES} minutes or more. Repairs on overlapping ranges wait for it.`;
+    return [
+      key,
+      extendPeriod(known?.settling?.[key], now, ALERT_AFTER_MINUTES, () => announce('rule-stuck', live, message)),
+    ];
   });
-  return Object.fromEntries(spells);
+  return Object.fromEntries(periods);
 }
 
-/** Announces a spell once, when it has lasted `minutes`. */
-function prolong(spell: Spell | undefined, now: Date, minutes: number, announce: () => boolean): Spell {
-  const since = spell?.since ?? now.toISOString();
+/** Announces a period once, when it has lasted `minutes`. */
+function extendPeriod(period: Period | undefined, now: Date, minutes: number, send: () => boolean): Period {
+  const since = period?.since ?? now.toISOString();
   const isDue = minutes === 0 || hasLasted(since, minutes * MINUTE, now);
-  return { since, announced: spell?.announced || (isDue && announce()) };
+  return { since, announced: period?.announced || (isDue && send()) };
 }
 
 function rulesInPlace({ live }: EndpointDiff) {

@@ -9,7 +9,7 @@ export type Enforcement =
   /** Held by a guard, or its repair failed. */
   | { state: 'blocked'; reason: string; guards: string[] };
 
-interface News {
+interface AlertFields {
   /** Stays the same if the alert is sent twice. */
   id: string;
   at: string;
@@ -17,7 +17,7 @@ interface News {
   severity: Severity;
 }
 
-export interface FindingAlert extends News {
+export interface FindingAlert extends AlertFields {
   /** `repaired` closes it by the run `runId`; `came-and-went` is a grant that no scan saw. */
   event: 'opened' | 'worsened' | 'reminder' | 'repair-blocked' | 'repaired' | 'closed' | 'came-and-went';
   finding: Finding;
@@ -25,16 +25,16 @@ export interface FindingAlert extends News {
   enforcement: Enforcement;
 }
 
-export interface TargetAlert extends News {
+export interface TargetAlert extends AlertFields {
   event: 'target-unknown' | 'target-recovered' | 'rule-stuck';
   target: TargetRef;
   message: string;
 }
 
-export interface RunAlert extends News {
+export interface RunAlert extends AlertFields {
   event: 'run-failed' | 'run-recovered' | 'test';
   message: string;
 }
 
-/** One piece of news, waiting in the outbox or on its way. */
+/** One alert, waiting in the outbox or on its way. */
 export type Alert = FindingAlert | TargetAlert | RunAlert;

@@ -7,13 +7,13 @@ import { ignoreUnusable } from '../store/documents.js';
 import type { Store } from '../store/store.js';
 import { attribute } from '../trail/attribute.js';
 import type { Change } from '../trail/change.js';
-import { GRANTS, passingGrants } from '../trail/passing-grants.js';
+import { GRANTS, shortLivedGrants } from '../trail/short-lived-grants.js';
 import type { Trail } from '../trail/trail.js';
 import type { Scan } from './scan.js';
 
 /** CloudTrail usually shows a call within five minutes. After an hour, it is no longer asked. */
 const TRAIL_LAG_MS = 60 * MINUTE;
-/** Well inside the week for which the ledger remembers what it has told. */
+/** Well inside the week for which the ledger remembers what it has announced. */
 const LONGEST_LOOK_BACK_MS = 3 * DAY;
 
 /** Adds what CloudTrail knows to a scan: who caused each finding, and the grants that came and went before it. */
@@ -36,7 +36,7 @@ export async function investigate(trail: Trail, scan: Scan, store: Store | undef
   return {
     ...scan,
     comparison: { ...comparison, findings, warnings: [...comparison.warnings, ...warnings] },
-    passing: passingGrants(grants, inventory, pinned),
+    shortLived: shortLivedGrants(grants, inventory, pinned),
   };
 }
 
@@ -45,7 +45,7 @@ function isWorthAsking(finding: Finding, known: OpenFinding | undefined): boolea
   return !known.finding.actor && Date.now() - Date.parse(known.firstSeenAt) < TRAIL_LAG_MS;
 }
 
-/** A grant that was gone before the first scan is no news, unless an event started this run for it. */
+/** A grant that was gone before the first scan is not announced, unless an event started this run for it. */
 async function recentGrants(
   trail: Trail,
   { clusters, endpoints, scope }: Inventory,

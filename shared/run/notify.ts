@@ -16,7 +16,7 @@ export async function notify(context: RunContext, channel: AlertChannel, failure
   try {
     if (failure !== undefined) await recordFailure(store, { reason: failure, runId, now });
   } catch (error) {
-    // The store may be the very thing that failed, and then the outbox cannot carry the news.
+    // The store may be the very thing that failed, and then the outbox cannot carry the alert.
     const message = `${failure} The stored state could not be used: ${describeError(error)}`;
     await send([
       { id: shortHash(runId, 16), event: 'run-failed', severity: 'high', at: now.toISOString(), runId, message },

@@ -21,7 +21,7 @@ export interface Scan {
   inventory: Inventory;
   comparison: Comparison;
   /** What it would have found, had it come before grants that CloudTrail shows were gone again. */
-  passing?: Finding[];
+  shortLived?: Finding[];
 }
 
 /** Reads the desired state and the account, and compares them. It writes nothing. */
@@ -52,11 +52,14 @@ export async function takeInventory(context: RunContext, { state }: PinnedState,
 }
 
 /** The ledger goes first, so that a fault in the history costs no alert. A damaged ledger costs no history either. */
-export async function recordScan(context: RunContext, { pinned, inventory, comparison, passing }: Scan): Promise<void> {
+export async function recordScan(
+  context: RunContext,
+  { pinned, inventory, comparison, shortLived }: Scan,
+): Promise<void> {
   const { store, trail, runId, canEnforce, minimumSeverity } = context;
   if (!store) return;
   const run = { pinned, runId, now: new Date() };
-  const damage = await recordComparison(store, { ...run, comparison, passing, canEnforce, minimumSeverity }).catch(
+  const damage = await recordComparison(store, { ...run, comparison, shortLived, canEnforce, minimumSeverity }).catch(
     asUnusable,
   );
   await recordHistory(store, { ...run, inventory, actorOf: trail && authorsIn(trail) });

@@ -1,15 +1,21 @@
 import { coverageOf } from '../compare/coverage.js';
 import type { Enforcement, FindingAlert } from '../model/alert.js';
+import { groupBy } from '../model/collections.js';
 import type { AccessEffect } from '../model/effect.js';
 import type { Finding } from '../model/finding.js';
 import { FINDING_KINDS } from '../model/finding-kinds.js';
 import { findSnooze } from '../model/memory.js';
-import { isAtLeast, type Severity, worstOf } from '../model/severity.js';
+import { isAtLeast, type Severity, worstFirst, worstOf } from '../model/severity.js';
 import { subjectKeyOf, targetKey, targetOf } from '../model/target.js';
-import { DAY, hasLasted, isBefore, later, MINUTE } from '../model/time.js';
-import { enforcementOf } from './enforcement.js';
-import type { ClosedFinding, Ledger, OpenFinding } from './ledger.js';
-import { type Observation, type Run, stamp } from './observation.js';
+import { DAY, hasLasted, isBefore, later, latest, MINUTE } from '../model/time.js';
+import {
+  alertFields,
+  type ClosedFinding,
+  type Ledger,
+  type Observation,
+  type OpenFinding,
+  type Run,
+} from './ledger.js';
 
 interface Outcome {
   open: OpenFinding[];
@@ -17,7 +23,7 @@ interface Outcome {
   alerts: FindingAlert[];
 }
 
-/** Opens, updates and closes findings, and decides which of those changes are news. */
+/** Opens, updates and closes findings, and decides which of those changes to announce. */
 export function observeFindings(ledger: Ledger, observation: Observation): Outcome {
   const { comparison, pinned, now } = observation;
   const readAt = comparison.startedAt;
@@ -45,14 +51,14 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
     const lastVersion = before?.desiredVersion ?? ledger.lastScan?.desiredState.version;
     const isNewDocument = lastVersion !== undefined && lastVersion !== pinned.revision.version;
     let open = known ? seenAgain(known, finding, readAt) : seenFirst(finding, observation, isNewDocument);
-    // Without IAM, a known orphan looks like a new entry. That is news only if the next run sees it too.
+    // When IAM is unread, a known orphan looks like a new entry, so the alert waits for the next run.
     if (!known && comparison.unlistedPrincipals && hidden.has(subjectKeyOf(finding)))
       open.quietUntil = later(now, MINUTE);
     const told = finding.kind === 'target-unmanaged' && before?.managed ? noLongerManaged(finding) : open.finding;
-    const event = isAtLeast(told.severity, observation.minimumSeverity) && newsOf(open, known, observation);
+    const event = isAtLeast(told.severity, observation.minimumSeverity) && alertEventOf(open, known, observation);
     if (event) {
       outcome.alerts.push(findingAlert(event, { ...open, finding: told }, enforcement(open), observation));
-      open = { ...open, announced: { at: now.toISOString(), severity: worstTold(open, told.severity) } };
+      open = { ...open, announced: { at: now.toISOString(), severity: worstAnnounced(open, told.severity) } };
     }
     outcome.open.push(open);
   }
@@ -63,7 +69,7 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
       outcome.open.push(open);
       continue;
     }
-    outcome.closed.push({ id: finding.id, severity: worstTold(open, finding.severity), closedAt: readAt });
+    outcome.closed.push({ id: finding.id, severity: worstAnnounced(open, finding.severity), closedAt: readAt });
     outcome.alerts.push(...closingAlerts(open, observation));
   }
   return outcome;
@@ -75,7 +81,7 @@ export function findingAlert(
   enforcement: Enforcement,
   run: Run,
 ): FindingAlert {
-  return { ...stamp(event, finding.id, run), severity: finding.severity, finding, firstSeenAt, enforcement };
+  return { ...alertFields(event, finding.id, run), severity: finding.severity, finding, firstSeenAt, enforcement };
 }
 
 function seenFirst(finding: Finding, { comparison, pinned, now }: Observation, isNewDocument: boolean): OpenFinding {
@@ -88,13 +94,13 @@ function seenFirst(finding: Finding, { comparison, pinned, now }: Observation, i
 }
 
 function seenAgain(known: OpenFinding, finding: Finding, readAt: string): OpenFinding {
-  // Whoever made it worse is not always who began it.
+  // A finding that got worse names whoever made it worse.
   const actor = isWorse(finding, known) ? (finding.actor ?? known.finding.actor) : known.finding.actor;
   const quietUntil = isOnlyMissing(finding) ? known.quietUntil : undefined;
   return { ...known, finding: { ...finding, actor: actor ?? finding.actor }, lastReadAt: readAt, quietUntil };
 }
 
-function newsOf(open: OpenFinding, known: OpenFinding | undefined, { controls, now }: Observation) {
+function alertEventOf(open: OpenFinding, known: OpenFinding | undefined, { controls, now }: Observation) {
   const { finding, announced, quietUntil } = open;
   if (!announced) return isBefore(now.toISOString(), quietUntil) ? undefined : 'opened';
   if (known && isWorse(finding, known)) return 'worsened';
@@ -108,10 +114,10 @@ function closingAlerts(open: OpenFinding, observation: Observation): FindingAler
   const repaired = observation.written?.has(id);
   if (!open.announced && !(repaired && isAtLeast(severity, observation.minimumSeverity))) return [];
   const alert = findingAlert(repaired ? 'repaired' : 'closed', open, { state: 'off' }, observation);
-  return [{ ...alert, severity: worstTold(open, severity) }];
+  return [{ ...alert, severity: worstAnnounced(open, severity) }];
 }
 
-export function worstTold({ announced }: OpenFinding, severity: Severity): Severity {
+function worstAnnounced({ announced }: OpenFinding, severity: Severity): Severity {
   return worstOf([severity, announced?.severity ?? severity]) ?? severity;
 }
 
@@ -144,4 +150,52 @@ function noLongerManaged(finding: Finding): Finding {
     severity: isAtLeast(finding.severity, 'high') ? finding.severity : 'high',
     summary: 'It was managed at the last scan, but no block manages it now, so its access is no longer checked.',
   };
+}
+
+/** Predicts what unattended runs will do. Guards that need a plan show only once a run has been held by them. */
+function enforcementOf(observation: Observation): (open: OpenFinding) => Enforcement {
+  const { comparison, pinned, controls, canEnforce, damage, now } = observation;
+  const diffs = new Map([...comparison.clusters, ...comparison.endpoints].map((diff) => [targetKey(diff.live), diff]));
+
+  return ({ finding, firstSeenAt, blocked }) => {
+    const diff = diffs.get(targetKey(targetOf(finding)));
+    if (!canEnforce || !finding.repairable || diff?.mode !== 'enforce') return { state: 'off' };
+    if (damage) return { state: 'blocked', reason: 'The stored state must be mended first.', guards: [] };
+    if (blocked) return blocked;
+    if (finding.managedBy && !diff.allow.includes('managed-elsewhere')) {
+      return { state: 'blocked', reason: `It is managed by ${finding.managedBy}.`, guards: ['managed-elsewhere'] };
+    }
+    const graceEnds = later(firstSeenAt, finding.expired ? 0 : pinned.state.limits.graceMs);
+    const snooze = findSnooze(controls.snoozes, finding, now);
+    return { state: 'due', at: latest(graceEnds, snooze?.until, controls.pause?.until) };
+  };
+}
+
+/**
+ * Announces the grants that came and went between reads. Each is then kept as a closed finding, so the same events, arriving
+ * again or found by the next scan, cause no second alert.
+ */
+export function observeShortLived({ open, closed }: Pick<Ledger, 'open' | 'closed'>, observation: Observation) {
+  const { comparison, shortLived = [], minimumSeverity } = observation;
+  const closedAt = comparison.startedAt;
+  const stillOpen = open.map((known) => ({
+    id: known.finding.id,
+    severity: worstAnnounced(known, known.finding.severity),
+    closedAt,
+  }));
+  const seen = groupBy([...closed, ...stillOpen], ({ id }) => id);
+  const alerts: FindingAlert[] = [];
+  const told: Ledger['closed'] = [];
+
+  for (const [id, grants] of groupBy(shortLived.toSorted(worstFirst), (finding) => finding.id)) {
+    const finding = grants.find(
+      ({ severity, actor }) =>
+        !seen.get(id)?.some((known) => isAtLeast(known.severity, severity) && !isBefore(known.closedAt, actor?.time)),
+    );
+    if (!finding || !isAtLeast(finding.severity, minimumSeverity)) continue;
+    const firstSeenAt = finding.actor?.time ?? closedAt;
+    alerts.push(findingAlert('came-and-went', { finding, firstSeenAt }, { state: 'off' }, observation));
+    told.push({ id, severity: finding.severity, closedAt });
+  }
+  return { alerts, closed: [...closed, ...told] };
 }

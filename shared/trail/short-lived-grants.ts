@@ -19,7 +19,7 @@ export const GRANTS = {
 };
 
 /** For the grants that are no longer live, the findings that a scan would have made at the time. */
-export function passingGrants(changes: Change[], inventory: Inventory, { state, revision }: PinnedState): Finding[] {
+export function shortLivedGrants(changes: Change[], inventory: Inventory, { state, revision }: PinnedState): Finding[] {
   const targets = new Map([...inventory.clusters, ...inventory.endpoints].map((target) => [targetKey(target), target]));
   const iamNow = indexIam(inventory);
   const listed = inventory.iam?.roles;
@@ -29,7 +29,7 @@ export function passingGrants(changes: Change[], inventory: Inventory, { state, 
 
   return changes.flatMap(({ target, subject, write, actor }) => {
     const live = targets.get(targetKey(target));
-    // One made since the read began is the next run's: the ledger dates what it has told by that moment.
+    // A call made after the read began is left to the next run, since the ledger dates its alert by the read's start.
     if (!write || !live || live.failure || Date.parse(actor.time) > lastBeforeRead) return [];
     // An earlier document may have declared it.
     if (actor.time < (revision.publishedAt?.slice(0, 19) ?? '')) return [];

@@ -3,9 +3,9 @@ import { sortedSet } from '../model/collections.js';
 import { parsePrincipalArn } from '../model/principal.js';
 import type { TargetRef } from '../model/target.js';
 import { type Archive, monthOf, STORE_CALLS } from './archive.js';
-import type { Attribution, Content, Grant, Read } from './documents.js';
 import type { Sighting } from './sightings.js';
 import { bySubject, contentOf, isSame } from './states.js';
+import type { Attribution, Content, Grant, Read } from './stored-formats.js';
 
 /** A stretch over which every read found the same for one principal or rule. */
 export interface Stretch {
@@ -19,7 +19,7 @@ export interface Stretch {
 }
 
 /** One target through a run of reads. */
-export interface Track {
+export interface Timeline {
   /** Without those whose state is no longer stored. */
   sightings: Sighting[];
   /** By subject, oldest first. */
@@ -34,17 +34,17 @@ export interface Track {
 
 const EXPIRED = { cause: 'unreadable', reason: 'Its record for that month has expired or was removed.' } as const;
 
-export async function trackOf(archive: Archive, target: TargetRef, seen: Sighting[]): Promise<Track> {
+export async function timelineOf(archive: Archive, target: TargetRef, seen: Sighting[]): Promise<Timeline> {
   const names = sortedSet(seen.flatMap((sighting) => ('state' in sighting ? monthOf(sighting.read.startedAt) : [])));
   const months = new Map(
     await pMap(names, async (name) => [name, await archive.targetMonth(name, target)] as const, STORE_CALLS),
   );
-  const track = newTrack();
+  const timeline = newTimeline();
   let last: { key: string; content?: Content } | undefined;
   for (const sighting of seen) {
     const { read } = sighting;
     if ('cause' in sighting) {
-      track.sightings.push(sighting);
+      timeline.sightings.push(sighting);
       continue;
     }
     const month = monthOf(read.startedAt);
@@ -53,18 +53,20 @@ export async function trackOf(archive: Archive, target: TargetRef, seen: Sightin
       const states = months.get(month)?.states ?? [];
       last = { key, content: 'state' in sighting ? contentOf(states, sighting.state) : { grants: [] } };
     }
-    track.sightings.push(last.content ? sighting : { ...EXPIRED, read });
-    if (last.content) track.see(last.content, read);
+    timeline.sightings.push(last.content ? sighting : { ...EXPIRED, read });
+    if (last.content) timeline.see(last.content, read);
   }
 
   for (const attribution of [...months.values()].flatMap((month) => month?.attributions ?? [])) {
-    const stretch = track.stretches.get(attribution.subject)?.find(({ read }) => read.startedAt === attribution.seenAt);
+    const stretch = timeline.stretches
+      .get(attribution.subject)
+      ?.find(({ read }) => read.startedAt === attribution.seenAt);
     if (stretch) stretch.attribution = attribution;
   }
-  return track;
+  return timeline;
 }
 
-function newTrack(): Track & { see(content: Content, read: Read): void } {
+function newTimeline(): Timeline & { see(content: Content, read: Read): void } {
   const stretches = new Map<string, Stretch[]>();
   const withoutIam: Read[] = [];
   const readAlone = new Map<string, Set<Read>>();
@@ -79,7 +81,7 @@ function newTrack(): Track & { see(content: Content, read: Read): void } {
     for (const subject of content.only ?? new Set([...stretches.keys(), ...grants.keys()])) {
       const known = stretches.get(subject) ?? [];
       const before = known.at(-1)?.grant;
-      const grant = withKnownDeath(grants.get(subject), before, content);
+      const grant = keepDeadStatus(grants.get(subject), before, content);
       if (isSameAccess(before, grant)) continue;
       stretches.set(subject, known);
       extend(known, { grant, read, after: lastReadOf(subject) });
@@ -116,13 +118,13 @@ function extend(stretches: Stretch[], next: Stretch): void {
   }
 }
 
-/** A rule is nothing but its subject: a new name for its group changes no access. */
+/** Two rules with one subject give the same access, even if the group was renamed. */
 function isSameAccess(a: Grant | undefined, b: Grant | undefined): boolean {
   return (a !== undefined && b !== undefined && 'targetNetworkCidr' in a) || isSame(a, b);
 }
 
-/** A dead entry does not come back to life because IAM could not be listed. */
-function withKnownDeath(grant: Grant | undefined, before: Grant | undefined, { unlistedPrincipals }: Content) {
+/** When IAM could not be listed, an entry keeps the `dead` status that it had. */
+function keepDeadStatus(grant: Grant | undefined, before: Grant | undefined, { unlistedPrincipals }: Content) {
   if (!(unlistedPrincipals && grant && 'principalArn' in grant && before && 'principalArn' in before)) return grant;
   const isUnlisted = unlistedPrincipals.includes(parsePrincipalArn(grant.principalArn)?.kind ?? '');
   return isUnlisted && grant.createdAt === before.createdAt ? { ...grant, dead: before.dead } : grant;

@@ -68,7 +68,7 @@ export const TARGET_MONTH = z.object({
   attributions: z.array(ATTRIBUTION),
 });
 
-const BLINDNESS = z.object({ cause: z.enum(['unreadable', 'not-covered']), reason: z.string() });
+const UNREAD = z.object({ cause: z.enum(['unreadable', 'not-covered']), reason: z.string() });
 const REVISION: z.ZodType<DesiredRevision> = z.object({ version: z.string(), source: z.string().optional() });
 
 /** What a run looked for and found. Runs that found the same share one. */
@@ -84,7 +84,7 @@ const VIEW = z.object({
   regions: strings,
   unlisted: z.array(z.object({ type: target.shape.type, region: z.string(), reason: z.string() })),
   targets: z.array(
-    z.union([target.extend({ state: z.string(), partial: z.boolean().optional() }), target.extend(BLINDNESS.shape)]),
+    z.union([target.extend({ state: z.string(), partial: z.boolean().optional() }), target.extend(UNREAD.shape)]),
   ),
 });
 
@@ -100,7 +100,7 @@ export type Content = z.infer<typeof CONTENT>;
 export type Grant = Content['grants'][number];
 export type Attribution = z.infer<typeof ATTRIBUTION>;
 export type TargetMonth = z.infer<typeof TARGET_MONTH>;
-export type Blindness = z.infer<typeof BLINDNESS>;
+export type Unread = z.infer<typeof UNREAD>;
 export type View = z.infer<typeof VIEW>;
 export type DayLog = z.infer<typeof DAY_LOG>;
 export type Read = Omit<z.infer<typeof READ>, 'view'> & { view: View };
