@@ -1,4 +1,6 @@
 import { type Ledger, type OpenFinding, readLedgerOrStandby } from '../ledger/ledger.js';
+import type { Comparison } from '../model/comparison.js';
+import type { PinnedState } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
 import type { Inventory } from '../model/inventory.js';
 import { isAtLeast } from '../model/severity.js';
@@ -9,16 +11,16 @@ import { attribute } from '../trail/attribute.js';
 import type { Change } from '../trail/change.js';
 import { GRANTS, shortLivedGrants } from '../trail/short-lived-grants.js';
 import type { Trail } from '../trail/trail.js';
-import type { Scan } from './scan.js';
 
 /** CloudTrail usually shows a call within five minutes. After an hour, it is no longer asked. */
 const TRAIL_LAG_MS = 60 * MINUTE;
 /** Well inside the week for which the ledger remembers what it has announced. */
 const LONGEST_LOOK_BACK_MS = 3 * DAY;
 
-/** Adds what CloudTrail knows to a scan: who caused each finding, and the grants that came and went before it. */
-export async function investigate(trail: Trail, scan: Scan, store: Store | undefined): Promise<Scan> {
-  const { inventory, comparison, pinned } = scan;
+type Compared = { pinned: PinnedState; inventory: Inventory; comparison: Comparison };
+
+/** What CloudTrail adds to a scan: who caused each finding, and the grants that came and went before it. */
+export async function investigate(trail: Trail, { inventory, comparison, pinned }: Compared, store: Store | undefined) {
   const ledger = store && (await readLedgerOrStandby(store).catch(ignoreUnusable));
   const known = new Map(ledger?.open.map((open) => [open.finding.id, open]));
 
@@ -30,11 +32,8 @@ export async function investigate(trail: Trail, scan: Scan, store: Store | undef
     ...finding,
     actor: actors.get(finding.id) ?? known.get(finding.id)?.finding.actor,
   }));
-  const warnings = [...trail.faults].map((fault) => ({
-    message: `CloudTrail could not say who changed what in ${fault}`,
-  }));
+  const warnings = [...trail.faults].map((why) => ({ message: `CloudTrail could not say who changed what in ${why}` }));
   return {
-    ...scan,
     comparison: { ...comparison, findings, warnings: [...comparison.warnings, ...warnings] },
     shortLived: shortLivedGrants(grants, inventory, pinned),
   };

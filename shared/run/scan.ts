@@ -20,7 +20,7 @@ export interface Scan {
   pinned: PinnedState;
   inventory: Inventory;
   comparison: Comparison;
-  /** What it would have found, had it come before grants that CloudTrail shows were gone again. */
+  /** Findings for the grants that CloudTrail shows, and that were gone before the read. */
   shortLived?: Finding[];
 }
 
@@ -33,7 +33,7 @@ export async function scan(context: RunContext, scope: Scope = {}, pinned?: Pinn
 
 export async function examine({ trail, store }: RunContext, pinned: PinnedState, inventory: Inventory): Promise<Scan> {
   const result = { pinned, inventory, comparison: compare(pinned.state, inventory, new Date()) };
-  return trail ? investigate(trail, result, store) : result;
+  return trail ? { ...result, ...(await investigate(trail, result, store)) } : result;
 }
 
 export async function takeInventory(context: RunContext, { state }: PinnedState, scope: Scope): Promise<Inventory> {
