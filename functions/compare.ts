@@ -3,7 +3,7 @@ import type { Comparison } from '../shared/model/comparison.js';
 import type { MetricName } from '../shared/model/names.js';
 import { isFullScope } from '../shared/model/scope.js';
 import type { Severity } from '../shared/model/severity.js';
-import { enforceTargets } from '../shared/run/enforce-targets.js';
+import { enforceTargets } from '../shared/run/repair-scope.js';
 import { examine, recordScan } from '../shared/run/scan.js';
 import { checkStoreAccount } from '../shared/run/store-account.js';
 import { asUnusable } from '../shared/store/documents.js';

@@ -1,6 +1,6 @@
 import type { Inventory } from '../../shared/model/inventory.js';
 import { STORE_PREFIXES } from '../../shared/model/names.js';
-import type { TargetRef } from '../../shared/model/target.js';
+import type { ScopedTarget } from '../../shared/model/target.js';
 import { readDocument } from '../../shared/store/documents.js';
 import { locationOf, type Store } from '../../shared/store/store.js';
 
@@ -21,6 +21,6 @@ export function snapshotsOf({ store, runId }: { store: Store; runId: string }) {
   return {
     inventory: snapshot<Inventory>('inventory'),
     region: (region: string) => snapshot<Inventory>(`regions/${region}`),
-    toEnforce: snapshot<{ schemaVersion: 1; targets: TargetRef[] }>('enforce'),
+    toEnforce: snapshot<{ schemaVersion: 1; targets: ScopedTarget[] }>('enforce'),
   };
 }

@@ -7,11 +7,12 @@ import type { Guard } from '../model/guard.js';
 import { NO_MEMORY } from '../model/memory.js';
 import type { Plan } from '../model/plan.js';
 import type { Refusal, Report } from '../model/report.js';
-import { type Scope, targetOf } from '../model/target.js';
+import type { Scope } from '../model/target.js';
 import type { PlanOptions } from '../plan/options.js';
 import { plan } from '../plan/plan.js';
 import { selectFindings } from '../plan/select.js';
 import type { RunContext } from './context.js';
+import { scanTargets, targetsOf, widenForGuards } from './repair-scope.js';
 import type { RequestTo } from './requests.js';
 import { reportOf, type Scan, scan } from './scan.js';
 
@@ -60,9 +61,11 @@ export function propose(scan: Scan, options: PlanOptions, viewOf: Proposal['view
 }
 
 /** Reads for a third of the time at most, which leaves as much for writing and as much for reading back. */
-export function scanInTime(context: RunContext, scope: Scope): Promise<Scan> {
-  const deadline = context.deadline && Date.now() + (context.deadline - Date.now()) / 3;
-  return scan({ ...context, deadline }, scope);
+export async function scanInTime(context: RunContext, scope: Scope, { unattended = false } = {}): Promise<Scan> {
+  const inTime = { ...context, deadline: context.deadline && Date.now() + (context.deadline - Date.now()) / 3 };
+  if (!scope.targets) return scan(inTime, scope);
+  const pinned = await context.desired.read();
+  return scanTargets(inTime, pinned, await widenForGuards(inTime, pinned, scope.targets, unattended));
 }
 
 export async function planOptions({ store }: RunContext, { state }: PinnedState, allow: Guard[]): Promise<PlanOptions> {
@@ -75,11 +78,11 @@ export function reportOfProposal({ scan: { pinned }, about, comparison, plan, re
   return { ...reportOf({ pinned, comparison }), about, plan, refusal };
 }
 
-/** Where the store knows the findings asked for, only their targets need reading. */
+/** Where the store knows the findings asked for, only their subjects need reading. */
 async function scopeOf({ store }: RunContext, request: RequestTo<'plan' | 'remediate'>): Promise<Scope> {
   const { regions, clusters, endpoints, findings: ids } = request;
   if (!ids || !store || regions || clusters || endpoints) return { regions, clusters, endpoints };
   const { findings } = await readStatus(store, new Date());
   const known = findings.filter(({ id, repairable }) => repairable && ids.includes(id));
-  return known.length === new Set(ids).size ? { targets: known.map(targetOf) } : {};
+  return known.length === new Set(ids).size ? { targets: targetsOf(known) } : {};
 }

@@ -7,12 +7,13 @@ import type { Comparison } from '../model/comparison.js';
 import { describeError } from '../model/errors.js';
 import type { Outcome } from '../model/plan.js';
 import type { Report } from '../model/report.js';
-import { refOf, type TargetRef, targetKey, targetOf } from '../model/target.js';
+import { type ScopedTarget, targetKey, targetOf } from '../model/target.js';
 import { isReady } from '../plan/actions.js';
 import { acquireLock, type Lock } from '../store/lock.js';
 import { type RunContext, storeOf } from './context.js';
 import { type Proposal, planOptions, propose, reportOfProposal, scanInTime } from './proposal.js';
-import { type Scan, scan } from './scan.js';
+import { scanTargets, targetsOf } from './repair-scope.js';
+import type { Scan } from './scan.js';
 import { writePermit } from './write-permit.js';
 
 const UNATTENDED_WAIT_MS = 60_000;
@@ -27,11 +28,10 @@ export interface Terms {
 
 type Propose = () => Promise<Proposal & { snoozeRestored?(): Promise<void> }>;
 
-/** Repairs, unattended, those of the targets that are in `enforce` mode. It trusts nothing but their names. */
-export function enforce(context: RunContext, targets: TargetRef[]): Promise<Report> {
-  const named = targets.map(refOf);
+/** Repairs, unattended, those of the targets that are in `enforce` mode. It trusts nothing but their names and their principals'. */
+export function enforce(context: RunContext, targets: ScopedTarget[]): Promise<Report> {
   return repair(context, { wait: UNATTENDED_WAIT_MS * (context.pace ?? 1) }, async () => {
-    const result = await scanInTime(context, { targets: named });
+    const result = await scanInTime(context, { targets }, { unattended: true });
     const options = await planOptions(context, result.pinned, []);
     return propose(result, { ...options, unattended: true }, (comparison) => comparison);
   });
@@ -93,13 +93,17 @@ async function carryOut(context: RunContext, terms: Terms, planned: Proposal, lo
     stopped: permit.stopped(),
   };
   try {
-    await permit.closeUndoRecords();
-    const touched = ready.map(targetOf);
+    // Ctrl-C stops the writes, and a full disk the records, but neither stops the read-back, which is brief.
+    const closing = permit.closeUndoRecords();
+    await closing.catch(() => undefined);
+    const touched = targetsOf(ready);
     const after =
-      touched.length > 0 && !signal?.aborted
-        ? await scan(context, { targets: touched }, proposal.scan.pinned)
+      touched.length > 0
+        ? await scanTargets({ ...context, signal: undefined }, proposal.scan.pinned, touched)
         : undefined;
     report.remaining = remainingFindings(comparison, after && proposal.viewOf(after.comparison));
+    // The ledger and the history confirm a run's writes to `undo`, so they must not be stored without its outcomes.
+    await closing;
     await record(context, terms, proposal, after);
   } catch (error) {
     // Whatever was written stays written, so the caller must still get the outcome.
@@ -115,7 +119,9 @@ function remainingFindings(before: Comparison, after: Comparison | undefined): s
   const unchecked = before.findings.filter(
     (finding) => !reread.has(targetKey(targetOf(finding))) || !isCovered?.(finding),
   );
-  return [...new Set([...unchecked, ...(after?.findings ?? [])].map(({ id }) => id))];
+  // An undo's view has findings for principals that were not read back.
+  const found = after?.findings.filter((finding) => isCovered?.(finding)) ?? [];
+  return [...new Set([...unchecked, ...found].map(({ id }) => id))];
 }
 
 async function record(

@@ -5,12 +5,13 @@ import { addSnoozes } from '../ledger/controls.js';
 import { groupBy } from '../model/collections.js';
 import type { Comparison } from '../model/comparison.js';
 import { UserError } from '../model/errors.js';
-import { subjectKeyOf, targetOf } from '../model/target.js';
+import { subjectKeyOf } from '../model/target.js';
 import { isReady } from '../plan/actions.js';
 import { reverse } from '../plan/reverse.js';
 import { withKnownOutcomes } from './confirm-writes.js';
 import { type RunContext, storeOf } from './context.js';
 import { type Proposal, planOptions, propose, scanInTime } from './proposal.js';
+import { targetsOf } from './repair-scope.js';
 import type { RequestTo } from './requests.js';
 
 const SNOOZE_MS = 24 * 3_600_000;
@@ -35,7 +36,7 @@ export async function proposeUndo(
     );
   }
 
-  const result = await scanInTime(context, { targets: records.flatMap(({ actions }) => actions.map(targetOf)) });
+  const result = await scanInTime(context, { targets: targetsOf(records.flatMap(({ actions }) => actions)) });
   const options = await planOptions(context, result.pinned, allow);
   // The snoozes of an undo that was cut short must not hold the rest of it.
   const memory = { ...options.memory, snoozes: options.memory.snoozes.filter(({ undoOf }) => !undoOf) };

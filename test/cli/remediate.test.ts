@@ -102,6 +102,7 @@ describe('when interrupted', () => {
     const { code, stdout } = await interruptDuring('AssociateAccessPolicy');
     expect([code, writes()]).toEqual([130, ['AssociateAccessPolicy']]);
     expect(stdout).toContain('1 done, 1 skipped');
+    expect(stdout).toContain('1 finding left');
     expect(stdout).toContain('Stopped early: The run was interrupted.');
     expect(suggestion(stdout)).toMatch(/^undo /);
     expect([(await run('remediate --yes --cluster prod-eu')).code, hasIntern()]).toEqual([0, false]);

@@ -26,6 +26,7 @@ const HELD = {
   'grants-admin': { entries: besideOps([], [declared('lead', ADMIN)]), unattended: true },
   grace: { entries: STRANGER, unattended: true, memory: (all) => ({ firstSeen: forAll(minutesAgo(14))(all) }) },
   paused: { entries: STRANGER, unattended: true, memory: () => ({ pause: { until: minutesAgo(-1) } }) },
+  unconfirmed: { entries: STRANGER, unconfirmed: { has: () => true } },
   flapping: {
     entries: STRANGER,
     unattended: true,

@@ -1,8 +1,8 @@
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { drainOutbox } from '../../shared/ledger/outbox.js';
 import { newRunId } from '../../shared/run/context.js';
-import { enforceTargets } from '../../shared/run/enforce-targets.js';
 import { enforce } from '../../shared/run/repair.js';
+import { enforceTargets } from '../../shared/run/repair-scope.js';
 import { recordScan, scan } from '../../shared/run/scan.js';
 import { parseChange } from '../../shared/trail/change.js';
 import { trailOf } from '../../shared/trail/trail.js';

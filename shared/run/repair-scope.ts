@@ -1,0 +1,117 @@
+// What a repair reads. A cluster's entries take two calls each, so a large one cannot be read again in a repair's time.
+import { compare } from '../compare/compare.js';
+import { combine, lookUpAll } from '../inventory/aws-roles.js';
+import { listEntries } from '../inventory/entries.js';
+import { withReading } from '../inventory/reading.js';
+import { groupBy, sortedSet } from '../model/collections.js';
+import type { Comparison, EntryDiff } from '../model/comparison.js';
+import type { PinnedState } from '../model/desired.js';
+import { type LiveEntry, STANDARD } from '../model/entry.js';
+import type { Finding } from '../model/finding.js';
+import type { LiveCluster } from '../model/inventory.js';
+import type { Action } from '../model/plan.js';
+import { refOf, type ScopedTarget, targetKey, targetOf } from '../model/target.js';
+import { WAYS_IN } from '../plan/lock-out.js';
+import type { RunContext } from './context.js';
+import { examine, type Scan, takeInventory } from './scan.js';
+
+/** `lock-out` needs only one to remain. If none of these works, it holds the action. */
+const CANDIDATES_PER_WAY_IN = 10;
+
+/** The targets, and on clusters the principals, that these are about. */
+export function targetsOf(items: readonly (Finding | Action)[]): ScopedTarget[] {
+  return [...groupBy(items, (item) => targetKey(targetOf(item))).values()].flatMap((own) =>
+    own.slice(0, 1).map((first) => ({
+      ...targetOf(first),
+      ...(first.targetType === 'cluster' && { principalArns: sortedSet(own.map(({ subject }) => subject)) }),
+    })),
+  );
+}
+
+/** What an unattended run has to repair. */
+export function enforceTargets({ clusters, endpoints }: Comparison): ScopedTarget[] {
+  const diffs = [
+    ...clusters.flatMap(({ mode, entries }) => (mode === 'enforce' ? entries : [])),
+    ...endpoints.flatMap(({ mode, rules }) => (mode === 'enforce' ? rules : [])),
+  ];
+  return targetsOf(diffs.flatMap(({ findings }) => findings.filter(({ repairable }) => repairable)));
+}
+
+/**
+ * Adds the principals that the guards must see. They are chosen from a fresh list of the entries' names, the desired
+ * state and IAM, so that whoever names the principals cannot get past a guard by leaving some out.
+ */
+export async function widenForGuards(
+  context: RunContext,
+  pinned: PinnedState,
+  targets: ScopedTarget[],
+  unattended: boolean,
+): Promise<ScopedTarget[]> {
+  const narrowed = targets.filter(({ principalArns }) => principalArns);
+  if (narrowed.length === 0) return targets;
+  const outline = await takeInventory(context, pinned, {
+    targets: narrowed.map((target) => ({ ...target, principalArns: [] })),
+  });
+  const listed = await withReading(context.aws, context, ({ aws, abortSignal }) =>
+    Promise.all(
+      outline.clusters.map((cluster) =>
+        listEntries(aws, cluster, abortSignal).then(
+          (arns): LiveCluster[] => [{ ...cluster, principalArns: undefined, entries: arns.map(nameOnly) }],
+          () => [],
+        ),
+      ),
+    ),
+  );
+  const { clusters } = compare(pinned.state, { ...outline, clusters: listed.flat() }, new Date());
+  const entriesOf = new Map(clusters.map(({ live, entries }) => [targetKey(live), entries]));
+
+  return targets.map((target) => {
+    const entries = entriesOf.get(targetKey(target));
+    // Where the names could not be listed or compared, reading the whole cluster gives the reason.
+    if (!target.principalArns || !entries) return refOf(target);
+    const needed = neededWith(new Set(target.principalArns), entries, unattended);
+    const isWhole = entries.every(({ principalArn }) => needed.has(principalArn));
+    return isWhole ? refOf(target) : { ...refOf(target), principalArns: [...needed] };
+  });
+}
+
+/** Enough for `compare` to say how a principal is declared. */
+function nameOnly(principalArn: string): LiveEntry {
+  const blank = { username: '', kubernetesGroups: [], tags: {}, accessPolicies: [], accessEntryArn: '' };
+  return { ...blank, principalArn, type: STANDARD, createdAt: new Date().toISOString() };
+}
+
+function neededWith(named: Set<string>, entries: EntryDiff[], unattended: boolean): Set<string> {
+  // An unattended run repairs all that it finds, so every undeclared entry counts towards `mass-removal`.
+  const isToRepair = (diff: EntryDiff) =>
+    named.has(diff.principalArn) || (unattended && diff.standing === 'undeclared');
+  const toRepair = entries.filter(isToRepair);
+  const likelihood = ({ live, confirmed, standing }: EntryDiff) =>
+    [live, confirmed, standing === 'declared'].filter(Boolean).length;
+  const others = entries.filter((diff) => !isToRepair(diff)).sort((a, b) => likelihood(b) - likelihood(a));
+  const waysIn = WAYS_IN.flatMap((way) =>
+    others.filter((diff) => way.counts(diff) && way.isHeldBy(diff.wanted ?? diff.live)).slice(0, CANDIDATES_PER_WAY_IN),
+  );
+  return new Set([
+    ...named,
+    ...[...toRepair, ...waysIn].map(({ principalArn }) => principalArn),
+    ...toRepair.flatMap(({ succeededBy }) => succeededBy ?? []),
+  ]);
+}
+
+/** Scans exactly these targets. A read of single principals cuts the lookups of AWS's own roles short: this ends them. */
+export async function scanTargets(context: RunContext, pinned: PinnedState, targets: ScopedTarget[]): Promise<Scan> {
+  const inventory = await takeInventory(context, pinned, { targets });
+  const clusters = await withReading(context.aws, context, (reading) =>
+    Promise.all(
+      inventory.clusters.map(async (cluster) => {
+        if (!cluster.principalArns || cluster.failure) return cluster;
+        const lookups = cluster.failedLookups.map(({ lookup }) => lookup);
+        const awsRoles = cluster.awsRoles.filter(({ usedBy }) => !lookups.some((lookup) => lookup === usedBy));
+        const found = await lookUpAll(reading, cluster, lookups);
+        return { ...cluster, ...combine([{ awsRoles, failedLookups: [] }, found]) };
+      }),
+    ),
+  );
+  return examine(context, pinned, { ...inventory, clusters });
+}
