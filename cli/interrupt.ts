@@ -42,7 +42,7 @@ export async function stoppingSafely<T>(work: (hooks: Hooks) => Promise<T>): Pro
   );
 }
 
-/** Nothing can stop a function that has been invoked, and the user must not think otherwise. */
+/** An invoked function cannot be stopped, so Ctrl-C says that the repair goes on. */
 export function leavingItRunning<T>(work: () => Promise<T>): Promise<T> {
   const message =
     'Stopped waiting. The function carries on with the repair. Check with: access-drift status --deployed';

@@ -1,19 +1,14 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
-import { addControls } from './commands/controls.js';
-import { addDemo } from './commands/demo.js';
+import { addControls, addTestAlert } from './commands/controls.js';
 import { addHistory } from './commands/history.js';
 import { addImport } from './commands/import.js';
 import { addInit } from './commands/init.js';
-import { addPlan } from './commands/plan.js';
-import { addPublish } from './commands/publish.js';
-import { addRemediate } from './commands/remediate.js';
-import { addSandbox } from './commands/sandbox.js';
+import { addPublish, addValidate } from './commands/publish.js';
+import { addPlan, addRemediate, addUndo } from './commands/repairs.js';
+import { addDemo, addSandbox } from './commands/sandbox.js';
 import { addScan } from './commands/scan.js';
-import { addTestAlert } from './commands/test-alert.js';
-import { addUndo } from './commands/undo.js';
-import { addValidate } from './commands/validate.js';
 import { fail, survivePipeClosing } from './output.js';
 
 // Command files only declare their options. Each loads its engine code with `import()`, so that `--help` starts at once.

@@ -49,6 +49,28 @@ export interface ControlOptions extends AwsOptions, SourceOptions, DeployedOptio
   format: string;
 }
 
+export type ScanOptions = AwsOptions & SourceOptions & ScopeOptions & ReportOptions & { who?: boolean };
+
+export interface SandboxOptions {
+  port?: number;
+  drift: boolean;
+}
+
+export interface InitOptions extends AwsOptions {
+  region?: string[];
+  out: string;
+  overwrite?: boolean;
+}
+
+export interface HistoryOptions extends AwsOptions, ScopeOptions {
+  at?: string;
+  since?: string;
+  until?: string;
+  principal?: string[];
+  format: string;
+  state?: string;
+}
+
 export function addOptions(command: Command, ...options: (Option | Option[])[]): Command {
   for (const option of options.flat()) command.addOption(option);
   return command;

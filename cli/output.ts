@@ -51,7 +51,7 @@ export function fail(error: unknown): void {
   if (!(error instanceof UserError)) {
     note(process.env.ACCESS_DRIFT_DEBUG ? inspect(error) : 'Set ACCESS_DRIFT_DEBUG=1 to see the stack trace.');
   }
-  // Above 128 it says which signal came.
+  // Keep a code above 128, which names the signal that stopped the run.
   if (!(Number(process.exitCode) > 128)) process.exitCode = 1;
 }
 

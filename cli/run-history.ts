@@ -7,9 +7,8 @@ import { UserError } from '../shared/model/errors.js';
 import { printable } from '../shared/model/text.js';
 import { directoryStore } from '../shared/store/directory.js';
 import type { Store } from '../shared/store/store.js';
-import type { HistoryOptions } from './commands/history.js';
 import { isInS3, openStore } from './open-store.js';
-import { DEFAULT_STATE, scopeOf } from './options.js';
+import { DEFAULT_STATE, type HistoryOptions, scopeOf } from './options.js';
 import { note, print, terminalOf } from './output.js';
 
 export async function runHistory(options: HistoryOptions): Promise<void> {

@@ -3,13 +3,11 @@ import type { Report } from '../shared/model/report.js';
 import { count } from '../shared/model/text.js';
 import { exitCodeOf } from '../shared/report/exit-code.js';
 import { recordScan, reportOf, scan } from '../shared/run/scan.js';
-import type { ScanOptions } from './commands/scan.js';
-import { localContext } from './context.js';
-import { afterScan } from './next-steps.js';
-import { scopeOf } from './options.js';
+import { localContext } from './local-context.js';
+import { type ScanOptions, scopeOf } from './options.js';
 import { print } from './output.js';
 import { withProgress } from './progress.js';
-import { showReport } from './show.js';
+import { afterScan, showReport } from './show-report.js';
 import { withAws } from './with-aws.js';
 
 export async function runScan(options: ScanOptions): Promise<void> {

@@ -7,8 +7,7 @@ import { demoAccount, demoDesiredState, driftDemoAccount } from '../sandbox/demo
 import { sandboxVariables } from '../sandbox/environment.js';
 import { startSandbox } from '../sandbox/sandbox.js';
 import { UserError } from '../shared/model/errors.js';
-import type { SandboxOptions } from './commands/sandbox.js';
-import { DEFAULT_DESIRED } from './options.js';
+import { DEFAULT_DESIRED, type SandboxOptions } from './options.js';
 import { print } from './output.js';
 
 /** Serves until it is interrupted. What it prints is a shell script, comments included. */

@@ -1,7 +1,17 @@
 import { type Command, Option } from 'commander';
 import { UserError } from '../../shared/model/errors.js';
-import type { ControlRequest } from '../control.js';
-import { addOptions, awsOptions, type ControlOptions, deployedOptions, formatOption, stateOption } from '../options.js';
+import {
+  type AwsOptions,
+  addOptions,
+  awsOptions,
+  type ControlOptions,
+  type DeployedOptions,
+  deployedOptions,
+  formatOption,
+  stateOption,
+} from '../options.js';
+import { print } from '../output.js';
+import type { ControlRequest } from '../run-control.js';
 
 interface PauseOptions extends ControlOptions {
   for?: string;
@@ -64,6 +74,23 @@ function snoozeRequest(finding: string | undefined, options: SnoozeOptions): Con
 }
 
 async function run(request: ControlRequest, options: ControlOptions): Promise<void> {
-  const { runControl } = await import('../control.js');
+  const { runControl } = await import('../run-control.js');
   await runControl(request, options);
+}
+
+export function addTestAlert(program: Command): void {
+  addOptions(
+    program.command('test-alert').description('have the stack send an alert, to prove the path to Slack and email'),
+    deployedOptions(),
+    awsOptions(),
+  ).action(testAlert);
+}
+
+async function testAlert(options: AwsOptions & DeployedOptions): Promise<void> {
+  const [{ withAws }, { invoke }] = await Promise.all([import('../with-aws.js'), import('../invoke.js')]);
+  await withAws(options, (aws) => invoke(aws, options.function, { action: 'test-alert' }));
+  print(
+    'SNS accepted a test alert. If it does not arrive, check that email subscribers have confirmed,\n' +
+      "and read the Slack function's log.",
+  );
 }

@@ -1,23 +1,13 @@
 import { type Command, Option } from 'commander';
 import {
-  type AwsOptions,
   addOptions,
   awsOptions,
   formatOption,
+  type HistoryOptions,
   listOption,
-  type ScopeOptions,
   scopeOptions,
   stateOption,
 } from '../options.js';
-
-export interface HistoryOptions extends AwsOptions, ScopeOptions {
-  at?: string;
-  since?: string;
-  until?: string;
-  principal?: string[];
-  format: string;
-  state?: string;
-}
 
 export function addHistory(program: Command): void {
   addOptions(

@@ -1,11 +1,5 @@
 import { type Command, Option } from 'commander';
-import { type AwsOptions, addOptions, awsOptions, DEFAULT_DESIRED, listOption } from '../options.js';
-
-export interface InitOptions extends AwsOptions {
-  region?: string[];
-  out: string;
-  overwrite?: boolean;
-}
+import { addOptions, awsOptions, DEFAULT_DESIRED, type InitOptions, listOption } from '../options.js';
 
 export function addInit(program: Command): void {
   addOptions(

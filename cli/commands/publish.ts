@@ -36,3 +36,11 @@ async function publishFiles(paths: string[], options: PublishOptions): Promise<v
     if (warning) note(`warning: ${warning}`);
   });
 }
+
+export function addValidate(program: Command): void {
+  program
+    .command('validate')
+    .description('check a desired state, without credentials')
+    .argument('[file...]', 'files or directories, which add up', [DEFAULT_DESIRED])
+    .action(async (paths: string[]) => (await import('../run-validate.js')).runValidate(paths));
+}

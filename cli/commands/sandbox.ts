@@ -1,9 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-
-export interface SandboxOptions {
-  port?: number;
-  drift: boolean;
-}
+import type { SandboxOptions } from '../options.js';
 
 export function addSandbox(program: Command): void {
   program
@@ -17,4 +13,11 @@ export function addSandbox(program: Command): void {
 function port(value: string): number {
   if (!/^\d+$/.test(value) || Number(value) > 65_535) throw new InvalidArgumentError('Give a number up to 65535.');
   return Number(value);
+}
+
+export function addDemo(program: Command): void {
+  program
+    .command('demo')
+    .description('watch a simulated account drift and be repaired; needs no credentials or network')
+    .action(async () => (await import('../demo-story.js')).tellDemoStory());
 }

@@ -1,19 +1,14 @@
 import { type Command, Option } from 'commander';
 import {
-  type AwsOptions,
   addOptions,
   awsOptions,
   desiredOption,
   failOnOption,
   formatOption,
-  type ReportOptions,
-  type ScopeOptions,
-  type SourceOptions,
+  type ScanOptions,
   scopeOptions,
   stateOption,
 } from '../options.js';
-
-export type ScanOptions = AwsOptions & SourceOptions & ScopeOptions & ReportOptions & { who?: boolean };
 
 export function addScan(program: Command): void {
   addOptions(

@@ -12,7 +12,7 @@ import { isPresent, type Rule, ruleSubject } from '../model/rule.js';
 import { worstFirst } from '../model/severity.js';
 import { subjectKeyOf, type Target, targetKey, targetOf } from '../model/target.js';
 
-/** Writes that a run set out to make, each with its subject as it was just before, and the findings that they were for. */
+/** A run's writes, each with its subject's prior state, and the findings that they were to repair. */
 export interface Attempt {
   actions: Action[];
   findings: Finding[];

@@ -16,7 +16,7 @@ import { scanTargets, targetsOf, widenForGuards } from './repair-scope.js';
 import type { RequestTo } from './requests.js';
 import { reportOf, type Scan, scan } from './scan.js';
 
-/** A plan, with all that applying it takes. */
+/** A plan, with the scan and the options that it was made from. */
 export interface Proposal {
   scan: Scan;
   /** The scan's comparison, as the request narrows or reverses it. */

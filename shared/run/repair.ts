@@ -18,7 +18,7 @@ import { writePermit } from './write-permit.js';
 
 const UNATTENDED_WAIT_MS = 60_000;
 
-export interface Terms {
+interface RepairRequest {
   /** The ID of the only plan that may be applied. */
   approve?: string;
   /** How long to wait for VPN rules, in milliseconds. */
@@ -38,7 +38,7 @@ export function enforce(context: RunContext, targets: ScopedTarget[]): Promise<R
 }
 
 /** Takes the lock, plans under it, and applies the plan. */
-export async function repair(context: RunContext, terms: Terms, makeProposal: Propose): Promise<Report> {
+export async function repair(context: RunContext, request: RepairRequest, makeProposal: Propose): Promise<Report> {
   const { account } = await context.aws.identity();
   const lock = await acquireLock(storeOf(context), context.runId);
   if ('busy' in lock) {
@@ -48,8 +48,8 @@ export async function repair(context: RunContext, terms: Terms, makeProposal: Pr
   try {
     const proposal = await makeProposal();
     const { id, actions } = proposal.plan;
-    if (terms.approve !== undefined && terms.approve !== id) {
-      const message = `The plan is now ${id}, not the approved ${terms.approve}. Review it, and approve it with the same options.`;
+    if (request.approve !== undefined && request.approve !== id) {
+      const message = `The plan is now ${id}, not the approved ${request.approve}. Review it, and approve it with the same options.`;
       proposal.refusal ??= { code: 'plan-changed', message };
     }
     if (proposal.refusal) return reportOfProposal(proposal);
@@ -57,25 +57,25 @@ export async function repair(context: RunContext, terms: Terms, makeProposal: Pr
       context.onWriting?.({ runId: context.runId, unlock: lock.release });
       await proposal.snoozeRestored?.();
     }
-    return await carryOut(context, terms, proposal, lock);
+    return await carryOut(context, request, proposal, lock);
   } finally {
     // The lease ends by itself, and a failure here must not hide what the run did.
     await lock.release().catch(() => undefined);
   }
 }
 
-async function carryOut(context: RunContext, terms: Terms, planned: Proposal, lock: Lock): Promise<Report> {
+async function carryOut(context: RunContext, request: RepairRequest, planned: Proposal, lock: Lock): Promise<Report> {
   const { aws, runId, signal, pace = 1, deadline = Infinity } = context;
   const { comparison, options } = planned;
   // The plan stays as it was approved. The report, the ledger and the undo records get this copy, with the outcomes.
   const plan = { ...planned.plan, actions: planned.plan.actions.map((action): Outcome => ({ ...action })) };
   const proposal = { ...planned, plan };
-  const permit = writePermit(context, lock, proposal, terms.requestedBy);
+  const permit = writePermit(context, lock, proposal, request.requestedBy);
   const ready = plan.actions.filter(isReady);
 
   const readBackMs = Date.now() - Date.parse(comparison.startedAt);
   const writeUntil = deadline - readBackMs;
-  const waitUntil = Math.min(Date.now() + terms.wait, writeUntil);
+  const waitUntil = Math.min(Date.now() + request.wait, writeUntil);
   const reportProgress = (waitingFor?: string) => {
     const actionsDone = ready.filter(({ status }) => status !== 'ready' && status !== 'pending').length;
     context.onProgress?.({ stage: 'apply', actions: ready.length, actionsDone, waitingFor });
@@ -104,7 +104,7 @@ async function carryOut(context: RunContext, terms: Terms, planned: Proposal, lo
     report.remaining = remainingFindings(comparison, after && proposal.viewOf(after.comparison));
     // The ledger and the history confirm a run's writes to `undo`, so they must not be stored without its outcomes.
     await closing;
-    await record(context, terms, proposal, after);
+    await record(context, request, proposal, after);
   } catch (error) {
     // Whatever was written stays written, so the caller must still get the outcome.
     const message = `The outcome could not be read back and recorded, and the next scan will do so: ${describeError(error)}`;
@@ -126,7 +126,7 @@ function remainingFindings(before: Comparison, after: Comparison | undefined): s
 
 async function record(
   context: RunContext,
-  { requestedBy }: Terms,
+  { requestedBy }: RepairRequest,
   { scan: before, plan, options }: Proposal,
   after: Scan | undefined,
 ): Promise<void> {

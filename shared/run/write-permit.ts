@@ -17,7 +17,7 @@ export interface WritePermit extends Pick<Applying, 'mustStop' | 'recordUndo'> {
   closeUndoRecords(): Promise<void>;
 }
 
-/** What a run must keep in order to write: the lock, the desired state and controls that it planned for, and its undo records. */
+/** A run may write while it holds the lock, can store undo records, and the desired state and controls are unchanged. */
 export function writePermit(context: RunContext, lock: Lock, proposal: Proposal, requestedBy?: string): WritePermit {
   const { aws, desired, runId, signal } = context;
   const { revision } = proposal.scan.pinned;
@@ -38,13 +38,13 @@ export function writePermit(context: RunContext, lock: Lock, proposal: Proposal,
     }
   }
 
-  /** Whoever breaks glass during a run must not find their access taken a moment later. */
+  /** A pause or a snooze that is set during a run stops it, so that it does not remove emergency access. */
   async function newControl(): Promise<string | undefined> {
     const now = new Date();
     const { snoozes, pause } = await readControls(storeOf(context), now);
     const { allow, unattended } = proposal.options;
     if (pause && unattended && !allow.includes('paused')) return 'Enforcement was paused during the run.';
-    // An undo's snoozes are for the repairs that come after it.
+    // An undo snoozes what it restores, which must not stop the undo itself.
     const heeded = snoozes.filter(({ undoOf }) => !undoOf && !allow.includes('snoozed'));
     if (heeded.length === 0) return undefined;
     const toRepair = proposal.plan.actions.filter(isReady).flatMap(findingsOf);

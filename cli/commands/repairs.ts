@@ -15,12 +15,36 @@ import {
   formatOption,
   type PlanOptions,
   planRequestOf,
+  type RepairOptions,
   type ReportOptions,
+  repairOptions,
   type ScopeOptions,
   type SourceOptions,
   scopeOptions,
   stateOption,
 } from '../options.js';
+
+export function addRemediate(program: Command): void {
+  addOptions(
+    program.command('remediate').description('plan afresh, ask, and repair'),
+    repairOptions(),
+    scopeOptions(),
+    findingOption(),
+  ).action(remediate);
+}
+
+async function remediate(options: RepairOptions & ScopeOptions): Promise<void> {
+  const { repair } = await import('../run-repair.js');
+  const request = planRequestOf(options);
+  await repair(
+    {
+      command: ['remediate'],
+      plan: { action: 'plan', ...request },
+      apply: { action: 'remediate', ...request, approve: options.approve, wait: options.wait },
+    },
+    options,
+  );
+}
 
 export function addPlan(program: Command): void {
   addOptions(
@@ -40,11 +64,10 @@ export function addPlan(program: Command): void {
 async function plan(
   options: AwsOptions & SourceOptions & DeployedOptions & ScopeOptions & PlanOptions & ReportOptions,
 ): Promise<void> {
-  const [{ withAws }, { send }, { showReport }, { afterPlan }, { exitCodeOf }] = await Promise.all([
+  const [{ withAws }, { send }, { showReport, afterPlan }, { exitCodeOf }] = await Promise.all([
     import('../with-aws.js'),
-    import('../engine.js'),
-    import('../show.js'),
-    import('../next-steps.js'),
+    import('../send-request.js'),
+    import('../show-report.js'),
     import('../../shared/report/exit-code.js'),
   ]);
   // `remediate` will heed the snoozes kept there, and a plan that did not could never be approved.
@@ -54,4 +77,27 @@ async function plan(
   );
   await showReport(report, options.format, { next: afterPlan(report, options, ['remediate']) });
   process.exitCode = exitCodeOf(report, options.failOn);
+}
+
+export function addUndo(program: Command): void {
+  addOptions(
+    program
+      .command('undo')
+      .description('reverse a repair, through the same guards')
+      .argument('<run-id>', 'from the repair or its alert'),
+    repairOptions(),
+  ).action(undo);
+}
+
+async function undo(runId: string, options: RepairOptions): Promise<void> {
+  const { repair } = await import('../run-repair.js');
+  const { allow, approve, wait } = options;
+  await repair(
+    {
+      command: ['undo', runId],
+      plan: { action: 'plan-undo', runId, allow },
+      apply: { action: 'undo', runId, allow, approve, wait },
+    },
+    options,
+  );
 }

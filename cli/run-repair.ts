@@ -6,16 +6,15 @@ import { count } from '../shared/model/text.js';
 import { exitCodeOf } from '../shared/report/exit-code.js';
 import { textReport } from '../shared/report/text.js';
 import { parseRequest, type RequestPayload } from '../shared/run/requests.js';
-import { send } from './engine.js';
 import { leavingItRunning, stoppingSafely } from './interrupt.js';
-import { afterPlan } from './next-steps.js';
 import { isInS3 } from './open-store.js';
 import { DEFAULT_STATE, type RepairOptions } from './options.js';
 import { note, terminalOf } from './output.js';
-import { showReport } from './show.js';
+import { send } from './send-request.js';
+import { afterPlan, showReport } from './show-report.js';
 import { withAws } from './with-aws.js';
 
-/** What `remediate` and `undo` each bring to the steps that they share. */
+/** How `remediate` and `undo` differ. */
 export interface Repair {
   /** How the command starts, for suggesting it again. */
   command: string[];
@@ -26,7 +25,7 @@ export interface Repair {
 /** Plans, asks unless the options approve, and applies. Load it with `import()`. */
 export async function repair({ command, plan, apply }: Repair, given: RepairOptions): Promise<void> {
   const options = { ...given, state: given.state ?? DEFAULT_STATE };
-  // A mistyped option should not wait for a scan and a question.
+  // Refuse a mistyped option before the scan and the question.
   parseRequest(apply);
 
   async function finish(report: Report, outcomeOnly = false): Promise<void> {

@@ -1,8 +1,9 @@
 import { join } from 'shlex';
 import { DEFAULT_FUNCTION } from '../shared/model/names.js';
 import type { Report } from '../shared/model/report.js';
-import type { NextStep } from '../shared/report/text.js';
+import { type NextStep, type TextOptions, textReport } from '../shared/report/text.js';
 import type { AwsOptions, DeployedOptions, PlanOptions, ScopeOptions, SourceOptions } from './options.js';
+import { print, printJson, terminalOf } from './output.js';
 
 type Given = AwsOptions & SourceOptions & ScopeOptions & PlanOptions & Partial<DeployedOptions>;
 
@@ -54,4 +55,11 @@ function narrowing({ region, cluster, endpoint, finding }: Given): string[] {
 
 function flag(name: string, value: string | string[] | undefined): string[] {
   return value === undefined ? [] : [name, value].flat();
+}
+
+export async function showReport(report: Report, format: string, options: TextOptions): Promise<void> {
+  if (format === 'json') return printJson(report);
+  if (format === 'text') return print(textReport(report, { ...terminalOf(process.stdout), ...options }));
+  const { markdownReport } = await import('../shared/report/markdown.js');
+  print(markdownReport(report, options.next));
 }

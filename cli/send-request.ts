@@ -21,7 +21,7 @@ export async function send<Reply extends Report | Status>(
     });
   }
   const [{ localContext }, { perform }] = await Promise.all([
-    import('./context.js'),
+    import('./local-context.js'),
     import('../shared/run/perform.js'),
   ]);
   const context = await localContext(aws, options);

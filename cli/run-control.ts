@@ -5,10 +5,10 @@ import { controlsText, statusText } from '../shared/report/status.js';
 import { control } from '../shared/run/break-glass.js';
 import { parseRequest, type RequestPayload, type RequestTo } from '../shared/run/requests.js';
 import { directoryStore } from '../shared/store/directory.js';
-import { send } from './engine.js';
 import { isInS3 } from './open-store.js';
 import { type ControlOptions, DEFAULT_STATE } from './options.js';
 import { note, print, printJson, terminalOf } from './output.js';
+import { send } from './send-request.js';
 import { withAws } from './with-aws.js';
 
 type ControlAction = 'status' | 'snooze' | 'clear-snoozes' | 'pause' | 'resume';
@@ -23,7 +23,7 @@ export async function runControl(request: ControlRequest, options: ControlOption
   const terminal = terminalOf(process.stdout);
   if (format === 'json') printJson(status);
   else print(request.action === 'status' ? statusText(status, terminal) : controlsText(status, terminal));
-  // In an incident, nobody must believe that the stack is paused when it is not.
+  // Someone who forgot --deployed would otherwise think that the stack is paused.
   if (isLocal && options.state === undefined && request.action !== 'status') {
     note(`warning: This changed only ${state} on this machine. To reach the stack, add --deployed.`);
   }
