@@ -15,6 +15,7 @@ import type { RunContext } from './context.js';
 import { scanTargets, targetsOf, widenForGuards } from './repair-scope.js';
 import type { RequestTo } from './requests.js';
 import { reportOf, type Scan, scan } from './scan.js';
+import { checkStoreAccount } from './store-account.js';
 
 /** A plan, with the scan and the options that it was made from. */
 export interface Proposal {
@@ -64,6 +65,7 @@ export function propose(scan: Scan, options: PlanOptions, viewOf: Proposal['view
 export async function scanInTime(context: RunContext, scope: Scope, { unattended = false } = {}): Promise<Scan> {
   const inTime = { ...context, deadline: context.deadline && Date.now() + (context.deadline - Date.now()) / 3 };
   if (!scope.targets) return scan(inTime, scope);
+  await checkStoreAccount(context);
   const pinned = await context.desired.read();
   return scanTargets(inTime, pinned, await widenForGuards(inTime, pinned, scope.targets, unattended));
 }

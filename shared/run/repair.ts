@@ -14,6 +14,7 @@ import { type RunContext, storeOf } from './context.js';
 import { type Proposal, planOptions, propose, reportOfProposal, scanInTime } from './proposal.js';
 import { scanTargets, targetsOf } from './repair-scope.js';
 import type { Scan } from './scan.js';
+import { checkStoreAccount } from './store-account.js';
 import { writePermit } from './write-permit.js';
 
 const UNATTENDED_WAIT_MS = 60_000;
@@ -40,6 +41,7 @@ export function enforce(context: RunContext, targets: ScopedTarget[]): Promise<R
 /** Takes the lock, plans under it, and applies the plan. */
 export async function repair(context: RunContext, request: RepairRequest, makeProposal: Propose): Promise<Report> {
   const { account } = await context.aws.identity();
+  await checkStoreAccount(context);
   const lock = await acquireLock(storeOf(context), context.runId);
   if ('busy' in lock) {
     const unread = { scannedAt: new Date().toISOString(), targets: [], findings: [], warnings: [] };

@@ -94,3 +94,11 @@ it("gives a permission set's new role its entry before it deletes the old one's"
     [current, current, old].map((arn) => [arn, 'done']),
   );
 });
+
+it("refuses another account's store before it takes the lock", async () => {
+  const { context, enforceOn } = await large([admin('ops'), admin('rogue')], [admin('ops')]);
+  const { objects } = context.store;
+  objects.set('undo/other/1.json', JSON.stringify({ schemaVersion: 1, account: '999999999999' }));
+  await expect(enforceOn(role('rogue'))).rejects.toThrow('999999999999');
+  expect([has('rogue'), objects.size]).toEqual([true, 1]);
+});
