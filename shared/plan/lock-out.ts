@@ -1,4 +1,6 @@
+import { accessChanges } from '../compare/access.js';
 import type { EntryDiff } from '../model/comparison.js';
+import type { Grade } from '../model/effect.js';
 import { type Entry, isClusterAdmin, STANDARD } from '../model/entry.js';
 import { afterWrite } from '../model/entry-writes.js';
 import type { EntryAction } from '../model/plan.js';
@@ -29,3 +31,16 @@ export const WAYS_IN: WayIn[] = [
     reason: "It deletes the cluster's last working STANDARD entry: 0 would remain, AWS's own aside.",
   },
 ];
+
+/** RBAC may bind a group or a username to anything, so ungraded access may be an admin's. */
+const MAY_BE_ADMIN: Grade[] = ['cluster-admin', 'admin', 'ungraded'];
+
+/**
+ * Why `leaving` must keep a way in that no principal confirmed by IAM would still have. `unconfirmed` is another that
+ * would have it. That may be a mistyped ARN, so it can stand in for a viewer but not for an admin.
+ */
+export function lockOutReason(way: WayIn, leaving: Entry, unconfirmed: string | undefined): string | undefined {
+  if (!unconfirmed) return way.reason;
+  if (!accessChanges(undefined, leaving).some(({ grade }) => MAY_BE_ADMIN.includes(grade))) return undefined;
+  return `It may remove the last working admin. ${unconfirmed} would remain, but it is in another account or IAM did not confirm that it exists. Check that it can get in, or declare an admin that this account's IAM can confirm.`;
+}
