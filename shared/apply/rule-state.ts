@@ -1,5 +1,6 @@
 import type { RuleAction } from '../model/plan.js';
 import { type LiveRule, ruleSubject } from '../model/rule.js';
+import { revokesRule } from '../plan/actions.js';
 
 export function ruleOf(action: RuleAction, rules: readonly LiveRule[]): LiveRule | undefined {
   const copies = rules.filter((rule) => ruleSubject(rule) === action.subject);
@@ -21,7 +22,7 @@ export function hasChanged(action: RuleAction, rules: readonly LiveRule[]): bool
   const rule = ruleOf(action, rules);
   if (!rule) return false;
   if (action.operation === 'AuthorizeClientVpnIngress') return rule.status === 'failed';
-  return rule.description !== action.before?.description || (!action.removal && rule.status !== 'failed');
+  return rule.description !== action.before?.description || (!revokesRule(action) && rule.status !== 'failed');
 }
 
 export function opposite(action: RuleAction): RuleAction {

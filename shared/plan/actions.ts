@@ -1,4 +1,5 @@
 import { groupBy } from '../model/collections.js';
+import type { Effect } from '../model/effect.js';
 import type { Finding } from '../model/finding.js';
 import type { Action, Draft, Hold, Outcome } from '../model/plan.js';
 import type { TargetRef } from '../model/target.js';
@@ -20,6 +21,20 @@ export function newAction(target: TargetRef, subject: string, findings: readonly
 
 export function isReady(action: Action): boolean {
   return action.status === 'ready';
+}
+
+export function isLoss({ change }: Effect): boolean {
+  return change === 'loses';
+}
+
+/** Whether it deletes an entry, a dead one included, or takes something from one. */
+export function takesFromEntry(action: Action): boolean {
+  return action.targetType === 'cluster' && (action.removal || action.operation === 'DeleteAccessEntry');
+}
+
+/** Whether it revokes a rule that is in force. Another rule may cover it, and then it is no removal. */
+export function revokesRule(action: Action): boolean {
+  return action.operation === 'RevokeClientVpnIngress' && action.before?.status !== 'failed';
 }
 
 export function hold(action: Draft, { guard, reason }: Hold): void {

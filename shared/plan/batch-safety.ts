@@ -6,6 +6,7 @@ import type { Hold, RuleAction } from '../model/plan.js';
 import { type Rule, ruleSubject } from '../model/rule.js';
 import { targetKey } from '../model/target.js';
 import { count } from '../model/text.js';
+import { revokesRule } from './actions.js';
 import type { PlanOptions } from './options.js';
 import { liveRules, wantedRules } from './rule-actions.js';
 
@@ -24,7 +25,7 @@ export function afterBatch(rules: readonly Rule[], batch: readonly RuleAction[])
 
 /** The revoke that would leave none of `active`. */
 export function lastRevoke(active: readonly Rule[], batch: readonly RuleAction[]): RuleAction | undefined {
-  const last = batch.findLast(({ removal }) => removal);
+  const last = batch.findLast(revokesRule);
   return active.length > 0 && last && afterBatch(active, batch).length === 0 ? last : undefined;
 }
 
@@ -49,7 +50,7 @@ export function batchSafety(endpoint: EndpointDiff, prefix: string, options: Pla
 
     bystanders(rules, batch) {
       const named = new Set(batch.map(({ rule }) => rule.accessGroupId));
-      const putsBack = batch.some(({ replaces, removal }) => replaces && !removal);
+      const putsBack = batch.some((action) => action.replaces && !revokesRule(action));
       if (allow.includes('affects-others') || named.has(undefined) || putsBack) return undefined;
       const before = nearby(rules);
       // Every change, but for those back to how things stood when the endpoint was last in sync.

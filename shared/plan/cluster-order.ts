@@ -1,6 +1,7 @@
 import { groupBy } from '../model/collections.js';
 import type { ClusterDiff } from '../model/comparison.js';
 import type { EntryAction } from '../model/plan.js';
+import { takesFromEntry } from './actions.js';
 import { entryActions } from './entry-actions.js';
 
 const GRANT = 0;
@@ -31,7 +32,7 @@ export function clusterActions(cluster: ClusterDiff, firstStep: number): EntryAc
 function phaseOf(action: EntryAction, { dead }: { dead: boolean }): number {
   // A dead entry has nothing to lose, and its successor may be the admin that later removals need.
   if (action.replaces) return dead ? GRANT : EXCHANGE;
-  if (!action.removal) return GRANT;
+  if (!takesFromEntry(action)) return GRANT;
   return action.effects.some(({ change }) => change === 'gains') ? EXCHANGE : REMOVAL;
 }
 

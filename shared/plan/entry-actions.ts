@@ -1,4 +1,4 @@
-import { accessChanges } from '../compare/access.js';
+import { accessChanges, customUsername } from '../compare/access.js';
 import { without } from '../model/collections.js';
 import type { EntryDiff } from '../model/comparison.js';
 import {
@@ -14,7 +14,7 @@ import { afterWrite, asRequested } from '../model/entry-writes.js';
 import type { Finding, FindingKind } from '../model/finding.js';
 import type { Draft, EntryAction, EntryWrite } from '../model/plan.js';
 import type { TargetRef } from '../model/target.js';
-import { newAction } from './actions.js';
+import { isLoss, newAction } from './actions.js';
 
 interface Repair {
   write: EntryWrite;
@@ -37,14 +37,16 @@ export function entryActions(cluster: TargetRef, diff: EntryDiff): Draft<EntryAc
   return repairs.map(({ write, findings }) => {
     const earlier = entry;
     entry = afterWrite(principalArn, earlier, write);
+    const grantsNothing = dead && earlier === live;
+    const effects = grantsNothing ? [] : accessChanges(earlier, entry);
     return {
       targetType: 'cluster',
       ...write,
       ...newAction(cluster, principalArn, findings),
       summary: summarize(write, earlier),
-      removal: isRemoval(write, earlier),
+      removal: !grantsNothing && (effects.some(isLoss) || losesUsername(write, earlier)),
       replaces: replaces || undefined,
-      effects: dead && earlier === live ? [] : accessChanges(earlier, entry),
+      effects,
       before: live,
     };
   });
@@ -106,25 +108,10 @@ function tagWrites(live: Record<string, string>, wanted: Record<string, string>)
   return writes;
 }
 
-function isRemoval(write: EntryWrite, entry: Entry | undefined): boolean {
-  if (!entry) return false;
-  switch (write.operation) {
-    case 'DeleteAccessEntry':
-    case 'DisassociateAccessPolicy':
-      return true;
-    case 'UpdateAccessEntry':
-      return (
-        write.username !== asRequested(entry).username ||
-        without(entry.kubernetesGroups, write.kubernetesGroups).length > 0
-      );
-    case 'AssociateAccessPolicy': {
-      const scope = findPolicy(entry, write.policyArn)?.accessScope;
-      if (!scope || write.accessScope.type === 'cluster') return false;
-      return scope.type === 'cluster' || without(scope.namespaces, write.accessScope.namespaces).length > 0;
-    }
-    default:
-      return false;
-  }
+/** RBAC may bind the username that EKS generated, so losing that is a removal too, though no effect shows it. */
+function losesUsername(write: EntryWrite, entry: Entry | undefined): boolean {
+  if (write.operation === 'DeleteAccessEntry') return true;
+  return write.operation === 'UpdateAccessEntry' && write.username !== customUsername(entry);
 }
 
 function summarize(write: EntryWrite, entry: Entry | undefined): string {

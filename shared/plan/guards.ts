@@ -3,9 +3,9 @@ import { isClusterAdminPolicy, STANDARD } from '../model/entry.js';
 import type { Finding } from '../model/finding.js';
 import type { Guard } from '../model/guard.js';
 import { findSnooze, isInForce } from '../model/memory.js';
-import type { Action } from '../model/plan.js';
+import type { Action, Hold } from '../model/plan.js';
 import { count } from '../model/text.js';
-import { hold, isReady, unitsOf } from './actions.js';
+import { hold, isReady, takesFromEntry, unitsOf } from './actions.js';
 import type { PlanOptions } from './options.js';
 
 /** One target's part of a plan. */
@@ -22,7 +22,8 @@ const FLAPPING_REPAIRS = 2;
 
 const CHECKS = {
   'node-access': (action) => {
-    if (!action.removal || action.targetType !== 'cluster' || action.before?.type === STANDARD) return undefined;
+    if (action.targetType !== 'cluster' || !takesFromEntry(action) || action.before?.type === STANDARD)
+      return undefined;
     return `The entry's type is ${action.before?.type}: nodes that use its role could drop out of the cluster.`;
   },
 
@@ -84,7 +85,11 @@ export function applyGuards({ actions, options, findingsOf }: TargetPlan, guards
 }
 
 /** The one guard that looks across targets: many removals at once more often mean a wrong document than an attack. */
-export function applyMassRemoval(targets: TargetPlan[], unread: number, { allow, limits }: PlanOptions): void {
+export function applyMassRemoval(
+  targets: TargetPlan[],
+  unread: number,
+  { allow, limits }: PlanOptions,
+): Hold | undefined {
   let losers = 0;
   for (const { actions, findingsOf } of targets) {
     const counted = actions.filter(
@@ -92,11 +97,12 @@ export function applyMassRemoval(targets: TargetPlan[], unread: number, { allow,
     );
     losers += new Set(counted.map(({ subject }) => subject)).size;
   }
-  if (allow.includes('mass-removal') || losers + unread <= limits.maxRemovals) return;
+  if (allow.includes('mass-removal') || losers + unread <= limits.maxRemovals) return undefined;
 
   const waiting = unread > 0 ? `, ${unread} more wait on targets that could not be read` : '';
   const reason = `This run takes access from ${count(losers, 'entry or rule', 'entries and rules')}${waiting}, and maxRemovals is ${limits.maxRemovals}. Check the desired state, or narrow the run.`;
   for (const unit of targets.flatMap(({ actions }) => unitsOf(actions))) {
     if (unit.some(({ removal }) => removal)) for (const action of unit) hold(action, { guard: 'mass-removal', reason });
   }
+  return { guard: 'mass-removal', reason };
 }

@@ -13,7 +13,7 @@ import { endpointActions } from './rule-actions.js';
 
 interface Draft extends TargetPlan {
   diff: ClusterDiff | EndpointDiff;
-  rehearse(object: (action: Action, hold: Hold) => void): void;
+  rehearse(object: (action: Action, hold: Hold) => void, massRemoval?: Hold): void;
 }
 
 /** The ordered, guarded actions that would repair the comparison's findings. */
@@ -32,12 +32,12 @@ export function plan(comparison: Comparison, options: PlanOptions): Plan {
     ]);
     draft.rehearse(hold);
   }
-  applyMassRemoval(drafts, unreadRemovals(comparison, options), options);
+  const massRemoval = applyMassRemoval(drafts, unreadRemovals(comparison, options), options);
 
   // These two end by themselves. They come last, so that the guards above judge the plan as it will be by then.
   for (const draft of drafts) {
     applyGuards(draft, ['grace', 'paused']);
-    draft.rehearse((action, { reason }) => skip(action, `It waits for actions that are held. ${reason}`));
+    draft.rehearse((action, { reason }) => skip(action, `It waits for actions that are held. ${reason}`), massRemoval);
   }
 
   const actions = drafts.flatMap((draft) => draft.actions).map((action): Action => Object.freeze(action));
@@ -78,7 +78,7 @@ function draftCluster(diff: ClusterDiff, step: number, options: PlanOptions): Pi
 
 function draftEndpoint(diff: EndpointDiff, step: number, options: PlanOptions): Pick<Draft, 'actions' | 'rehearse'> {
   const actions = endpointActions(diff, step, options);
-  return { actions, rehearse: (object) => rehearseEndpoint(diff, actions, options, object) };
+  return { actions, rehearse: (object, massRemoval) => rehearseEndpoint(diff, actions, options, object, massRemoval) };
 }
 
 /** The call, its status, its effects and its subject's prior state. Wording is left out, since it can hold the time. */

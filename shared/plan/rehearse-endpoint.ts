@@ -2,7 +2,7 @@ import { groupBy } from '../model/collections.js';
 import type { EndpointDiff } from '../model/comparison.js';
 import type { ReachEffect } from '../model/effect.js';
 import type { Draft, Hold, RuleAction } from '../model/plan.js';
-import { byStep, isReady, skip, unitsOf, unmetDependency } from './actions.js';
+import { byStep, hold, isLoss, isReady, skip, unitsOf, unmetDependency } from './actions.js';
 import { afterBatch, batchSafety, LAST_RULE, lastRevoke, unsafeReason } from './batch-safety.js';
 import type { PlanOptions } from './options.js';
 import { batchesOf, liveRules } from './rule-actions.js';
@@ -13,6 +13,7 @@ export function rehearseEndpoint(
   actions: RuleAction[],
   options: PlanOptions,
   object: (action: RuleAction, hold: Hold) => void,
+  massRemoval?: Hold,
 ): void {
   const steps = byStep(actions);
   const unitOf = new Map(unitsOf(actions).flatMap((unit) => unit.map((action) => [action, unit])));
@@ -35,6 +36,12 @@ export function rehearseEndpoint(
     const last = !options.allow.includes('lock-out') && lastRevoke(rules, judged());
     if (last) objectToAll([last], LAST_RULE);
 
+    // With earlier removals held, a change that took nothing may now be the one that takes.
+    if (massRemoval && safety.effects(rules, batch.filter(isReady)).some(isLoss)) {
+      for (const action of batch.filter(isReady).flatMap((member) => unitOf.get(member) ?? []))
+        hold(action, massRemoval);
+    }
+
     const sent = judged();
     shareEffects(batch, sent, safety.effects(rules, sent));
     const bystanders = safety.bystanders(rules, sent);
@@ -47,8 +54,10 @@ export function rehearseEndpoint(
 }
 
 /** Each effect goes to the action that names its group, and the rest to the one that names all groups, or the first. */
-function shareEffects(batch: Draft<RuleAction>[], sent: RuleAction[], effects: ReachEffect[]): void {
+function shareEffects(batch: Draft<RuleAction>[], sent: Draft<RuleAction>[], effects: ReachEffect[]): void {
   const naming = (group?: string) => sent.find(({ rule }) => rule.accessGroupId === group);
   const shares = groupBy(effects, ({ group }) => naming(group) ?? naming(undefined) ?? sent[0]);
   for (const action of batch) action.effects = shares.get(action) ?? [];
+  // The longest prefix decides, so a revoke may take nothing, and an authorize may cut other groups off.
+  for (const action of sent) action.removal = action.effects.some(isLoss);
 }
