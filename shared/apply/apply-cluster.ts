@@ -104,7 +104,7 @@ async function applyAction(applying: Applying, action: EntryAction, subject: Sub
     (error: unknown) => ({ error }),
   );
   try {
-    // An error may only mean "already exists", "already gone" or a lost answer, so the entry itself has the last word.
+    // An error may only mean "already exists", "already gone" or a lost answer, so the entry is read to decide the outcome.
     subject.entry = await readEntryUntil(applying, subject, (entry) => failure !== undefined || isDone(entry));
     if (isDone(subject.entry)) end(action, 'done');
     else if (failure) return end(action, 'failed', describeError(failure.error));

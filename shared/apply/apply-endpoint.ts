@@ -10,11 +10,8 @@ import { batchSafety } from '../plan/batch-safety.js';
 import type { PlanOptions } from '../plan/options.js';
 import { batchesOf } from '../plan/rule-actions.js';
 import { endRest, OUT_OF_TIME } from './applying.js';
-import { clearBatch } from './clear-batch.js';
-import { followBatch } from './follow-batch.js';
+import { type Batch, checkBatch, followBatch, ruleOf, type Sender, sendBatch } from './batch.js';
 import { MS_PER_RULE } from './rule-calls.js';
-import { ruleOf } from './rule-state.js';
-import { type Batch, type Sender, sendBatch } from './send-batch.js';
 
 const FIRST_POLL_MS = 100;
 const LONGEST_POLL_MS = 5000;
@@ -40,7 +37,7 @@ export async function applyEndpoint(
     const unfinished: Batch[] = [];
     for (const batch of batches) {
       if (batch.actions.some(isReady)) {
-        const waitingFor = clearBatch(batch, { rules, unfinished, steps, options });
+        const waitingFor = checkBatch(batch, { rules, unfinished, steps, options });
         if (waitingFor) waits.set(batch, waitingFor);
         else if (batch.actions.some(isReady)) return start(batch, rules);
       }

@@ -2,7 +2,7 @@ import type { Aws } from '../aws/connection.js';
 import type { Action, ActionStatus, Outcome } from '../model/plan.js';
 import { isReady } from '../plan/actions.js';
 
-/** What the run lends to those who write. */
+/** What the code that writes to AWS needs from the run. */
 export interface Applying {
   aws: Aws;
   /** Multiplies every pause between calls. */

@@ -13,7 +13,7 @@ export type Guard =
   | 'unconfirmed';
 
 interface GuardFacts {
-  /** When the planner checks it. The stages are described in `plan`. */
+  /** When it is checked: on each `action`, as the actions are simulated in `order`, on the whole `run`, or last (`wait`). */
   stage: 'action' | 'order' | 'run' | 'wait';
   /** `--allow` lifts any guard for a run. `block`: so does a block's `allow`, for its targets. */
   liftedBy: 'run' | 'block';

@@ -19,6 +19,15 @@ export function newAction(target: TargetRef, subject: string, findings: readonly
   } satisfies Partial<Action>;
 }
 
+/** What differs between planning for a cluster and for an endpoint. */
+export interface TargetPlan {
+  actions: Action[];
+  /** What a person should know before approving them. */
+  notes: string[];
+  /** Plays the ready actions through in order, and objects to each that would do harm at its turn. */
+  simulate(object: (action: Action, hold: Hold) => void, massRemoval?: Hold): void;
+}
+
 export function isReady(action: Action): boolean {
   return action.status === 'ready';
 }

@@ -5,7 +5,7 @@ import { describeEffect, type ReachEffect } from '../model/effect.js';
 import type { Hold, RuleAction } from '../model/plan.js';
 import { type Rule, ruleSubject } from '../model/rule.js';
 import { targetKey } from '../model/target.js';
-import { count } from '../model/text.js';
+import { count, listOf } from '../model/text.js';
 import { revokesRule } from './actions.js';
 import type { PlanOptions } from './options.js';
 import { liveRules, wantedRules } from './rule-actions.js';
@@ -53,7 +53,7 @@ export function batchSafety(endpoint: EndpointDiff, prefix: string, options: Pla
       const putsBack = batch.some((action) => action.replaces && !revokesRule(action));
       if (allow.includes('affects-others') || named.has(undefined) || putsBack) return undefined;
       const before = nearby(rules);
-      // Every change, but for those back to how things stood when the endpoint was last in sync.
+      // A change that restores the endpoint's last in-sync state is not counted.
       const changes = reachViolations(
         afterBatch(before, batch),
         before,
@@ -69,7 +69,7 @@ export function batchSafety(endpoint: EndpointDiff, prefix: string, options: Pla
     },
 
     hazard(rules, batch) {
-      // The gap in a replace is what the `replace` guard asks about.
+      // A replace always leaves a gap, which whoever lifted the `replace` guard has accepted.
       if (batch.some(({ replaces }) => replaces)) return undefined;
       const before = nearby(rules);
       const existing = reachViolations(before, live, wanted);
@@ -87,7 +87,9 @@ export function unsafeReason(hazard: string): string {
 }
 
 function describe(effects: ReachEffect[]): string {
-  const shown = effects.slice(0, EFFECTS_IN_A_REASON).map((effect) => describeEffect(effect));
-  const more = effects.length - shown.length;
-  return [...shown, ...(more > 0 ? [`${more} more`] : [])].join('; ');
+  return listOf(
+    effects.map((effect) => describeEffect(effect)),
+    EFFECTS_IN_A_REASON,
+    '; ',
+  );
 }

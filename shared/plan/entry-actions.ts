@@ -12,11 +12,12 @@ import {
 } from '../model/entry.js';
 import { afterWrite, asRequested } from '../model/entry-writes.js';
 import type { Finding, FindingKind } from '../model/finding.js';
+import { FINDING_KINDS, type Repair } from '../model/finding-kinds.js';
 import type { Draft, EntryAction, EntryWrite } from '../model/plan.js';
 import type { TargetRef } from '../model/target.js';
 import { isLoss, newAction } from './actions.js';
 
-interface Repair {
+interface Call {
   write: EntryWrite;
   findings: Finding[];
 }
@@ -27,14 +28,14 @@ export function entryActions(cluster: TargetRef, diff: EntryDiff): Draft<EntryAc
   const findings = diff.findings.filter((finding) => finding.repairable);
   if (findings.length === 0) return [];
 
-  const replaces = findings.some(({ kind }) => kind === 'entry-type' || kind === 'entry-stale');
-  const repairs: Repair[] =
+  const replaces = findings.some(({ kind }) => FINDING_KINDS[kind].repair === 'replace');
+  const calls: Call[] =
     live && wanted && !replaces
       ? changesInPlace(live, wanted, findings)
       : wholeEntryWrites(live, wanted).map((write) => ({ write, findings }));
 
   let entry: Entry | undefined = live;
-  return repairs.map(({ write, findings }) => {
+  return calls.map(({ write, findings }) => {
     const earlier = entry;
     entry = afterWrite(principalArn, earlier, write);
     const grantsNothing = dead && earlier === live;
@@ -69,33 +70,34 @@ export function wholeEntryWrites(live: LiveEntry | undefined, wanted: Entry | un
   return writes;
 }
 
-function changesInPlace(live: LiveEntry, wanted: Entry, findings: Finding[]): Repair[] {
-  const ofKind = (...kinds: FindingKind[]) => findings.filter(({ kind }) => kinds.includes(kind));
-  const repairs: Repair[] = [];
+function changesInPlace(live: LiveEntry, wanted: Entry, findings: Finding[]): Call[] {
+  const needing = (...repairs: Repair[]) =>
+    findings.filter(({ kind }) => repairs.some((repair) => repair === FINDING_KINDS[kind].repair));
+  const calls: Call[] = [];
 
-  const fields = ofKind('entry-username', 'entry-groups');
+  const fields = needing('update');
   if (fields.length > 0) {
     // EKS resets whichever field an update leaves out, so the one that is not being repaired is sent as it is.
-    const source = (kind: FindingKind) => asRequested(ofKind(kind).length > 0 ? wanted : live);
+    const source = (kind: FindingKind) => asRequested(fields.some((finding) => finding.kind === kind) ? wanted : live);
     const { username } = source('entry-username');
     const { kubernetesGroups } = source('entry-groups');
-    repairs.push({ write: { operation: 'UpdateAccessEntry', username, kubernetesGroups }, findings: fields });
+    calls.push({ write: { operation: 'UpdateAccessEntry', username, kubernetesGroups }, findings: fields });
   }
 
-  for (const finding of ofKind('policy-missing', 'policy-scope', 'policy-unexpected')) {
+  for (const finding of needing('associate', 'disassociate')) {
     const policyArn = finding.item ?? '';
     const accessScope = findPolicy(wanted, policyArn)?.accessScope;
     // Associating again replaces the scope. A Disassociate would remove the policy at any scope.
     const write: EntryWrite = accessScope
       ? { operation: 'AssociateAccessPolicy', policyArn, accessScope }
       : { operation: 'DisassociateAccessPolicy', policyArn };
-    repairs.push({ write, findings: [finding] });
+    calls.push({ write, findings: [finding] });
   }
 
-  for (const finding of ofKind('entry-tags')) {
-    repairs.push(...tagWrites(live.tags, wanted.tags ?? {}).map((write) => ({ write, findings: [finding] })));
+  for (const finding of needing('tag')) {
+    calls.push(...tagWrites(live.tags, wanted.tags ?? {}).map((write) => ({ write, findings: [finding] })));
   }
-  return repairs;
+  return calls;
 }
 
 /** Untags first, since an entry holds at most 50 tags. */

@@ -1,7 +1,7 @@
 import prettyMilliseconds from 'pretty-ms';
 import { isClusterAdminPolicy, STANDARD } from '../model/entry.js';
 import type { Finding } from '../model/finding.js';
-import type { Guard } from '../model/guard.js';
+import { GUARD_FACTS, GUARDS, type Guard } from '../model/guard.js';
 import { findSnooze, isInForce } from '../model/memory.js';
 import type { Action, Hold } from '../model/plan.js';
 import { count } from '../model/text.js';
@@ -9,7 +9,7 @@ import { hold, isReady, takesFromEntry, unitsOf } from './actions.js';
 import type { PlanOptions } from './options.js';
 
 /** One target's part of a plan. */
-export interface TargetPlan {
+interface Guarded {
   actions: Action[];
   options: PlanOptions;
   findingsOf(action: Action): Finding[];
@@ -20,7 +20,14 @@ type Check = (action: Action, findings: Finding[], options: PlanOptions) => stri
 
 const FLAPPING_REPAIRS = 2;
 
-const CHECKS = {
+/** A guard that judges more than one action at a time has no check here. */
+type Checks = { [G in Guard]: (typeof GUARD_FACTS)[G]['stage'] extends 'action' | 'wait' ? Check : null };
+
+const CHECKS: Checks = {
+  'lock-out': null, // simulateCluster, simulateEndpoint
+  'affects-others': null, // simulateEndpoint
+  'mass-removal': null, // applyMassRemoval
+
   'node-access': (action) => {
     if (action.targetType !== 'cluster' || !takesFromEntry(action) || action.before?.type === STANDARD)
       return undefined;
@@ -44,14 +51,14 @@ const CHECKS = {
     return snooze && `It is snoozed until ${snooze.until}${snooze.reason ? ` (${snooze.reason})` : ''}.`;
   },
 
-  'grants-admin': (action, _, { unattended }) => {
-    if (!unattended || action.operation !== 'AssociateAccessPolicy' || !isClusterAdminPolicy(action)) return undefined;
+  'grants-admin': (action) => {
+    if (action.operation !== 'AssociateAccessPolicy' || !isClusterAdminPolicy(action)) return undefined;
     return 'It grants cluster admin, which a responder may have just taken away. A person can run remediate.';
   },
 
-  flapping: (_, findings, { unattended, memory }) => {
+  flapping: (_, findings, { memory }) => {
     const repairs = Math.max(...findings.map(({ id }) => memory.repairs[id]?.length ?? 0));
-    if (!unattended || repairs < FLAPPING_REPAIRS) return undefined;
+    if (repairs < FLAPPING_REPAIRS) return undefined;
     return `It was repaired ${repairs} times in 24 hours, and something undid it each time. Find out what.`;
   },
 
@@ -60,36 +67,35 @@ const CHECKS = {
     return 'That run never learned whether its write arrived, so someone else may have made this change. Check in CloudTrail who did.';
   },
 
-  grace: (_, findings, { unattended, memory, now, limits }) => {
+  grace: (_, findings, { memory, now, limits }) => {
     const seenAt = ({ id }: Finding) => new Date(memory.firstSeen[id] ?? now).getTime();
     const due = Math.max(...findings.filter(({ expired }) => !expired).map(seenAt)) + limits.graceMs;
-    if (!unattended || limits.graceMs === 0 || due <= now.getTime()) return undefined;
+    if (limits.graceMs === 0 || due <= now.getTime()) return undefined;
     return `The drift is less than ${prettyMilliseconds(limits.graceMs)} old, and waits until ${new Date(due).toISOString()}.`;
   },
 
-  paused: (_, __, { unattended, memory: { pause }, now }) => {
-    if (!unattended || !isInForce(pause, now)) return undefined;
+  paused: (_, __, { memory: { pause }, now }) => {
+    if (!isInForce(pause, now)) return undefined;
     return `Enforcement is paused until ${pause.until}${pause.reason ? ` (${pause.reason})` : ''}.`;
   },
-} satisfies Partial<Record<Guard, Check>>;
+};
 
-/** Applies guards that judge each action by itself. A hold on one action holds its whole unit. */
-export function applyGuards({ actions, options, findingsOf }: TargetPlan, guards: (keyof typeof CHECKS)[]): void {
-  const inForce = guards.filter((guard) => !options.allow.includes(guard));
+/** Applies a stage's guards to each action. A hold on one action holds its whole unit. */
+export function applyGuards({ actions, options, findingsOf }: Guarded, stage: 'action' | 'wait'): void {
+  const inForce = GUARDS.filter((guard) => {
+    const facts = GUARD_FACTS[guard];
+    return facts.stage === stage && (facts.runs === 'all' || options.unattended) && !options.allow.includes(guard);
+  });
   for (const unit of unitsOf(actions)) {
     for (const guard of inForce) {
-      const reason = unit.map((action) => CHECKS[guard](action, findingsOf(action), options)).find(Boolean);
+      const reason = unit.map((action) => CHECKS[guard]?.(action, findingsOf(action), options)).find(Boolean);
       if (reason) for (const action of unit) hold(action, { guard, reason });
     }
   }
 }
 
 /** The one guard that looks across targets: many removals at once more often mean a wrong document than an attack. */
-export function applyMassRemoval(
-  targets: TargetPlan[],
-  unread: number,
-  { allow, limits }: PlanOptions,
-): Hold | undefined {
+export function applyMassRemoval(targets: Guarded[], unread: number, { allow, limits }: PlanOptions): Hold | undefined {
   let losers = 0;
   for (const { actions, findingsOf } of targets) {
     const counted = actions.filter(

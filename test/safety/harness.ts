@@ -13,19 +13,7 @@ import { clusterOracle } from './cluster-oracle.js';
 import { CLUSTER, type Declared, documentOf, REGION, VPN } from './document.js';
 import { vpnOracle } from './vpn-oracle.js';
 
-export const EVERY_GUARD = [
-  'lock-out',
-  'node-access',
-  'replace',
-  'affects-others',
-  'mass-removal',
-  'managed-elsewhere',
-  'snoozed',
-  'grants-admin',
-  'grace',
-  'paused',
-  'flapping',
-];
+export { GUARDS as EVERY_GUARD } from '../../shared/model/guard.js';
 
 /** Drives the engine against one sandbox, for the enclosing file. */
 export function useEngine() {

@@ -2,13 +2,22 @@ import { groupBy } from '../model/collections.js';
 import type { EndpointDiff } from '../model/comparison.js';
 import type { ReachEffect } from '../model/effect.js';
 import type { Draft, Hold, RuleAction } from '../model/plan.js';
-import { byStep, hold, isLoss, isReady, skip, unitsOf, unmetDependency } from './actions.js';
+import { byStep, hold, isLoss, isReady, skip, type TargetPlan, unitsOf, unmetDependency } from './actions.js';
 import { afterBatch, batchSafety, LAST_RULE, lastRevoke, unsafeReason } from './batch-safety.js';
 import type { PlanOptions } from './options.js';
-import { batchesOf, liveRules } from './rule-actions.js';
+import { batchesOf, endpointActions, liveRules } from './rule-actions.js';
 
-/** Plays the ready batches through in order, notes their effects, and objects to each that would do harm at its turn. */
-export function rehearseEndpoint(
+export function planEndpoint(endpoint: EndpointDiff, firstStep: number, options: PlanOptions): TargetPlan {
+  const actions = endpointActions(endpoint, firstStep, options);
+  return {
+    actions,
+    notes: ["Any change to an authorization rule may reset the endpoint's client connections."],
+    simulate: (object, massRemoval) => simulateEndpoint(endpoint, actions, options, object, massRemoval),
+  };
+}
+
+/** Also works out each action's effects, which depend on the batches before it. */
+function simulateEndpoint(
   endpoint: EndpointDiff,
   actions: RuleAction[],
   options: PlanOptions,
