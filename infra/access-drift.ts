@@ -1,5 +1,6 @@
+import { Duration } from 'aws-cdk-lib';
 import type { Dashboard } from 'aws-cdk-lib/aws-cloudwatch';
-import { Rule, RuleTargetInput } from 'aws-cdk-lib/aws-events';
+import { Rule, RuleTargetInput, Schedule } from 'aws-cdk-lib/aws-events';
 import { SfnStateMachine } from 'aws-cdk-lib/aws-events-targets';
 import { PermissionsBoundary } from 'aws-cdk-lib/aws-iam';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
@@ -10,12 +11,13 @@ import { Construct } from 'constructs';
 import { Alerts } from './alerts.js';
 import { checkProps } from './check-props.js';
 import { EventChecks } from './event-checks.js';
-import { Monitoring } from './monitoring.js';
+import { Monitoring, overdueHours } from './monitoring.js';
 import type { AccessDriftProps } from './props.js';
 import { runFunctions } from './run-functions.js';
-import { DEFAULT_SCHEDULE, overdueHours } from './schedule.js';
 import { stateBucket } from './state-bucket.js';
 import { Workflow } from './workflow.js';
+
+const DEFAULT_SCHEDULE = Schedule.rate(Duration.minutes(15));
 
 /**
  * Watches the account's EKS access entries and Client VPN authorization rules, and alerts when they differ from the

@@ -11,6 +11,7 @@ import {
   TreatMissingData,
 } from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
+import type { Schedule } from 'aws-cdk-lib/aws-events';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
@@ -96,4 +97,26 @@ export class Monitoring extends Construct {
     const treatMissingData = TreatMissingData.NOT_BREACHING;
     return new Alarm(this, id, { ...props, threshold: 1, evaluationPeriods: 1, treatMissingData });
   }
+}
+
+/** The longest that a CloudWatch alarm can look back. */
+const MOST_HOURS = 7 * 24;
+const HOURS_IN = { minute: 1 / 60, hour: 1, day: 24 };
+
+/** After how many hours without a completed scan the alarm goes off. */
+export function overdueHours({ expressionString }: Schedule, scanOverdueAfter?: Duration): number {
+  const [, amount, unit] = /^rate\((\d+) (minute|hour|day)s?\)$/.exec(expressionString) ?? [];
+  const rate = unit ? Number(amount) * HOURS_IN[unit as keyof typeof HOURS_IN] : 0;
+  if (!rate && !scanOverdueAfter) {
+    throw new Error(
+      `With the schedule ${expressionString}, give scanOverdueAfter: a little more than its longest gap.`,
+    );
+  }
+  const hours = Math.ceil(scanOverdueAfter?.toHours({ integral: false }) ?? Math.min(3 * rate, MOST_HOURS));
+  if (hours <= rate || hours > MOST_HOURS) {
+    throw new Error(
+      `A scan would be overdue after ${hours} h. That must be more than the gap between scans, ${expressionString}, and at most 7 days. Change schedule or scanOverdueAfter.`,
+    );
+  }
+  return hours;
 }

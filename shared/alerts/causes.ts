@@ -3,7 +3,7 @@ import { groupBy } from '../model/collections.js';
 import { worstFirst } from '../model/severity.js';
 import { targetKey, targetOf } from '../model/target.js';
 
-/** Alerts that people should read as one. `first` speaks for them all. */
+/** Alerts that are shown as one notice, which takes its wording from `first`. */
 export interface Cause<A extends Alert = Alert> {
   first: A;
   alerts: A[];
@@ -41,23 +41,23 @@ export function isResolved({ event }: Pick<Alert, 'event'>): boolean {
   return ['repaired', 'closed', 'target-recovered', 'run-recovered'].includes(event);
 }
 
-/** What still needs someone comes before what is over, and then the worst comes first. */
+/** Open alerts come before resolved ones, and then the worst comes first. */
 export function byUrgency(a: Alert, b: Alert): number {
   return Number(isResolved(a)) - Number(isResolved(b)) || worstFirst(a, b);
 }
 
-/** Takes alerts oldest first. Tells each finding's story by its last alert, and joins the same story on many targets. */
+/** Takes alerts oldest first. Keeps each finding's last alert, and groups those that differ only in their target. */
 export function causesOf(alerts: Alert[]): AnyCause[] {
-  const stories = groupBy(alerts, (alert) => ('finding' in alert ? alert.finding.id + alert.firstSeenAt : alert.id));
+  const byFinding = groupBy(alerts, (alert) => ('finding' in alert ? alert.finding.id + alert.firstSeenAt : alert.id));
   const unmanaged = new Set(alerts.filter(isNewlyUnmanaged).map(placeOf));
-  const endings = [...stories.values()].flatMap((story) =>
-    story.slice(-1).map((alert) => {
+  const latest = [...byFinding.values()].flatMap((ofFinding) =>
+    ofFinding.slice(-1).map((alert) => {
       if (alert.event === 'closed' && unmanaged.has(placeOf(alert))) return { alert, label: 'No longer checked' };
-      const isNew = story.some(({ event }) => event === 'opened');
+      const isNew = ofFinding.some(({ event }) => event === 'opened');
       return { alert, label: (isNew && LABELS_OF_NEW[alert.event]) || LABELS[alert.event] };
     }),
   );
-  const causes = groupBy(endings, ({ alert, label }) =>
+  const causes = groupBy(latest, ({ alert, label }) =>
     JSON.stringify([label, alert.event, alert.severity, ...whatHappened(alert)]),
   );
   return [...causes.values()]

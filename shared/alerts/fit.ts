@@ -19,10 +19,3 @@ export function takeWhileFits<T>(items: T[], bytes: number): T[] {
   });
   return end < 0 ? items : items.slice(0, end);
 }
-
-/** The distinct items, as in `a, b, c and 37 more`. */
-export function someOf(items: string[], max: number, separator = ', '): string {
-  const distinct = [...new Set(items)];
-  const shown = distinct.slice(0, max).join(separator);
-  return distinct.length > max ? `${shown} and ${distinct.length - max} more` : shown;
-}

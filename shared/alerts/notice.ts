@@ -2,14 +2,15 @@ import type { Alert, Enforcement, FindingAlert, RunAlert, TargetAlert } from '..
 import { groupBy } from '../model/collections.js';
 import { summarizeEffects } from '../model/effect-summary.js';
 import type { Actor } from '../model/finding.js';
+import { FINDING_KINDS } from '../model/finding-kinds.js';
 import { shortPrincipal } from '../model/principal.js';
 import type { Severity } from '../model/severity.js';
-import { describeTarget, type TargetRef, targetOf } from '../model/target.js';
-import { count, describeTime } from '../model/text.js';
+import { describeTarget, TARGET_TYPES, type TargetRef, targetOf } from '../model/target.js';
+import { count, describeTime, listOf } from '../model/text.js';
 import { type AnyCause, type Cause, isResolved } from './causes.js';
-import { clip, someOf } from './fit.js';
-import { command, nextSteps, type Step } from './next-steps.js';
+import { clip } from './fit.js';
 import { type Origin, targetLink } from './origin.js';
+import { command, nextSteps, type Step } from './suggested-steps.js';
 
 /** One cause, in the words that every channel uses. All but `steps[].code` is single lines of printable text. */
 export interface Notice {
@@ -31,7 +32,6 @@ interface Draft extends Pick<Notice, 'headline' | 'link' | 'steps'> {
 
 const MAX_HEADLINE = 500;
 const MAX_FACT = 700;
-const TARGET_WORDS = { cluster: 'cluster', 'vpn-endpoint': 'VPN endpoint', region: 'region' };
 
 export function noticeOf(cause: AnyCause, origin: Origin): Notice {
   const { headline, facts, link, steps } = isAboutFinding(cause)
@@ -60,6 +60,8 @@ function aboutFinding(cause: Cause<FindingAlert>, origin: Origin): Draft {
   const targets = findings.map(targetOf);
   const where = describeTargets(targets);
   const isOver = isResolved(first) || first.event === 'came-and-went';
+  const { about, causes } = FINDING_KINDS[kind];
+  const hasAuthor = about !== 'block' && (about !== 'target' || causes.length > 0);
   const actors = findings.flatMap(({ actor }) => actor ?? []);
   const effects = findings.flatMap((finding) => summarizeEffects(finding.effects, name)).map(({ text }) => text);
 
@@ -67,28 +69,28 @@ function aboutFinding(cause: Cause<FindingAlert>, origin: Origin): Draft {
     headline: `${subject === target ? where : `${name(subject)} on ${where}`}: ${summary}`,
     facts: {
       Where: listTargets(targets),
-      [isOver ? 'Effect while it lasted' : 'Effect']: someOf(effects, 5, '; '),
-      Who: (actors.length > 0 || !(isOver || kind.startsWith('target-'))) && describeActors(actors, findings.length),
+      [isOver ? 'Effect while it lasted' : 'Effect']: listOf(effects, 5, '; '),
+      Who: (actors.length > 0 || (!isOver && hasAuthor)) && describeActors(actors, findings.length),
       'Open since': first.event === 'reminder' && describeTime(first.firstSeenAt),
       Enforcement: !isOver && describeEnforcements(alerts.map(({ enforcement }) => enforcement)),
     },
-    link: kind === 'target-missing' ? undefined : targetLink(origin.partition, targetOf(first.finding)),
+    link: about === 'block' ? undefined : targetLink(origin.partition, targetOf(first.finding)),
     steps: nextSteps(cause, origin),
   };
 }
 
 function aboutRun({ first, alerts }: Cause<TargetAlert | RunAlert>, origin: Origin): Draft {
-  const isBlind = first.event === 'run-failed' || first.event === 'target-unknown';
-  const steps = isBlind ? [{ label: 'See what is known', code: command(origin, ['status']) }] : [];
+  const isUnchecked = first.event === 'run-failed' || first.event === 'target-unknown';
+  const steps = isUnchecked ? [{ label: 'See what is known', code: command(origin, ['status']) }] : [];
   if (!('target' in first)) {
-    if (!isBlind) return { headline: first.message, facts: {}, steps };
+    if (!isUnchecked) return { headline: first.message, facts: {}, steps };
     const headline = 'Drift may go unnoticed or unrepaired until a run succeeds.';
     return { headline, facts: { Why: first.message.replace(/\s+/g, ' '), Run: first.runId }, steps };
   }
   const targets = alerts.flatMap((alert) => ('target' in alert ? alert.target : []));
   return {
-    headline: `${describeTargets(targets)}: ${isBlind ? 'Drift there will go unnoticed.' : first.message}`,
-    facts: { Where: listTargets(targets), Why: isBlind && first.message },
+    headline: `${describeTargets(targets)}: ${isUnchecked ? 'Drift there will go unnoticed.' : first.message}`,
+    facts: { Where: listTargets(targets), Why: isUnchecked && first.message },
     link: targetLink(origin.partition, first.target),
     steps,
   };
@@ -97,19 +99,20 @@ function aboutRun({ first, alerts }: Cause<TargetAlert | RunAlert>, origin: Orig
 function describeTargets(targets: TargetRef[]): string {
   const [first] = targets;
   if (!first) return '';
-  return targets.length === 1 ? describeTarget(first) : count(targets.length, TARGET_WORDS[first.type]);
+  if (targets.length === 1) return describeTarget(first);
+  return count(targets.length, first.type === 'region' ? 'region' : TARGET_TYPES[first.type].noun);
 }
 
 function listTargets(targets: TargetRef[]): string | false {
   const names = targets.map(({ type, name, region }) => (type === 'region' ? name : `${name} (${region})`));
-  return names.length > 1 && someOf(names, 10);
+  return names.length > 1 && listOf(names, 10);
 }
 
 function describeActors(actors: Actor[], findings: number): string {
   if (actors.length === 0) return 'not known yet';
   const people = [...groupBy(actors, ({ name, arn }) => `${name} ${arn}`).values()].flatMap((own) => own.slice(0, 1));
   const rest = actors.length < findings ? `; not known yet for ${findings - actors.length} of ${findings}` : '';
-  return someOf(people.map(describeActor), 3, '; ') + rest;
+  return listOf(people.map(describeActor), 3, '; ') + rest;
 }
 
 function describeActor({ name, time, tool, sourceAddress, eventName }: Actor): string {
@@ -120,7 +123,7 @@ function describeActor({ name, time, tool, sourceAddress, eventName }: Actor): s
 function describeEnforcements(enforcements: Enforcement[]): string {
   const groups = groupBy(enforcements, describeEnforcement);
   const lines = [...groups].map(([text, own]) => (groups.size > 1 ? `${own.length} of them: ${text}` : text));
-  return someOf(lines, 3, '; ');
+  return listOf(lines, 3, '; ');
 }
 
 function describeEnforcement(enforcement: Enforcement): string {

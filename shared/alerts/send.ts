@@ -1,14 +1,14 @@
 import { type MessageAttributeValue, PublishCommand, SNSClient } from '@aws-sdk/client-sns';
+import * as z from 'zod';
 import type { Aws } from '../aws/connection.js';
 import type { Alert } from '../model/alert.js';
 import { sortedSet } from '../model/collections.js';
 import { STORE_PREFIXES } from '../model/names.js';
 import { targetOf } from '../model/target.js';
-import { writeDocument } from '../store/documents.js';
+import { readDocument, updateDocument, writeDocument } from '../store/documents.js';
 import { locationOf, type Store } from '../store/store.js';
 import { buildDigest, cutDigest, type Digest } from './digest.js';
-import { readReceipts, saveReceipts } from './receipts.js';
-import { digestText } from './text.js';
+import { digestText } from './digest-text.js';
 
 export interface AlertChannel {
   /** Gets JSON. */
@@ -90,4 +90,30 @@ function attributesOf({ account, severity, alerts }: Digest): Record<string, Mes
       targetTypes: list(targets.map(({ type }) => type)),
     }),
   };
+}
+
+// Alerts stay in the outbox until both topics have them. Receipts keep the topic that works from getting them twice.
+// Without a receipt an alert is only repeated, so a store that fails here stops nothing.
+
+const RECEIPTS_KEY = `${STORE_PREFIXES.ledger}receipts.json`;
+const MAX_RECEIPTS = 100_000;
+
+const RECEIPTS = z.object({ schemaVersion: z.literal(1), accepted: z.record(z.string(), z.array(z.string())) });
+type Receipts = z.infer<typeof RECEIPTS>;
+
+/** By topic: the IDs of the alerts that it accepted while the other topic failed. */
+async function readReceipts(store: Store): Promise<Map<string, Set<string>>> {
+  const receipts = await readDocument<Receipts>(store, RECEIPTS_KEY, RECEIPTS).catch(() => undefined);
+  return new Map(Object.entries(receipts?.accepted ?? {}).map(([topic, ids]) => [topic, new Set(ids)]));
+}
+
+async function saveReceipts(store: Store, topics: string[], alerts: Alert[]): Promise<void> {
+  const add = (receipts: Receipts | undefined): Receipts => {
+    const accepted = { ...receipts?.accepted };
+    for (const topic of topics) {
+      accepted[topic] = [...new Set([...(accepted[topic] ?? []), ...alerts.map(({ id }) => id)])].slice(-MAX_RECEIPTS);
+    }
+    return { schemaVersion: 1, accepted };
+  };
+  if (topics.length > 0) await updateDocument(store, RECEIPTS_KEY, add, RECEIPTS).catch(() => undefined);
 }

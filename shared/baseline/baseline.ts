@@ -85,7 +85,7 @@ function noteOnDenied(regions: string[]): ReviewNote[] {
   return regions.length > 0 ? [{ subject: regions.join(', '), message }] : [];
 }
 
-/** Against a state that allows nothing, the engine itself says which entries are AWS's own and which are dead. */
+/** A comparison with an empty desired state shows which entries are AWS's own, and which have lost their principal. */
 function compareWithNothing(inventory: Inventory): Comparison {
   const desired = parseDesiredState([{ name: 'init', text: NOTHING_ALLOWED }]);
   // An entry that a failed lookup might have shown to be AWS's is declared, which is harmless.

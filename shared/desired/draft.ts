@@ -2,6 +2,7 @@
 import { Document, isMap, isScalar, isSeq, Scalar, visit } from 'yaml';
 import { groupBy } from '../model/collections.js';
 import { describeError, UserError } from '../model/errors.js';
+import { TARGET_TYPES, type TargetType } from '../model/target.js';
 import { count, printable } from '../model/text.js';
 import { parseDesiredState } from './parse.js';
 import { MAX_YAML_BYTES, megabytes } from './source-file.js';
@@ -15,7 +16,7 @@ export interface DraftItem {
 }
 
 export interface DraftBlock {
-  type: 'cluster' | 'vpn-endpoint';
+  type: TargetType;
   names: string[];
   regions: string[];
   managedBy?: string;
@@ -39,11 +40,7 @@ interface Draft {
   blocks: DraftBlock[];
 }
 
-const KEYS = {
-  cluster: { list: 'clusters', name: 'name', items: 'accessEntries' },
-  'vpn-endpoint': { list: 'vpnEndpoints', name: 'id', items: 'authorizationRules' },
-} as const;
-
+const NAME_KEYS: Record<TargetType, string> = { cluster: 'name', 'vpn-endpoint': 'id' };
 const LINE_WIDTH = 120;
 const MAX_NAMED_TARGETS = 3;
 
@@ -89,18 +86,18 @@ function documentOf({ heading, review, settings, blocks }: Draft): Document {
     });
 
   for (const [type, ofType] of groupBy(blocks, (block) => block.type)) {
-    const keys = KEYS[type];
+    const keys = TARGET_TYPES[type];
     const nodes = ofType.map(({ names, regions, managedBy, items, ignore = [] }, index) => {
       const block = {
-        [keys.name]: oneOrList(names),
+        [NAME_KEYS[type]]: oneOrList(names),
         region: oneOrList(regions),
         managedBy,
-        [keys.items]: items.map(itemNode),
+        [keys.list]: items.map(itemNode),
         ignore: ignore.length > 0 ? ignore.map(itemNode) : undefined,
       };
       return Object.assign(document.createNode(block, options), { spaceBefore: index > 0 });
     });
-    document.set(Object.assign(new Scalar(keys.list), { spaceBefore: true }), document.createNode(nodes));
+    document.set(Object.assign(new Scalar(keys.blocks), { spaceBefore: true }), document.createNode(nodes));
   }
   return document;
 }

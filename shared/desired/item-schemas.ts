@@ -2,8 +2,7 @@ import * as z from 'zod';
 import { type AccessScope, STANDARD } from '../model/entry.js';
 import { ALL_GROUPS } from '../model/rule.js';
 import * as eks from './eks-values.js';
-import { expiring } from './expiry.js';
-import { cidr, DESPITE_OTHER_FAULTS, fields, flag, oneOf, setOf, text } from './values.js';
+import { cidr, DESPITE_OTHER_FAULTS, expiring, fields, flag, oneOf, setOf, text } from './values.js';
 
 export const managedBy = text
   .optional()

@@ -86,3 +86,9 @@ export const documentSchema = fields({
 });
 
 export type DesiredDocument = z.output<typeof documentSchema>;
+
+/** For editors. It knows the keys and kinds; only the validator checks what is inside ARNs, CIDRs and dates. */
+export function jsonSchema(): object {
+  const { $schema, ...generated } = z.toJSONSchema(documentSchema, { io: 'input', target: 'draft-7' });
+  return { $schema, title: 'access-drift desired state', ...generated, patternProperties: { '^x-': {} } };
+}

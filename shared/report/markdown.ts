@@ -1,3 +1,6 @@
+import type { PhrasingContent } from 'mdast';
+import { gfmStrikethroughToMarkdown } from 'mdast-util-gfm-strikethrough';
+import { toMarkdown } from 'mdast-util-to-markdown';
 import { groupBy } from '../model/collections.js';
 import type { Effect } from '../model/effect.js';
 import { summarizeEffects } from '../model/effect-summary.js';
@@ -6,8 +9,7 @@ import type { Action } from '../model/plan.js';
 import type { Report } from '../model/report.js';
 import { type Severity, worstFirst } from '../model/severity.js';
 import { describeTarget, type Target, type TargetRef, targetKey, targetOf } from '../model/target.js';
-import { count } from '../model/text.js';
-import { code, inline, shellBlock, strong } from './markdown-text.js';
+import { count, printable } from '../model/text.js';
 import { gapsOf, notesOf, plannedFindingIds, warningsOf } from './outline.js';
 import type { NextStep } from './text.js';
 import * as wording from './wording.js';
@@ -160,4 +162,43 @@ function effectLines(effects: readonly Effect[], account: string): string[] {
     .map(({ change, text }) => `${change === 'gains' ? '➕' : '➖'} ${inline(text)}`);
   const left = all.length - lines.length;
   return left > 0 ? [...lines, `and ${left} more gains and losses`] : lines;
+}
+
+const LONGEST_TEXT = 1000;
+
+/** Words that GitHub would turn into a mention, a reference, a link, an emoji or a formula, however they are escaped. */
+const LIVE_WORD = /[@#$]|:\S|www\.|gh-\d/i;
+
+function code(text: string): PhrasingContent {
+  return { type: 'inlineCode', value: clip(text) };
+}
+
+function strong(text: string): PhrasingContent {
+  return { type: 'strong', children: prose(text) };
+}
+
+/** One line of Markdown. Plain strings are taken as text from anyone, and stay text. */
+function inline(...parts: (string | PhrasingContent)[]): string {
+  const children = parts.flatMap((part) => (typeof part === 'string' ? prose(part) : [part]));
+  return toMarkdown({ type: 'paragraph', children }, { extensions: [gfmStrikethroughToMarkdown()] }).trimEnd();
+}
+
+function shellBlock(command: string): string {
+  return toMarkdown({ type: 'code', lang: 'sh', value: printable(command) }).trimEnd();
+}
+
+function prose(text: string): PhrasingContent[] {
+  const nodes: PhrasingContent[] = [];
+  for (const word of clip(text).split(/( +)/)) {
+    const last = nodes.at(-1);
+    if (LIVE_WORD.test(word) && !/^\d\d:\d\d$/.test(word)) nodes.push(code(word));
+    else if (last?.type === 'text') last.value += word;
+    else if (word) nodes.push({ type: 'text', value: word });
+  }
+  return nodes;
+}
+
+function clip(text: string): string {
+  const shown = printable(text);
+  return shown.length > LONGEST_TEXT ? `${shown.slice(0, LONGEST_TEXT)}…` : shown;
 }

@@ -3,7 +3,7 @@ import { split } from 'shlex';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { buildDigest } from '../../shared/alerts/digest.js';
-import { digestText } from '../../shared/alerts/text.js';
+import { digestText } from '../../shared/alerts/digest-text.js';
 import { parseDesiredState } from '../../shared/desired/parse.js';
 import { ADMIN, INTERN, iso, PROD } from '../ledger/world.js';
 import { liveRule } from '../support/builders.js';

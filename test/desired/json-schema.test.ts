@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { jsonSchema } from '../../shared/desired/json-schema.js';
 import { parseDesiredState } from '../../shared/desired/parse.js';
+import { jsonSchema } from '../../shared/desired/schema.js';
 
 const shipped = JSON.parse(readFileSync('schema/access-drift.schema.json', 'utf8'));
 const validate = new Ajv({ strict: false }).compile(shipped);

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { buildDigest, cutDigest } from '../../shared/alerts/digest.js';
+import { digestText } from '../../shared/alerts/digest-text.js';
 import { slackMessage } from '../../shared/alerts/slack/render.js';
-import { digestText } from '../../shared/alerts/text.js';
 import { markdownReport } from '../../shared/report/markdown.js';
 import { textReport } from '../../shared/report/text.js';
 import { followUp, handMadeAdmin, ORIGIN, onVpn } from '../alerts/samples.js';

@@ -4,7 +4,7 @@ import pRetry from 'p-retry';
 import * as z from 'zod';
 import type { Aws } from '../../aws/connection.js';
 import { errorCode, UserError } from '../../model/errors.js';
-import type { SlackMessage } from './blocks.js';
+import type { SlackMessage } from './render.js';
 
 // The URL is a credential. No error here quotes it, or keeps as its cause an error that might.
 

@@ -3,6 +3,7 @@ import { Document, visit } from 'yaml';
 import type { FindingAlert } from '../model/alert.js';
 import type { Finding } from '../model/finding.js';
 import { DEFAULT_FUNCTION } from '../model/names.js';
+import { TARGET_TYPES } from '../model/target.js';
 import { printable } from '../model/text.js';
 import type { Cause } from './causes.js';
 import type { Origin } from './origin.js';
@@ -16,7 +17,7 @@ export interface Step {
 const MAX_FINDINGS_IN_COMMAND = 50;
 const MAX_CODE = 2_000;
 
-/** Means itself to a glob, to YAML and inside a Slack code block. */
+/** Has no character that is special in a glob, in YAML or in a Slack code block. */
 const PLAIN = /^[\w+=,.@:/-]+$/;
 
 export function command(origin: Pick<Origin, 'homeRegion' | 'functionName'>, words: string[], flags: string[] = []) {
@@ -58,16 +59,15 @@ function snooze({ id, subject, targetType }: Finding, amount: number, origin: Or
 }
 
 function declare({ declaration, targetType }: Finding, findings: Finding[]): Step[] {
-  if (!declaration) return [];
-  const code = inertYaml([declaration]);
+  if (!declaration || targetType === 'region') return [];
+  const code = escapedYaml([declaration]);
   if (code.length > MAX_CODE) return [];
   const isShared = findings.every((other) => JSON.stringify(other.declaration) === JSON.stringify(declaration));
-  const list = targetType === 'cluster' ? 'accessEntries' : 'authorizationRules';
-  return [{ label: `Or declare ${isShared ? 'it' : 'the first'} under ${list}`, code }];
+  return [{ label: `Or declare ${isShared ? 'it' : 'the first'} under ${TARGET_TYPES[targetType].list}`, code }];
 }
 
 /** Odd strings go in double quotes, where a control character or a backtick can be an escape and keep its value. */
-function inertYaml(value: unknown): string {
+function escapedYaml(value: unknown): string {
   const document = new Document(value, { aliasDuplicateObjects: false });
   visit(document, {
     Scalar(_, node) {

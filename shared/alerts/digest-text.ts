@@ -1,8 +1,8 @@
 import { count, printable } from '../model/text.js';
 import { isResolved } from './causes.js';
 import type { Digest } from './digest.js';
-import { command } from './next-steps.js';
 import type { Notice } from './notice.js';
+import { command } from './suggested-steps.js';
 
 type Cut = Pick<Digest, 'total' | 'fullDigest' | 'homeRegion' | 'functionName'>;
 
