@@ -60,7 +60,10 @@ it('fits 5,000 findings within the limits of SNS, worst first, and stores them a
 it('still tells people about an alert that is itself too large for SNS', async () => {
   const failure = { id: 'a', event: 'run-failed', runId: 'run-1', severity: 'high', message: '🙂'.repeat(100_000) };
   await (await setUp()).send([failure]);
-  expect(JSON.parse(on(topicArn)[0].message)).toMatchObject({ alerts: [], notices: [{ label: 'Run failed' }] });
+  expect(JSON.parse(on(topicArn)[0].message)).toMatchObject({
+    alerts: [{ id: 'a', shortened: true }],
+    notices: [{ label: 'Run failed' }],
+  });
 });
 
 it('sends without the store, unless alerts would be lost', async () => {
