@@ -1,5 +1,5 @@
 import type { RateLimit } from './options.js';
-import { AwsError, type Input, type Permission, type Service } from './service.js';
+import { AwsError, type Input, type Permission, type Reply, type Service } from './service.js';
 
 export interface Call extends Permission {
   service: string;
@@ -36,6 +36,15 @@ export interface Fault {
     | { code: string; status?: number; message?: string };
   /** The call takes effect, and only its answer is lost. */
   afterEffect?: boolean;
+  /** In place of an error, answers as a proxy might. `real` performs the call and gives AWS's own reply. */
+  reply?(real: () => Promise<Reply>): ProxyReply | Promise<ProxyReply>;
+}
+
+/** Sent as it is, without AWS's request ID. The parts of an iterable body go out as they come. */
+export interface ProxyReply {
+  status: number;
+  headers?: Record<string, string>;
+  body: string | Buffer | AsyncIterable<string>;
 }
 
 function selects(filter: Pick<Fault, 'service' | 'operation' | 'region'>, call: Call): boolean {

@@ -2,7 +2,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Account, createAccount } from './account/account.js';
 import type { Seed } from './account/seed.js';
 import { trailRecord } from './account/trail.js';
-import { type Call, createRateLimiter, type Fault, faultError, type Hook, namedError, takeFault } from './calls.js';
+import {
+  type Call,
+  createRateLimiter,
+  type Fault,
+  faultError,
+  type Hook,
+  namedError,
+  type ProxyReply,
+  takeFault,
+} from './calls.js';
 import type { Options } from './options.js';
 import { OPT_IN_REGIONS } from './regions.js';
 import { AwsError, type Context, type Operation, type Reply, type Request, type Service } from './service.js';
@@ -23,7 +32,7 @@ export interface Journal {
   counts: Map<string, number>;
 }
 
-type Answer = Reply | 'hang' | 'disconnect';
+type Answer = Reply | (ProxyReply & { fromProxy: true }) | 'hang' | 'disconnect';
 
 const CREDENTIAL_SCOPE = /Credential=([^/]+)\/\d{8}\/([^/]+)\/([^/]+)\/aws4_request/;
 const REGION_DISABLED = { code: 'UnrecognizedClientException', status: 403 };
@@ -114,6 +123,10 @@ async function perform(
 
   const fault = takeFault(state.faults, call);
   if (!fault) return run();
+  if (fault.reply) {
+    const real = () => run().then((reply) => (reply instanceof AwsError ? service.protocol.encodeError(reply) : reply));
+    return { ...(await fault.reply(real)), fromProxy: true };
+  }
   if (fault.afterEffect) await run();
   return fault.error === 'hang' || fault.error === 'disconnect' ? fault.error : faultError(fault.error, call, service);
 }

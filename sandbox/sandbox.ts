@@ -2,6 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
 import type { Account } from './account/account.js';
 import type { Seed } from './account/seed.js';
 import type { Fault, Hook } from './calls.js';
@@ -38,6 +40,9 @@ export async function startSandbox(firstSeed: Seed = {}, givenOptions?: Partial<
     const answer = await dispatch(await readRequest(incoming), state, options, journal);
     if (answer === 'disconnect') response.destroy();
     if (typeof answer === 'string') return;
+    if ('fromProxy' in answer) {
+      return pipeline(Readable.from(answer.body), response.writeHead(answer.status, answer.headers));
+    }
     const length = Buffer.byteLength(answer.body);
     response.writeHead(answer.status, {
       ...answer.headers,
