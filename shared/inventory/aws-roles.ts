@@ -12,7 +12,7 @@ import type { LiveEntry } from '../model/entry.js';
 import type { AwsRole, LiveCluster, ReadFailure } from '../model/inventory.js';
 import { isServiceLinked, parsePrincipalArn } from '../model/principal.js';
 import type { Reading } from './reading.js';
-import { required, undefinedIfNotFound } from './replies.js';
+import { ifOffered, required, undefinedIfNotFound } from './replies.js';
 
 export type Lookup = LiveCluster['failedLookups'][number]['lookup'];
 export type Lookups = Pick<LiveCluster, 'awsRoles' | 'failedLookups'>;
@@ -69,7 +69,7 @@ const PARTS: Record<Lookup, PartKind> = {
   },
   capability: {
     async *list({ client, clusterName, options }) {
-      for await (const page of paginateListCapabilities({ client }, { clusterName }, options)) {
+      for await (const page of ifOffered(paginateListCapabilities({ client }, { clusterName }, options))) {
         const names = required(page, 'capabilities').map((summary) => required(summary, 'capabilityName'));
         yield { names, more: page.nextToken };
       }

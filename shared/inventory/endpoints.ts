@@ -3,7 +3,7 @@ import type { LiveEndpoint } from '../model/inventory.js';
 import type { TargetRef } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { OUT_OF_TIME, type Reading } from './reading.js';
-import { allPages, isNotFound, required } from './replies.js';
+import { allPages, ifOffered, isNotFound, required } from './replies.js';
 import { readRules } from './rules.js';
 
 /** A region's endpoints, or the one with this ID, described but without their rules. */
@@ -17,7 +17,7 @@ export async function listEndpoints(
     id ? { ClientVpnEndpointIds: [id] } : {},
     { abortSignal },
   );
-  const described = await allPages(pages, (page) => page.ClientVpnEndpoints ?? []);
+  const described = await allPages(ifOffered(pages), (page) => page.ClientVpnEndpoints ?? []);
   return described
     .filter((endpoint) => endpoint.Status?.Code !== 'deleted')
     .map((endpoint) => ({

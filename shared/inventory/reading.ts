@@ -10,6 +10,15 @@ export const OUT_OF_TIME: ReadFailure = {
   outOfTime: true,
 };
 
+/** Not marked `outOfTime`, since another round would fare no better and would keep back the other targets' alerts. */
+const NO_PROGRESS: ReadFailure = {
+  reason: 'AWS answered too slowly for any of this to be read in time.',
+  transient: true,
+};
+
+/** How long a read that starts at or near its deadline has for its `minimumReads`. */
+const MINIMUM_READS_MS = 15_000;
+
 export interface ReadOptions {
   /** In epoch milliseconds. What is unread by then has a transient `failure`. */
   deadline?: number;
@@ -29,7 +38,7 @@ export interface Reading {
   failureOf(error: unknown): ReadFailure;
 }
 
-/** Runs `read`, cutting its calls off at the deadline, but not before it has read `minimumReads` entries or targets. */
+/** Runs `read`, and cuts its calls off at the deadline. One that starts late first gets a short time for `minimumReads`. */
 export async function withReading<T>(
   aws: Aws,
   { deadline = Infinity, signal, onProgress, minimumReads = 0 }: ReadOptions & { minimumReads?: number },
@@ -39,8 +48,14 @@ export async function withReading<T>(
   const abortSignal = anySignal(cutOff.signal, signal);
   const counts: Counts = { targets: 0, targetsDone: 0, entries: 0, entriesDone: 0 };
 
+  const latest = Math.max(deadline, Date.now() + MINIMUM_READS_MS);
+  let unread: ReadFailure | undefined;
+
   function checkTime(): void {
-    if (counts.entriesDone + counts.targetsDone >= minimumReads && Date.now() >= deadline) cutOff.abort();
+    const reads = counts.entriesDone + counts.targetsDone;
+    if (Date.now() < (reads >= minimumReads ? deadline : latest)) return;
+    unread ??= minimumReads > 0 && reads === 0 ? NO_PROGRESS : OUT_OF_TIME;
+    cutOff.abort();
   }
 
   const timer = setInterval(checkTime, 25);
@@ -54,7 +69,7 @@ export async function withReading<T>(
         onProgress?.({ stage: 'read', ...counts });
         checkTime();
       },
-      failureOf: (error) => (cutOff.signal.aborted ? OUT_OF_TIME : readFailure(error)),
+      failureOf: (error) => unread ?? readFailure(error),
     });
     signal?.throwIfAborted();
     return result;

@@ -1,4 +1,4 @@
-import { errorCode } from '../model/errors.js';
+import { describeError, errorCode } from '../model/errors.js';
 
 const NOT_FOUND = ['ResourceNotFoundException', 'InvalidClientVpnEndpointId.NotFound', 'NoSuchEntityException'];
 
@@ -10,6 +10,27 @@ export function isNotFound(error: unknown): boolean {
 export function undefinedIfNotFound(error: unknown): undefined {
   if (isNotFound(error)) return undefined;
   throw error;
+}
+
+/** AWS's front door answers an unknown REST route as a denial, but in words that no policy's denial has. */
+function isNotOffered(error: unknown): boolean {
+  const code = errorCode(error);
+  if (code === 'AccessDeniedException')
+    return describeError(error).includes('Unable to determine service/operation name');
+  return ['InvalidAction', 'UnsupportedOperation', 'UnknownOperationException'].includes(code);
+}
+
+/** No pages, in a region that does not have the call. After a first page it plainly has, so the error stays one. */
+export async function* ifOffered<Page>(pages: AsyncIterable<Page>): AsyncIterable<Page> {
+  let isOffered = false;
+  try {
+    for await (const page of pages) {
+      isOffered = true;
+      yield page;
+    }
+  } catch (error) {
+    if (isOffered || !isNotOffered(error)) throw error;
+  }
 }
 
 /** The SDK types every field as optional. A reply without one that we rely on is a failed read, not an empty one. */
