@@ -8,7 +8,7 @@ const LONGEST_SILENCE_MS = 16 * 60_000;
 // A retry after a lost answer would run the repair a second time.
 const ONE_PATIENT_ATTEMPT = {
   maxAttempts: 1,
-  requestHandler: { connectionTimeout: 10_000, socketTimeout: LONGEST_SILENCE_MS },
+  requestHandler: { connectionTimeout: 10_000, socketTimeout: LONGEST_SILENCE_MS, requestTimeout: LONGEST_SILENCE_MS },
 };
 
 /** Calls the stack's remediate function once, and gives its reply. */
@@ -41,7 +41,10 @@ function explain(error: NodeJS.ErrnoException, functionName: string, region: str
       `There is no function ${functionName} in ${region}. Deploy the stack, or say where it is with --home-region or --function.`,
     );
   }
-  if (['TimeoutError', 'ServiceException'].includes(errorCode(error)) || error.code === 'ECONNRESET') {
+  if (
+    ['TimeoutError', 'ServiceException', 'UnexpectedReply'].includes(errorCode(error)) ||
+    error.code === 'ECONNRESET'
+  ) {
     return new UserError(
       `No answer came from ${functionName} (${describeError(error)}). It may have run, or still be running, so the request was not sent again. Check with: access-drift status --deployed`,
     );

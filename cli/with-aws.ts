@@ -10,7 +10,8 @@ export async function withAws<T>(options: AwsOptions, work: (aws: Aws) => Promis
   setFlagsFromString('--heap-growing-percent=30');
   let aws: Aws | undefined;
   try {
-    aws = await connect({ region: options.homeRegion, profile: options.profile, maxRate: options.maxRate });
+    const { homeRegion: region, profile, maxRate } = options;
+    aws = await connect({ region, profile, maxRate, ...(process.stdin.isTTY && { askMfaCode }) });
     return await work(aws);
   } catch (error) {
     const advice = error instanceof UserError ? undefined : explainAwsError(error);
@@ -18,4 +19,23 @@ export async function withAws<T>(options: AwsOptions, work: (aws: Aws) => Promis
   } finally {
     aws?.close();
   }
+}
+
+/** Asks on standard error, so that a report can still be piped. */
+async function askMfaCode(serial: string): Promise<string> {
+  const { createInterface } = await import('node:readline');
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await new Promise<string>((resolve) => {
+    // Readline takes Ctrl-C for itself, so the signal is passed on.
+    terminal.once('SIGINT', () => {
+      process.kill(process.pid, 'SIGINT');
+      terminal.close();
+    });
+    terminal.once('close', () => resolve(''));
+    terminal.question(`Enter MFA code for ${serial}: `, resolve);
+  });
+  terminal.close();
+  const code = answer.replaceAll(/\s/g, '');
+  if (/^\d{6}$/.test(code)) return code;
+  throw new UserError(`An MFA code has six digits. Run the command again, and enter the one that ${serial} shows.`);
 }

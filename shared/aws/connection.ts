@@ -1,14 +1,20 @@
 import { GetCallerIdentityCommand, STSClient, type STSClientConfig } from '@aws-sdk/client-sts';
+import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { type FinalizeRequestMiddleware, type MiddlewareStack, SMITHY_CONTEXT_KEY } from '@smithy/types';
+import { remember } from '../model/collections.js';
 import { UserError } from '../model/errors.js';
 import { Pacer } from './pacer.js';
+import { checkPaging, checkReplies } from './reply-checks.js';
 import { MAX_ATTEMPTS, retryStrategy } from './retries.js';
+import { createTransport, readCaBundle, type Timeouts } from './transport.js';
 
 export interface ConnectOptions {
   region?: string;
   profile?: string;
   /** The most List and Describe calls a second, for each region and service. */
   maxRate?: number;
+  /** For a profile with `mfa_serial`. Without it, such a profile is refused. */
+  askMfaCode?(serial: string): Promise<string>;
 }
 
 export interface Identity {
@@ -18,15 +24,15 @@ export interface Identity {
 }
 
 interface SdkClient {
-  middlewareStack: Pick<MiddlewareStack<object, object>, 'addRelativeTo'>;
+  middlewareStack: Pick<MiddlewareStack<object, object>, 'add' | 'addRelativeTo'>;
   destroy(): void;
 }
 
 export interface Aws {
   homeRegion: string;
   /**
-   * A cached client whose calls are paced, retried and timed out. Callers bring the class, so that a bundle holds only
-   * the services that it uses. Overriding `maxAttempts` brings back the SDK's own retries.
+   * A cached client whose calls are paced, retried, timed out and checked. Callers bring the class, so that a bundle
+   * holds only the services that it uses. Overriding `maxAttempts` brings back the SDK's own retries.
    */
   client<Client extends { destroy(): void }, Config extends object>(
     Client: new (...config: [Config]) => Client,
@@ -37,21 +43,27 @@ export interface Aws {
   close(): void;
 }
 
-// The pacer bounds the sockets. A second queue in the agent would count against the connection timeout.
-const AGENT = { keepAlive: true, maxSockets: Infinity };
-const HTTP = { connectionTimeout: 3_000, socketTimeout: 5_000, httpAgent: AGENT, httpsAgent: AGENT };
-
 /** Overrides for a client whose replies may take longer than usual. */
 export function patience(timeoutMs: number) {
-  return { requestHandler: { ...HTTP, socketTimeout: timeoutMs } };
+  return { requestHandler: { socketTimeout: timeoutMs, requestTimeout: timeoutMs } };
 }
 
 /** Makes no call: credentials are looked for when the first one is made. */
-export async function connect({ region, profile, maxRate }: ConnectOptions = {}): Promise<Aws> {
+export async function connect(options: ConnectOptions = {}): Promise<Aws> {
+  const { region, profile, maxRate, askMfaCode = refuseMfa } = options;
   if (maxRate !== undefined && !(maxRate > 0)) {
     throw new UserError(`The maximum rate is ${maxRate}. Give a number of calls a second above 0, such as 20.`);
   }
-  const home = new STSClient({ region, profile, requestHandler: HTTP });
+  const ca = await readCaBundle(profile);
+  const requestHandler = createTransport(ca);
+  const home = new STSClient({
+    region,
+    profile,
+    requestHandler,
+    // Assuming a role and signing in with SSO make calls too, which need the same proxy and certificates.
+    credentialDefaultProvider: (init) =>
+      defaultProvider({ ...init, mfaCodeProvider: askMfaCode, clientConfig: { requestHandler } }),
+  });
   const homeRegion = await home.config.region().catch(explainRegion);
   const clients = new Map<unknown, Map<string, SdkClient>>();
   const pacers = new Map<string, Pacer>();
@@ -72,18 +84,27 @@ export async function connect({ region, profile, maxRate }: ConnectOptions = {})
     };
   }
 
-  function create(Client: new (config: object) => SdkClient, region: string, overrides: object): SdkClient {
+  function create(
+    Client: new (config: object) => SdkClient,
+    region: string,
+    overrides: { requestHandler?: Partial<Timeouts> },
+  ): SdkClient {
     const config: STSClientConfig = {
       region,
       profile,
       // One provider for all, or each client would run the credential process or assume the role again.
       credentials: home.config.credentials,
-      requestHandler: HTTP,
       // CloudTrail then shows which changes were repairs.
       userAgentAppId: 'access-drift',
       ...('maxAttempts' in overrides ? {} : { retryStrategy, maxAttempts: MAX_ATTEMPTS }),
     };
-    const client = new Client({ ...config, ...overrides });
+    const client = new Client({
+      ...config,
+      ...overrides,
+      requestHandler: createTransport(ca, overrides.requestHandler),
+    });
+    client.middlewareStack.add(checkPaging(region), { step: 'initialize' });
+    client.middlewareStack.add(checkReplies(region), { step: 'deserialize', priority: 'high' });
     client.middlewareStack.addRelativeTo(pacing(region), { relation: 'after', toMiddleware: 'retryMiddleware' });
     return client;
   }
@@ -117,12 +138,12 @@ async function readIdentity(aws: Aws): Promise<Identity> {
   return { account, partition, arn };
 }
 
-function explainRegion(error: Error): never {
-  throw new UserError(`${error.message}. Name the home region with --home-region, AWS_REGION or your AWS profile.`);
+function refuseMfa(serial: string): never {
+  throw new UserError(
+    `The AWS profile needs a code from the MFA device ${serial}, and there is no terminal to ask on. Run this in a terminal, or first export credentials with: aws configure export-credentials --format env`,
+  );
 }
 
-function remember<K, V>(cache: Map<K, V>, key: K, make: () => V): V {
-  const value = cache.get(key) ?? make();
-  cache.set(key, value);
-  return value;
+function explainRegion(error: Error): never {
+  throw new UserError(`${error.message}. Name the home region with --home-region, AWS_REGION or your AWS profile.`);
 }

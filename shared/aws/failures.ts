@@ -19,7 +19,12 @@ const ADVICE: [codes: RegExp, advice: string][] = [
   ],
   [
     /^(TimeoutError|ECONNREFUSED|ECONNRESET|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|EADDRNOTAVAIL)$/,
-    "AWS could not be reached. Check the network, the region's spelling and AWS_ENDPOINT_URL.",
+    "AWS could not be reached. Check the network, the region's spelling, HTTPS_PROXY and AWS_ENDPOINT_URL.",
+  ],
+  [/^UnexpectedReply$/, 'The reply was not what AWS sends. Check HTTPS_PROXY, NO_PROXY and AWS_ENDPOINT_URL.'],
+  [
+    /SELF_SIGNED_CERT|^UNABLE_TO_(GET_ISSUER_CERT|VERIFY_LEAF_SIGNATURE)/,
+    "The server's certificate is not trusted. If a proxy inspects TLS, name its CA's PEM file in AWS_CA_BUNDLE.",
   ],
 ];
 
@@ -33,6 +38,8 @@ export function readFailure(error: unknown): ReadFailure {
 export function explainAwsError(error: unknown): string | undefined {
   if (!(error instanceof Error)) return undefined;
   const { name, code = '' } = error as NodeJS.ErrnoException;
+  if (/^MultiFactorAuthentication failed/.test(error.message))
+    return `AWS refused the MFA code. Try the next one. (${describeError(error)})`;
   const advice = isThrottlingError(error as SdkError)
     ? 'AWS kept throttling the call. Try again in a minute.'
     : ADVICE.find(([codes]) => codes.test(name) || codes.test(code))?.[1];

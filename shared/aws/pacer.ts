@@ -1,5 +1,6 @@
 import { isThrottlingError } from '@smithy/core/retry';
 import type { SdkError } from '@smithy/types';
+import { errorCode } from '../model/errors.js';
 
 export const MAX_IN_FLIGHT = 64;
 
@@ -49,6 +50,8 @@ export class Pacer {
     } catch (error) {
       // A call sent before the last cut says nothing about the new rate.
       if (cutAtStart === this.#cut && isThrottlingError(error as SdkError)) this.#slowDown();
+      // Calls that hang would otherwise keep the few first places, and every other target would wait behind them.
+      if (errorCode(error) === 'TimeoutError') this.#maxInFlight = MAX_IN_FLIGHT;
       throw error;
     } finally {
       this.#inFlight -= 1;

@@ -23,3 +23,10 @@ export function sameSet(a: readonly string[], b: readonly string[]): boolean {
   const identical = a.length === b.length && a.every((item, index) => item === b[index]);
   return identical || (without(a, b).length === 0 && without(b, a).length === 0);
 }
+
+/** The cached value, which is made the first time that it is asked for. */
+export function remember<K, V>(cache: Map<K, V>, key: K, make: () => V): V {
+  const value = cache.get(key) ?? make();
+  cache.set(key, value);
+  return value;
+}

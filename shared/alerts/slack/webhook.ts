@@ -66,6 +66,9 @@ async function post(url: string, message: SlackMessage): Promise<void> {
     throw new PassingFailure(`Slack could not be reached (${error.cause?.code ?? errorCode(error)}).`);
   });
   const body = await response.text().catch(() => '');
+  if (response.ok && /^\s*</.test(body)) {
+    throw new PassingFailure(`Slack answered ${response.status} with an HTML page, perhaps from a proxy.`);
+  }
   if (response.ok) return;
 
   // Slack's own refusals are one word, such as `no_service`. A proxy's page might quote the URL.
