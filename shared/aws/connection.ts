@@ -3,9 +3,8 @@ import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { type FinalizeRequestMiddleware, type MiddlewareStack, SMITHY_CONTEXT_KEY } from '@smithy/types';
 import { remember } from '../model/collections.js';
 import { UserError } from '../model/errors.js';
-import { Pacer } from './pacer.js';
+import { MAX_ATTEMPTS, Pacer, retryStrategy } from './pacer.js';
 import { checkPaging, checkReplies } from './reply-checks.js';
-import { MAX_ATTEMPTS, retryStrategy } from './retries.js';
 import { createTransport, readCaBundle, type Timeouts } from './transport.js';
 
 export interface ConnectOptions {

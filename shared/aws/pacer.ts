@@ -1,5 +1,5 @@
 import { isThrottlingError } from '@smithy/core/retry';
-import type { SdkError } from '@smithy/types';
+import type { RetryErrorType, RetryStrategyV2, RetryToken, SdkError } from '@smithy/types';
 import { errorCode } from '../model/errors.js';
 
 export const MAX_IN_FLIGHT = 64;
@@ -63,12 +63,12 @@ export class Pacer {
     return Math.min(this.maxRate, this.#cut.rate * 2 ** (((now - this.#cut.at) / DOUBLING_MS) ** 2));
   }
 
-  /** Accepted calls, each fading over about a second. */
+  /** Accepted calls a second, as a moving average over about a second. */
   #recentRate(now: number): number {
     return this.#recent.count * Math.exp((this.#recent.at - now) / 1000);
   }
 
-  /** AWS's bucket was empty at the last cut and is empty now, so what it accepted in between is its refill rate. */
+  /** AWS throttled both at the last cut and now, so the calls that it accepted in between show its limit. */
   #slowDown(): void {
     const now = performance.now();
     const current = this.#rate(now);
@@ -115,3 +115,35 @@ export class Pacer {
     }
   }
 }
+
+const ATTEMPTS: Record<RetryErrorType, number> = { THROTTLING: 10, TRANSIENT: 3, SERVER_ERROR: 1, CLIENT_ERROR: 1 };
+const FIRST_DELAY_MS = 100;
+const MAX_DELAY_MS = 1_500;
+
+interface Token extends RetryToken {
+  failures: RetryErrorType[];
+}
+
+function tokenAfter(failures: RetryErrorType[]): Token {
+  return {
+    failures,
+    getRetryCount: () => failures.length,
+    getRetryDelay: () => Math.random() * Math.min(MAX_DELAY_MS, FIRST_DELAY_MS * 2 ** (failures.length - 1)),
+  };
+}
+
+/**
+ * Retries throttling many times, and a dead endpoint only twice. The SDK's own strategies have one count for both,
+ * and a budget for the whole client that a throttled scan uses up.
+ */
+export const retryStrategy: RetryStrategyV2 = {
+  acquireInitialRetryToken: async () => tokenAfter([]),
+  async refreshRetryTokenForRetry(token: Token, { error, errorType }) {
+    const failures = [...token.failures, errorType];
+    if (failures.filter((type) => type === errorType).length >= ATTEMPTS[errorType]) throw error;
+    return tokenAfter(failures);
+  },
+  recordSuccess() {},
+};
+
+export const MAX_ATTEMPTS = ATTEMPTS.THROTTLING + ATTEMPTS.TRANSIENT - 1;

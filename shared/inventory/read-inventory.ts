@@ -32,7 +32,7 @@ async function enabledRegions(aws: Aws, abortSignal?: AbortSignal): Promise<stri
   return required(reply, 'Regions').map((region) => required(region, 'RegionName'));
 }
 
-// An outline marks everything as out of time: a first read is the same job as carrying on after a deadline.
+// An outline marks everything as out of time, so that the first read and later shards can use the same code.
 
 function outlineRegions(all: string[], { regions: wanted, clusters, endpoints }: Scope): Outline {
   const regions = sortedSet(all).filter((region) => !wanted?.length || wanted.includes(region));

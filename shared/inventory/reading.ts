@@ -78,7 +78,7 @@ export async function withReading<T>(
   }
 }
 
-/** Every call that is waiting or in flight listens to the result, which is no leak. */
+/** Every waiting or running call listens to this signal, so Node's warning about many listeners is turned off. */
 export function anySignal(...signals: (AbortSignal | undefined)[]): AbortSignal {
   const signal = AbortSignal.any(signals.filter((one) => one !== undefined));
   setMaxListeners(Infinity, signal);

@@ -5,7 +5,7 @@ import { byText } from '../model/text.js';
 import { inRegion, joinRegions, readRegions } from './read-regions.js';
 import type { ReadOptions } from './reading.js';
 
-/** However near its deadline, a shard first reads this many entries or targets, so that rounds end. */
+/** A shard that starts late still reads this many entries or targets, so that every round makes progress. */
 const MINIMUM_READS = 50;
 
 /** What remains of one region. AWS limits calls by region, so a second reader there would only compete with the first. */
