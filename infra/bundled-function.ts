@@ -43,6 +43,8 @@ export class BundledFunction extends Construct {
       role: this.role,
       logGroup,
       environment: {
+        // The bundles are minified. Node decodes the map only when a stack trace is first read.
+        NODE_OPTIONS: '--enable-source-maps',
         POWERTOOLS_SERVICE_NAME: Stack.of(this).stackName,
         ...Object.fromEntries(Object.entries(variables).filter(([, value]) => value !== undefined)),
       },

@@ -5,7 +5,7 @@ import { basename } from 'node:path';
 import { parseArgs } from 'node:util';
 import { bundle } from './bundle.js';
 import { writeDeclarations } from './declarations.js';
-import { writeNotices } from './notices.js';
+import { writeThirdPartyLists } from './third-party.js';
 
 const handlers = (await readdir('functions')).filter((name) => name.endsWith('.ts'));
 
@@ -13,7 +13,13 @@ const PARTS: Record<string, () => Promise<string[]>[]> = {
   cli: () => [bundle({ entryPoints: ['cli/main.ts'], outdir: 'dist/cli', splitting: true })],
   functions: () =>
     handlers.map((name) =>
-      bundle({ entryPoints: [`functions/${name}`], outfile: `dist/functions/${basename(name, '.ts')}/index.mjs` }),
+      bundle({
+        entryPoints: [`functions/${name}`],
+        outfile: `dist/functions/${basename(name, '.ts')}/index.mjs`,
+        sourcemap: true,
+        // Stack traces need only the places, and the sources would make the map far larger.
+        sourcesContent: false,
+      }),
     ),
   library: () => [
     bundle({ entryPoints: ['shared/index.ts'], outfile: 'dist/index.js', keepNames: true }),
@@ -46,5 +52,5 @@ if (failures.length > 0) process.exitCode = 1;
 else if (values.release) {
   await writeDeclarations('shared/index.ts', 'dist/types/engine', 'module');
   await writeDeclarations('infra/index.ts', 'dist/types/cdk', 'commonjs');
-  await writeNotices(results.flatMap((result) => (result.status === 'fulfilled' ? result.value : [])));
+  await writeThirdPartyLists(results.flatMap((result) => (result.status === 'fulfilled' ? result.value : [])));
 }

@@ -2,6 +2,8 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symli
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { Version } from '@cyclonedx/cyclonedx-library/Spec';
+import { JsonStrictValidator } from '@cyclonedx/cyclonedx-library/Validation';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { admin, role, SEED } from '../stack/account.js';
 import { useSandbox } from '../support/sandbox.js';
@@ -9,7 +11,8 @@ import { run } from './programs.js';
 
 const root = mkdtempSync(join(tmpdir(), 'access-drift-package-'));
 const source = join(root, 'source');
-const { peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+const { peerDependencies, version } = JSON.parse(readFileSync('package.json', 'utf8'));
+const FUNCTIONS = ['list', 'compare', 'remediate', 'events', 'slack'];
 const INSTALL = ['install', '--prefer-offline', '--no-audit', '--no-fund'];
 
 const APP = `
@@ -64,6 +67,7 @@ describe.each([
   const cwd = join(root, name);
   const inProject = (program, ...args) => run(program, args, { cwd });
   const tsc = (...args) => inProject(process.execPath, resolve('node_modules/typescript/bin/tsc'), '--strict', ...args);
+  const built = (file) => readFileSync(join(cwd, 'node_modules/access-drift/dist', file), 'utf8');
   const write = (file, text) => writeFileSync(join(cwd, file), text);
 
   async function synthesizes(file) {
@@ -74,6 +78,7 @@ describe.each([
     const functions = Object.values(Resources).filter(({ Type }) => Type === 'AWS::Lambda::Function');
     const bundles = functions.map(({ Properties }) => `cdk.out/asset.${Properties.Code.S3Key.slice(0, -4)}/index.mjs`);
     expect(bundles.map((path) => existsSync(join(cwd, path)))).toEqual([true, true, true, true]);
+    expect(bundles.filter((path) => !existsSync(join(cwd, `${path}.map`)))).toEqual([]);
   }
 
   beforeAll(async () => {
@@ -86,9 +91,35 @@ describe.each([
     expect((await inProject('ls', 'node_modules')).trim()).toBe('access-drift');
     const shipped = await inProject('ls', '-A', 'node_modules/access-drift');
     expect(shipped.trim().split('\n').sort()).toEqual(['LICENSE', 'README.md', 'dist', 'package.json', 'schema']);
-    expect(readFileSync(join(cwd, 'node_modules/access-drift/dist/THIRD-PARTY-NOTICES'), 'utf8')).toContain(
-      '@middy/core',
-    );
+  });
+
+  it('lists the packages that it bundles, in valid CycloneDX', async () => {
+    expect(await new JsonStrictValidator(Version.v1dot6).validate(built('bom.cdx.json'))).toBeNull();
+    const { metadata, components } = JSON.parse(built('bom.cdx.json'));
+    expect(metadata.component).toMatchObject({ name: 'access-drift', version });
+
+    const { packages: locked } = JSON.parse(readFileSync('package-lock.json', 'utf8'));
+    const purlOf = (name) => `pkg:npm/${name.replace('@', '%40')}@${locked[`node_modules/${name}`].version}`;
+    const purls = components.map(({ purl }) => purl);
+    // One each from the functions, the CLI and the library.
+    expect(purls).toEqual(expect.arrayContaining(['@middy/core', 'commander', '@aws-sdk/client-eks'].map(purlOf)));
+    for (const unbundled of ['aws-cdk-lib', 'esbuild', 'vitest']) expect(purls).not.toContain(purlOf(unbundled));
+
+    const mapped = FUNCTIONS.flatMap((name) => JSON.parse(built(`functions/${name}/index.mjs.map`)).sources);
+    const inFunctions = mapped.flatMap((path) => /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? []);
+    const listed = components.map(({ group, name }) => (group ? `${group}/${name}` : name));
+    expect(inFunctions).toContain('zod');
+    expect(listed).toEqual(expect.arrayContaining([...new Set(inFunctions)]));
+  });
+
+  it("carries each bundled package's licence", () => {
+    const notices = built('THIRD-PARTY-NOTICES').split(`\n${'-'.repeat(80)}\n`);
+    for (const { group, name, version } of JSON.parse(built('bom.cdx.json')).components) {
+      const heading = `${group ? `${group}/` : ''}${name} ${version} (`;
+      const notice = notices.find((text) => `\n${text}`.includes(`\n${heading}`));
+      expect(notice, heading).toMatch(/permission|redistribution|licensed under/i);
+      expect(notice, heading).not.toMatch(/<copyright holders?>/i);
+    }
   });
 
   it('runs the demo without the CDK', async () => {
