@@ -226,5 +226,5 @@ it('scans clean but for dead principals and missing node entries, in the same by
     );
     expect(baselineOf(reversed, 'all').text).toBe(text);
   });
-  fc.assert(property, { seed: 5, numRuns: 60 });
+  fc.assert(property, { numRuns: 60 });
 });

@@ -113,7 +113,7 @@ describe('against a count of every address of a small network', () => {
   it('reachChanges agrees', () => {
     const expected = (was, is) => (was === is ? '' : is ? 'gains' : 'loses');
     const property = fc.property(anyRules, anyRules, (a, b) => check(reachChanges(a, b), [a, b], expected));
-    fc.assert(property, { seed: 1, numRuns: 300 });
+    fc.assert(property, { numRuns: 300 });
   });
 
   it('reachViolations agrees', () => {
@@ -121,6 +121,6 @@ describe('against a count of every address of a small network', () => {
     const property = fc.property(anyRules, anyRules, anyRules, (a, b, c) =>
       check(reachViolations(a, b, c), [a, b, c], expected),
     );
-    fc.assert(property, { seed: 2, numRuns: 300 });
+    fc.assert(property, { numRuns: 300 });
   });
 });

@@ -48,7 +48,7 @@ describe('runs in any order', () => {
         expect(present.map(role)).toEqual(expect.arrayContaining(sure.map(({ subject }) => subject)));
       }
     });
-    await fc.assert(property, { seed: 5, numRuns: 40 });
+    await fc.assert(property, { numRuns: 40 });
   });
 
   it('takes a slow scan and a quick read that cross for one change', async () => {

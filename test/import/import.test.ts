@@ -263,7 +263,7 @@ describe('aws-auth', () => {
       const { text } = run('aws-auth', { metadata: { name: 'aws-auth' }, data: { mapRoles: mappings } }, PLACE);
       expect(text.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
     });
-    fc.assert(property, { seed: 1, numRuns: 200 });
+    fc.assert(property, { numRuns: 200 });
   });
 });
 

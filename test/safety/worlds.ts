@@ -15,10 +15,10 @@ export interface World {
   room?: number;
 }
 
-/** `SAFETY_RUNS=2000 SAFETY_SEED=7` searches further than the suite does. */
+/** `SAFETY_RUNS=2000 SEED=7` searches further than the suite does. */
 export function search(numRuns: number) {
-  const { SAFETY_RUNS = numRuns, SAFETY_SEED = 1 } = process.env;
-  return { numRuns: Number(SAFETY_RUNS), seed: Number(SAFETY_SEED) };
+  const { SAFETY_RUNS = numRuns } = process.env;
+  return { numRuns: Number(SAFETY_RUNS) };
 }
 
 const rarely = <T>(arbitrary: fc.Arbitrary<T>, oneIn = 5) =>
