@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { mkdir, rm, writeFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { mkdir, realpath, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { lock } from 'proper-lockfile';
 import { shortHash } from '../../shared/model/hash.js';
@@ -39,14 +39,15 @@ export async function findProgram(program: string, packages: string | string[] =
 /** Resolves with the directory that holds these conda-forge packages, for what is not in its `bin`. */
 export async function installPackages(specs: string[]): Promise<string> {
   const sorted = specs.toSorted();
-  const prefix = resolve(TOOLS, `${/^[\w-]+/.exec(sorted[0])}-${shortHash(sorted, 8)}`);
+  await mkdir(TOOLS, { recursive: true });
+  // Installed scripts hold the prefix's path, which must not lead through a link that may go away.
+  const prefix = join(await realpath(TOOLS), `${/^[\w-]+/.exec(sorted[0])}-${shortHash(sorted, 8)}`);
   // A conda prefix cannot be renamed into place, so this file tells a whole one from one that was interrupted.
   const marker = join(prefix, '.installed');
   if (existsSync(marker)) return prefix;
   if (!(await works('micromamba'))) throw new Error(`This test needs micromamba, to install ${specs.join(', ')}.`);
 
   // Test files run in separate processes. One lock covers every prefix, since they share micromamba's cache.
-  await mkdir(TOOLS, { recursive: true });
   const unlock = await lock(TOOLS, {
     lockfilePath: join(TOOLS, 'install.lock'),
     stale: 60_000,
