@@ -57,7 +57,9 @@ export function checkReplies(region: string): DeserializeMiddleware<object, obje
   return (next, context) => async (args) => {
     const call = callOf(context, region);
     const result = await next(args).catch((error) => {
-      const isForeign = error.$response?.bytes && (!error.$fault || NO_CODE.test(error.name));
+      // The SDK turns a 404 without a code into SNS's own NotFoundException.
+      const isBare404 = error.name === 'NotFoundException' && error.message === 'Unknown';
+      const isForeign = error.$response?.bytes && (!error.$fault || NO_CODE.test(error.name) || isBare404);
       throw isForeign ? notAnAnswer(call, error.$response) : error;
     });
     const response = result.response as WholeResponse;

@@ -19,22 +19,21 @@ import { useSandbox } from '../support/sandbox.js';
 import { listen } from './servers.js';
 
 const VPN = 'cvpn-endpoint-0123456789abcdef0';
-const sandbox = useSandbox({
-  clusters: [
-    {
-      name: 'pay',
-      nodegroups: [{ name: 'main', nodeRole: role('nodes') }],
-      fargateProfiles: [{ name: 'jobs', podExecutionRoleArn: role('pods') }],
-      capabilities: [{ name: 'kro', type: 'KRO', roleArn: role('kro') }],
-      entries: [
-        { principalArn: role('admin') },
-        { principalArn: 'arn:aws:iam::111122223333:user/ana' },
-        { principalArn: role('nodes'), type: 'EC2_LINUX' },
-        { principalArn: role('pods'), type: 'FARGATE_LINUX' },
-        { principalArn: role('kro'), accessPolicies: [{ policyArn: 'AmazonEKSKROPolicy' }] },
-      ],
-    },
+const CLUSTER = {
+  name: 'pay',
+  nodegroups: [{ name: 'main', nodeRole: role('nodes') }],
+  fargateProfiles: [{ name: 'jobs', podExecutionRoleArn: role('pods') }],
+  capabilities: [{ name: 'kro', type: 'KRO', roleArn: role('kro') }],
+  entries: [
+    { principalArn: role('admin') },
+    { principalArn: 'arn:aws:iam::111122223333:user/ana' },
+    { principalArn: role('nodes'), type: 'EC2_LINUX' },
+    { principalArn: role('pods'), type: 'FARGATE_LINUX' },
+    { principalArn: role('kro'), accessPolicies: [{ policyArn: 'AmazonEKSKROPolicy' }] },
   ],
+};
+const sandbox = useSandbox({
+  clusters: [CLUSTER],
   vpnEndpoints: [{ id: VPN, rules: [{ targetNetworkCidr: '10.0.0.0/16', accessGroupId: 'staff' }] }],
 });
 
@@ -132,6 +131,9 @@ describe('a scan', () => {
   });
 
   it.each(Object.entries(LISTS))('is not clean when %s repeats its token', async (operation, field) => {
+    // Its first page would show whose the entries are, and the verdict would then not rest on the list.
+    const cluster = { ...CLUSTER, nodegroups: [], fargateProfiles: [], capabilities: [] };
+    if (/Nodegroups|Fargate|Capabilities/.test(operation)) sandbox.reset({ clusters: [cluster] });
     giveTokens(operation, field, () => 'same');
     await expectUnknown(operation);
     expect(sandbox.counts.get(operation)).toBeLessThanOrEqual(10);
