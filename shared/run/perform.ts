@@ -4,10 +4,12 @@ import { type RunContext, storeOf } from './context.js';
 import { proposeRepair, reportOfProposal } from './proposal.js';
 import { repair } from './repair.js';
 import type { Request } from './requests.js';
+import { checkStoreAccount } from './store-account.js';
 import { proposeUndo } from './undo.js';
 
 /** Does what a person asked for, from the CLI or through the remediate function. */
 export async function perform(context: RunContext, request: Request): Promise<Report | Status> {
+  if (request.action !== 'status') await checkStoreAccount(context);
   switch (request.action) {
     case 'plan':
       return reportOfProposal(await proposeRepair(context, request));

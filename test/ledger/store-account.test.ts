@@ -2,6 +2,8 @@ import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { demoAccount, demoDesiredState } from '../../sandbox/demo-account.js';
+import { perform } from '../../shared/run/perform.js';
+import { parseRequest } from '../../shared/run/requests.js';
 import { runCli, workspace } from '../support/cli.js';
 import { useSandbox } from '../support/sandbox.js';
 import { ADMIN, world } from './world.js';
@@ -34,12 +36,15 @@ function setUp() {
 }
 
 describe("another account's store", () => {
-  it.each([['scan'], ['plan']])('is refused by %s, and left as it was', async (...args) => {
-    const { cli, giveToOther, expectRefusal } = setUp();
-    await cli('scan');
-    giveToOther(sandbox.account.id);
-    await expectRefusal(...args);
-  });
+  it.each([['scan'], ['plan'], ['remediate', '--yes'], ['undo', '20270131-180000-3f9a1c', '--yes']])(
+    'is refused by %s, and left as it was',
+    async (...args) => {
+      const { cli, giveToOther, expectRefusal } = setUp();
+      await cli('scan');
+      giveToOther(sandbox.account.id);
+      await expectRefusal(...args);
+    },
+  );
 
   it.each(['undo', 'history'])('is recognised if 0.1.0 wrote it, even without its %s folder', async (folder) => {
     const { state, giveToOther, expectRefusal } = setUp();
@@ -47,6 +52,18 @@ describe("another account's store", () => {
     giveToOther(JSON.parse(readFileSync(join(state, 'history/reads/2026-12-01.json'), 'utf8')).account);
     rmSync(join(state, folder), { recursive: true });
     await expectRefusal('scan');
+  });
+
+  it.each([
+    { action: 'snooze', principal: 'intern', for: '1h' },
+    { action: 'pause', for: '1h' },
+  ])('is refused by $action where there are credentials, but still shows its status', async (payload) => {
+    const { store, record } = world();
+    await record(0, { entries: [ADMIN] });
+    const context = { store, aws: { identity: async () => ({ account: OTHER }) } };
+    await expect(perform(context, parseRequest(payload))).rejects.toThrow('its own --state');
+    expect(await store.list('controls/')).toEqual([]);
+    expect((await perform(context, { action: 'status' })).findings).toHaveLength(1);
   });
 
   it('is refused by the write itself, when two first scans overlap', async () => {
