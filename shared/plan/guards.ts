@@ -1,5 +1,5 @@
 import prettyMilliseconds from 'pretty-ms';
-import { isClusterAdminPolicy, STANDARD } from '../model/entry.js';
+import { amountsToClusterAdmin, STANDARD } from '../model/entry.js';
 import type { Finding } from '../model/finding.js';
 import { GUARD_FACTS, GUARDS, type Guard } from '../model/guard.js';
 import { findSnooze, isInForce } from '../model/memory.js';
@@ -52,7 +52,7 @@ const CHECKS: Checks = {
   },
 
   'grants-admin': (action) => {
-    if (action.operation !== 'AssociateAccessPolicy' || !isClusterAdminPolicy(action)) return undefined;
+    if (action.operation !== 'AssociateAccessPolicy' || !amountsToClusterAdmin(action)) return undefined;
     return 'It grants cluster admin, which a responder may have just taken away. A person can run remediate.';
   },
 

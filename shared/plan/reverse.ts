@@ -7,6 +7,7 @@ import type { ClusterDiff, Comparison, EndpointDiff, EntryDiff, Warning } from '
 import { type Entry, findPolicy } from '../model/entry.js';
 import { afterWrite, asRequested, isWritten } from '../model/entry-writes.js';
 import type { Finding } from '../model/finding.js';
+import { FINDING_KINDS } from '../model/finding-kinds.js';
 import { type Action, type EntryAction, type EntryWrite, type RuleAction, wasWritten } from '../model/plan.js';
 import { isPresent, type Rule, ruleSubject } from '../model/rule.js';
 import { worstFirst } from '../model/severity.js';
@@ -28,7 +29,7 @@ export function reverse(now: Comparison, attempts: Attempt[], iam: Iam, groupNam
   // The entry of a role that is gone cannot be made again, and that of a re-created one would give another role its access.
   const dead = new Map(
     [
-      ...repaired.filter(({ kind }) => kind === 'entry-orphaned' || kind === 'entry-stale'),
+      ...repaired.filter(({ kind }) => FINDING_KINDS[kind].needs.includes('iam')),
       ...attempted.filter(
         (action) =>
           action.operation === 'DeleteAccessEntry' && action.before && deathOf(action.before, iam, now.startedAt),

@@ -36,6 +36,12 @@ const HELD = {
 
 const statuses = (scenario) => [...new Set(outline(planFor(scenario)).map((line) => line.split(': ')[1]))];
 
+it('does not hand out all of kube-system unattended, as it does not hand out cluster admin', () => {
+  const lead = declared('lead', { accessPolicies: [policy('ClusterAdmin', 'kube-*')] });
+  const { actions } = planFor({ entries: besideOps([], [lead]), unattended: true });
+  expect(actions.at(-1).guards).toContain('grants-admin');
+});
+
 describe.each(GUARDS)('%s', (guard) => {
   const scenario = HELD[guard];
 
