@@ -1,10 +1,10 @@
 import { compare } from '../compare/compare.js';
-import { indexIam } from '../compare/iam.js';
 import { type ReviewNote, reviewLines, writeDraft } from '../desired/draft.js';
 import { parseDesiredState } from '../desired/parse.js';
 import { groupBy } from '../model/collections.js';
 import type { Comparison } from '../model/comparison.js';
 import { UserError } from '../model/errors.js';
+import { indexIam } from '../model/iam.js';
 import type { Inventory } from '../model/inventory.js';
 import { describeTarget, TARGET_TYPES, type Target } from '../model/target.js';
 import { foldBlocks } from './fold.js';

@@ -1,8 +1,7 @@
 // What to declare for one target's live access, and which of it deserves a second look.
 import type * as z from 'zod';
-import { gradeOf } from '../compare/access.js';
+import { gradePolicy } from '../access/grades.js';
 import { declareEntry, declareRule } from '../compare/declaration.js';
-import type { Iam } from '../compare/iam.js';
 import { prefixLength } from '../compare/reach.js';
 import type { Declaration, DraftBlock, DraftItem, ReviewNote } from '../desired/draft.js';
 import { check } from '../desired/issues.js';
@@ -10,6 +9,7 @@ import { entryIgnoreSchema, entrySchema, ruleIgnoreSchema, ruleSchema } from '..
 import { without } from '../model/collections.js';
 import type { ClusterDiff, EndpointDiff, EntryDiff } from '../model/comparison.js';
 import { type Entry, findPolicy, STANDARD } from '../model/entry.js';
+import type { Iam } from '../model/iam.js';
 import { parsePrincipalArn, permissionSetOf } from '../model/principal.js';
 import { isPresent, type Rule } from '../model/rule.js';
 import type { TargetRef } from '../model/target.js';
@@ -109,7 +109,7 @@ function identify({ principalArn, type }: Entry, { account, partition, iam }: Ac
 
 function reviewEntry(entry: Entry, { dead, standing }: EntryDiff, { account }: Account): string[] {
   const { principalArn } = entry;
-  const grades = entry.accessPolicies.map(gradeOf);
+  const grades = entry.accessPolicies.map((policy) => gradePolicy(policy).grade);
   const owner = principalArn.split(':')[4];
   return reasons({
     'Cluster admin.': grades.includes('cluster-admin'),

@@ -1,3 +1,4 @@
+import { clusterAccess } from '../access/paths.js';
 import type { ClusterDiff, Warning } from '../model/comparison.js';
 import { SECTIONS, type Section } from '../model/finding-kinds.js';
 import type { LiveCluster } from '../model/inventory.js';
@@ -47,6 +48,7 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
     );
   }
 
+  const access = clusterAccess(live, context.iam, context.partition);
   const compared = compareEntries(live, blocks, context);
   const findings = [...settings.findings, ...compared.findings];
   const failures = [...settings.failures, ...compared.failures];
@@ -57,7 +59,7 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
   if (context.iam.failures.role || context.iam.failures.user) unread.push('iam');
   if (live.failedLookups.some(({ lookup }) => lookup !== 'capability')) unread.push('nodes');
   const status = findings.length > 0 ? 'drifted' : 'in-sync';
-  const diff = { mode, allow: allowedBy(blocks), live, entries: compared.entries };
+  const diff = { mode, allow: allowedBy(blocks), live, entries: compared.entries, access };
   return { target: { ...target, status }, findings, warnings, unread, diff };
 }
 

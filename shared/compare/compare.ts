@@ -1,13 +1,13 @@
 import { groupBy } from '../model/collections.js';
 import type { Comparison, Warning } from '../model/comparison.js';
 import type { DesiredState } from '../model/desired.js';
+import { type Iam, indexIam } from '../model/iam.js';
 import type { Inventory } from '../model/inventory.js';
 import { worstFirst } from '../model/severity.js';
 import { TARGET_TYPES, type Target, type TargetRef, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { compareCluster } from './compare-cluster.js';
 import { compareEndpoint } from './compare-endpoint.js';
-import { type Iam, indexIam } from './iam.js';
 import { missingTargets } from './missing-targets.js';
 import { unknownStatus } from './target-result.js';
 

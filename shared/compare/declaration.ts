@@ -1,6 +1,5 @@
-import { type Entry, policyName, STANDARD } from '../model/entry.js';
+import { customGroups, customUsername, type Entry, policyName, STANDARD } from '../model/entry.js';
 import type { Rule } from '../model/rule.js';
-import { customGroups, customUsername } from './access.js';
 
 /** The item for `accessEntries` that declares this entry, without tags or anything that EKS fills in. */
 export function declareEntry(entry: Entry): Record<string, unknown> {

@@ -1,6 +1,9 @@
+import { accessChanges } from '../access/changes.js';
 import { sameSet, sortedSet, without } from '../model/collections.js';
 import {
   type AccessPolicy,
+  customGroups,
+  customUsername,
   describePolicy,
   describeScope,
   type Entry,
@@ -12,7 +15,6 @@ import {
 import type { Finding, FindingKind } from '../model/finding.js';
 import type { TargetRef } from '../model/target.js';
 import { listOf } from '../model/text.js';
-import { accessChanges, customGroups, customUsername } from './access.js';
 import { declareEntry } from './declaration.js';
 import { isExcess, newFinding, severityOf } from './findings.js';
 

@@ -1,12 +1,12 @@
+import { OWNS_KUBE_SYSTEM } from '../access/grades.js';
 import type { AccessEffect, Grade } from '../model/effect.js';
-import { CLUSTER_ADMIN_POLICY, takesInKubeSystem } from '../model/entry.js';
 import { type Finding, findingId } from '../model/finding.js';
 import { FINDING_KINDS } from '../model/finding-kinds.js';
 import { type Severity, worstOf } from '../model/severity.js';
 import type { TargetRef } from '../model/target.js';
 
 type Details = Pick<Finding, 'kind' | 'severity' | 'summary'> &
-  Partial<Pick<Finding, 'item' | 'effects' | 'declaration'>>;
+  Partial<Pick<Finding, 'item' | 'effects' | 'declaration' | 'fix'>>;
 
 export function newFinding(target: TargetRef, subject: string, details: Details): Finding {
   const { kind, severity, summary, effects = [], ...optional } = details;
@@ -47,8 +47,8 @@ export function severityOf(effects: AccessEffect[]): Severity {
   return worstOf(severities) ?? 'medium';
 }
 
-/** Everything in kube-system is one step from everything in the cluster. */
-function gradeInEffect({ grade, via, namespaces = [], except = [] }: AccessEffect): Grade {
-  const ownsKubeSystem = via === CLUSTER_ADMIN_POLICY && takesInKubeSystem(namespaces) && !takesInKubeSystem(except);
-  return ownsKubeSystem ? 'cluster-admin' : grade;
+/** Everything in kube-system is as good as the whole cluster, and a way up is never only reading. */
+function gradeInEffect({ grade, escalation }: AccessEffect): Grade {
+  if (escalation === OWNS_KUBE_SYSTEM) return 'cluster-admin';
+  return escalation && grade === 'read-only' ? 'write' : grade;
 }

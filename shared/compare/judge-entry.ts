@@ -1,10 +1,10 @@
+import { accessChanges } from '../access/changes.js';
 import type { EntryDiff } from '../model/comparison.js';
 import type { Entry, LiveEntry } from '../model/entry.js';
 import type { Finding } from '../model/finding.js';
 import { FINDING_KINDS, type KindFacts } from '../model/finding-kinds.js';
 import type { LiveCluster, ReadFailure } from '../model/inventory.js';
 import { isServiceLinked, parsePrincipalArn } from '../model/principal.js';
-import { accessChanges } from './access.js';
 import { lookupHiding, PART_NAMES, withAwsAccess } from './aws-entries.js';
 import { ownerOf } from './blocks.js';
 import { diffEntry } from './diff-entry.js';

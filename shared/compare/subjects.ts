@@ -2,11 +2,11 @@ import { groupBy } from '../model/collections.js';
 import type { ClusterBlock, Expiring } from '../model/desired.js';
 import type { LiveEntry } from '../model/entry.js';
 import { filterByGlob } from '../model/glob.js';
+import { type Death, deathOf, principalKey } from '../model/iam.js';
 import type { AwsRole, LiveCluster, ReadFailure } from '../model/inventory.js';
 import { parsePrincipalArn, permissionSetOf } from '../model/principal.js';
 import { itemsOf } from './blocks.js';
 import { unexpired } from './expiry.js';
-import { type Death, deathOf, principalKey } from './iam.js';
 import type { Declaration } from './merge-entry.js';
 import { ambiguity, type Context } from './target-result.js';
 

@@ -2,12 +2,12 @@ import type { Warning } from '../model/comparison.js';
 import type { DesiredState } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
 import type { Section } from '../model/finding-kinds.js';
+import type { Iam } from '../model/iam.js';
 import type { LiveCluster, LiveEndpoint, ReadFailure } from '../model/inventory.js';
 import type { Severity } from '../model/severity.js';
 import { TARGET_TYPES, type Target } from '../model/target.js';
 import { listOf } from '../model/text.js';
 import { newFinding, reportedOnly } from './findings.js';
-import type { Iam } from './iam.js';
 
 /** What the comparisons of all of a run's targets share. */
 export interface Context {

@@ -1,4 +1,4 @@
-import { accessChanges } from '../compare/access.js';
+import { accessChanges } from '../access/changes.js';
 import type { TargetRef } from '../model/target.js';
 import { later, latest } from '../model/time.js';
 import type { Change, Gap, Period, Span } from './answer.js';

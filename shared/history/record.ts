@@ -1,9 +1,9 @@
 import pMap from 'p-map';
-import { customUsername } from '../compare/access.js';
-import { deathOf, type Iam, indexIam } from '../compare/iam.js';
 import type { PinnedState } from '../model/desired.js';
+import { customUsername } from '../model/entry.js';
 import { UserError } from '../model/errors.js';
 import { shortHash } from '../model/hash.js';
+import { deathOf, type Iam, indexIam } from '../model/iam.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
 import { isPresent, ruleSubject } from '../model/rule.js';
 import { refOf, type TargetRef } from '../model/target.js';

@@ -1,3 +1,4 @@
+import type { AccessPath, ClusterAccess } from './access.js';
 import type { Entry, LiveEntry } from './entry.js';
 import type { Finding } from './finding.js';
 import type { Section } from './finding-kinds.js';
@@ -49,6 +50,9 @@ interface TargetDiff {
 export interface ClusterDiff extends TargetDiff {
   live: LiveCluster;
   entries: EntryDiff[];
+  access: ClusterAccess;
+  /** Whether a path takes a mapping or a binding that is drift, which someone is expected to remove. */
+  isDrift?(path: AccessPath): boolean;
 }
 
 /** Holds every rule that is live or wanted, in sync or not. */

@@ -1,6 +1,8 @@
+import type { Grade } from './effect.js';
 import type { AccessPolicy } from './entry.js';
 import type { Guard } from './guard.js';
 import type { ClusterSettings } from './inventory.js';
+import type { RbacSubject, RoleRef } from './kubernetes.js';
 import type { Rule } from './rule.js';
 import type { Severity } from './severity.js';
 import type { Mode } from './target.js';
@@ -29,6 +31,27 @@ export interface DeclaredRule extends Rule, Expiring {
   managedBy?: string;
 }
 
+export interface DeclaredMapping extends Expiring {
+  /** Exactly one of these three. The ARN may hold what an entry's may. `account` is an item of `mapAccounts`. */
+  principalArn?: string;
+  permissionSet?: string;
+  account?: string;
+  /** Left out: not compared, unless something is bound to it. */
+  username?: string;
+  groups: string[];
+  managedBy?: string;
+}
+
+export interface DeclaredBinding extends Expiring {
+  /** Its name may hold `*`. */
+  subject: RbacSubject;
+  roleRef: RoleRef;
+  /** Names, which may hold `*`. Left out: the whole cluster. */
+  namespaces?: string[];
+  maxGrade?: Grade;
+  managedBy?: string;
+}
+
 export interface Block {
   /** Where it was written, as `access.yaml:12`. */
   origin: string;
@@ -44,7 +67,14 @@ export interface ClusterBlock extends Block {
   settings: ClusterSettings;
   /** Left out: this block does not make its clusters managed. */
   accessEntries?: DeclaredEntry[];
+  awsAuth?: DeclaredMapping[];
+  roleBindings?: DeclaredBinding[];
+  /** The issuer URLs of its OIDC providers. */
+  identityProviders?: string[];
+  /** These hide a principal's entry and its mapping. */
   ignore: ({ principalArn: string } & Expiring)[];
+  /** The items of `ignore` that name a subject. They hide its bindings. */
+  ignoredSubjects?: ({ subject: RbacSubject } & Expiring)[];
 }
 
 export interface EndpointBlock extends Block {

@@ -1,17 +1,28 @@
 import { ALL_GROUPS } from './rule.js';
 
-export type Grade = 'cluster-admin' | 'admin' | 'write' | 'secrets' | 'read-only' | 'node' | 'ungraded';
+/** Strongest first. The last two are outside the scale: nodes have rights of their own, and `ungraded` may be anything. */
+export const GRADES = ['cluster-admin', 'admin', 'write', 'secrets', 'read-only', 'node', 'ungraded'] as const;
+export type Grade = (typeof GRADES)[number];
+
+export function isGradeAtLeast(grade: Grade, floor: Grade): boolean {
+  return GRADES.indexOf(grade) <= GRADES.indexOf(floor);
+}
 
 export interface AccessEffect {
   change: 'gains' | 'loses';
+  /** An ARN or, where no IAM principal is behind it, a Kubernetes subject such as `group ops`. */
   principalArn: string;
   grade: Grade;
-  /** What carries it: a policy's name, `group NAME`, `username NAME` or an entry type. */
+  /** What carries it: a policy's name, `group NAME`, `username NAME` an entry type, or the steps to a role. */
   via: string;
   /** Left out: the whole cluster, or wherever RBAC says. */
   namespaces?: string[];
   /** The namespaces within that scope where nothing changes. */
   except?: string[];
+  /** How this access leads to cluster admin, if it does. */
+  escalation?: string;
+  /** What else must be so for it to work. */
+  condition?: string;
 }
 
 export interface ReachEffect {
@@ -26,7 +37,7 @@ export interface ReachEffect {
 /** Who gains or loses what. */
 export type Effect = AccessEffect | ReachEffect;
 
-const GRADE_WORDS: Record<Grade, string> = {
+export const GRADE_WORDS: Record<Grade, string> = {
   'cluster-admin': 'cluster admin',
   admin: 'admin access',
   write: 'write access',

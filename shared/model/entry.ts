@@ -1,5 +1,6 @@
 import { sameSet } from './collections.js';
 import { matchesGlob } from './glob.js';
+import { isGeneratedUsername } from './principal.js';
 
 export type AccessScope = { type: 'cluster' } | { type: 'namespace'; namespaces: string[] };
 
@@ -73,4 +74,15 @@ export function describeScope(scope: AccessScope): string {
 
 export function describePolicy(policy: AccessPolicy): string {
   return `${policyName(policy.policyArn)} on ${describeScope(policy.accessScope)}`;
+}
+
+/** The username, unless EKS chose it. */
+export function customUsername(entry: Entry | undefined): string | undefined {
+  if (entry?.type !== STANDARD || entry.username === undefined) return undefined;
+  return isGeneratedUsername(entry.principalArn, entry.username) ? undefined : entry.username;
+}
+
+/** The groups, unless EKS chose them. */
+export function customGroups(entry: Entry | undefined): string[] {
+  return entry?.type === STANDARD ? entry.kubernetesGroups : [];
 }

@@ -2,7 +2,16 @@ import type { FindingKind } from './finding.js';
 
 /** A part of a target that is read, or fails to be, by itself. */
 export type Section = (typeof SECTIONS)[number];
-export const SECTIONS = ['settings', 'entries', 'rules', 'iam', 'nodes'] as const;
+export const SECTIONS = [
+  'settings',
+  'entries',
+  'rules',
+  'iam',
+  'nodes',
+  'aws-auth',
+  'rbac',
+  'identity-providers',
+] as const;
 
 /** What a plan does about a finding. The first seven change an entry, and the rest a VPN rule. */
 export type Repair =
@@ -10,8 +19,8 @@ export type Repair =
   | ('authorize' | 'revoke' | 'reauthorize');
 
 export interface KindFacts {
-  /** What its subject is. A `block` is one of the desired state, which matches no live target. */
-  about: 'principal' | 'rule' | 'target' | 'block';
+  /** What it is about. A `subject` is a Kubernetes user, group or service account. A `block` is one of the desired state, which matches no live target. */
+  about: 'principal' | 'subject' | 'rule' | 'target' | 'block';
   /** `missing`: declared and absent. `extra`: live and undeclared. `members`: a set that differs either way. */
   drift: 'missing' | 'extra' | 'members' | 'other';
   /** An open finding closes only after a run that read all of these. */
@@ -34,6 +43,8 @@ const REVOKE = 'RevokeClientVpnIngress';
 const DEFAULTS = { drift: 'other', repair: 'none', causes: [] } satisfies Partial<KindFacts>;
 const ENTRY: KindFacts = { ...DEFAULTS, about: 'principal', needs: ['entries'] };
 const IN_IAM: KindFacts = { ...ENTRY, needs: ['entries', 'iam'] };
+const MAPPING: KindFacts = { ...DEFAULTS, about: 'principal', needs: ['aws-auth', 'rbac'] };
+const BINDING: KindFacts = { ...DEFAULTS, about: 'subject', needs: ['aws-auth', 'rbac'] };
 const RULE: KindFacts = { ...DEFAULTS, about: 'rule', needs: ['rules'] };
 const TARGET: KindFacts = { ...DEFAULTS, about: 'target', needs: ['settings'] };
 
@@ -64,6 +75,13 @@ export const FINDING_KINDS: Record<FindingKind, KindFacts> = {
   'entry-orphaned': { ...IN_IAM, repair: 'delete' },
   'principal-missing': { ...IN_IAM, drift: 'missing' },
   'node-entry-missing': { ...ENTRY, needs: ['entries', 'nodes'], causes: [DELETE], reversedBy: [CREATE] },
+  'mapping-unexpected': { ...MAPPING, drift: 'extra' },
+  'mapping-missing': { ...MAPPING, drift: 'missing' },
+  'mapping-changed': { ...MAPPING, drift: 'members' },
+  'mapping-dead': MAPPING,
+  'binding-unexpected': { ...BINDING, drift: 'extra' },
+  'binding-missing': { ...BINDING, drift: 'missing' },
+  'role-widened': BINDING,
   'rule-unexpected': { ...RULE, drift: 'extra', repair: 'revoke', causes: [AUTHORIZE], reversedBy: [REVOKE] },
   'rule-missing': { ...RULE, drift: 'missing', repair: 'authorize', causes: [REVOKE], reversedBy: [AUTHORIZE] },
   'rule-failed': { ...RULE, repair: 'reauthorize' },

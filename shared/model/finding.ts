@@ -17,6 +17,13 @@ export type FindingKind =
   | 'entry-orphaned'
   | 'principal-missing'
   | 'node-entry-missing'
+  | 'mapping-unexpected'
+  | 'mapping-missing'
+  | 'mapping-changed'
+  | 'mapping-dead'
+  | 'binding-unexpected'
+  | 'binding-missing'
+  | 'role-widened'
   | 'rule-unexpected'
   | 'rule-missing'
   | 'rule-failed'
@@ -58,8 +65,10 @@ export interface Finding {
   /** It was declared, until its `expires`. */
   expired?: boolean;
   managedBy?: string;
-  /** The item for `accessEntries` or `authorizationRules` that would declare what is live. */
+  /** The item for the desired state that would declare what is live. */
   declaration?: Record<string, unknown>;
+  /** How a person repairs it, where that takes a write to Kubernetes. `edit` says what to do once `command` has run. */
+  fix?: { command: string; edit?: string };
   /** Left out: not known yet. */
   actor?: Actor;
 }

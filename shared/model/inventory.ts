@@ -1,4 +1,5 @@
 import type { LiveEntry } from './entry.js';
+import type { AwsAuth, IdentityProvider, Rbac } from './kubernetes.js';
 import type { LiveRule } from './rule.js';
 import type { Scope, TargetRef } from './target.js';
 
@@ -8,6 +9,13 @@ export interface ReadFailure {
   transient: boolean;
   /** The run's deadline came first. A shard can carry on from here. */
   outOfTime?: true;
+}
+
+/** A section that a run asked for, or why it could not be read. One that it did not ask for is left out. */
+export type SectionRead<T> = T | { failure: ReadFailure };
+
+export function wasRead<T extends object>(section: SectionRead<T> | undefined): section is T {
+  return section !== undefined && !('failure' in section);
 }
 
 export interface ClusterSettings {
@@ -49,6 +57,10 @@ export interface LiveCluster extends LiveTarget {
   unreadArns?: string[];
   awsRoles: AwsRole[];
   failedLookups: { lookup: 'nodegroup' | 'fargate-profile' | 'capability'; failure: ReadFailure }[];
+  /** Not asked for on an `API` cluster, which ignores it. */
+  awsAuth?: SectionRead<AwsAuth>;
+  rbac?: SectionRead<Rbac>;
+  identityProviders?: SectionRead<{ providers: IdentityProvider[] }>;
 }
 
 export interface LiveEndpoint extends LiveTarget {
@@ -69,6 +81,8 @@ export interface Inventory {
   schemaVersion: 1;
   account: string;
   partition: string;
+  /** The ARN that STS gave for whoever read it, and so signed in to its clusters. */
+  caller?: string;
   startedAt: string;
   scope: Scope;
   /** The regions read, with `all` spelt out. */

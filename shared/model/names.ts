@@ -42,3 +42,6 @@ export type MetricName =
   | 'TargetsRead'
   | 'TargetsUnread'
   | `${'Critical' | 'High' | 'Medium' | 'Low'}Findings`;
+
+/** The Kubernetes group through which the tool reads a cluster, and the name of the two roles bound to it. */
+export const KUBERNETES_READER = 'access-drift-reader';

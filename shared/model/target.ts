@@ -66,6 +66,8 @@ export interface Scope {
   endpoints?: string[];
   /** Exactly these targets, read without listing their regions. One that does not exist is simply gone. */
   targets?: ScopedTarget[];
+  /** Read aws-auth and RBAC on every cluster, and not only where a block has `awsAuth` or `roleBindings`. */
+  kubernetes?: boolean;
 }
 
 export interface ScopedTarget extends TargetRef {

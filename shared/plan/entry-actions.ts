@@ -1,7 +1,8 @@
-import { accessChanges, customUsername } from '../compare/access.js';
+import { accessChanges } from '../access/changes.js';
 import { without } from '../model/collections.js';
 import type { EntryDiff } from '../model/comparison.js';
 import {
+  customUsername,
   describePolicy,
   type Entry,
   findPolicy,

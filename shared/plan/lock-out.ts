@@ -1,4 +1,4 @@
-import { accessChanges } from '../compare/access.js';
+import { accessChanges } from '../access/changes.js';
 import type { EntryDiff } from '../model/comparison.js';
 import type { Grade } from '../model/effect.js';
 import { type Entry, isClusterAdmin, STANDARD } from '../model/entry.js';

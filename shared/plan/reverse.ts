@@ -1,6 +1,5 @@
 import { diffEntry } from '../compare/diff-entry.js';
 import { diffRules } from '../compare/diff-rules.js';
-import { deathOf, type Iam } from '../compare/iam.js';
 import type { GroupNames } from '../compare/reach.js';
 import { groupBy } from '../model/collections.js';
 import type { ClusterDiff, Comparison, EndpointDiff, EntryDiff, Warning } from '../model/comparison.js';
@@ -8,11 +7,11 @@ import { type Entry, findPolicy } from '../model/entry.js';
 import { afterWrite, asRequested, isWritten } from '../model/entry-writes.js';
 import type { Finding } from '../model/finding.js';
 import { FINDING_KINDS } from '../model/finding-kinds.js';
+import { deathOf, type Iam } from '../model/iam.js';
 import { type Action, type EntryAction, type EntryWrite, type RuleAction, wasWritten } from '../model/plan.js';
 import { isPresent, type Rule, ruleSubject } from '../model/rule.js';
 import { worstFirst } from '../model/severity.js';
 import { subjectKeyOf, type Target, targetKey, targetOf } from '../model/target.js';
-
 /** A run's writes, each with its subject's prior state, and the findings that they were to repair. */
 export interface Attempt {
   actions: Action[];

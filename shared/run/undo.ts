@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { readUndoRecords } from '../apply/undo-records.js';
-import { indexIam } from '../compare/iam.js';
 import { addSnoozes } from '../ledger/controls.js';
 import { groupBy } from '../model/collections.js';
 import type { Comparison } from '../model/comparison.js';
 import { UserError } from '../model/errors.js';
+import { indexIam } from '../model/iam.js';
 import { subjectKeyOf } from '../model/target.js';
 import { isReady } from '../plan/actions.js';
 import { reverse } from '../plan/reverse.js';

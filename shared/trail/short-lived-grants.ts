@@ -1,11 +1,11 @@
 import { compare } from '../compare/compare.js';
 import { isExcess } from '../compare/findings.js';
-import { deathOf, type Iam, indexIam } from '../compare/iam.js';
 import type { PinnedState } from '../model/desired.js';
 import { type LiveEntry, STANDARD } from '../model/entry.js';
 import { afterWrite, isWritten } from '../model/entry-writes.js';
 import type { Finding } from '../model/finding.js';
 import { FINDING_KINDS } from '../model/finding-kinds.js';
+import { deathOf, type Iam, indexIam } from '../model/iam.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
 import type { EntryWrite, RuleWrite } from '../model/plan.js';
 import { generatedUsername, permissionSetOf } from '../model/principal.js';

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { accessChanges, gradeOf } from '../../shared/compare/access.js';
+import { accessChanges } from '../../shared/access/changes.js';
+import { gradePolicy } from '../../shared/access/grades.js';
 import { liveEntry, policy, role } from '../support/builders.js';
 import { told } from './support.js';
 
@@ -16,7 +17,7 @@ describe('gradeOf', () => {
     [policy('AutoNode'), 'node'],
     [policy('NotYetInvented'), 'ungraded'],
   ])('grades %j as %s', (held, grade) => {
-    expect(gradeOf(held)).toBe(grade);
+    expect(gradePolicy(held).grade).toBe(grade);
   });
 });
 

@@ -1,4 +1,4 @@
-import { accessChanges } from '../../compare/access.js';
+import { accessChanges } from '../../access/changes.js';
 import { groupBy } from '../../model/collections.js';
 import type { Comparison, EntryDiff } from '../../model/comparison.js';
 import type { Grade } from '../../model/effect.js';

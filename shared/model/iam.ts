@@ -1,7 +1,7 @@
-import { groupBy } from '../model/collections.js';
-import type { LiveEntry } from '../model/entry.js';
-import type { Inventory, Principal, PrincipalList, ReadFailure } from '../model/inventory.js';
-import { parsePrincipalArn, permissionSetOf } from '../model/principal.js';
+import { groupBy } from './collections.js';
+import type { LiveEntry } from './entry.js';
+import type { Inventory, Principal, PrincipalList, ReadFailure } from './inventory.js';
+import { parsePrincipalArn, permissionSetOf } from './principal.js';
 
 /** IAM is eventually consistent, so its listing says nothing about the principal of an entry younger than this. */
 const IAM_LAG_MS = 60_000;
@@ -25,7 +25,7 @@ export function principalKey(arn: string): string {
   return principal ? `${principal.account}/${principal.kind}/${principal.name.toLowerCase()}` : arn;
 }
 
-export function indexIam({ account, iam }: Inventory): Iam {
+export function indexIam({ account, iam }: Pick<Inventory, 'account' | 'iam'>): Iam {
   const { roles, users } = iam ?? { roles: NOT_READ, users: NOT_READ };
   const principals = [roles, users].flatMap((list) => ('principals' in list ? list.principals : []));
   const byKey = new Map(principals.map((principal) => [principalKey(principal.arn), principal]));

@@ -1,0 +1,87 @@
+// What someone gains and loses between two sets of paths.
+
+import { type AccessPath, type ClusterAccess, isFullAdmin } from '../model/access.js';
+import { groupBy, without } from '../model/collections.js';
+import { type AccessEffect, isGradeAtLeast } from '../model/effect.js';
+import { type AccessScope, type Entry, takesInKubeSystem } from '../model/entry.js';
+import { matchesGlob } from '../model/glob.js';
+import { indexIam } from '../model/iam.js';
+import { BY_ENTRY, clusterAccess } from './paths.js';
+
+/** For a cluster whose inside was not read: groups and usernames are then `ungraded`. */
+const ENTRIES_ONLY = clusterAccess({ settings: {}, entries: [], readAt: '' }, indexIam({ account: '' }), 'aws');
+
+/** What a principal gains, then what it loses, when its entry goes from `before` to `after`. */
+export function accessChanges(
+  before: Entry | undefined,
+  after: Entry | undefined,
+  access: ClusterAccess = ENTRIES_ONLY,
+): AccessEffect[] {
+  const arn = (before ?? after)?.principalArn;
+  return arn === undefined ? [] : pathChanges(access.withEntry(arn, before), access.withEntry(arn, after));
+}
+
+/** Gains, then losses. Access that moves from a mapping to an entry through the same group is neither. */
+export function pathChanges(before: readonly AccessPath[], after: readonly AccessPath[]): AccessEffect[] {
+  return [...effectsBeyond(after, before, 'gains'), ...effectsBeyond(before, after, 'loses')];
+}
+
+/** The paths of one principal that give more than `other` does, by grade and scope, whatever carries them. */
+export function pathsBeyond(paths: readonly AccessPath[], other: readonly AccessPath[]): AccessPath[] {
+  return paths.filter((path) => {
+    const covering = other.filter((held) => covers(held, path));
+    return scopeBeyond(scopeOf([path]), scopeOf(covering)) !== undefined;
+  });
+}
+
+function covers(held: AccessPath, path: AccessPath): boolean {
+  if (carrierOf(held) === carrierOf(path) && held.grade === path.grade) return !held.condition || !!path.condition;
+  if (held.condition || isFullAdmin(held)) return !held.condition;
+  return isGradeAtLeast(held.grade, path.grade) && path.grade !== 'node' && path.grade !== 'ungraded'
+    ? !path.escalation || !!held.escalation
+    : false;
+}
+
+function effectsBeyond(paths: readonly AccessPath[], other: readonly AccessPath[], change: AccessEffect['change']) {
+  const keyOf = (path: AccessPath) => `${path.principal} ${carrierOf(path)}`;
+  const kept = groupBy(other, keyOf);
+  return paths.flatMap((path): AccessEffect[] => {
+    const { principal: principalArn, grade, escalation, condition } = path;
+    const where = scopeBeyond(scopeOf([path]), scopeOf(kept.get(keyOf(path)) ?? []));
+    if (!where) return [];
+    const via = path.via.filter((step) => step !== BY_ENTRY).join(' > ');
+    const escalates = escalation && !takesInKubeSystem(where.except ?? []);
+    return [
+      { change, principalArn, grade, via, ...where, ...(escalates && { escalation }), ...(condition && { condition }) },
+    ];
+  });
+}
+
+/** The steps after the sign-in. */
+function carrierOf({ via }: AccessPath): string {
+  return via.slice(1).join(' > ');
+}
+
+function scopeOf(paths: readonly AccessPath[]): AccessScope {
+  if (paths.some(({ namespaces }) => !namespaces)) return { type: 'cluster' };
+  return { type: 'namespace', namespaces: paths.flatMap(({ namespaces = [] }) => namespaces) };
+}
+
+type Where = Pick<AccessEffect, 'namespaces' | 'except'>;
+
+/** Undefined if `other` covers all of `scope`. A namespace may be a wildcard, such as `dev-*`. */
+function scopeBeyond(scope: AccessScope, other: AccessScope): Where | undefined {
+  if (other.type === 'cluster') return undefined;
+  const kept = other.namespaces;
+  if (scope.type === 'cluster') return kept.length > 0 ? { except: kept } : {};
+
+  const namespaces = uncovered(scope.namespaces, kept);
+  if (namespaces.length === 0) return undefined;
+  const except = without(kept, uncovered(kept, namespaces));
+  return except.length > 0 ? { namespaces, except } : { namespaces };
+}
+
+function uncovered(namespaces: string[], cover: string[]): string[] {
+  const wildcards = cover.filter((namespace) => namespace.includes('*'));
+  return without(namespaces, cover).filter((namespace) => !matchesGlob(namespace, wildcards));
+}

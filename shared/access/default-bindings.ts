@@ -1,0 +1,58 @@
+// The bindings that Kubernetes and EKS make. Anyone can take a default's name or label, so each is known by its
+// subject, its role and its scope together.
+
+import type { BoundSubject } from '../model/access.js';
+import type { Grade } from '../model/effect.js';
+import { AUTHENTICATED, MASTERS } from '../model/kubernetes.js';
+
+const AUTHENTICATION_READER = 'kube-system/extension-apiserver-authentication-reader';
+
+/** By subject: ClusterRoles bound on the whole cluster, and Roles as `NAMESPACE/NAME`. */
+const DEFAULTS = new Map<string, string[]>([
+  [`Group ${MASTERS}`, ['cluster-admin']],
+  [`Group ${AUTHENTICATED}`, ['system:basic-user', 'system:discovery', 'system:public-info-viewer']],
+  ['Group system:unauthenticated', ['system:public-info-viewer']],
+  ['Group system:monitoring', ['system:monitoring']],
+  [
+    'Group system:serviceaccounts',
+    ['system:service-account-issuer-discovery', 'system:cluster-trust-bundle-discovery'],
+  ],
+  ['Group system:bootstrappers', ['eks:node-bootstrapper']],
+  ['Group system:nodes', ['eks:node-bootstrapper']],
+  ['Group system:node-proxier', ['system:node-proxier']],
+  ['Group eks:kube-proxy-windows', ['system:node-proxier']],
+  ['User system:kube-proxy', ['system:node-proxier']],
+  [
+    'User system:kube-controller-manager',
+    [
+      'system:kube-controller-manager',
+      'eks:cloud-provider-extraction-migration',
+      'kube-system/system::leader-locking-kube-controller-manager',
+      AUTHENTICATION_READER,
+    ],
+  ],
+  [
+    'User system:kube-scheduler',
+    [
+      'system:kube-scheduler',
+      'system:volume-scheduler',
+      'kube-system/system::leader-locking-kube-scheduler',
+      AUTHENTICATION_READER,
+    ],
+  ],
+  [
+    'ServiceAccount kube-system/clusterrole-aggregation-controller',
+    ['system:controller:clusterrole-aggregation-controller'],
+  ],
+]);
+
+/** `grade` is what the role gives as it is now. */
+export function isDefaultBinding({ subject, binding: { roleRef, namespace } }: BoundSubject, grade?: Grade): boolean {
+  // EKS keeps adding components, and no IAM principal can have such a name through an access entry.
+  if (subject.kind === 'User' && subject.name.startsWith('eks:')) return true;
+  const role = namespace === undefined ? roleRef.name : roleRef.kind === 'Role' && `${namespace}/${roleRef.name}`;
+  if (role && DEFAULTS.get(`${subject.kind} ${subject.name}`)?.includes(role)) return true;
+  // The controllers differ by version, so they are known by their pattern, which must not be able to hide an admin.
+  const isController = subject.kind === 'ServiceAccount' && subject.name.startsWith('kube-system/');
+  return isController && roleRef.name.startsWith('system:') && grade !== 'cluster-admin';
+}

@@ -1,0 +1,232 @@
+// Who can get into a cluster, and how. Effects, severities, guards, the history and `who` all ask this.
+import type { AccessPath, BoundSubject, ClusterAccess, Rights } from '../model/access.js';
+import { type Entry, policyName, STANDARD } from '../model/entry.js';
+import { deathOf, type Iam, indexIam, principalKey } from '../model/iam.js';
+import { type Inventory, type LiveCluster, wasRead } from '../model/inventory.js';
+import {
+  AUTHENTICATED,
+  type Binding,
+  describeBinding,
+  describeRole,
+  describeSubject,
+  type IdentityProvider,
+  MASTERS,
+  type Mapping,
+  type PolicyRule,
+  type RbacSubject,
+} from '../model/kubernetes.js';
+import { generatedUsername, isGeneratedUsername, parsePrincipalArn } from '../model/principal.js';
+import { isDefaultBinding } from './default-bindings.js';
+import { gradePolicy, gradeRules } from './grades.js';
+import { indexRbac } from './rbac.js';
+import { fillTemplate, isTemplate, namesMatching } from './templates.js';
+
+export const BY_ENTRY = 'access entry';
+export const BY_MAPPING = 'aws-auth';
+
+/** All that bears on who gets in. A section that was not read adds no path, so callers must say what is missing. */
+export type ClusterDoors = Pick<
+  LiveCluster,
+  'settings' | 'entries' | 'readAt' | 'awsAuth' | 'rbac' | 'identityProviders'
+>;
+
+/** Who a caller is to Kubernetes. */
+interface Identity {
+  principal: string;
+  door: string;
+  username: string;
+  groups: string[];
+}
+
+const NODE_TYPES = ['EC2', 'EC2_LINUX', 'EC2_WINDOWS', 'FARGATE_LINUX', 'HYBRID_LINUX', 'HYPERPOD_LINUX'];
+export const NODE_GROUPS = ['system:nodes', 'system:bootstrappers', 'system:node-proxier', 'eks:kube-proxy-windows'];
+
+export function honoursAwsAuth({ settings }: Pick<LiveCluster, 'settings'>): boolean {
+  return settings.authenticationMode === 'CONFIG_MAP' || settings.authenticationMode === 'API_AND_CONFIG_MAP';
+}
+
+export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string): ClusterAccess {
+  const rbac = wasRead(cluster.rbac) ? indexRbac(cluster.rbac) : undefined;
+  const awsAuth = honoursAwsAuth(cluster) && wasRead(cluster.awsAuth) ? cluster.awsAuth : undefined;
+  const mappings = new Map(
+    awsAuth?.mappings.filter(({ dead }) => !dead).map((mapping) => [principalKey(mapping.principal), mapping]),
+  );
+  const entries = new Map(cluster.entries.map((entry) => [principalKey(entry.principalArn), entry]));
+  const sorted = {
+    users: [...(rbac?.users.keys() ?? [])].sort(),
+    groups: [...(rbac?.groups.keys() ?? []), MASTERS].sort(),
+  };
+  const placement = honoursAwsAuth(cluster) ? (awsAuth?.absent ? 'absent' : 'present') : undefined;
+  const graded = new Map<PolicyRule[], Map<string, Rights | undefined>>();
+
+  function rightsOf(binding: Pick<Binding, 'roleRef' | 'namespace'>): Rights | undefined {
+    const { namespace } = binding;
+    const rules = rbac?.rulesOf(binding);
+    if (!rules) return undefined;
+    // Thousands of bindings name the same few roles, which give the same in every namespace but kube-system.
+    const known = graded.get(rules) ?? new Map<string, Rights | undefined>();
+    const where = namespace === undefined || namespace === 'kube-system' ? `${namespace}` : '';
+    if (!known.has(where)) graded.set(rules, known.set(where, gradeRules(rules, { namespace, awsAuth: placement })));
+    return known.get(where);
+  }
+
+  function throughBinding(principal: string, start: string[], { subject, binding }: BoundSubject): AccessPath[] {
+    const rights = rightsOf(binding);
+    if (!rights) return [];
+    const via = [...start, describeSubject(subject), describeBinding(binding), describeRole(binding.roleRef)];
+    return [{ principal, ...rights, ...(binding.namespace !== undefined && { namespaces: [binding.namespace] }), via }];
+  }
+
+  /** `reached` collects the bindings that the caller has under a fixed name or a chosen one. */
+  function ofIdentity({ principal, door, username, groups }: Identity, reached?: Set<BoundSubject>): AccessPath[] {
+    const follow = (kind: 'users' | 'groups', written: string): AccessPath[] => {
+      const template = fillTemplate(written, principal);
+      const names = isTemplate(template) ? [...new Set(namesMatching(template, sorted[kind]))] : [template];
+      return names.flatMap((name) => {
+        const paths = kind === 'groups' && name === MASTERS ? [builtIn('cluster-admin', `group ${MASTERS}`)] : [];
+        for (const bound of rbac?.[kind].get(name) ?? []) {
+          reached?.add(bound);
+          const isBuiltIn = kind === 'groups' && (name === MASTERS || NODE_GROUPS.includes(name));
+          if (isBuiltIn && isDefaultBinding(bound) && (name === MASTERS || !rightsOf(bound.binding)?.escalation))
+            continue;
+          paths.push(...throughBinding(principal, [door], bound));
+        }
+        const condition = `the session is named so that ${template} is ${name}`;
+        return name === template ? paths : paths.map((path) => ({ ...path, condition }));
+      });
+    };
+    const builtIn = (grade: Rights['grade'], step: string): AccessPath => ({ principal, grade, via: [door, step] });
+    const paths = [...new Set([...groups, AUTHENTICATED])].flatMap((group) => follow('groups', group));
+    paths.push(...follow('users', username));
+    const isNode = groups.includes('system:nodes');
+    if (isNode && door === BY_MAPPING) paths.push(builtIn('node', 'group system:nodes'));
+    if (rbac) return paths;
+
+    const unknown = groups.filter((group) => group !== MASTERS && !(isNode && NODE_GROUPS.includes(group)));
+    const hasOwnName = username !== '' && !isNode && !isGeneratedUsername(principal, username);
+    const steps = [...unknown.map((group) => `group ${group}`), ...(hasOwnName ? [`username ${username}`] : [])];
+    return [...paths, ...steps.map((step) => builtIn('ungraded', step))];
+  }
+
+  function ofEntry(entry: Entry, reached?: Set<BoundSubject>): AccessPath[] {
+    const { principalArn: principal, type, username = generatedUsername(principal), kubernetesGroups } = entry;
+    const policies = entry.accessPolicies.map(({ policyArn, accessScope }) => ({
+      principal,
+      ...gradePolicy({ policyArn, accessScope }),
+      ...(accessScope.type === 'namespace' && { namespaces: accessScope.namespaces }),
+      via: [BY_ENTRY, policyName(policyArn)],
+    }));
+    const identity = { principal, door: BY_ENTRY, username, groups: kubernetesGroups };
+    if (type === STANDARD) return [...policies, ...ofIdentity(identity, reached)];
+    const ofType: AccessPath = {
+      principal,
+      grade: NODE_TYPES.includes(type) ? 'node' : 'ungraded',
+      via: [BY_ENTRY, type],
+    };
+    // EKS chooses a node's username and groups, so a declared node entry states neither.
+    const groups = kubernetesGroups.length > 0 ? kubernetesGroups : ['system:nodes'];
+    return [ofType, ...policies, ...(rbac ? ofIdentity({ ...identity, groups }, reached) : [])];
+  }
+
+  function principalOf({ list, principal }: Mapping): string {
+    if (list === 'mapAccounts') return `arn:${partition}:iam::${principal}:root`;
+    const found = iam.find(principal);
+    return typeof found === 'object' ? found.arn : (entries.get(principalKey(principal))?.principalArn ?? principal);
+  }
+
+  function ofMapping(mapping: Mapping, principal = principalOf(mapping), reached?: Set<BoundSubject>): AccessPath[] {
+    if (mapping.dead) return [];
+    const { username, groups } = mapping;
+    const identity = { principal, door: BY_MAPPING, username, groups };
+    if (mapping.list === 'mapAccounts') {
+      // Each of the account's principals signs in under its own ARN, which for a role has no path.
+      const paths = ofIdentity(
+        { ...identity, username: rbac ? principal.replace(/:role\/.*\//, ':role/') : '' },
+        reached,
+      );
+      return paths.map((path) => ({
+        ...path,
+        via: [BY_MAPPING, `account ${mapping.principal}`, ...path.via.slice(1)],
+      }));
+    }
+    const paths = ofIdentity(identity, reached);
+    // aws-auth goes by name alone, so whoever creates a principal of that name gets the access.
+    return iam.find(principal) === 'absent' ? onCondition(paths, 'someone creates a principal of that name') : paths;
+  }
+
+  function mappingOf(principalArn: string): Mapping | undefined {
+    return mappings.get(principalKey(principalArn)) ?? mappings.get(principalArn.split(':')[4] ?? '');
+  }
+
+  function paths(): AccessPath[] {
+    const reached = new Set<BoundSubject>();
+    const isWorking = (entry: LiveCluster['entries'][number]) => !deathOf(entry, iam, cluster.readAt);
+    const byEntry = cluster.entries.filter(isWorking).flatMap((entry) => ofEntry(entry, reached));
+
+    const inMappedAccounts = sorted.users.flatMap((name) => {
+      const mapping = parsePrincipalArn(name) && mappingOf(name);
+      return mapping && mapping.list === 'mapAccounts' ? [{ mapping, principal: name }] : [];
+    });
+    const mapped = [...mappings.values()].map((mapping) => ({ mapping, principal: principalOf(mapping) }));
+    const byMapping = [...mapped, ...inMappedAccounts].flatMap(({ mapping, principal }) => {
+      const entry =
+        principal.endsWith(':root') && mapping.list === 'mapAccounts'
+          ? undefined
+          : entries.get(principalKey(principal));
+      if (entry && isWorking(entry)) return [];
+      const own = ofMapping(mapping, principal, reached);
+      // AWS does not say whether the entry of a re-created role still outranks its mapping.
+      return entry ? onCondition(own, 'its dead access entry does not hide the mapping') : own;
+    });
+
+    const providers = wasRead(cluster.identityProviders) ? cluster.identityProviders.providers : [];
+    const bound = [...(rbac?.users.values() ?? []), ...(rbac?.groups.values() ?? [])].flat();
+    const bySubject = bound.flatMap((one) => {
+      const { subject, binding } = one;
+      // Service accounts and OIDC users are authenticated too, so that group always has a row of its own.
+      const isOpen = subject.kind === 'Group' && [AUTHENTICATED, 'system:unauthenticated'].includes(subject.name);
+      if (!isOpen && isDefaultBinding(one, rightsOf(binding)?.grade)) return [];
+      const provider = providers.find((candidate) => canClaim(candidate, subject));
+      if (reached.has(one) && !provider && !isOpen && subject.kind !== 'ServiceAccount') return [];
+      return throughBinding(describeSubject(subject), provider ? [`OIDC provider ${provider.issuerUrl}`] : [], one);
+    });
+    return [...byEntry, ...byMapping, ...bySubject];
+  }
+
+  return {
+    paths,
+    rbac,
+    rightsOf,
+    principalOf,
+    mappingOf,
+    ofMapping: (mapping) => ofMapping(mapping),
+    withEntry(principalArn, entry) {
+      if (entry) return ofEntry(entry);
+      const mapping = mappingOf(principalArn);
+      return mapping ? ofMapping(mapping, principalArn) : [];
+    },
+  };
+}
+
+function onCondition(paths: AccessPath[], condition: string): AccessPath[] {
+  return paths.map((path) => ({
+    ...path,
+    condition: path.condition ? `${condition}, and ${path.condition}` : condition,
+  }));
+}
+
+/** Whether a token from this provider could carry the subject's name. */
+function canClaim(provider: IdentityProvider, { kind, name }: RbacSubject): boolean {
+  const { issuerUrl, usernameClaim, usernamePrefix, groupsClaim, groupsPrefix = '' } = provider;
+  if (kind === 'Group') return Boolean(groupsClaim) && name.startsWith(groupsPrefix);
+  const prefix = usernamePrefix === '-' ? '' : usernamePrefix || (usernameClaim === 'email' ? '' : `${issuerUrl}#`);
+  return kind === 'User' && name.startsWith(prefix);
+}
+
+/** Every path into every cluster whose entries were read. */
+export function accessPaths(inventory: Inventory): { cluster: LiveCluster; paths: AccessPath[] }[] {
+  const iam = indexIam(inventory);
+  return inventory.clusters
+    .filter(({ failure }) => !failure)
+    .map((cluster) => ({ cluster, paths: clusterAccess(cluster, iam, inventory.partition).paths() }));
+}

@@ -1,0 +1,44 @@
+// Kubernetes' own rules for what a role allows, and whom a binding means.
+import type { BoundSubject, RbacIndex } from '../model/access.js';
+import { groupBy } from '../model/collections.js';
+import type { PolicyRule, Rbac, RbacSubject } from '../model/kubernetes.js';
+
+export interface ResourceRequest {
+  verb: string;
+  /** Empty for the core group. */
+  group: string;
+  /** With its subresource, as in `pods/exec`. */
+  resource: string;
+  name?: string;
+}
+
+export function indexRbac({ roles, bindings }: Rbac): RbacIndex {
+  const rules = new Map(roles.map((role) => [`${role.namespace ?? ''}/${role.name}`, role.rules]));
+  const bound = bindings.flatMap((binding) => binding.subjects.map((subject) => ({ subject, binding })));
+  const byName = (wanted: BoundSubject[]) => groupBy(wanted, ({ subject }) => callerName(subject));
+  return {
+    rulesOf: ({ roleRef, namespace }) => rules.get(`${roleRef.kind === 'Role' ? namespace : ''}/${roleRef.name}`),
+    users: byName(bound.filter(({ subject }) => subject.kind !== 'Group')),
+    groups: byName(bound.filter(({ subject }) => subject.kind === 'Group')),
+  };
+}
+
+function callerName({ kind, name }: RbacSubject): string {
+  return kind === 'ServiceAccount' ? `system:serviceaccount:${name.replace('/', ':')}` : name;
+}
+
+export function allows(rules: readonly PolicyRule[], { verb, group, resource, name }: ResourceRequest): boolean {
+  // `*/scale` is a wildcard, but `pods/*` is not, and nor is `*` among the names.
+  const anyParent = resource.includes('/') ? `*${resource.slice(resource.indexOf('/'))}` : resource;
+  return rules.some(
+    ({ verbs, apiGroups, resources, resourceNames }) =>
+      hasOrAll(verbs, verb) &&
+      hasOrAll(apiGroups, group) &&
+      (hasOrAll(resources, resource) || hasOrAll(resources, anyParent)) &&
+      (!resourceNames?.length || resourceNames.includes(name ?? '')),
+  );
+}
+
+export function hasOrAll(list: readonly string[] | undefined, item: string): boolean {
+  return list !== undefined && (list.includes('*') || list.includes(item));
+}

@@ -1,0 +1,59 @@
+import type { Grade } from './effect.js';
+import type { Entry } from './entry.js';
+import type { Binding, Mapping, PolicyRule, RbacSubject } from './kubernetes.js';
+
+export interface Rights {
+  grade: Grade;
+  /** How the holder can become cluster admin. On that grade itself, it is set where a further step is needed. */
+  escalation?: string;
+}
+
+export interface AccessPath extends Rights {
+  /**
+   * An IAM ARN, which ends in `:root` for a whole account in `mapAccounts`. Where no IAM principal leads to a subject:
+   * `user NAME`, `group NAME` or `serviceaccount NS/NAME`.
+   */
+  principal: string;
+  /** Left out: the whole cluster. Those of an access policy may hold `*`. */
+  namespaces?: string[];
+  /** The steps, as in `aws-auth`, `group deployers`, `RoleBinding web/deploy`, `ClusterRole edit`. */
+  via: string[];
+  /** What else must be so for the path to work. Such a path is reported, but nothing may rely on it. */
+  condition?: string;
+}
+
+/** Allowed everything as it stands, with no further step to take and no condition to meet. */
+export function isFullAdmin({ grade, escalation, condition }: AccessPath): boolean {
+  return grade === 'cluster-admin' && !escalation && !condition;
+}
+
+export interface BoundSubject {
+  subject: RbacSubject;
+  binding: Binding;
+}
+
+export interface RbacIndex {
+  /** Undefined if the binding names a role that does not exist. */
+  rulesOf(binding: Pick<Binding, 'roleRef' | 'namespace'>): PolicyRule[] | undefined;
+  /** By the name that a caller must have. A service account is a user. */
+  users: Map<string, BoundSubject[]>;
+  groups: Map<string, BoundSubject[]>;
+}
+
+/** The answers that one read of a cluster gives. */
+export interface ClusterAccess {
+  /** Every path into the cluster as it is, but for those that only Kubernetes' and EKS's own components take. */
+  paths(): AccessPath[];
+  /** What the principal would have with this working entry, or with none. */
+  withEntry(principalArn: string, entry: Entry | undefined): AccessPath[];
+  /** What a mapping gives once no entry hides it. */
+  ofMapping(mapping: Mapping): AccessPath[];
+  /** The mapping that applies to the principal when it has no entry. */
+  mappingOf(principalArn: string): Mapping | undefined;
+  /** The ARN of whom a mapping names, with the path and letter case that IAM or an entry gives it. */
+  principalOf(mapping: Mapping): string;
+  /** What a role gives where it is bound. Undefined if that is nothing, or the role does not exist. */
+  rightsOf(binding: Pick<Binding, 'roleRef' | 'namespace'>): Rights | undefined;
+  /** Undefined unless RBAC was read. */
+  rbac: RbacIndex | undefined;
+}

@@ -1,0 +1,91 @@
+// What is read from inside a cluster: aws-auth and RBAC.
+
+/** One item of aws-auth, as the authenticator reads it. */
+export interface Mapping {
+  list: 'mapRoles' | 'mapUsers' | 'mapAccounts';
+  /** As written: an ARN, or an account's ID in `mapAccounts`. Empty if the item names nobody. */
+  principal: string;
+  /** May hold templates such as `{{SessionName}}`, as may the groups. */
+  username: string;
+  groups: string[];
+  /** Why it matches nobody. Of the items for one principal, all but the one in force have this. */
+  dead?: string;
+}
+
+export interface AwsAuth {
+  mappings: Mapping[];
+  /** Keys of the ConfigMap that the authenticator ignores or cannot parse, so that they map nobody. */
+  faults: { key: string; reason: string }[];
+  /** There is no such ConfigMap, so whoever may create one decides who gets in. */
+  absent?: true;
+}
+
+export interface PolicyRule {
+  verbs: string[];
+  apiGroups?: string[];
+  resources?: string[];
+  resourceNames?: string[];
+  nonResourceURLs?: string[];
+}
+
+/** A Role or, without a namespace, a ClusterRole. An aggregated role's rules are already filled in. */
+export interface Role {
+  name: string;
+  namespace?: string;
+  rules: PolicyRule[];
+}
+
+export interface RoleRef {
+  kind: 'Role' | 'ClusterRole';
+  name: string;
+}
+
+export interface RbacSubject {
+  kind: 'User' | 'Group' | 'ServiceAccount';
+  /** A service account's is `NAMESPACE/NAME`. */
+  name: string;
+}
+
+/** A RoleBinding or, without a namespace, a ClusterRoleBinding. */
+export interface Binding {
+  name: string;
+  namespace?: string;
+  roleRef: RoleRef;
+  subjects: RbacSubject[];
+}
+
+export interface Rbac {
+  roles: Role[];
+  bindings: Binding[];
+}
+
+/** An OIDC provider whose users sign in to the cluster with no IAM principal. */
+export interface IdentityProvider {
+  name: string;
+  issuerUrl: string;
+  usernameClaim?: string;
+  usernamePrefix?: string;
+  groupsClaim?: string;
+  groupsPrefix?: string;
+}
+
+export const MASTERS = 'system:masters';
+export const AUTHENTICATED = 'system:authenticated';
+
+/** `group deployers`, `user ci` or `serviceaccount argocd/controller`. */
+export function describeSubject({ kind, name }: RbacSubject): string {
+  return `${kind.toLowerCase()} ${name}`;
+}
+
+export function describeBinding({ name, namespace }: Binding): string {
+  return namespace === undefined ? `ClusterRoleBinding ${name}` : `RoleBinding ${namespace}/${name}`;
+}
+
+export function describeRole({ kind, name }: RoleRef): string {
+  return `${kind} ${name}`;
+}
+
+/** The user and the group of a request with no token. */
+export function isAnonymous({ kind, name }: RbacSubject): boolean {
+  return kind === 'User' ? name === 'system:anonymous' : kind === 'Group' && name === 'system:unauthenticated';
+}
