@@ -20,7 +20,12 @@ export interface DraftBlock {
   names: string[];
   regions: string[];
   managedBy?: string;
-  items: DraftItem[];
+  /** Access entries or authorization rules. A list that is left out is not managed, and an empty one allows nothing. */
+  items?: DraftItem[];
+  awsAuth?: DraftItem[];
+  roleBindings?: DraftItem[];
+  /** Issuer URLs. */
+  identityProviders?: string[];
   ignore?: DraftItem[];
 }
 
@@ -87,12 +92,15 @@ function documentOf({ heading, review, settings, blocks }: Draft): Document {
 
   for (const [type, ofType] of groupBy(blocks, (block) => block.type)) {
     const keys = TARGET_TYPES[type];
-    const nodes = ofType.map(({ names, regions, managedBy, items, ignore = [] }, index) => {
+    const nodes = ofType.map(({ names, regions, managedBy, items, ignore = [], ...inside }, index) => {
       const block = {
         [NAME_KEYS[type]]: oneOrList(names),
         region: oneOrList(regions),
         managedBy,
-        [keys.list]: items.map(itemNode),
+        [keys.list]: items?.map(itemNode),
+        awsAuth: inside.awsAuth?.map(itemNode),
+        roleBindings: inside.roleBindings?.map((item) => Object.assign(itemNode(item), { flow: true })),
+        identityProviders: inside.identityProviders,
         ignore: ignore.length > 0 ? ignore.map(itemNode) : undefined,
       };
       return Object.assign(document.createNode(block, options), { spaceBefore: index > 0 });
