@@ -50,7 +50,7 @@ export function readYaml({ name, text }: SourceFile): { documents: YamlDocument[
 }
 
 /** Gives the reason instead, as soon as a limit is passed: `parseAllDocuments` would run out of memory first. */
-function tokenize(source: string, lineCounter: LineCounter): CST.Token[] | string {
+export function tokenize(source: string, lineCounter: LineCounter): CST.Token[] | string {
   const parser = new Parser(lineCounter.addNewLine);
   const tokens: CST.Token[] = [];
   let read = 0;

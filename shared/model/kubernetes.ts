@@ -10,6 +10,8 @@ export interface Mapping {
   groups: string[];
   /** Why it matches nobody. Of the items for one principal, all but the one in force have this. */
   dead?: string;
+  /** What the authenticator reads otherwise than its author is likely to have meant. */
+  remarks?: string[];
 }
 
 export interface AwsAuth {
@@ -18,6 +20,8 @@ export interface AwsAuth {
   faults: { key: string; reason: string }[];
   /** There is no such ConfigMap, so whoever may create one decides who gets in. */
   absent?: true;
+  /** Why a list that the authenticator may accept could not be read here. `mappings` is then incomplete. */
+  unread?: string;
 }
 
 export interface PolicyRule {

@@ -1,0 +1,109 @@
+// YAML as the authenticator's Go library reads it, which is more forgiving than we are with a desired state.
+import { Composer, isAlias, isMap, isScalar, LineCounter, type ParsedNode, type YAMLError, type YAMLMap } from 'yaml';
+import { MEGABYTE } from '../desired/source-file.js';
+import { tokenize } from '../desired/yaml.js';
+
+/** A bare word that YAML 1.1 takes for a boolean or a number. */
+export class NotText {
+  constructor(readonly source: string) {}
+}
+
+export type GoValue = string | NotText | null | GoValue[] | Map<string, GoValue>;
+
+/** `invalid`: Go refuses it too. `unread`: Go may accept it, so nothing is known of what it holds. */
+type GoYaml = { value: GoValue } | { invalid: string } | { unread: string };
+
+/** Kubernetes stores no larger ConfigMap. */
+const MAX_BYTES = MEGABYTE;
+const MAX_EXPANDED = 4 * MEGABYTE;
+
+const BOOLEAN = /^(y|Y|yes|Yes|YES|n|N|no|No|NO|true|True|TRUE|false|False|FALSE|on|On|ON|off|Off|OFF)$/;
+const NUMBER = /^[-+]?(0x[\da-f]+|0o[0-7]+|0b[01]+|(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?)$/i;
+
+class Refusal {
+  constructor(readonly result: GoYaml) {}
+}
+
+/** Only the first document counts. */
+export function readGoYaml(written: string): GoYaml {
+  if (Buffer.byteLength(written) > MAX_BYTES) return { unread: 'It is larger than the 1 MB that a ConfigMap holds.' };
+  // Go also breaks lines at NEL, LS and PS, so one of them ends a comment.
+  const text = written.replace(/\r\n?|[\u0085\u2028\u2029]/g, '\n');
+  const lines = new LineCounter();
+  const tokens = tokenize(text, lines);
+  if (typeof tokens === 'string') return { unread: tokens };
+  const [document] = new Composer({ uniqueKeys: false, resolveKnownTags: false }).compose(tokens);
+  const at = (offset: number) => `Line ${lines.linePos(offset).line}`;
+
+  const error = document?.errors.find(({ message }) => !message.startsWith('Comments must be separated'));
+  if (error) {
+    const reason = `${at(error.pos[0])} is not valid YAML: ${error.message}.`;
+    return goMayAccept(error, text) ? { unread: reason } : { invalid: reason };
+  }
+  try {
+    return { value: toValue(document?.contents ?? null, at) };
+  } catch (thrown) {
+    if (thrown instanceof Refusal) return thrown.result;
+    throw thrown;
+  }
+}
+
+/** Go does not mind how the later lines of a bracketed or quoted value are indented, so long as it is closed. */
+function goMayAccept({ message }: YAMLError, text: string): boolean {
+  const times = (character: string) => text.split(character).length - 1;
+  if (message.includes('sufficiently indented'))
+    return times(message.endsWith(']') ? ']' : '}') >= times(message.endsWith(']') ? '[' : '{');
+  const quote = /^Missing closing (.)quote/.exec(message)?.[1];
+  return quote !== undefined && times(quote) % 2 === 0;
+}
+
+function toValue(root: ParsedNode | null, at: (offset: number) => string): GoValue {
+  const anchors = new Map<string, { value: GoValue; size: number }>();
+  const invalid = (node: ParsedNode, why: string) => new Refusal({ invalid: `${at(node.range[0])} ${why}` });
+  let expanded = 0;
+
+  function convert(node: ParsedNode | null): GoValue {
+    if (node === null) return null;
+    if (isAlias(node)) {
+      const anchor = anchors.get(node.source);
+      if (!anchor) throw invalid(node, 'has an alias with no anchor before it.');
+      expanded += anchor.size;
+      if (expanded > MAX_EXPANDED)
+        throw new Refusal({ unread: 'With its aliases written out, it is larger than 4 MB.' });
+      return anchor.value;
+    }
+    const before = expanded;
+    expanded += 1 + (isScalar(node) ? node.source.length : 0);
+    const value = isScalar(node) ? scalar(node) : isMap(node) ? map(node) : node.items.map((item) => convert(item));
+    if (node.anchor) anchors.set(node.anchor, { value, size: expanded - before });
+    return value;
+  }
+
+  /** Whatever comes later wins, be it a key or a `<<`. Within one `<<`, the first map wins. */
+  function map(node: YAMLMap.Parsed): GoValue {
+    const fields = new Map<string, GoValue>();
+    for (const pair of node.items) {
+      const key = convert(pair.key);
+      const value = convert(pair.value);
+      if (key === '<<' && isScalar(pair.key) && pair.key.type === 'PLAIN') {
+        for (const source of [value].flat().reverse()) {
+          if (!(source instanceof Map)) throw invalid(node, 'has a << that names no map.');
+          for (const [name, inherited] of source) fields.set(name, inherited);
+        }
+      } else if (typeof key === 'string') fields.set(key, value);
+      else if (key instanceof NotText) fields.set(key.source, value);
+      else throw invalid(node, 'has a key that is not text. A value that begins with {{ needs quotes.');
+    }
+    return fields;
+  }
+
+  return convert(root);
+}
+
+function scalar({ source, type, tag, value }: Extract<ParsedNode, { source: string; value: unknown }>): GoValue {
+  if (tag?.endsWith(':binary')) return Buffer.from(source, 'base64').toString();
+  if (value === null) return null;
+  if (type !== 'PLAIN' || tag) return source;
+  const isNumber = /^[-+.\d]/.test(source) && NUMBER.test(source.replaceAll('_', ''));
+  return isNumber || BOOLEAN.test(source) ? new NotText(source) : source;
+}
