@@ -12,7 +12,12 @@ export async function runValidate(paths: string[]): Promise<void> {
   const entries = state.clusters.flatMap((block) => block.accessEntries ?? []);
   const rules = state.vpnEndpoints.flatMap((block) => block.authorizationRules ?? []);
   const subject = files.length === 1 ? `${printable(files[0]?.name ?? '')} is` : `${files.length} files are`;
-  print(
-    `${subject} valid: ${count(entries.length, 'access entry', 'access entries')} and ${count(rules.length, 'VPN rule')}.`,
-  );
+  const mappings = state.clusters.flatMap((block) => block.awsAuth ?? []);
+  const bindings = state.clusters.flatMap((block) => block.roleBindings ?? []);
+  const onClusters = [
+    count(entries.length, 'access entry', 'access entries'),
+    ...(mappings.length > 0 ? [count(mappings.length, 'aws-auth mapping')] : []),
+    ...(bindings.length > 0 ? [count(bindings.length, 'role binding')] : []),
+  ];
+  print(`${subject} valid: ${onClusters.join(', ')} and ${count(rules.length, 'VPN rule')}.`);
 }

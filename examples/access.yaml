@@ -37,6 +37,20 @@ clusters:
             expires: 2027-01-31T18:00:00Z
             reason: database migration
 
+  # awsAuth or roleBindings has the scan read the cluster's Kubernetes API as well.
+  - name: legacy-*
+    identityProviders: []
+    awsAuth:
+      - principalArn: arn:aws:iam::${account}:role/legacy-ci
+        username: ci
+        groups: [deployers]
+    roleBindings:
+      - { group: deployers, clusterRole: edit, namespaces: [web, "preview-*"] }
+      - { user: ci, role: log-reader, namespaces: [web], maxGrade: read-only }
+      - { serviceAccount: argocd/controller, clusterRole: cluster-admin }
+    ignore:
+      - { group: "hackathon-*", expires: 2027-03-01 }
+
   - name: staging
     region: eu-west-1
     mode: enforce

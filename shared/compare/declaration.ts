@@ -1,4 +1,8 @@
+import type { BoundSubject } from '../model/access.js';
+import { sortedSet } from '../model/collections.js';
+import { type Grade, isGradeAtLeast } from '../model/effect.js';
 import { customGroups, customUsername, type Entry, policyName, STANDARD } from '../model/entry.js';
+import type { Mapping } from '../model/kubernetes.js';
 import type { Rule } from '../model/rule.js';
 
 /** The item for `accessEntries` that declares this entry, without tags or anything that EKS fills in. */
@@ -15,6 +19,31 @@ export function declareEntry(entry: Entry): Record<string, unknown> {
     ...(username !== undefined && { username }),
     ...(kubernetesGroups.length > 0 && { kubernetesGroups }),
     ...(accessPolicies.length > 0 && { accessPolicies }),
+  };
+}
+
+/** The item for `awsAuth` that declares this mapping, which must not be dead. */
+export function declareMapping({ list, principal, username, groups }: Mapping): Record<string, unknown> {
+  if (list === 'mapAccounts') return { account: principal };
+  const named = sortedSet(groups.filter(Boolean));
+  return {
+    // The authenticator ignores letter case, but only the name is free to vary in a desired state.
+    principalArn: principal.replace(/^[^/]*/, (head) => head.toLowerCase()),
+    ...(username !== '' && { username }),
+    ...(named.length > 0 && { groups: named }),
+  };
+}
+
+const SUBJECT_KEYS = { Group: 'group', User: 'user', ServiceAccount: 'serviceAccount' } as const;
+
+/** The item for `roleBindings` that declares this subject's binding. `grade`, what the role gives, becomes its `maxGrade`. */
+export function declareBinding({ subject, binding }: BoundSubject, grade?: Grade): Record<string, unknown> {
+  const { roleRef, namespace } = binding;
+  return {
+    [SUBJECT_KEYS[subject.kind]]: subject.name,
+    [roleRef.kind === 'Role' ? 'role' : 'clusterRole']: roleRef.name,
+    ...(namespace !== undefined && { namespaces: [namespace] }),
+    ...(grade && grade !== 'cluster-admin' && isGradeAtLeast(grade, 'read-only') && { maxGrade: grade }),
   };
 }
 

@@ -12,13 +12,13 @@ const POLICIES = ['ClusterAdmin', 'Admin', 'AdminView', 'Edit', 'View', 'SecretR
   (name) => `AmazonEKS${name}Policy`,
 );
 
-const VARIABLES = ['account', 'region', 'cluster'];
+export const VARIABLES = ['account', 'region', 'cluster'];
 const RESERVED = /^(system|eks|aws|amazon|iam):/;
 const PRINCIPAL = /^arn:aws[a-z-]*:iam::\d{12}:(root|(role|user)\/([!-~]+\/)?[\w+=,.@-]+)$/;
 const PATTERN = /^(\*|arn:(aws[a-z-]*:iam::(\d{12}:((role|user)\/[!-)+-~]*)?|\d{0,11})|aws[a-z-]*|)\*)[!-~]*$/;
 const MAX_ARN_LENGTH = 2048;
 
-function objectToPrincipal(arn: string): Objection | undefined {
+export function objectToPrincipal(arn: string): Objection | undefined {
   if (arn.length > MAX_ARN_LENGTH) return objection(`is longer than ${MAX_ARN_LENGTH} characters.`);
   const filled = arn.replaceAll('${account}', '0'.repeat(12)).replace(/\$\{(region|cluster)\}/g, 'x');
   const variable = /\$\{([^}]*)\}?/.exec(filled);

@@ -124,7 +124,9 @@ function addUp(documents: Valid[], faults: Fault[]): DesiredState {
 
 function clusterBlocks(document: Valid): ClusterBlock[] {
   return document.content.clusters.map((block, index) => {
-    const { name, region, matchTags, mode, allow, managedBy, accessEntries, ignore, ...settings } = block;
+    const { name, region, matchTags, mode, allow, managedBy, ignore, ...rest } = block;
+    const { accessEntries, awsAuth, roleBindings, identityProviders, ...settings } = rest;
+    const ignoredSubjects = ignore.flatMap((item) => ('subject' in item ? [item] : []));
     return {
       origin: originOf(document, ['clusters', index]),
       names: name,
@@ -134,7 +136,11 @@ function clusterBlocks(document: Valid): ClusterBlock[] {
       allow,
       settings,
       accessEntries: accessEntries?.map((entry) => ({ managedBy, ...entry })),
-      ignore,
+      awsAuth: awsAuth?.map((mapping) => ({ managedBy, ...mapping })),
+      roleBindings: roleBindings?.map((binding) => ({ managedBy, ...binding })),
+      identityProviders,
+      ignore: ignore.flatMap((item) => ('subject' in item ? [] : [item])),
+      ...(ignoredSubjects.length > 0 && { ignoredSubjects }),
     };
   });
 }

@@ -3,7 +3,9 @@ import { sortedSet } from '../model/collections.js';
 import { GUARDS, PER_RUN_GUARDS } from '../model/guard.js';
 import { SEVERITIES } from '../model/severity.js';
 import { clusterName } from './eks-values.js';
-import { entryIgnoreSchema, entrySchema, managedBy, ruleIgnoreSchema, ruleSchema } from './item-schemas.js';
+import { entrySchema, managedBy, ruleIgnoreSchema, ruleSchema } from './item-schemas.js';
+import { bindingSchema, clusterIgnoreSchema, mappingSchema } from './kubernetes-schemas.js';
+import { issuerUrl } from './kubernetes-values.js';
 import * as value from './values.js';
 import { fields, flag, oneOf, oneOrMore } from './values.js';
 
@@ -33,12 +35,24 @@ const clusterBlock = fields({
   endpointPublicAccess: flag.optional(),
   endpointPrivateAccess: flag.optional(),
   publicAccessCidrs: value.setOf(value.cidr).optional(),
+  identityProviders: value
+    .setOf(issuerUrl)
+    .optional()
+    .describe('The issuer URLs of its OIDC providers. [] means none.'),
   accessEntries: z
     .union([z.array(entrySchema), z.record(z.string(), entrySchema)])
     .transform((entries) => Object.values(entries))
     .optional()
     .describe('Who has access: a list, or a map from labels. Whatever no matching block lists is drift.'),
-  ignore: z.array(entryIgnoreSchema).prefault([]).describe('Undeclared entries that are not drift.'),
+  awsAuth: z.array(mappingSchema).optional().describe('Whom aws-auth maps. Whatever no matching block lists is drift.'),
+  roleBindings: z
+    .array(bindingSchema)
+    .optional()
+    .describe('Who holds which Kubernetes role, and where. Whatever no matching block lists is drift.'),
+  ignore: z
+    .array(clusterIgnoreSchema)
+    .prefault([])
+    .describe('Undeclared entries, mappings and bindings that are not drift.'),
 });
 
 const endpointBlock = fields({

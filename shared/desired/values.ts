@@ -62,13 +62,15 @@ export const wholeNumber = fromText(
   z.int().min(0),
 );
 
-export const account = textAs((written) => {
+export function readAccount(written: string): string | Objection {
   // The console shows an account as 1111-2222-3333.
   const digits = written.replace(/^(\d{4})-(\d{4})-(\d{4})$/, '$1$2$3');
   if (/^\d{12}$/.test(digits)) return digits;
   const hint = /^\d{10,11}$/.test(digits) ? ` If it lost a leading zero, write "${digits.padStart(12, '0')}".` : '';
   return objection(`is not an account ID, which has 12 digits.${hint}`);
-});
+}
+
+export const account = textAs(readAccount);
 
 export const region = textAs((written) => {
   const name = written.toLowerCase();
