@@ -17,6 +17,7 @@ export interface ScopeOptions {
   region?: string[];
   cluster?: string[];
   endpoint?: string[];
+  kubernetes?: boolean;
 }
 
 export interface SourceOptions {
@@ -100,11 +101,16 @@ export function scopeOptions(): Option[] {
   ].map((option) => option.helpGroup('Narrowing:'));
 }
 
-export function scopeOf({ region, cluster, endpoint }: ScopeOptions): Omit<Scope, 'targets'> {
+export function kubernetesOption(): Option {
+  return new Option('--kubernetes', "also read every cluster's aws-auth, RBAC and identity providers");
+}
+
+export function scopeOf({ region, cluster, endpoint, kubernetes }: ScopeOptions): Omit<Scope, 'targets'> {
   return {
     ...(region && { regions: region }),
     ...(cluster && { clusters: cluster }),
     ...(endpoint && { endpoints: endpoint }),
+    ...(kubernetes && { kubernetes }),
   };
 }
 

@@ -44,12 +44,13 @@ function setting(given: Given): string[] {
   ];
 }
 
-function narrowing({ region, cluster, endpoint, finding }: Given): string[] {
+function narrowing({ region, cluster, endpoint, finding, kubernetes }: Given): string[] {
   return [
     ...flag('--region', region),
     ...flag('--cluster', cluster),
     ...flag('--endpoint', endpoint),
     ...flag('--finding', finding),
+    ...(kubernetes ? ['--kubernetes'] : []),
   ];
 }
 

@@ -28,6 +28,8 @@ export interface ScanOptions {
   /** Names or globs. Naming only clusters leaves endpoints out, and the reverse. */
   clusters?: string[];
   endpoints?: string[];
+  /** Reads aws-auth, RBAC and identity providers on every cluster. Left out: only where the desired state has them. */
+  kubernetes?: boolean;
   signal?: AbortSignal;
 }
 
@@ -64,7 +66,10 @@ async function run<Result extends Report>(
   const desired = { read: async () => ({ state, revision: { version: '' } }), currentVersion: async () => '' };
   const aws = await connect({ region: homeRegion, profile, maxRate });
   try {
-    const report = await work({ aws, desired, signal, runId: newRunId(new Date()) }, request);
+    const report = await work(
+      { aws, desired, signal, kubernetes: request.kubernetes, runId: newRunId(new Date()) },
+      request,
+    );
     delete report.desiredState;
     return report;
   } finally {

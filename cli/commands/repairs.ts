@@ -13,6 +13,7 @@ import {
   failOnOption,
   findingOption,
   formatOption,
+  kubernetesOption,
   type PlanOptions,
   planRequestOf,
   type RepairOptions,
@@ -28,6 +29,7 @@ export function addRemediate(program: Command): void {
   addOptions(
     program.command('remediate').description('plan afresh, ask, and repair'),
     repairOptions(),
+    kubernetesOption(),
     scopeOptions(),
     findingOption(),
   ).action(remediate);
@@ -54,6 +56,7 @@ export function addPlan(program: Command): void {
     allowOption(),
     failOnOption(),
     stateOption(`${DEFAULT_STATE}, if it exists`),
+    kubernetesOption(),
     scopeOptions(),
     findingOption(),
     deployedOptions(),

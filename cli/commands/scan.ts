@@ -5,6 +5,7 @@ import {
   desiredOption,
   failOnOption,
   formatOption,
+  kubernetesOption,
   type ScanOptions,
   scopeOptions,
   stateOption,
@@ -18,6 +19,7 @@ export function addScan(program: Command): void {
     new Option('--who', 'ask CloudTrail who caused each finding'),
     failOnOption(),
     stateOption('nothing is stored'),
+    kubernetesOption(),
     scopeOptions(),
     awsOptions(),
   ).action(async (options: ScanOptions) => (await import('../run-scan.js')).runScan(options));

@@ -17,6 +17,14 @@ export interface Timeouts {
   requestTimeout: number;
 }
 
+interface TransportOptions extends Partial<Timeouts> {
+  maxReplyMb?: number;
+  /** Checks certificates even under NODE_TLS_REJECT_UNAUTHORIZED=0. */
+  alwaysVerify?: boolean;
+}
+
+export class ReplyTooLarge extends Error {}
+
 export type WholeResponse = HttpResponse & { bytes: Buffer };
 
 const TIMEOUTS: Timeouts = { connectionTimeout: 3_000, socketTimeout: 5_000, requestTimeout: 10_000 };
@@ -56,12 +64,16 @@ function tooSlow({ hostname }: HttpRequest): Error {
  * The SDK's HTTP handler, with the proxy, and with a time limit that covers the body. The SDK's own limits end at the
  * headers or start again with each byte, so a reply that drips would never end.
  */
-export function createTransport(ca: string | undefined, given?: Partial<Timeouts>) {
-  const { requestTimeout, ...timeouts } = { ...TIMEOUTS, ...given };
+export function createTransport(ca: string | undefined, given?: TransportOptions) {
+  const { requestTimeout, maxReplyMb = MAX_REPLY_MB, alwaysVerify, ...timeouts } = { ...TIMEOUTS, ...given };
   const handlers = new Map<string, Promise<NodeHttpHandler>>();
 
   async function open(origin: string): Promise<NodeHttpHandler> {
-    const httpsAgent = await agentFor(new URL(origin), { ...AGENT, ca });
+    const httpsAgent = await agentFor(new URL(origin), {
+      ...AGENT,
+      ca,
+      ...(alwaysVerify && { rejectUnauthorized: true }),
+    });
     return new NodeHttpHandler({ ...timeouts, httpAgent: AGENT, httpsAgent });
   }
 
@@ -88,7 +100,7 @@ export function createTransport(ca: string | undefined, given?: Partial<Timeouts
       const chunks: Buffer[] = [];
       for await (const chunk of response.body) {
         received += chunk.length;
-        if (received > MAX_REPLY_MB * 2 ** 20) throw new Error(`${request.hostname} sent over ${MAX_REPLY_MB} MB.`);
+        if (received > maxReplyMb * 2 ** 20) throw new ReplyTooLarge(`${request.hostname} sent over ${maxReplyMb} MB.`);
         chunks.push(chunk);
       }
       // A body without a stated length seems to end well when its socket is destroyed.

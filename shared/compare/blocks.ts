@@ -9,7 +9,10 @@ type Tagged = TargetRef & { tags?: Record<string, string> };
 export type Sourced<T> = T & { origin: string };
 
 /** A target whose tags could not be read matches any `matchTags`: it cannot be ruled out. */
-export function matches(block: Block, { name, region, tags }: Tagged): boolean {
+export function matches(
+  block: Pick<Block, 'names' | 'regions' | 'matchTags'>,
+  { name, region, tags }: Tagged,
+): boolean {
   return (
     (block.regions?.includes(region) ?? true) &&
     matchesGlob(name, block.names) &&

@@ -1,4 +1,4 @@
-import { type Cluster, DescribeClusterCommand, EKSClient, paginateListClusters } from '@aws-sdk/client-eks';
+import { type Cluster, EKSClient, paginateListClusters } from '@aws-sdk/client-eks';
 import type { LimitFunction } from 'p-limit';
 import pMap from 'p-map';
 import { sortedSet } from '../model/collections.js';
@@ -7,7 +7,9 @@ import type { AwsRole, LiveCluster, ReadFailure } from '../model/inventory.js';
 import type { ScopedTarget } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { combine, LOOKUPS, lookUpAll, lookUpBriefly } from './aws-roles.js';
+import { describeCluster, settingsOf } from './describe-cluster.js';
 import { findEntry, listEntries } from './entries.js';
+import { type Asked, readInside, sectionsAsked, sectionsDue } from './inside.js';
 import { anySignal, OUT_OF_TIME, type Reading } from './reading.js';
 import { allPages, isNotFound, required } from './replies.js';
 
@@ -43,15 +45,18 @@ export async function readCluster(
   reading: Reading,
   { failure: _, ...known }: LiveCluster,
   slots: LimitFunction,
+  asked: Asked,
 ): Promise<LiveCluster | undefined> {
   const cluster = { ...known, entries: [...known.entries] };
   try {
     const resumed = cluster.unreadArns !== undefined;
-    if (!resumed) await begin(reading, cluster);
+    const described = resumed ? undefined : await begin(reading, cluster, asked);
     if (!cluster.unreadArns) return cluster;
     const expected = cluster.unreadArns.length;
-    await finish(reading, cluster, slots);
-    if (cluster.failedLookups.some(({ failure }) => failure.outOfTime)) return { ...cluster, failure: OUT_OF_TIME };
+    await finish(reading, cluster, slots, described);
+    const isCutShort =
+      cluster.failedLookups.some(({ failure }) => failure.outOfTime) || sectionsDue(cluster).length > 0;
+    if (isCutShort) return { ...cluster, failure: OUT_OF_TIME };
     // "No such entry" and "no such cluster" look alike, and an earlier shard may have met either.
     if (resumed || cluster.entries.length < expected) return await recheck(reading, cluster);
     return withoutUnread(cluster);
@@ -71,7 +76,7 @@ async function recheck(
   failure?: ReadFailure,
 ): Promise<LiveCluster | undefined> {
   try {
-    const status = required(await describe(reading, cluster), 'status');
+    const status = required(await describeCluster(reading, cluster), 'status');
     if (COMING_OR_GOING.includes(status)) return withoutUnread({ ...cluster, status, entries: [], failedLookups: [] });
     return failure ? { ...cluster, failure } : withoutUnread(cluster);
   } catch (error) {
@@ -83,32 +88,39 @@ function withoutUnread({ unreadArns: _, ...cluster }: LiveCluster): LiveCluster 
   return cluster;
 }
 
-/** Finds out what there is to read, and leaves it in `unreadArns` and `failedLookups`. */
-async function begin(reading: Reading, cluster: LiveCluster): Promise<void> {
-  const described = await describe(reading, cluster);
-  const { endpointPublicAccess, endpointPrivateAccess, publicAccessCidrs } = described.resourcesVpcConfig ?? {};
+/** Finds out what there is to read, and leaves it in `unreadArns`, `failedLookups` and the sections asked for. */
+async function begin(reading: Reading, cluster: LiveCluster, asked: Asked): Promise<Cluster> {
+  const described = await describeCluster(reading, cluster);
   cluster.status = required(described, 'status');
   cluster.tags = described.tags ?? {};
   cluster.awsRoles = autoModeRoles(described);
-  cluster.settings = {
-    // Clusters older than access entries may have no accessConfig.
-    authenticationMode: described.accessConfig?.authenticationMode ?? 'CONFIG_MAP',
-    endpointPublicAccess,
-    endpointPrivateAccess,
-    publicAccessCidrs: publicAccessCidrs && sortedSet(publicAccessCidrs),
-  };
-  if (cluster.settings.authenticationMode === 'CONFIG_MAP' || COMING_OR_GOING.includes(cluster.status)) return;
+  cluster.settings = settingsOf(described);
+  const sections = sectionsAsked(asked, cluster);
+  const hasEntries = cluster.settings.authenticationMode !== 'CONFIG_MAP';
+  if (COMING_OR_GOING.includes(cluster.status) || (!hasEntries && sections.length === 0)) return described;
 
-  cluster.unreadArns = cluster.principalArns ?? (await listEntries(reading.aws, cluster, reading.abortSignal));
-  cluster.failedLookups = LOOKUPS.map((lookup) => ({ lookup, failure: OUT_OF_TIME }));
+  cluster.unreadArns = hasEntries
+    ? (cluster.principalArns ?? (await listEntries(reading.aws, cluster, reading.abortSignal)))
+    : [];
+  // AWS maps the roles of node groups and Fargate profiles in aws-auth, but a capability needs an entry.
+  const lookups = LOOKUPS.filter((lookup) => hasEntries || (sections.includes('awsAuth') && lookup !== 'capability'));
+  cluster.failedLookups = lookups.map((lookup) => ({ lookup, failure: OUT_OF_TIME }));
+  for (const section of sections) cluster[section] = { failure: OUT_OF_TIME };
+  return described;
 }
 
-/** Lookups start after the listing, so that the entry of a new node group is never seen without its node group. */
-async function finish(reading: Reading, cluster: LiveCluster, slots: LimitFunction): Promise<void> {
+/** Lookups start after the listing and aws-auth, so that a new node group's entry or mapping is never seen without it. */
+async function finish(
+  reading: Reading,
+  cluster: LiveCluster,
+  slots: LimitFunction,
+  described?: Cluster,
+): Promise<void> {
   const stop = new AbortController();
   const untilFailure = { ...reading, abortSignal: anySignal(reading.abortSignal, stop.signal) };
   const entries = readEntries(untilFailure, cluster, slots);
   entries.catch(() => stop.abort());
+  Object.assign(cluster, await readInside(reading, cluster, sectionsDue(cluster), described));
   const { principalArns } = cluster;
   // Which lookups are worth a narrowed run's few calls depends on the entries.
   if (principalArns) await entries;
@@ -147,11 +159,6 @@ async function readEntries(reading: Reading, cluster: LiveCluster, slots: LimitF
     cluster.unreadArns = [...unread];
     cluster.entries.sort((a, b) => byText(a.principalArn, b.principalArn));
   }
-}
-
-async function describe({ aws, abortSignal }: Reading, { region, name }: LiveCluster): Promise<Cluster> {
-  const reply = await aws.client(EKSClient, region).send(new DescribeClusterCommand({ name }), { abortSignal });
-  return required(reply, 'cluster');
 }
 
 /** Auto Mode makes entries for its node role and for the cluster's own role. */

@@ -1,7 +1,7 @@
 import { DescribeRegionsCommand, EC2Client } from '@aws-sdk/client-ec2';
 import type { Aws } from '../aws/connection.js';
 import { groupBy, sortedSet } from '../model/collections.js';
-import type { Inventory } from '../model/inventory.js';
+import type { InsideRequest, Inventory } from '../model/inventory.js';
 import { type Scope, type ScopedTarget, targetKey } from '../model/target.js';
 import { unreadCluster } from './clusters.js';
 import { unreadEndpoint } from './endpoints.js';
@@ -12,19 +12,21 @@ import { required } from './replies.js';
 export interface InventoryOptions extends ReadOptions {
   regions: string[] | 'all';
   scope: Scope;
+  insideRequests?: InsideRequest[];
 }
 
 type Outline = Pick<Inventory, 'regions' | 'unlisted' | 'clusters' | 'endpoints'>;
 
 /** Throws only if it cannot learn the account or its regions. Any other failure is recorded where it happened. */
 export async function readInventory(aws: Aws, options: InventoryOptions): Promise<Inventory> {
-  const { regions, scope, signal } = options;
+  const { regions, scope, insideRequests, signal } = options;
   const startedAt = new Date().toISOString();
-  const { account, partition } = await aws.identity();
+  const { account, partition, arn: caller } = await aws.identity();
   const outline = scope.targets
     ? outlineTargets(scope.targets)
     : outlineRegions(regions === 'all' ? await enabledRegions(aws, signal) : regions, scope);
-  return readRegions(aws, { schemaVersion: 1, account, partition, startedAt, scope, ...outline }, options);
+  const asked = { scope, ...(insideRequests?.length && { insideRequests }) };
+  return readRegions(aws, { schemaVersion: 1, account, partition, caller, startedAt, ...asked, ...outline }, options);
 }
 
 async function enabledRegions(aws: Aws, abortSignal?: AbortSignal): Promise<string[]> {

@@ -56,7 +56,7 @@ async function readRegion(reading: Reading, known: Inventory, region: string): P
       targets: known.clusters,
       names: known.scope.clusters,
       list: () => listClusters(reading, region),
-      read: (cluster) => readCluster(reading, cluster, slots),
+      read: (cluster) => readCluster(reading, cluster, slots, known),
     }),
     readTargets(reading, {
       unlisted: known.unlisted.filter(({ type }) => type === 'vpn-endpoint'),

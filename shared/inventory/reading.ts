@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import pLimit from 'p-limit';
 import type { Aws } from '../aws/connection.js';
 import { readFailure } from '../aws/failures.js';
 import type { ReadFailure } from '../model/inventory.js';
@@ -19,6 +20,9 @@ const NO_PROGRESS: ReadFailure = {
 /** How long a read that starts at or near its deadline has for its `minimumReads`. */
 const MINIMUM_READS_MS = 15_000;
 
+/** Each holds a page of its API's reply in memory. */
+const CLUSTER_APIS_AT_ONCE = 32;
+
 export interface ReadOptions {
   /** In epoch milliseconds. What is unread by then has a transient `failure`. */
   deadline?: number;
@@ -36,6 +40,8 @@ export interface Reading {
   /** Counts work found or done. */
   advance(added: Partial<Counts>): void;
   failureOf(error: unknown): ReadFailure;
+  /** Runs one cluster's Kubernetes reads when its turn comes. */
+  inTurn<T>(read: () => Promise<T>): Promise<T>;
 }
 
 /** Runs `read`, and cuts its calls off at the deadline. One that starts late first gets a short time for `minimumReads`. */
@@ -70,6 +76,7 @@ export async function withReading<T>(
         checkTime();
       },
       failureOf: (error) => unread ?? readFailure(error),
+      inTurn: pLimit(CLUSTER_APIS_AT_ONCE),
     });
     signal?.throwIfAborted();
     return result;

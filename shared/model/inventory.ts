@@ -63,6 +63,17 @@ export interface LiveCluster extends LiveTarget {
   identityProviders?: SectionRead<{ providers: IdentityProvider[] }>;
 }
 
+export const INSIDE_SECTIONS = ['awsAuth', 'rbac', 'identityProviders'] as const;
+export type InsideSection = (typeof INSIDE_SECTIONS)[number];
+
+/** The sections that one block of the desired state needs of the clusters that it matches. */
+export interface InsideRequest {
+  names: string[];
+  regions?: string[];
+  matchTags?: Record<string, string>;
+  sections: InsideSection[];
+}
+
 export interface LiveEndpoint extends LiveTarget {
   type: 'vpn-endpoint';
   rules: LiveRule[];
@@ -85,6 +96,8 @@ export interface Inventory {
   caller?: string;
   startedAt: string;
   scope: Scope;
+  /** Kept here so that a later shard reads what the first would have. */
+  insideRequests?: InsideRequest[];
   /** The regions read, with `all` spelt out. */
   regions: string[];
   unlisted: { region: string; type: 'cluster' | 'vpn-endpoint'; failure: ReadFailure }[];

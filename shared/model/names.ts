@@ -25,6 +25,7 @@ export type FunctionVariable =
   | 'ALLOW_REMEDIATION'
   | 'MINIMUM_SEVERITY'
   | 'MAX_RATE'
+  | 'READ_KUBERNETES'
   | 'TOPIC_ARN'
   | 'EMAIL_TOPIC_ARN'
   | 'ACCOUNT_NAME'

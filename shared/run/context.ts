@@ -16,6 +16,8 @@ export interface RunContext {
   runId: string;
   /** Where to learn who made a change. Left out: nobody is named. */
   trail?: Trail;
+  /** Every read of the run takes in each cluster's inside, as `Scope.kubernetes` does for one read. */
+  kubernetes?: boolean;
   /** In epoch milliseconds. */
   deadline?: number;
   /** Ends a read at once, and a repair after the write in flight. */

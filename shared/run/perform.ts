@@ -8,7 +8,8 @@ import { checkStoreAccount } from './store-account.js';
 import { proposeUndo } from './undo.js';
 
 /** Does what a person asked for, from the CLI or through the remediate function. */
-export async function perform(context: RunContext, request: Request): Promise<Report | Status> {
+export async function perform(given: RunContext, request: Request): Promise<Report | Status> {
+  const context = 'kubernetes' in request && request.kubernetes ? { ...given, kubernetes: true } : given;
   if (request.action !== 'status') await checkStoreAccount(context);
   switch (request.action) {
     case 'plan':

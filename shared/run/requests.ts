@@ -20,11 +20,12 @@ const asked = { requestedBy: text.optional() };
 const planning = { ...asked, allow: z.array(z.enum(GUARDS)).default([]) };
 const applying = { approve: id.optional(), wait: duration.prefault('30m') };
 const filters = { regions: list(id), clusters: list(text), endpoints: list(id), findings: list(id) };
+const reading = { ...filters, kubernetes: z.boolean().optional() };
 const snoozed = { finding: id.optional(), principal: text.optional() };
 
 const REQUESTS = [
-  z.strictObject({ action: z.literal('plan'), ...planning, ...filters }),
-  z.strictObject({ action: z.literal('remediate'), ...planning, ...filters, ...applying }),
+  z.strictObject({ action: z.literal('plan'), ...planning, ...reading }),
+  z.strictObject({ action: z.literal('remediate'), ...planning, ...reading, ...applying }),
   z.strictObject({ action: z.literal('plan-undo'), runId, ...planning }),
   z.strictObject({ action: z.literal('undo'), runId, ...planning, ...applying }),
   z.strictObject({ action: z.literal('status'), ...asked }),

@@ -1,6 +1,7 @@
 import { compare } from '../compare/compare.js';
 import { authorsIn } from '../history/authors.js';
 import { recordHistory } from '../history/record.js';
+import { insideRequestsOf } from '../inventory/inside.js';
 import { readInventory } from '../inventory/read-inventory.js';
 import { recordComparison } from '../ledger/record.js';
 import type { Comparison } from '../model/comparison.js';
@@ -37,7 +38,7 @@ export async function examine({ trail, store }: RunContext, pinned: PinnedState,
 }
 
 export async function takeInventory(context: RunContext, { state }: PinnedState, scope: Scope): Promise<Inventory> {
-  const { aws, deadline, signal, onProgress } = context;
+  const { aws, kubernetes, deadline, signal, onProgress } = context;
   const { regions } = state;
   const { account } = await aws.identity();
   if (state.account !== undefined && state.account !== account) {
@@ -46,7 +47,14 @@ export async function takeInventory(context: RunContext, { state }: PinnedState,
     );
   }
   const targets = scope.targets?.filter(({ region }) => regions === 'all' || regions.includes(region));
-  const inventory = await readInventory(aws, { regions, scope: { ...scope, targets }, deadline, signal, onProgress });
+  const inventory = await readInventory(aws, {
+    regions,
+    scope: { ...scope, targets, ...(kubernetes && { kubernetes }) },
+    insideRequests: insideRequestsOf(state),
+    deadline,
+    signal,
+    onProgress,
+  });
   checkFiltersMatch(inventory, regions);
   return inventory;
 }
