@@ -57,9 +57,9 @@ function effectsBeyond(paths: readonly AccessPath[], other: readonly AccessPath[
   });
 }
 
-/** The steps after the sign-in. */
+/** The steps after the sign-in, which takes two for an account in `mapAccounts`. */
 function carrierOf({ via }: AccessPath): string {
-  return via.slice(1).join(' > ');
+  return via.slice(via[1]?.startsWith('account ') ? 2 : 1).join(' > ');
 }
 
 function scopeOf(paths: readonly AccessPath[]): AccessScope {

@@ -2,7 +2,7 @@
 // subject, its role and its scope together.
 
 import type { BoundSubject } from '../model/access.js';
-import type { Grade } from '../model/effect.js';
+import { type Grade, isGradeAtLeast } from '../model/effect.js';
 import { AUTHENTICATED, MASTERS } from '../model/kubernetes.js';
 
 const AUTHENTICATION_READER = 'kube-system/extension-apiserver-authentication-reader';
@@ -46,12 +46,27 @@ const DEFAULTS = new Map<string, string[]>([
   ],
 ]);
 
-/** `grade` is what the role gives as it is now. */
+/** The most that a default role gives. `nothing`: only what Kubernetes tells everyone. Those left out give `write`. */
+const DEFAULT_GRADES = new Map<string, Grade | 'nothing'>([
+  ['cluster-admin', 'cluster-admin'],
+  ['system:controller:clusterrole-aggregation-controller', 'cluster-admin'],
+  ['system:basic-user', 'nothing'],
+  ['system:discovery', 'nothing'],
+  ['system:public-info-viewer', 'nothing'],
+  ['system:monitoring', 'read-only'],
+  ['system:service-account-issuer-discovery', 'read-only'],
+  ['system:cluster-trust-bundle-discovery', 'read-only'],
+]);
+
+/** `grade` is what the role gives as it is now: once someone has widened a default role, its binding is no default. */
 export function isDefaultBinding({ subject, binding: { roleRef, namespace } }: BoundSubject, grade?: Grade): boolean {
   // EKS keeps adding components, and no IAM principal can have such a name through an access entry.
   if (subject.kind === 'User' && subject.name.startsWith('eks:')) return true;
   const role = namespace === undefined ? roleRef.name : roleRef.kind === 'Role' && `${namespace}/${roleRef.name}`;
-  if (role && DEFAULTS.get(`${subject.kind} ${subject.name}`)?.includes(role)) return true;
+  if (role && DEFAULTS.get(`${subject.kind} ${subject.name}`)?.includes(role)) {
+    const most = DEFAULT_GRADES.get(role) ?? 'write';
+    return grade === undefined || (most !== 'nothing' && isGradeAtLeast(most, grade));
+  }
   // The controllers differ by version, so they are known by their pattern, which must not be able to hide an admin.
   const isController = subject.kind === 'ServiceAccount' && subject.name.startsWith('kube-system/');
   return isController && roleRef.name.startsWith('system:') && grade !== 'cluster-admin';

@@ -8,7 +8,7 @@ import {
   takesInKubeSystem,
 } from '../model/entry.js';
 import { MASTERS, type PolicyRule } from '../model/kubernetes.js';
-import { allows, hasOrAll } from './rbac.js';
+import { allows } from './rbac.js';
 
 /** What decides, besides its rules, how much a role gives. */
 export interface Placement {
@@ -57,9 +57,10 @@ const WORKLOADS = [
   ['batch', 'jobs', 'cronjobs'],
 ] as const;
 /** Even `get` on these opens a connection that can change things. */
-const CONNECTS = /^(pods\/(exec|attach|portforward|proxy)|(nodes|services)\/proxy)$/;
+const CONNECTS = /^(pods|nodes|services|\*)\/(exec|attach|portforward|proxy)$/;
 /** Creating one of these stores nothing: it asks the API server a question. */
 const REVIEWS = /^(token|(local|self)?subject(access|rules)?)reviews$/;
+const ABOUT_SELF = /^selfsubject(access|rules)?reviews$/;
 /** What Kubernetes tells everyone who signs in. */
 const PUBLIC_URLS = /^\/(healthz|livez|readyz|version|apis?|openapi)(\/|$)/;
 
@@ -104,13 +105,13 @@ function gradeBelowClusterAdmin(rules: readonly PolicyRule[], questions: Questio
   const { can, canOnSome } = questions;
   if (can(['create'], RBAC, 'rolebindings') && runsPods(questions)) return 'admin';
   const verbsOn = rules.flatMap(({ verbs, resources = [] }) => resources.map((resource) => ({ verbs, resource })));
-  const beyondSelf = verbsOn.filter(({ verbs, resource }) => verbs.length > 0 && !resource.startsWith('selfsubject'));
+  const beyondSelf = verbsOn.filter(({ verbs, resource }) => verbs.length > 0 && !ABOUT_SELF.test(resource));
   const changes = ({ verbs, resource }: (typeof verbsOn)[number]) =>
     !REVIEWS.test(resource) && (CONNECTS.test(resource) || verbs.some((verb) => !READS.includes(verb)));
   if (beyondSelf.some(changes)) return 'write';
   if (canOnSome(READS, '', 'secrets')) return 'secrets';
   // A URL is in no namespace, so a RoleBinding cannot give one.
-  const urls = namespace === undefined ? rules.filter(({ verbs }) => hasOrAll(verbs, 'get')) : [];
+  const urls = namespace === undefined ? rules : [];
   const readsUrls = urls.some(({ nonResourceURLs }) => nonResourceURLs?.some((url) => !PUBLIC_URLS.test(url)));
   return beyondSelf.length > 0 || readsUrls ? 'read-only' : undefined;
 }
@@ -142,5 +143,9 @@ function escalationOf(questions: Questions, { namespace, awsAuth }: Placement): 
     if (canOnSome(['escalate'], RBAC, 'clusterroles')) return 'can put any rule in some cluster roles';
     if (canOnSome(['impersonate'], '', 'users', 'groups')) return 'can impersonate some users or groups';
   }
-  return canOnSome(['get', 'create'], '', 'pods/exec') ? 'can run commands in the pods of kube-system' : undefined;
+  if (canOnSome(['bind'], RBAC, 'clusterroles', 'roles')) return 'can take some roles in kube-system';
+  const entersPods =
+    canOnSome(['get', 'create'], '', 'pods/exec', 'pods/attach') ||
+    canOnSome(['update', 'patch'], '', 'pods/ephemeralcontainers');
+  return entersPods ? 'can run commands in the pods of kube-system' : undefined;
 }

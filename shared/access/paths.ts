@@ -1,7 +1,7 @@
 // Who can get into a cluster, and how. Effects, severities, guards, the history and `who` all ask this.
 import type { AccessPath, BoundSubject, ClusterAccess, Rights } from '../model/access.js';
 import { type Entry, policyName, STANDARD } from '../model/entry.js';
-import { deathOf, type Iam, indexIam, principalKey } from '../model/iam.js';
+import { deathOf, type Iam, indexIam } from '../model/iam.js';
 import { type Inventory, type LiveCluster, wasRead } from '../model/inventory.js';
 import {
   AUTHENTICATED,
@@ -41,6 +41,15 @@ interface Identity {
 const NODE_TYPES = ['EC2', 'EC2_LINUX', 'EC2_WINDOWS', 'FARGATE_LINUX', 'HYBRID_LINUX', 'HYPERPOD_LINUX'];
 export const NODE_GROUPS = ['system:nodes', 'system:bootstrappers', 'system:node-proxier', 'eks:kube-proxy-windows'];
 
+/** Callers who have these names without any IAM principal, so that their bindings always get a row of their own. */
+const WITHOUT_IAM = /^system:(authenticated$|unauthenticated$|anonymous$|serviceaccounts?(:|$))/;
+
+/** The authenticator rebuilds a role's ARN from its session, which has no path. A user's keeps its path. */
+const withoutRolePath = (arn: string) => arn.replace(/:role\/.*\//, ':role/');
+
+/** What the authenticator compares. */
+const signInKey = (arn: string) => withoutRolePath(arn.toLowerCase());
+
 export function honoursAwsAuth({ settings }: Pick<LiveCluster, 'settings'>): boolean {
   return settings.authenticationMode === 'CONFIG_MAP' || settings.authenticationMode === 'API_AND_CONFIG_MAP';
 }
@@ -48,10 +57,9 @@ export function honoursAwsAuth({ settings }: Pick<LiveCluster, 'settings'>): boo
 export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string): ClusterAccess {
   const rbac = wasRead(cluster.rbac) ? indexRbac(cluster.rbac) : undefined;
   const awsAuth = honoursAwsAuth(cluster) && wasRead(cluster.awsAuth) ? cluster.awsAuth : undefined;
-  const mappings = new Map(
-    awsAuth?.mappings.filter(({ dead }) => !dead).map((mapping) => [principalKey(mapping.principal), mapping]),
-  );
-  const entries = new Map(cluster.entries.map((entry) => [principalKey(entry.principalArn), entry]));
+  const inForce = awsAuth?.mappings.filter(({ dead }) => !dead) ?? [];
+  const mappings = new Map(inForce.map((mapping) => [signInKey(mapping.principal), mapping]));
+  const entries = new Map(cluster.entries.map((entry) => [signInKey(entry.principalArn), entry]));
   const sorted = {
     users: [...(rbac?.users.keys() ?? [])].sort(),
     groups: [...(rbac?.groups.keys() ?? []), MASTERS].sort(),
@@ -79,6 +87,7 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
 
   /** `reached` collects the bindings that the caller has under a fixed name or a chosen one. */
   function ofIdentity({ principal, door, username, groups }: Identity, reached?: Set<BoundSubject>): AccessPath[] {
+    const isNode = groups.includes('system:nodes');
     const follow = (kind: 'users' | 'groups', written: string): AccessPath[] => {
       const template = fillTemplate(written, principal);
       const names = isTemplate(template) ? [...new Set(namesMatching(template, sorted[kind]))] : [template];
@@ -86,9 +95,9 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
         const paths = kind === 'groups' && name === MASTERS ? [builtIn('cluster-admin', `group ${MASTERS}`)] : [];
         for (const bound of rbac?.[kind].get(name) ?? []) {
           reached?.add(bound);
-          const isBuiltIn = kind === 'groups' && (name === MASTERS || NODE_GROUPS.includes(name));
-          if (isBuiltIn && isDefaultBinding(bound) && (name === MASTERS || !rightsOf(bound.binding)?.escalation))
-            continue;
+          const isBuiltIn = kind === 'groups' && (name === MASTERS || (isNode && NODE_GROUPS.includes(name)));
+          const rights = rightsOf(bound.binding);
+          if (isBuiltIn && !rights?.escalation && isDefaultBinding(bound, rights?.grade)) continue;
           paths.push(...throughBinding(principal, [door], bound));
         }
         const condition = `the session is named so that ${template} is ${name}`;
@@ -98,7 +107,6 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
     const builtIn = (grade: Rights['grade'], step: string): AccessPath => ({ principal, grade, via: [door, step] });
     const paths = [...new Set([...groups, AUTHENTICATED])].flatMap((group) => follow('groups', group));
     paths.push(...follow('users', username));
-    const isNode = groups.includes('system:nodes');
     if (isNode && door === BY_MAPPING) paths.push(builtIn('node', 'group system:nodes'));
     if (rbac) return paths;
 
@@ -130,8 +138,15 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
 
   function principalOf({ list, principal }: Mapping): string {
     if (list === 'mapAccounts') return `arn:${partition}:iam::${principal}:root`;
-    const found = iam.find(principal);
-    return typeof found === 'object' ? found.arn : (entries.get(principalKey(principal))?.principalArn ?? principal);
+    const found = findInIam(principal);
+    if (typeof found === 'object') return found.arn;
+    const asWritten = parsePrincipalArn(principal) ? principal : principal.toLowerCase();
+    return entries.get(signInKey(principal))?.principalArn ?? asWritten;
+  }
+
+  function findInIam(mapped: string): ReturnType<Iam['find']> {
+    const found = iam.find(mapped.toLowerCase());
+    return typeof found === 'object' && signInKey(found.arn) !== signInKey(mapped) ? 'absent' : found;
   }
 
   function ofMapping(mapping: Mapping, principal = principalOf(mapping), reached?: Set<BoundSubject>): AccessPath[] {
@@ -140,10 +155,7 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
     const identity = { principal, door: BY_MAPPING, username, groups };
     if (mapping.list === 'mapAccounts') {
       // Each of the account's principals signs in under its own ARN, which for a role has no path.
-      const paths = ofIdentity(
-        { ...identity, username: rbac ? principal.replace(/:role\/.*\//, ':role/') : '' },
-        reached,
-      );
+      const paths = ofIdentity({ ...identity, username: rbac ? withoutRolePath(principal) : '' }, reached);
       return paths.map((path) => ({
         ...path,
         via: [BY_MAPPING, `account ${mapping.principal}`, ...path.via.slice(1)],
@@ -151,11 +163,11 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
     }
     const paths = ofIdentity(identity, reached);
     // aws-auth goes by name alone, so whoever creates a principal of that name gets the access.
-    return iam.find(principal) === 'absent' ? onCondition(paths, 'someone creates a principal of that name') : paths;
+    return findInIam(principal) === 'absent' ? onCondition(paths, 'someone creates a principal of that name') : paths;
   }
 
   function mappingOf(principalArn: string): Mapping | undefined {
-    return mappings.get(principalKey(principalArn)) ?? mappings.get(principalArn.split(':')[4] ?? '');
+    return mappings.get(signInKey(principalArn)) ?? mappings.get(principalArn.split(':')[4] ?? '');
   }
 
   function paths(): AccessPath[] {
@@ -164,15 +176,13 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
     const byEntry = cluster.entries.filter(isWorking).flatMap((entry) => ofEntry(entry, reached));
 
     const inMappedAccounts = sorted.users.flatMap((name) => {
-      const mapping = parsePrincipalArn(name) && mappingOf(name);
+      const mapping = parsePrincipalArn(name) && name === withoutRolePath(name) && mappingOf(name);
       return mapping && mapping.list === 'mapAccounts' ? [{ mapping, principal: name }] : [];
     });
-    const mapped = [...mappings.values()].map((mapping) => ({ mapping, principal: principalOf(mapping) }));
+    const mapped = inForce.map((mapping) => ({ mapping, principal: principalOf(mapping) }));
     const byMapping = [...mapped, ...inMappedAccounts].flatMap(({ mapping, principal }) => {
       const entry =
-        principal.endsWith(':root') && mapping.list === 'mapAccounts'
-          ? undefined
-          : entries.get(principalKey(principal));
+        principal.endsWith(':root') && mapping.list === 'mapAccounts' ? undefined : entries.get(signInKey(principal));
       if (entry && isWorking(entry)) return [];
       const own = ofMapping(mapping, principal, reached);
       // AWS does not say whether the entry of a re-created role still outranks its mapping.
@@ -183,14 +193,24 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
     const bound = [...(rbac?.users.values() ?? []), ...(rbac?.groups.values() ?? [])].flat();
     const bySubject = bound.flatMap((one) => {
       const { subject, binding } = one;
-      // Service accounts and OIDC users are authenticated too, so that group always has a row of its own.
-      const isOpen = subject.kind === 'Group' && [AUTHENTICATED, 'system:unauthenticated'].includes(subject.name);
-      if (!isOpen && isDefaultBinding(one, rightsOf(binding)?.grade)) return [];
-      const provider = providers.find((candidate) => canClaim(candidate, subject));
-      if (reached.has(one) && !provider && !isOpen && subject.kind !== 'ServiceAccount') return [];
+      if (isDefaultBinding(one, rightsOf(binding)?.grade)) return [];
+      const needsNoIam = subject.kind === 'ServiceAccount' || WITHOUT_IAM.test(subject.name);
+      const provider = needsNoIam ? undefined : providers.find((candidate) => canClaim(candidate, subject));
+      if (reached.has(one) && !provider && !needsNoIam) return [];
       return throughBinding(describeSubject(subject), provider ? [`OIDC provider ${provider.issuerUrl}`] : [], one);
     });
-    return [...byEntry, ...byMapping, ...bySubject];
+    // With no prefix, a provider can put its users in any group, and this one needs no binding.
+    const byClaim = providers
+      .filter((provider) => canClaim(provider, { kind: 'Group', name: MASTERS }))
+      .map(
+        ({ issuerUrl }): AccessPath => ({
+          principal: `group ${MASTERS}`,
+          grade: 'cluster-admin',
+          via: [`OIDC provider ${issuerUrl}`, `group ${MASTERS}`],
+          condition: 'the provider puts someone in that group',
+        }),
+      );
+    return [...byEntry, ...byMapping, ...bySubject, ...byClaim];
   }
 
   return {

@@ -39,6 +39,6 @@ export function allows(rules: readonly PolicyRule[], { verb, group, resource, na
   );
 }
 
-export function hasOrAll(list: readonly string[] | undefined, item: string): boolean {
+function hasOrAll(list: readonly string[] | undefined, item: string): boolean {
   return list !== undefined && (list.includes('*') || list.includes(item));
 }
