@@ -12,7 +12,6 @@ import {
   type ProxyReply,
   takeFault,
 } from './calls.js';
-import type { Options } from './options.js';
 import { OPT_IN_REGIONS } from './regions.js';
 import { AwsError, type Context, type Operation, type Reply, type Request, type Service } from './service.js';
 import { services } from './services/index.js';
@@ -46,11 +45,26 @@ function asAwsError(error: unknown): AwsError {
   return error instanceof AwsError ? error : new AwsError('SandboxError', String(error));
 }
 
-/** Signatures are not verified: they only say who calls which service in which region. */
-export async function dispatch(request: Request, state: State, options: Options, journal: Journal): Promise<Answer> {
-  const [, accessKeyId = '', region = '', serviceName = ''] =
-    CREDENTIAL_SCOPE.exec(request.headers.authorization ?? '') ?? [];
-  const service = services.get(serviceName);
+/** Who calls which service in which region. */
+export interface Route {
+  serviceName: string;
+  service?: Service;
+  region: string;
+  accessKeyId: string;
+}
+
+/** Signatures are not verified: they only give the route. */
+export function awsRoute({ headers }: Request): Route {
+  const [, accessKeyId = '', region = '', serviceName = ''] = CREDENTIAL_SCOPE.exec(headers.authorization ?? '') ?? [];
+  return { serviceName, service: services.get(serviceName), region, accessKeyId };
+}
+
+export async function dispatch(
+  request: Request,
+  { serviceName, service, region, accessKeyId }: Route,
+  state: State,
+  { options, journal, clusterServers }: Pick<Context, 'options' | 'clusterServers'> & { journal: Journal },
+): Promise<Answer> {
   if (!service) {
     const error = serviceName
       ? new AwsError('UnknownOperationException', `The sandbox does not simulate ${serviceName}.`)
@@ -66,7 +80,7 @@ export async function dispatch(request: Request, state: State, options: Options,
     const { operation: name, input } = service.protocol.decode(request);
     const operation = Object.hasOwn(service.operations, name) ? service.operations[name] : undefined;
     if (!operation) throw new AwsError('InvalidAction', `The sandbox does not simulate ${serviceName} ${name}.`);
-    const context = { account: state.account, options, region, accessKeyId };
+    const context = { account: state.account, options, clusterServers, region, accessKeyId };
     const call: Call = {
       service: serviceName,
       operation: name,

@@ -20,6 +20,8 @@ export interface Options {
   /** How long a call takes to show in CloudTrail. */
   trailDelayMs: number;
   rateLimits: RateLimit[];
+  /** A cluster answers any valid token, although no entry, mapping or binding lets its caller in. */
+  admitAllCallers: boolean;
   /** Without it, only `counts` are kept. */
   recordCalls: boolean;
 }
@@ -34,6 +36,7 @@ export function withDefaults(options: Partial<Options> = {}): Options {
     associateNotFoundCount = 0,
     trailDelayMs = 0,
     rateLimits = [],
+    admitAllCallers = false,
     recordCalls = true,
   } = options;
   return {
@@ -45,6 +48,7 @@ export function withDefaults(options: Partial<Options> = {}): Options {
     associateNotFoundCount,
     trailDelayMs,
     rateLimits: [...rateLimits],
+    admitAllCallers,
     recordCalls,
   };
 }

@@ -7,7 +7,9 @@ import { pipeline } from 'node:stream/promises';
 import type { Account } from './account/account.js';
 import type { Seed } from './account/seed.js';
 import type { Fault, Hook } from './calls.js';
-import { createState, dispatch, type Journal } from './dispatch.js';
+import { awsRoute, createState, dispatch, type Journal, type Route } from './dispatch.js';
+import { clusterRoute } from './kubernetes/api.js';
+import { type ClusterAddress, createClusterServers } from './kubernetes/servers.js';
 import { type Options, withDefaults } from './options.js';
 import type { Request } from './service.js';
 
@@ -21,6 +23,8 @@ export interface Sandbox extends Journal {
   /** A change applies from the next call. */
   readonly options: Options;
   readonly account: Account;
+  /** Where a cluster's own API is served. */
+  clusterAddress(name: string, region?: string): Promise<ClusterAddress>;
   /** Returns a function that removes the fault. */
   fail(fault: Fault): () => void;
   /** Runs before each call, and again before its answer is sent. Returns a function that removes the hook. */
@@ -36,8 +40,9 @@ export async function startSandbox(firstSeed: Seed = {}, givenOptions?: Partial<
   const journal: Journal = { calls: [], counts: new Map() };
   let state = createState(firstSeed);
 
-  async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
-    const answer = await dispatch(await readRequest(incoming), state, options, journal);
+  async function serve(incoming: IncomingMessage, response: ServerResponse, route: (request: Request) => Route) {
+    const request = await readRequest(incoming);
+    const answer = await dispatch(request, route(request), state, { options, journal, clusterServers });
     if (answer === 'disconnect') response.destroy();
     if (typeof answer === 'string') return;
     if ('fromProxy' in answer) {
@@ -52,9 +57,14 @@ export async function startSandbox(firstSeed: Seed = {}, givenOptions?: Partial<
     response.end(answer.body);
   }
 
+  const clusterServers = createClusterServers(({ name, region }, incoming, response) => {
+    const route = (request: Request) => clusterRoute(request, state.account.cluster(name, region), state.account);
+    serve(incoming, response, route).catch(() => response.destroy());
+  });
+
   // Idle connections stay open: closing one just as a client reuses it would look like a fault that nobody asked for.
   const server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {
-    serve(incoming, response).catch(() => response.destroy());
+    serve(incoming, response, awsRoute).catch(() => response.destroy());
   });
   await once(server.listen(options.port, '127.0.0.1'), 'listening');
 
@@ -65,6 +75,7 @@ export async function startSandbox(firstSeed: Seed = {}, givenOptions?: Partial<
     get account() {
       return state.account;
     },
+    clusterAddress: (name, region) => clusterServers.addressOf(state.account.cluster(name, region)),
     fail: (fault) => register(state.faults, { ...fault }),
     onCall: (hook) => register(state.hooks, hook),
     reset(seed = firstSeed) {
@@ -75,7 +86,7 @@ export async function startSandbox(firstSeed: Seed = {}, givenOptions?: Partial<
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
       server.closeAllConnections();
-      await closed;
+      await Promise.all([closed, clusterServers.close()]);
     },
   };
 }

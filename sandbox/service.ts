@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Account } from './account/account.js';
+import type { ClusterServers } from './kubernetes/servers.js';
 import type { Options } from './options.js';
 
 export interface ErrorName {
@@ -45,6 +46,7 @@ export interface Protocol {
 export interface Context {
   account: Account;
   options: Options;
+  clusterServers: ClusterServers;
   region: string;
   accessKeyId: string;
 }
@@ -56,7 +58,7 @@ export interface Permission {
 
 export interface Operation<In = Input> {
   write?: boolean;
-  /** By default `SERVICE:OPERATION`. */
+  /** By default `SERVICE:OPERATION`. Empty where IAM is not asked. */
   iamAction?: string;
   /** The ARNs that IAM judges the call on; by default `*`. */
   resources?(input: In, context: Context): string[];

@@ -1,3 +1,5 @@
+import type { Kind } from '../kubernetes/manifests.js';
+import { createKubernetes, type KubernetesState, putObject } from '../kubernetes/objects.js';
 import { LISTED_POLICIES, UNLISTED_POLICIES } from './access-policies.js';
 import { accessPolicyArn, buildEntry, type Entry } from './entries.js';
 import { type Principal, parsePrincipal, principalKey } from './principals.js';
@@ -14,11 +16,12 @@ import {
 } from './seed.js';
 import type { TrailRecord } from './trail.js';
 
-export interface Cluster extends Required<Omit<ClusterSeed, 'entries' | 'autoModeNodeRoleArn'>> {
+export interface Cluster extends Required<Omit<ClusterSeed, 'entries' | 'kubernetes' | 'autoModeNodeRoleArn'>> {
   arn: string;
   createdAt: Date;
   autoModeNodeRoleArn?: string;
   entries: Map<string, Entry>;
+  kubernetes: KubernetesState;
 }
 
 export interface ParameterVersion {
@@ -134,6 +137,9 @@ export function createAccount(seed: Seed = {}) {
       fargateProfiles: given.fargateProfiles ?? [],
       capabilities: given.capabilities ?? [],
       entries: new Map(),
+      identityProviders: given.identityProviders ?? [],
+      kubernetes: createKubernetes(given.kubernetes),
+      address: given.address ?? {},
     };
     for (const roleArn of [
       given.roleArn,
@@ -221,6 +227,17 @@ export function createAccount(seed: Seed = {}) {
       storeEntry(cluster(clusterName, region), entry, new Date()),
     removeEntry(clusterName: string, principalArn: string, region?: string): void {
       cluster(clusterName, region).entries.delete(principalArn);
+    },
+    /** Without `data`, deletes the ConfigMap. */
+    setAwsAuth(clusterName: string, data?: Record<string, string>, region?: string): void {
+      cluster(clusterName, region).kubernetes.awsAuth = data;
+    },
+    /** Adds a role or a binding, in place of any with the same kind and name. */
+    putObject: (clusterName: string, manifest: object, region?: string) =>
+      putObject(cluster(clusterName, region).kubernetes, manifest),
+    /** `path` is `NAME` or `NAMESPACE/NAME`. */
+    removeObject(clusterName: string, kind: Kind, path: string, region?: string): void {
+      cluster(clusterName, region).kubernetes.objects[kind].delete(path);
     },
 
     endpoints,

@@ -21,6 +21,26 @@ export interface EntrySeed {
   accessPolicies?: PolicySeed[];
 }
 
+export interface KubernetesSeed {
+  /** The `data` of the aws-auth ConfigMap. Left out, there is no such ConfigMap. */
+  awsAuth?: Record<string, string>;
+  /** RBAC manifests, besides the defaults. One with a default's kind and name takes its place. */
+  objects?: object[];
+  /** The principal that made the cluster: in `CONFIG_MAP` mode, an admin that no read shows. */
+  creator?: string;
+}
+
+export interface IdentityProviderSeed {
+  name: string;
+  issuerUrl: string;
+  clientId?: string;
+  usernameClaim?: string;
+  usernamePrefix?: string;
+  groupsClaim?: string;
+  groupsPrefix?: string;
+  status?: string;
+}
+
 export interface ClusterSeed {
   name: string;
   region?: string;
@@ -37,6 +57,10 @@ export interface ClusterSeed {
   capabilities?: { name: string; type: string; roleArn: string; status?: string }[];
   /** Node groups and the like bring no entry with them: list theirs here. */
   entries?: EntrySeed[];
+  identityProviders?: IdentityProviderSeed[];
+  kubernetes?: KubernetesSeed;
+  /** What DescribeCluster says in place of the truth, such as a closed port or another CA (base64 of its PEM). */
+  address?: { endpoint?: string; certificateAuthority?: string };
 }
 
 export interface RuleSeed {

@@ -128,7 +128,7 @@ export function useStack(sandbox: Sandbox, context = {}) {
   }
 
   function isDenied({ accessKeyId: name, iamAction, resources, alsoNeeds }) {
-    if (!FUNCTIONS.includes(name) || iamAction === 'sts:GetCallerIdentity') return false;
+    if (!FUNCTIONS.includes(name) || !iamAction || iamAction === 'sts:GetCallerIdentity') return false;
     const lacking = [{ iamAction, resources }, ...alsoNeeds].flatMap(({ iamAction: action, resources: arns }) =>
       arns.filter((arn) => !stack.template.allows(name, action, arn)).map((arn) => `${name}: ${action} on ${arn}`),
     );

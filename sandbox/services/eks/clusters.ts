@@ -4,9 +4,10 @@ import { clusterResource, type InCluster, listing, notFound, type Paged, require
 
 const RESOURCE_ID = '5ec7b1a0-3c4d-4e6f-8a9b-0c1d2e3f4a5b';
 
-function describeCluster(cluster: Cluster) {
+async function describeCluster(cluster: Cluster, { clusterServers }: Context) {
   const { name, arn, createdAt, status, roleArn, tags, authenticationMode, autoModeNodeRoleArn } = cluster;
   const { endpointPublicAccess, endpointPrivateAccess, publicAccessCidrs } = cluster;
+  const { endpoint, certificateAuthority } = { ...(await clusterServers.addressOf(cluster)), ...cluster.address };
   return {
     name,
     arn,
@@ -15,6 +16,8 @@ function describeCluster(cluster: Cluster) {
     roleArn,
     tags,
     version: '1.34',
+    endpoint,
+    certificateAuthority: { data: certificateAuthority },
     accessConfig: { authenticationMode },
     resourcesVpcConfig: { endpointPublicAccess, endpointPrivateAccess, publicAccessCidrs },
     computeConfig: autoModeNodeRoleArn && {
@@ -129,7 +132,9 @@ export const clusterOperations = {
   }),
   DescribeCluster: operation<{ name: string }>({
     resources: ({ name }, context) => clusterResource({ clusterName: name }, context),
-    run: ({ name }, context) => ({ cluster: describeCluster(requireCluster({ clusterName: name }, context)) }),
+    run: async ({ name }, context) => ({
+      cluster: await describeCluster(requireCluster({ clusterName: name }, context), context),
+    }),
   }),
   ListNodegroups,
   DescribeNodegroup,

@@ -2,6 +2,7 @@ import type { Service } from '../../service.js';
 import { restJson } from '../../wire/json.js';
 import { clusterOperations } from './clusters.js';
 import { entryOperations } from './entries.js';
+import { identityProviderOperations } from './identity-providers.js';
 import { tagOperations } from './tags.js';
 
 const CLUSTER = '/clusters/{clusterName}';
@@ -16,6 +17,8 @@ const routes = {
   DescribeFargateProfile: `GET ${CLUSTER}/fargate-profiles/{fargateProfileName}`,
   ListCapabilities: `GET ${CLUSTER}/capabilities`,
   DescribeCapability: `GET ${CLUSTER}/capabilities/{capabilityName}`,
+  ListIdentityProviderConfigs: `GET ${CLUSTER}/identity-provider-configs`,
+  DescribeIdentityProviderConfig: `POST ${CLUSTER}/identity-provider-configs/describe`,
   ListAccessEntries: `GET ${CLUSTER}/access-entries`,
   CreateAccessEntry: `POST ${CLUSTER}/access-entries`,
   DescribeAccessEntry: `GET ${ENTRY}`,
@@ -42,5 +45,5 @@ export const eks: Service = {
     throttled: { code: 'TooManyRequestsException', status: 429 },
     internal: { code: 'ServerException', status: 500 },
   },
-  operations: { ...clusterOperations, ...entryOperations, ...tagOperations },
+  operations: { ...clusterOperations, ...entryOperations, ...identityProviderOperations, ...tagOperations },
 };

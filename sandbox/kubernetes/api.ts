@@ -1,0 +1,151 @@
+import { randomUUID } from 'node:crypto';
+import type { Account, Cluster } from '../account/account.js';
+import type { Route } from '../dispatch.js';
+import { AwsError, type Context, type Operation, operation, type Reply, type Request } from '../service.js';
+import { restJson } from '../wire/json.js';
+import { authenticate } from './authenticate.js';
+import { type Attributes, isAllowed } from './authorize.js';
+import { type Kind, type Manifest, RBAC_GROUP } from './manifests.js';
+import { type KubernetesState, rulesOf } from './objects.js';
+import { verifyToken } from './token.js';
+
+const KINDS: Kind[] = ['Role', 'RoleBinding', 'ClusterRole', 'ClusterRoleBinding'];
+const AWS_AUTH = { name: 'aws-auth', namespace: 'kube-system' };
+const SNAPSHOT_MS = 300_000;
+
+const resourceOf = (kind: Kind) => `${kind.toLowerCase()}s`;
+
+const { decode } = restJson({
+  GetAwsAuth: 'GET /api/v1/namespaces/kube-system/configmaps/aws-auth',
+  ...Object.fromEntries(KINDS.map((kind) => [`List${kind}s`, `GET /apis/${RBAC_GROUP}/v1/${resourceOf(kind)}`])),
+});
+
+interface Paged {
+  limit?: string;
+  continue?: string;
+}
+
+/** Its calls have the service `kubernetes`, and the operations GetAwsAuth, ListRoles, ListClusterRoles and so on. */
+export function clusterRoute(request: Request, cluster: Cluster, account: Account): Route {
+  const token = /^Bearer (.*)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '';
+  const accessKeyId = verifyToken(token, cluster.name, account.partition);
+  const state = cluster.kubernetes;
+
+  function read(asked: Attributes, answer: (input: Paged, context: Context) => object): Operation {
+    return operation<Paged>({
+      // IAM has no say in these calls.
+      iamAction: '',
+      resources: () => [],
+      run(input, context) {
+        if (!accessKeyId) throw unauthorized();
+        if (!context.options.admitAllCallers) {
+          const user = authenticate(account, cluster, accessKeyId);
+          if (!user) throw unauthorized();
+          if (!isAllowed(state, user, asked)) throw forbidden(user.username, asked);
+        }
+        return answer(input, context);
+      },
+    });
+  }
+
+  const lists = KINDS.map((kind) => [
+    `List${kind}s`,
+    read({ verb: 'list', apiGroup: RBAC_GROUP, resource: resourceOf(kind) }, (input, { options }) =>
+      listPage(state, kind, input, options.pageSize),
+    ),
+  ]);
+  return {
+    serviceName: 'kubernetes',
+    region: cluster.region,
+    accessKeyId: accessKeyId ?? '',
+    service: {
+      protocol: {
+        decode(sent) {
+          const { operation, input } = decode(sent);
+          return { operation, input: { ...input, clusterName: cluster.name } };
+        },
+        encode: (output) => json(200, output),
+        encodeError,
+      },
+      errors: {
+        denied: { code: 'Forbidden', status: 403 },
+        throttled: { code: 'TooManyRequests', status: 429 },
+        internal: { code: 'InternalError', status: 500 },
+      },
+      operations: {
+        GetAwsAuth: read({ verb: 'get', apiGroup: '', resource: 'configmaps', ...AWS_AUTH }, () => configMap(state)),
+        ...Object.fromEntries(lists),
+      },
+    },
+  };
+}
+
+class MissingAwsAuth extends AwsError {}
+
+function configMap({ awsAuth }: KubernetesState): object {
+  if (!awsAuth) throw new MissingAwsAuth('NotFound', 'configmaps "aws-auth" not found', 404);
+  const isEmpty = Object.keys(awsAuth).length === 0;
+  return { kind: 'ConfigMap', apiVersion: 'v1', metadata: AWS_AUTH, data: isEmpty ? undefined : awsAuth };
+}
+
+/** Every page of a list comes from the moment of its first. Without a `limit`, there is only one page. */
+function listPage(state: KubernetesState, kind: Kind, input: Paged, pageSize: number): object {
+  const { snapshots } = state;
+  for (const [key, { takenAt }] of snapshots) if (Date.now() - takenAt > SNAPSHOT_MS) snapshots.delete(key);
+
+  const [id = '', offset = '0'] = (input.continue || randomUUID()).split('.');
+  const snapshot = input.continue ? snapshots.get(id) : { items: sorted(state.objects[kind]), takenAt: Date.now() };
+  if (!snapshot) throw new AwsError('Expired', 'The continue parameter is too old. Start the list again.', 410);
+
+  const end = Number(offset) + (Number(input.limit) > 0 ? Math.min(Number(input.limit), pageSize) : Infinity);
+  const remainingItemCount = snapshot.items.length - end;
+  if (remainingItemCount > 0) snapshots.set(id, snapshot);
+  return {
+    kind: `${kind}List`,
+    apiVersion: `${RBAC_GROUP}/v1`,
+    metadata: { resourceVersion: '1', ...(remainingItemCount > 0 && { continue: `${id}.${end}`, remainingItemCount }) },
+    items: snapshot.items.slice(Number(offset), end).map((manifest) => asListed(state, manifest)),
+  };
+}
+
+function sorted(objects: Map<string, Manifest>): Manifest[] {
+  return [...objects.keys()].sort().map((key) => objects.get(key) as Manifest);
+}
+
+/** A list's items do not say their kind, and a role with no rules has `null`. */
+function asListed(state: KubernetesState, manifest: Manifest): object {
+  const { kind, apiVersion: _, ...item } = manifest;
+  if (kind.endsWith('Binding')) return item;
+  const rules = rulesOf(state, manifest);
+  return { ...item, rules: rules.length > 0 ? rules : null };
+}
+
+const unauthorized = () => new AwsError('Unauthorized', 'Unauthorized', 401);
+
+function forbidden(username: string, { verb, apiGroup, resource, namespace, name }: Attributes): AwsError {
+  const what = name ? `${resource} "${name}"` : `${resource}.${apiGroup}`;
+  const where = namespace ? `in the namespace "${namespace}"` : 'at the cluster scope';
+  const why = `User "${username}" cannot ${verb} resource "${resource}" in API group "${apiGroup}" ${where}`;
+  return new AwsError('Forbidden', `${what} is forbidden: ${why}`, 403);
+}
+
+function json(status: number, body: object): Reply {
+  return { status, headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };
+}
+
+function encodeError(error: AwsError): Reply {
+  const { status, code: reason, message } = error;
+  // Load is shed before a request reaches the code that writes a Status.
+  if (status === 429) return { status, headers: { 'content-type': 'text/plain', 'retry-after': '1' }, body: message };
+  return json(status, {
+    kind: 'Status',
+    apiVersion: 'v1',
+    // A 410 offers to go on from a later moment, which would give an inconsistent list.
+    metadata: status === 410 ? { continue: 'inconsistent' } : {},
+    status: 'Failure',
+    message,
+    reason,
+    details: error instanceof MissingAwsAuth ? { name: AWS_AUTH.name, kind: 'configmaps' } : undefined,
+    code: status,
+  });
+}
