@@ -13,8 +13,9 @@ export function addImport(program: Command): void {
     .option('--cluster <name>', 'the cluster, if the file names none')
     .option('--endpoint <id>', 'the VPN endpoint, if the file names none')
     .option('--region <region>', 'the region, if the file names none')
-    .option('--account <id>', 'the account to take, if a state spans several')
+    .option('--account <id>', "the account to take, if a state spans several; for aws-auth, the cluster's own")
     .option('--partial', 'leave out regions and account, to add the result to files that state them')
+    .option('--as-mappings', "write aws-auth's mappings as they are, and not the entries that would replace them")
     .action(runImport);
 }
 
@@ -25,8 +26,9 @@ async function runImport(format: ImportFormat, path: string, options: ImportOpti
     import('../../shared/import/read-format.js'),
   ]);
   const file = { name: path === '-' ? 'stdin' : path, text: await readTextFile(path, FORMATS[format].maxBytes) };
-  const { text, review, entries, rules } = importState(format, file, options);
+  const { text, review, entries, rules, mappings } = importState(format, file, options);
   print(text);
-  note(`Imported ${count(entries, 'access entry', 'access entries')} and ${count(rules, 'VPN rule')}.`);
+  const access = `${count(entries, 'access entry', 'access entries')} and ${count(rules, 'VPN rule')}`;
+  note(`Imported ${options.asMappings ? count(mappings, 'mapping') : access}.`);
   if (review.length > 0) note([`${review.length} to review:`, ...review].join('\n  - '));
 }

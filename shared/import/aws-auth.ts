@@ -1,8 +1,11 @@
-import { refusal } from '../desired/source-file.js';
-import { readYaml, type YamlDocument } from '../desired/yaml.js';
+import { quote, refusal } from '../desired/source-file.js';
+import type { YamlDocument } from '../desired/yaml.js';
 import type { Path } from '../desired/yaml-tree.js';
-import { asList, asMap, type Found, typedFields } from './found.js';
-import { migrate, wholeAccount } from './mappings.js';
+import { LISTS, parseAwsAuth } from '../kubernetes/aws-auth.js';
+import { listOf } from '../model/text.js';
+import { asList, asMap, type Found } from './found.js';
+
+const MAX_NAMED = 50;
 
 /** The ConfigMap, alone or in a list. Of any other object, nothing is read. */
 export function readAwsAuth(documents: YamlDocument[]): Found | undefined {
@@ -24,35 +27,38 @@ export function readAwsAuth(documents: YamlDocument[]): Found | undefined {
     throw refusal(document.file, [{ file: document.file, line: second.document.lineOf(second.path), message }]);
   }
 
-  const notes: Found['notes'] = [];
-  const data = typedFields(object.data, ['mapRoles', 'mapUsers', 'mapAccounts'], 'data', notes);
-
-  /** Each list is a YAML or JSON document of its own, inside a string. */
-  function listIn(key: keyof typeof data): unknown[] {
-    const text = data[key];
-    if (typeof text !== 'string') return asList(text);
-    const inner = readYaml({ name: document.file, text });
-    const line = document.lineOf([...path, 'data', key]);
-    const faults = inner.faults.map((fault) => ({
-      ...fault,
-      line,
-      message: `${key}, line ${fault.line}: ${fault.message}`,
-    }));
-    if (faults.length > 0) throw refusal(document.file, faults);
-    return inner.documents.flatMap(({ value }) => asList(value));
-  }
-
-  const mappings = (['mapRoles', 'mapUsers'] as const).flatMap((key) =>
-    listIn(key).map((item) => {
-      const { rolearn, userarn, username, groups } = typedFields(
-        item,
-        ['rolearn', 'userarn', 'username', 'groups'],
-        key,
-        notes,
-      );
-      return { arn: rolearn ?? userarn, username, groups };
-    }),
+  // Kubernetes takes only text here, but a chart's values often hold the lists themselves.
+  const data = Object.fromEntries(
+    Object.entries(asMap(object.data)).map(([key, value]) => [
+      key,
+      typeof value === 'string' ? value : JSON.stringify(value),
+    ]),
   );
-  const entries = migrate(mappings, notes);
-  return { entries, rules: [], notes: notes.concat(listIn('mapAccounts').map(wholeAccount)) };
+  const { mappings, faults, unread } = parseAwsAuth(data);
+
+  // To the authenticator a broken list is empty, but a file made from that would have a repair remove everyone in it.
+  const broken = faults.filter(({ key }) => LISTS.some((list) => list === key));
+  const problem = (message: string, ...key: string[]) => ({
+    file: document.file,
+    line: document.lineOf([...path, 'data', ...key]),
+    message,
+  });
+  const problems = [
+    ...broken.map(({ key, reason }) => problem(`${key} maps nobody. ${reason}`, key)),
+    ...(unread ? [problem(unread)] : []),
+  ];
+  if (problems.length > 0) throw refusal(document.file, problems);
+
+  const notes = faults.map(({ key, reason }) => {
+    const named = data[key]?.match(/arn:[\w:/+=,.@${}-]*\w|\b\d{12}\b/gi);
+    return {
+      subject: `The key ${quote(key)}`,
+      message: `Left out${named ? `, with ${listOf(named, MAX_NAMED)}` : ''}. ${reason}`,
+    };
+  });
+  const { name = 'aws-auth', namespace = 'kube-system' } = asMap(object.metadata);
+  if (name !== 'aws-auth' || namespace !== 'kube-system') {
+    notes.push({ subject: 'The ConfigMap', message: 'It is in force only under the name aws-auth, in kube-system.' });
+  }
+  return { entries: [], rules: [], awsAuth: [{ mappings, entryArns: [] }], notes };
 }

@@ -2,6 +2,7 @@
 import type { ReviewNote } from '../desired/draft.js';
 import { quote } from '../desired/source-file.js';
 import { isRecord } from '../desired/yaml-tree.js';
+import type { Mapping } from '../model/kubernetes.js';
 
 export interface Place {
   /** A cluster's name or an endpoint's ID. */
@@ -34,7 +35,15 @@ export interface FoundRule extends Place {
   managedBy: string;
 }
 
+/** One cluster's aws-auth. */
+export interface FoundMappings extends Place {
+  mappings: Mapping[];
+  /** The principals to which the same file gives an access entry. */
+  entryArns: string[];
+}
+
 export interface Found {
+  awsAuth?: FoundMappings[];
   entries: FoundEntry[];
   rules: FoundRule[];
   notes: ReviewNote[];

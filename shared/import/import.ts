@@ -7,9 +7,10 @@ import * as value from '../desired/values.js';
 import { groupBy, sortedSet } from '../model/collections.js';
 import { UserError } from '../model/errors.js';
 import { byText } from '../model/text.js';
-import { carryEntry, carryRule, type Note } from './carry.js';
+import { carryEntry, carryMapping, carryRule, type Note } from './carry.js';
 import type { ImportFormat } from './formats.js';
 import { asText, type Found, type Place } from './found.js';
+import { inForce, mappingSubject, migrate } from './mappings.js';
 import { readFormat } from './read-format.js';
 
 export interface ImportOptions {
@@ -17,10 +18,12 @@ export interface ImportOptions {
   cluster?: string;
   endpoint?: string;
   region?: string;
-  /** Picks one account from a state that spans several. */
+  /** Picks one account from a state that spans several, or says which of those in aws-auth is the cluster's. */
   account?: string;
   /** Leave `regions` and `account` to another file of the desired state. */
   partial?: boolean;
+  /** Write aws-auth's mappings under `awsAuth`, in place of the entries that would replace them. */
+  asMappings?: boolean;
 }
 
 export interface Imported {
@@ -29,6 +32,7 @@ export interface Imported {
   review: string[];
   entries: number;
   rules: number;
+  mappings: number;
 }
 
 interface Carried {
@@ -42,6 +46,11 @@ interface Carried {
 const SUPPLIED = { cluster: clusterName, endpoint: endpointId, region: value.region };
 
 export function importState(format: ImportFormat, file: SourceFile, options: ImportOptions = {}): Imported {
+  if (options.asMappings && format !== 'aws-auth') {
+    throw new UserError(
+      '--as-mappings needs the whole ConfigMap. Give that to import aws-auth, or leave the option out.',
+    );
+  }
   const found = readFormat(format, file);
   const account = chooseAccount(found, file, options);
   const notes = [...found.notes];
@@ -56,41 +65,58 @@ export function importState(format: ImportFormat, file: SourceFile, options: Imp
     return items
       .filter((item) => (item.account ?? account) === account)
       .flatMap((item) => {
-        const name = supplier.require(type === 'cluster' ? 'cluster' : 'endpoint', item.name);
-        const region = supplier.take('region', item.region);
+        const { name, region } = locate(type, item);
         const declaration = carry(item, (message) => notes.push({ subject: subjectOf(item), on: name, message }));
-        if (type === 'cluster' && region === undefined) {
-          notes.push({
-            subject: `cluster ${name}`,
-            message: 'Its region is not known, so it matches in any. Add --region.',
-          });
-        }
         return declaration ? [{ type, name, region, managedBy: item.managedBy, declaration }] : [];
       });
   }
 
-  const entries = carryAll('cluster', found.entries, (entry) => asText(entry.principalArn) ?? 'An entry', carryEntry);
+  function locate(type: Carried['type'], place: Place) {
+    const name = supplier.require(type === 'cluster' ? 'cluster' : 'endpoint', place.name);
+    const region = supplier.take('region', place.region);
+    if (type === 'cluster' && region === undefined) {
+      notes.push({
+        subject: `cluster ${name}`,
+        message: 'Its region is not known, so it matches in any. Add --region.',
+      });
+    }
+    return { name, region };
+  }
+
+  function write(blocks: DraftBlock[], counts: Pick<Imported, 'entries' | 'rules' | 'mappings'>): Imported {
+    const review = [...notes, ...supplier.unused()];
+    const isPlaced = blocks.every(({ regions }) => regions.length > 0);
+    const regions = isPlaced ? sortedSet(blocks.flatMap(({ regions }) => regions)) : 'all';
+    const heading = [
+      `Written by access-drift import ${format}. Its lists are exclusive: whatever else is live on these targets is drift.`,
+    ];
+    const settings = options.partial ? {} : ({ account, regions } as const);
+    return { text: writeDraft({ heading, review, settings, blocks }), review: reviewLines(review), ...counts };
+  }
+
+  const { awsAuth = [] } = found;
+  if (options.asMappings) {
+    const { name, region } = locate('cluster', {});
+    const items = inForce(
+      awsAuth.flatMap(({ mappings }) => mappings),
+      notes,
+    ).flatMap((mapping) => {
+      const declaration = carryMapping(mapping, (message) => notes.push({ subject: mappingSubject(mapping), message }));
+      return declaration ? [{ declaration }] : [];
+    });
+    const block: DraftBlock = { type: 'cluster', names: [name], regions: region ? [region] : [], awsAuth: items };
+    return write([block], { entries: 0, rules: 0, mappings: items.length });
+  }
+
+  const wanted = [...found.entries, ...awsAuth.flatMap((mappings) => migrate(mappings, account, notes))];
+  const entries = carryAll('cluster', wanted, (entry) => asText(entry.principalArn) ?? 'An entry', carryEntry);
   const rules = carryAll('vpn-endpoint', found.rules, (rule) => asText(rule.targetNetworkCidr) ?? 'A rule', carryRule);
   const carried = [...entries, ...rules];
   if (carried.length === 0) {
     const nothing = `${file.name} holds no access entry or VPN authorization rule that can be carried over.`;
     throw new UserError([nothing, ...reviewLines(notes)].join('\n  '));
   }
-
-  const review = [...notes, ...supplier.unused()];
-  const regions = carried.every(({ region }) => region)
-    ? sortedSet(carried.flatMap(({ region }) => region ?? []))
-    : 'all';
-  const heading = [
-    `Written by access-drift import ${format}. Its lists are exclusive: whatever else is live on these targets is drift.`,
-  ];
-  const settings = options.partial ? {} : ({ account, regions } as const);
-  return {
-    text: writeDraft({ heading, review, settings, blocks: blocksOf(carried) }),
-    review: reviewLines(review),
-    entries: entries.length,
-    rules: rules.length,
-  };
+  return write(blocksOf(carried), { entries: entries.length, rules: rules.length, mappings: 0 });
 }
 
 /** Adding up two accounts' clusters of one name would give each the other's grants. */

@@ -6,6 +6,8 @@ const KINDS = new Map<unknown, Resource['kind']>([
   ['aws:eks/accessPolicyAssociation:AccessPolicyAssociation', 'association'],
   ['aws:ec2clientvpn/authorizationRule:AuthorizationRule', 'rule'],
   ['aws:ec2clientvpn/endpoint:Endpoint', 'endpoint'],
+  ['kubernetes:core/v1:ConfigMap', 'kubernetes-object'],
+  ['kubernetes:core/v1:ConfigMapPatch', 'kubernetes-object'],
 ]);
 
 /** The key by which Pulumi marks a secret. */

@@ -43,7 +43,7 @@ export const FORMATS: Record<ImportFormat, Format> = {
     read: (file) => readAwsAuth(parseYaml(file)),
     maxBytes: MAX_YAML_BYTES,
     expected: 'the output of kubectl get configmap aws-auth -n kube-system -o yaml',
-    telltale: /map(Roles|Users)"?:/,
+    telltale: /map(Roles|Users|Accounts)"?:/,
   },
 };
 

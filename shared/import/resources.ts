@@ -4,7 +4,7 @@ import { groupBy } from '../model/collections.js';
 import { asList, asMap, asText, type Fields, type Found, type FoundEntry, type FoundPolicy } from './found.js';
 
 export interface Resource {
-  kind: 'entry' | 'association' | 'rule' | 'endpoint';
+  kind: 'entry' | 'association' | 'rule' | 'endpoint' | 'kubernetes-object';
   /** By its name in Terraform. */
   attribute(name: string): unknown;
   /** The provider and the module or parent that it belongs to, widest first. */
@@ -54,7 +54,17 @@ export function readResources(resources: Resource[], managedBy: string): Found {
     description: attribute('description'),
     managedBy,
   }));
+
+  if (ofKind.get('kubernetes-object')?.some(isAwsAuth)) {
+    const message = 'Left out: its mappings let people in too. Give the live ConfigMap to import aws-auth.';
+    found.notes.push({ subject: 'The aws-auth ConfigMap', message });
+  }
   return found;
+}
+
+function isAwsAuth({ attribute }: Resource): boolean {
+  const metadata = asList(attribute('metadata') ?? asMap(attribute('manifest')).metadata)[0];
+  return (asMap(metadata).name ?? attribute('name')) === 'aws-auth';
 }
 
 function entryOf({ attribute }: Resource, managedBy: string): FoundEntry {

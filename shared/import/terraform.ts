@@ -9,6 +9,11 @@ const KINDS = new Map<unknown, Resource['kind']>([
   ['aws_eks_access_policy_association', 'association'],
   ['aws_ec2_client_vpn_authorization_rule', 'rule'],
   ['aws_ec2_client_vpn_endpoint', 'endpoint'],
+  ['kubernetes_config_map', 'kubernetes-object'],
+  ['kubernetes_config_map_v1', 'kubernetes-object'],
+  ['kubernetes_config_map_v1_data', 'kubernetes-object'],
+  ['kubernetes_manifest', 'kubernetes-object'],
+  ['kubectl_manifest', 'kubernetes-object'],
 ]);
 
 /** A state file, the `show -json` of a state or a plan, or the EKS module's `access_entries`. */

@@ -5,7 +5,7 @@ import { byText } from '../model/text.js';
 import { type GoValue, NotText, readGoYaml } from './go-yaml.js';
 
 /** In the order in which a caller is looked up. */
-const LISTS = ['mapRoles', 'mapUsers', 'mapAccounts'] as const;
+export const LISTS = ['mapRoles', 'mapUsers', 'mapAccounts'] as const;
 const ARN_KEYS = { mapRoles: 'rolearn', mapUsers: 'userarn' } as const;
 
 const BLANK = /^(|""|''|``)$/;
@@ -85,7 +85,8 @@ function whyNobody(list: keyof typeof ARN_KEYS, fields: [string, GoValue][]): st
   return `${rule}, and this item has none.`;
 }
 
-function markDead(mappings: Mapping[]): Mapping[] {
+/** Says of each mapping that matches nobody why that is. */
+export function markDead(mappings: Mapping[]): Mapping[] {
   // Users' ARNs are stored as written, so two that differ only in case both survive, and either may be picked.
   const keyOf = ({ list, principal }: Mapping) =>
     `${list} ${list === 'mapRoles' ? principal.toLowerCase() : principal}`;

@@ -17,6 +17,9 @@ const FIXTURES = [
   ['pulumi', 'pulumi.json', {}],
   ['eksctl', 'eksctl.yaml', {}],
   ['aws-auth', 'aws-auth.yaml', PLACE],
+  ['aws-auth', 'aws-auth-traps.yaml', PLACE],
+  ['aws-auth', 'aws-auth-traps.yaml', { ...PLACE, asMappings: true }],
+  ['eksctl', 'eksctl-traps.yaml', {}],
 ] as const;
 
 const fixture = (name) => readFileSync(`test/fixtures/import/${name}`, 'utf8');
@@ -178,10 +181,10 @@ it("marks eksctl's entries as its own, migrates its mappings, and lists the rest
   ]);
   expect(review).toEqual(
     containing(
-      'outranks',
       'service emr-containers',
-      'account 044455556666',
       'creator',
+      'outranks',
+      'account 044455556666',
       'path',
       '${AWS_ACCOUNT_ID}',
       'became',
@@ -241,7 +244,7 @@ describe('aws-auth', () => {
       PLACE,
     );
     expect(document.clusters[0].accessEntries).toEqual([{ principalArn: role('a'), kubernetesGroups: ['last'] }]);
-    expect(review).toEqual(containing('"usrname" was not read', 'mapped 2 times', 'path'));
+    expect(review).toEqual(containing('only the last counts', 'EKS may ignore it', '"usrname" was not read', 'path'));
   });
 
   it('gives no empty list when nothing can be carried', () => {
@@ -292,7 +295,7 @@ describe.each(FIXTURES)('%s from %s', (format, name, options) => {
 
   it('is refused as any other format, with the right one named', () => {
     for (const [other] of FIXTURES.filter(([other]) => other !== format)) {
-      expect(() => run(other, text, options)).toThrow(`Try: import ${format}`);
+      expect(() => run(other, text, PLACE)).toThrow(`Try: import ${format}`);
     }
   });
 
@@ -317,6 +320,6 @@ it('refuses an alias bomb, in a file or inside mapRoles', () => {
   const bomb = `a0: &a0 x\n${Array.from({ length: 30 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}, *a${n}]`).join('\n')}`;
   expect(() => run('eksctl', bomb)).toThrow('more than 1,000,000 values');
   expect(() => run('aws-auth', { metadata: { name: 'aws-auth' }, data: { mapRoles: bomb } })).toThrow(
-    /mapRoles, line \d+: With its aliases/,
+    'mapRoles could not be read. With its aliases',
   );
 });
