@@ -9,6 +9,7 @@ import { addPublish, addValidate } from './commands/publish.js';
 import { addPlan, addRemediate, addUndo } from './commands/repairs.js';
 import { addDemo, addSandbox } from './commands/sandbox.js';
 import { addScan } from './commands/scan.js';
+import { addWho } from './commands/who.js';
 import { fail, survivePipeClosing } from './output.js';
 
 // Command files only declare their options. Each loads its engine code with `import()`, so that `--help` starts at once.
@@ -24,6 +25,9 @@ const program = new Command('access-drift')
 program.commandsGroup('Try it:');
 addDemo(program);
 addSandbox(program);
+
+program.commandsGroup('See who has access:');
+addWho(program);
 
 program.commandsGroup('Declare access:');
 addInit(program);

@@ -20,8 +20,9 @@ export function print(text: string): void {
   }
 }
 
+/** JSON leaves some control characters as they are, and reads the escapes of `printable` as the same text. */
 export function printJson(value: unknown): void {
-  print(JSON.stringify(value, null, 2));
+  print(JSON.stringify(value, null, 2).split('\n').map(printable).join('\n'));
 }
 
 /** Anything that is not the result, on stderr. */

@@ -4,20 +4,18 @@ import { historyCsv } from '../shared/history/csv.js';
 import { historyText } from '../shared/history/text.js';
 import { readTime } from '../shared/history/times.js';
 import { UserError } from '../shared/model/errors.js';
-import { printable } from '../shared/model/text.js';
 import { directoryStore } from '../shared/store/directory.js';
 import type { Store } from '../shared/store/store.js';
 import { isInS3, openStore } from './open-store.js';
 import { DEFAULT_STATE, type HistoryOptions, scopeOf } from './options.js';
-import { note, print, terminalOf } from './output.js';
+import { note, print, printJson, terminalOf } from './output.js';
 
 export async function runHistory(options: HistoryOptions): Promise<void> {
   const now = new Date();
   const question = { ...spanOf(options, now), ...scopeOf(options), principals: options.principal };
   const answer = await withStore(options, (store) => askHistory(store, question, now));
   if (options.format === 'csv') return print(historyCsv(answer));
-  // JSON leaves some control characters as they are, and reads the escapes of `printable` as the same text.
-  if (options.format === 'json') return print(JSON.stringify(answer, null, 2).split('\n').map(printable).join('\n'));
+  if (options.format === 'json') return printJson(answer);
   print(historyText(answer, terminalOf(process.stdout)));
 }
 

@@ -1,6 +1,5 @@
-import { stringify } from 'csv-stringify/sync';
 import type { TargetRef } from '../model/target.js';
-import { printable } from '../model/text.js';
+import { type CsvRow, csvOf } from '../report/csv.js';
 import type { Answer, Change, Period } from './answer.js';
 
 const CHANGE_COLUMNS = ['after', 'by', 'actor', 'actor_arn', 'event_id', 'run_id', 'desired_state', 'source'];
@@ -12,15 +11,13 @@ const COLUMNS = [
   ...['gap_from', 'gap_to', 'gap_cause', 'note'],
 ];
 
-type Row = Record<string, string | undefined>;
-
 /** One row for each way in. Gaps and limits are rows too, so that the file cannot be passed on without them. */
 export function historyCsv({ account, since, until, recordStartsAt, regions, ...answer }: Answer): string {
   const notes = [
     `Asked about ${since} to ${until}. The record starts at ${recordStartsAt}. Regions read: ${regions.join(' ')}.`,
     ...answer.cannotSee.map((limit) => `Not shown: ${limit}`),
   ];
-  const rows: Row[] = [
+  const rows: CsvRow[] = [
     ...answer.gaps.map(({ target, from, to, cause, reason }) => ({
       row: 'gap',
       ...targetCells(target),
@@ -29,13 +26,10 @@ export function historyCsv({ account, since, until, recordStartsAt, regions, ...
     ...answer.periods.flatMap(accessRows),
     ...notes.map((note) => ({ row: 'note', note })),
   ];
-  return stringify(
-    rows.map((row) => ({ account, ...row })),
-    { header: true, columns: COLUMNS, escape_formulas: true, quoted_match: /[;\s]/, cast: { string: printable } },
-  );
+  return csvOf(COLUMNS, rows.map((row) => ({ account, ...row })));
 }
 
-function accessRows({ target, subject, grant, access, certainty, ...period }: Period): Row[] {
+function accessRows({ target, subject, grant, access, certainty, ...period }: Period): CsvRow[] {
   const row = {
     row: 'access',
     ...targetCells(target),
@@ -51,11 +45,11 @@ function accessRows({ target, subject, grant, access, certainty, ...period }: Pe
   return access.map(({ grade, via, namespaces }) => ({ ...row, grade, via, namespaces: namespaces?.join(' ') }));
 }
 
-function targetCells(target: TargetRef | undefined): Row {
+function targetCells(target: TargetRef | undefined): CsvRow {
   return { region: target?.region, target_type: target?.type, target: target?.name };
 }
 
-function changeCells(end: string, change: Change | undefined): Row {
+function changeCells(end: string, change: Change | undefined): CsvRow {
   if (!change) return {};
   const { after, by, actor, runId, desiredState } = change;
   const cells = [after, by, actor?.name, actor?.arn, actor?.eventId, runId, desiredState.version, desiredState.source];

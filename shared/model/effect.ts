@@ -4,6 +4,9 @@ import { ALL_GROUPS } from './rule.js';
 export const GRADES = ['cluster-admin', 'admin', 'write', 'secrets', 'read-only', 'node', 'ungraded'] as const;
 export type Grade = (typeof GRADES)[number];
 
+/** The grades that can be compared with one another. */
+export const RANKED_GRADES = GRADES.slice(0, GRADES.indexOf('node'));
+
 export function isGradeAtLeast(grade: Grade, floor: Grade): boolean {
   return GRADES.indexOf(grade) <= GRADES.indexOf(floor);
 }

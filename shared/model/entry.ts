@@ -52,8 +52,12 @@ export function amountsToClusterAdmin({ policyArn, accessScope }: AccessPolicy):
 }
 
 /** In a policy's scope, only `*` is special: a leading `!` excludes nothing. */
+export function takesIn(namespaces: readonly string[], wanted: string): boolean {
+  return namespaces.some((namespace) => !namespace.startsWith('!') && matchesGlob(wanted, namespace));
+}
+
 export function takesInKubeSystem(namespaces: readonly string[]): boolean {
-  return namespaces.some((namespace) => !namespace.startsWith('!') && matchesGlob('kube-system', namespace));
+  return takesIn(namespaces, 'kube-system');
 }
 
 export function isClusterAdmin(entry: Entry | undefined): boolean {

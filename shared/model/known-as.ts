@@ -1,7 +1,8 @@
 import { matchesByAnyName } from './glob.js';
 import { parsePrincipalArn, permissionSetOf } from './principal.js';
 
-export type Grantee = { principalArn: string } | { accessGroupId?: string; groupName?: string };
+/** `principal` is a path's: an ARN, or a Kubernetes subject such as `group ops`, which is also known as `ops`. */
+export type Grantee = { principalArn: string } | { principal: string } | { accessGroupId?: string; groupName?: string };
 
 /** Whether these names or globs select this principal or VPN group, by any name that people know it by. */
 export function isKnownAs(grantee: Grantee, wanted: string[]): boolean {
@@ -12,6 +13,10 @@ export function isKnownAs(grantee: Grantee, wanted: string[]): boolean {
 }
 
 function namesOf(grantee: Grantee): (string | undefined)[] {
+  if ('principal' in grantee) {
+    const { principal } = grantee;
+    return [...namesOf({ principalArn: principal }), /^(?:user|group|serviceaccount) (.*)/s.exec(principal)?.[1]];
+  }
   if (!('principalArn' in grantee)) return [grantee.accessGroupId ?? '*', grantee.groupName];
   const arn = grantee.principalArn;
   const principal = parsePrincipalArn(arn);
@@ -22,6 +27,6 @@ function namesOf(grantee: Grantee): (string | undefined)[] {
 }
 
 /** CloudTrail and audit logs show a session's ARN, which has no path. */
-function roleOfSession(arn: string): string {
+export function roleOfSession(arn: string): string {
   return arn.replace(/^(!?arn:[^:]+):sts::(\d+):assumed-role\/([^/]+)\/.*$/, '$1:iam::$2:role/$3');
 }

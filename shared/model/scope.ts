@@ -1,4 +1,6 @@
-import { matchesGlob } from './glob.js';
+import { UserError } from './errors.js';
+import { matchesGlob, unmatchedPattern } from './glob.js';
+import type { Inventory } from './inventory.js';
 import { type Scope, TARGET_TYPES, type TargetRef, type TargetType, targetKey } from './target.js';
 
 export function isFullScope({ regions, clusters, endpoints, targets }: Scope): boolean {
@@ -18,4 +20,23 @@ export function isInScope(target: TargetRef, scope: Scope): boolean {
   if (type === 'region') return true;
   const names = scope[TARGET_TYPES[type].filter];
   return names?.length ? matchesGlob(name, names) : includesType(scope, type);
+}
+
+/** A mistyped filter would otherwise scan nothing, and show green. */
+export function checkFiltersMatch({ scope, regions, unlisted, ...found }: Inventory, declared: string[] | 'all'): void {
+  const region = scope.regions?.find((name) => !regions.includes(name));
+  if (region) {
+    const covered =
+      declared === 'all' ? 'enabled in this account' : `among the desired state's regions (${declared.join(', ')})`;
+    throw new UserError(`The region ${region} is not ${covered}. Check its spelling.`);
+  }
+  for (const [type, { noun, filter }] of Object.entries(TARGET_TYPES)) {
+    if (unlisted.some((listing) => listing.type === type)) continue;
+    const names = found[filter].map(({ name }) => name);
+    const unmatched = unmatchedPattern(names, scope[filter] ?? []);
+    if (unmatched)
+      throw new UserError(
+        `No ${noun} in ${regions.join(', ')} matches ${unmatched}. Check its spelling and its region.`,
+      );
+  }
 }

@@ -8,10 +8,10 @@ import type { Comparison } from '../model/comparison.js';
 import type { PinnedState } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import type { Finding } from '../model/finding.js';
-import { unmatchedPattern } from '../model/glob.js';
 import type { Inventory } from '../model/inventory.js';
 import type { Report } from '../model/report.js';
-import { type Scope, TARGET_TYPES } from '../model/target.js';
+import { checkFiltersMatch } from '../model/scope.js';
+import type { Scope } from '../model/target.js';
 import { asUnusable } from '../store/documents.js';
 import type { RunContext } from './context.js';
 import { investigate } from './investigate.js';
@@ -85,23 +85,4 @@ export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparis
     findings,
     warnings,
   };
-}
-
-/** A mistyped filter would otherwise scan nothing, and show green. */
-function checkFiltersMatch({ scope, regions, unlisted, ...found }: Inventory, declared: string[] | 'all'): void {
-  const region = scope.regions?.find((name) => !regions.includes(name));
-  if (region) {
-    const covered =
-      declared === 'all' ? 'enabled in this account' : `among the desired state's regions (${declared.join(', ')})`;
-    throw new UserError(`The region ${region} is not ${covered}. Check its spelling.`);
-  }
-  for (const [type, { noun, filter }] of Object.entries(TARGET_TYPES)) {
-    if (unlisted.some((listing) => listing.type === type)) continue;
-    const names = found[filter].map(({ name }) => name);
-    const unmatched = unmatchedPattern(names, scope[filter] ?? []);
-    if (unmatched)
-      throw new UserError(
-        `No ${noun} in ${regions.join(', ')} matches ${unmatched}. Check its spelling and its region.`,
-      );
-  }
 }

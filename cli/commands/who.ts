@@ -1,0 +1,29 @@
+import { type Command, Option } from 'commander';
+import { type Grade, RANKED_GRADES } from '../../shared/model/effect.js';
+import { type AwsOptions, addOptions, awsOptions, formatOption, kubernetesOption, type ScopeOptions, scopeOptions } from '../options.js';
+
+export interface WhoOptions extends AwsOptions, ScopeOptions {
+  namespace?: string;
+  grade?: Grade;
+  address?: string;
+  kubernetes?: boolean;
+  format: string;
+}
+
+export function addWho(program: Command): void {
+  addOptions(
+    program
+      .command('who')
+      .description('show who can get into each cluster and VPN now, and how; needs no file')
+      .argument('[name...]', 'only these principals, Kubernetes subjects or VPN groups, by ARN, name or glob'),
+    kubernetesOption(),
+    formatOption('text', 'json', 'csv'),
+    scopeOptions(),
+    [
+      new Option('--namespace <name>', 'only access to this namespace'),
+      new Option('--grade <grade>', 'only this grade or more, and whoever can become cluster admin').choices(RANKED_GRADES),
+      new Option('--address <ip>', 'only the VPN groups that reach this address'),
+    ].map((option) => option.helpGroup('Narrowing:')),
+    awsOptions(),
+  ).action(async (names: string[], options: WhoOptions) => (await import('../run-who.js')).runWho(names, options));
+}

@@ -1,0 +1,23 @@
+import { EXIT } from '../shared/report/exit-code.js';
+import { whoCsv } from '../shared/who/csv.js';
+import { checkQuestion } from '../shared/who/question.js';
+import { readFor } from '../shared/who/read.js';
+import { whoText } from '../shared/who/text.js';
+import { whoHasAccess } from '../shared/who/who.js';
+import type { WhoOptions } from './commands/who.js';
+import { print, printJson, terminalOf } from './output.js';
+import { withProgress } from './progress.js';
+import { withAws } from './with-aws.js';
+
+export async function runWho(names: string[], options: WhoOptions): Promise<void> {
+  const { region: regions, cluster: clusters, endpoint: endpoints, namespace, grade, address, kubernetes } = options;
+  const principals = names.length > 0 ? names : undefined;
+  const question = checkQuestion({ principals, regions, clusters, endpoints, namespace, grade, address });
+  const inventory = await withAws(options, (aws) =>
+    withProgress((onProgress) => readFor(aws, question, { kubernetes, onProgress })),
+  );
+  const answer = whoHasAccess(inventory, question);
+  if (options.format === 'json') printJson(answer);
+  else print(options.format === 'csv' ? whoCsv(answer) : whoText(answer, terminalOf(process.stdout)));
+  if (!answer.complete) process.exitCode = EXIT.notChecked;
+}

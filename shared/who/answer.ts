@@ -1,0 +1,70 @@
+import type { AccessPath } from '../model/access.js';
+import type { Grade } from '../model/effect.js';
+import type { TargetRef } from '../model/target.js';
+
+/** Each field narrows the answer. */
+export interface WhoQuestion {
+  /** Principals, Kubernetes subjects or VPN groups, by ARN, name or glob. */
+  principals?: string[];
+  regions?: string[];
+  /** Names or globs. Naming only clusters leaves endpoints out, and the reverse. */
+  clusters?: string[];
+  endpoints?: string[];
+  /** Access to this namespace: by its name, by a wildcard, or with the whole cluster. */
+  namespace?: string;
+  /** This grade or more, and whatever can become cluster admin. */
+  grade?: Grade;
+  /** The VPN groups that reach this IP address. */
+  address?: string;
+}
+
+export interface WhoTarget extends TargetRef {
+  account: string;
+  /**
+   * `unknown`: some or all of it could not be read. `not-covered`: all of its access is in an aws-auth that was not
+   * asked for. `pending`: it is being created or deleted.
+   */
+  status: 'read' | 'unknown' | 'not-covered' | 'pending';
+  reason?: string;
+  /** An endpoint's `Name` tag. */
+  label?: string;
+  /** The ways into a cluster that were not asked for. */
+  notRead?: ('aws-auth' | 'RBAC')[];
+}
+
+interface Place {
+  account: string;
+  region: string;
+  /** A cluster's name or an endpoint's ID. */
+  target: string;
+}
+
+/** One way into one cluster. */
+export interface ClusterRow extends Place, AccessPath {
+  /** Set on the everyday access of what runs a cluster, or runs in it. */
+  component?: 'node' | 'aws' | 'service-account';
+}
+
+/** What one group reaches through one VPN endpoint. */
+export interface VpnRow extends Place {
+  /** The group's ID, or `*` for all groups. */
+  principal: string;
+  ranges: string[];
+  via: string[];
+}
+
+/** The JSON of `who`. */
+export interface WhoAnswer {
+  schemaVersion: 1;
+  account: string;
+  readAt: string;
+  question: WhoQuestion;
+  regions: string[];
+  /** False if something that was asked for could not be read. */
+  complete: boolean;
+  targets: WhoTarget[];
+  /** Whatever could give access that `access` does not show, in sentences. */
+  cannotSee: string[];
+  /** Clusters first, the strongest access first. */
+  access: (ClusterRow | VpnRow)[];
+}

@@ -1,0 +1,150 @@
+import { groupBy } from '../model/collections.js';
+import type { Grade } from '../model/effect.js';
+import { ALL_GROUPS } from '../model/rule.js';
+import { describeTarget } from '../model/target.js';
+import { count, describeTime, listOf } from '../model/text.js';
+import { paragraphs, type Span, type Terminal, type TerminalOptions, type Tone, terminal } from '../report/terminal.js';
+import type { ClusterRow, VpnRow, WhoAnswer, WhoTarget } from './answer.js';
+import { describeUnread } from './coverage.js';
+import { clusterNamer, type FoldedRow, foldRows } from './fold.js';
+import { describePath, describeQuestion, nameHolder } from './wording.js';
+
+const HEADINGS: Record<Grade, [tone: Tone, title: string, meaning: string]> = {
+  'cluster-admin': ['critical', 'Cluster admin', 'can do anything'],
+  admin: ['heading', 'Admin', 'can run workloads and grant access'],
+  write: ['heading', 'Write', 'can change things'],
+  secrets: ['heading', 'Secrets', 'can read Secrets'],
+  'read-only': ['heading', 'Read-only', 'can look, but not at Secrets'],
+  node: ['heading', 'Nodes', 'what a kubelet needs'],
+  ungraded: ['caution', 'Ungraded', 'may be anything'],
+};
+
+const COMPONENTS = { node: 'node role', aws: 'role that AWS uses', 'service-account': 'service account' } as const;
+
+/** A longer name gets a line to itself. */
+const WIDEST_NAME = 28;
+const REASON_COLUMN = 15;
+const MOST_LISTED = 16;
+
+export function whoText(answer: WhoAnswer, options: TerminalOptions = {}): string {
+  const term = terminal(options);
+  const { question, targets, access } = answer;
+  const showsAll = question.principals || question.grade === 'cluster-admin';
+  const onClusters = access.filter((row) => 'grade' in row);
+  const shown = foldRows(onClusters.filter(({ component }) => showsAll || !component));
+  const namer = clusterNamer(targets);
+  const column = columnFor(shown.map(({ principal, account }) => nameHolder(principal, account)));
+  const unread = targets.filter(({ status }) => status !== 'read');
+  const said = new Set(unread.map(describeUnread));
+
+  return paragraphs([
+    titleBlock(term, answer),
+    unreadBlock(term, unread),
+    ...[...groupBy(shown, ({ grade }) => grade)].map(([grade, rows]) => gradeBlock(term, column, grade, rows, namer.name)),
+    namer.lists().map((list, index) => term.row(8, ['faint', `[${index + 1}]`], ['faint', list])),
+    showsAll ? [] : componentBlock(term, onClusters),
+    ...targets.filter(({ type }) => type === 'vpn-endpoint').map((target) => endpointBlock(term, target, answer)),
+    access.length === 0 ? [term.row(0, undefined, describeNothing(answer))] : [],
+    [
+      term.line(['strong', 'What this cannot see']),
+      ...answer.cannotSee.filter((limit) => !said.has(limit)).map((limit) => term.row(4, ['faint', '-'], limit)),
+    ],
+    answer.complete ? [] : [term.row(0, undefined, ['caution', 'This answer is incomplete: not everything could be read.'])],
+  ]);
+}
+
+function titleBlock({ row }: Terminal, { account, question, targets, regions, readAt }: WhoAnswer): string[] {
+  const found = [['cluster', 'cluster'], ['vpn-endpoint', 'VPN endpoint']].flatMap(([wanted, noun = '']) => {
+    const names = targets.filter(({ type }) => type === wanted).map(({ name }) => name);
+    return names.length > 0 ? count(names.length, noun) : [];
+  });
+  const where = regions.length > 3 ? count(regions.length, 'region') : regions.join(', ');
+  const asked = describeQuestion(question).replace(/^./, (letter) => letter.toUpperCase());
+  return [
+    row(0, undefined, ['strong', `${asked}, in account ${account}`]),
+    row(0, undefined, ['faint', `${found.join(' and ') || 'Nothing found'} in ${where}, read ${describeTime(readAt)}`]),
+    ...awsAuthWarning(targets).map((spans) => row(0, undefined, ...spans)),
+  ];
+}
+
+/** At the top, since the admins that it hides are the ones that people came to look for. */
+function awsAuthWarning(targets: WhoTarget[]): Span[][] {
+  const amount = targets.filter(({ status, notRead }) => status === 'read' && notRead?.includes('aws-auth')).length;
+  const warning = `aws-auth may let more people into ${count(amount, 'cluster')}. To read it, add `;
+  return amount > 0 ? [[['caution', warning], ['command', '--kubernetes']]] : [];
+}
+
+function unreadBlock({ row }: Terminal, unread: WhoTarget[]): string[] {
+  if (unread.length === 0) return [];
+  return [
+    row(0, undefined, ['alarm', 'NOT READ'], ' ', ['strong', `${count(unread.length, 'target')} may give access that is not shown.`]),
+    ...[...groupBy(unread, ({ reason = '' }) => reason)].flatMap(([reason, same]) => [
+      row(REASON_COLUMN, ['caution', same[0]?.status ?? ''], ['strong', same.map(describeTarget).join(', ')]),
+      row(REASON_COLUMN, undefined, reason),
+    ]),
+  ];
+}
+
+function gradeBlock(term: Terminal, column: number, grade: Grade, rows: FoldedRow[], nameClusters: (places: string[]) => string): string[] {
+  const [tone, title, meaning] = HEADINGS[grade];
+  const linesOf = ({ clusters, namespaces, via, escalation, condition }: FoldedRow): Span[][] => [
+    [`on ${nameClusters(clusters)}`, namespaces ? `, in ${namespaces.length > 1 ? 'namespaces' : 'namespace'} ${listOf(namespaces, MOST_LISTED)}` : ''],
+    [['faint', describePath(via)]],
+    ...(escalation ? [[['bad', `! ${grade === 'cluster-admin' ? 'one step away' : 'can become cluster admin'}: it ${escalation}`]] as Span[]] : []),
+    ...(condition ? [[['caution', `? only if ${condition}`]] as Span[]] : []),
+  ];
+  return [
+    term.line([tone, title], ['faint', ` (${meaning})`]),
+    ...[...groupBy(rows, ({ principal }) => principal)].flatMap(([principal, own]) =>
+      labelled(term, column, nameHolder(principal, own[0]?.account ?? ''), own.flatMap(linesOf)),
+    ),
+  ];
+}
+
+function componentBlock({ row }: Terminal, rows: ClusterRow[]): string[] {
+  const amountOf = (wanted: ClusterRow[]) => new Set(wanted.map(({ principal }) => principal)).size;
+  const parts = Object.entries(COMPONENTS).flatMap(([kind, noun]) => {
+    const own = rows.filter(({ component }) => component === kind);
+    const escalating = amountOf(own.filter(({ escalation }) => escalation));
+    const counted = count(amountOf(own), noun, kind === 'aws' ? 'roles that AWS uses' : undefined);
+    return own.length > 0 ? `${counted}${escalating > 0 ? ` (${escalating} can become cluster admin)` : ''}` : [];
+  });
+  if (parts.length === 0) return [];
+  return [row(0, undefined, ['faint', `Also ${parts.join(', ')}. To list them, give `], ['command', "'*'"], ['faint', ' as the name.'])];
+}
+
+function endpointBlock(term: Terminal, target: WhoTarget, { access, question }: WhoAnswer): string[] {
+  const rows = access.filter((row): row is VpnRow => 'ranges' in row && row.target === target.name && row.region === target.region);
+  if (rows.length === 0) return [];
+  const nameOf = ({ principal }: VpnRow) => (principal === ALL_GROUPS ? 'all groups' : principal);
+  const column = columnFor(rows.map(nameOf));
+  const isOpen = ({ principal }: VpnRow) => principal === ALL_GROUPS;
+  return [
+    term.line(['heading', `VPN ${target.label ?? 'endpoint'}`], ['faint', ` (${target.name}, ${target.region})`]),
+    ...[...rows.filter(isOpen), ...rows.filter((row) => !isOpen(row))].flatMap((row) => {
+      const reach = question.address ? `by the ${row.via.join(', ')}, the longest prefix that matches` : listOf(row.ranges, MOST_LISTED);
+      return labelled(term, column, nameOf(row), [[[isOpen(row) ? 'caution' : 'plain', reach]]]);
+    }),
+  ];
+}
+
+function describeNothing({ question, complete, targets }: WhoAnswer): string {
+  const nothing = `What was read shows no ${describeQuestion(question)}.`;
+  const isBlind = !complete || targets.some(({ notRead }) => notRead);
+  return [nothing, isBlind && 'That is no proof that there is none.', question.principals && 'A name must match in full, or be a pattern with *.']
+    .filter(Boolean)
+    .join(' ');
+}
+
+function columnFor(names: string[]): number {
+  return names.reduce((widest, { length }) => (length > WIDEST_NAME ? widest : Math.max(widest, length)), 8) + 4;
+}
+
+/** The first line has the name to its left. */
+function labelled({ line, row }: Terminal, column: number, name: string, lines: Span[][]): string[] {
+  const fits = name.length + 4 <= column;
+  return [
+    ...(fits ? [] : [line('  ', ['strong', name])]),
+    ...lines.map((spans, index) => row(column, fits && index === 0 ? ['strong', name] : undefined, ...spans)),
+  ];
+}

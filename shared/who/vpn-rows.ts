@@ -1,0 +1,35 @@
+import { cellsOf, overlaps } from '../compare/cells.js';
+import { reachChanges } from '../compare/reach.js';
+import type { Inventory, LiveEndpoint } from '../model/inventory.js';
+import { isKnownAs } from '../model/known-as.js';
+import { ALL_GROUPS, isPresent, type Rule } from '../model/rule.js';
+import type { VpnRow, WhoQuestion } from './answer.js';
+
+/** Gives what each group reaches through an endpoint, once the longest prefix has decided every address. */
+export function vpnRows({ account }: Inventory, { principals, endpoints, address }: WhoQuestion) {
+  // A rule for all groups admits any group, but would crowd every answer about a role.
+  const isNamed = ({ principal }: Pick<VpnRow, 'principal'>) =>
+    !principals || isKnownAs({ accessGroupId: principal }, principals) || (principal === ALL_GROUPS && !!(endpoints || address));
+
+  return ({ region, name, rules }: LiveEndpoint): VpnRow[] => {
+    const present = rules.filter(isPresent);
+    const rows = address ? reachOfAddress(present, address) : reachOf(present);
+    return rows.filter(isNamed).map((row) => ({ account, region, target: name, ...row }));
+  };
+}
+
+function reachOf(rules: Rule[]) {
+  return reachChanges([], rules).map(({ group, ranges }) => ({ principal: group, ranges, via: ['authorization rules'] }));
+}
+
+function reachOfAddress(rules: Rule[], address: string) {
+  const deciding = cellsOf(rules).findLast(({ prefix }) => overlaps(prefix, address))?.audiences[0];
+  if (!deciding) return [];
+  return reachOf(rules)
+    .filter(({ principal }) => deciding.groups.has(principal))
+    .map(({ principal, ranges }) => ({
+      principal,
+      ranges: ranges.filter((range) => overlaps(range, address)),
+      via: [`authorization rule ${deciding.prefix}`],
+    }));
+}
