@@ -20,14 +20,16 @@ export interface Change {
   desiredState: DesiredRevision;
 }
 
-/** A time for which one principal's entry, or one rule, stayed the same. */
+/** A time for which one principal's entry, its paths through aws-auth and RBAC, or one rule stayed the same. */
 export interface Period {
   target: TargetRef;
-  /** A principal's ARN, or a rule's `CIDR GROUP`. */
+  /** Set on access through aws-auth or RBAC, which is read and recorded apart from the entries. */
+  section?: 'kubernetes';
+  /** A principal's ARN, a Kubernetes subject such as `group ops`, or a rule's `CIDR GROUP`. */
   subject: string;
   grant: Grant;
-  /** What an entry allows. Empty for a dead entry, and for a rule. */
-  access: Pick<AccessEffect, 'grade' | 'via' | 'namespaces'>[];
+  /** What it allows. Empty for a dead entry, and for a rule. */
+  access: Pick<AccessEffect, 'grade' | 'via' | 'namespaces' | 'escalation' | 'condition'>[];
   /**
    * `seen`: reads bear it out for some of the span. `changing`: the span lies within a change, so it may or may not
    * have held. `presumed`: nothing was read about then, so it is inferred from what came before or after.
@@ -46,6 +48,8 @@ export interface Period {
 export interface Gap {
   /** Left out: everything that was asked about. */
   target?: TargetRef;
+  /** Set if the gap is only in what aws-auth and RBAC gave. */
+  section?: 'kubernetes';
   from?: string;
   to?: string;
   cause: 'before-record' | 'not-scanned' | 'unreadable' | 'not-covered';

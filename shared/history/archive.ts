@@ -2,11 +2,11 @@ import pMap from 'p-map';
 import { sortedSet } from '../model/collections.js';
 import { shortHash } from '../model/hash.js';
 import { STORE_PREFIXES } from '../model/names.js';
-import { type TargetRef, targetKey } from '../model/target.js';
+import { refOf, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { readDocument, updateDocument } from '../store/documents.js';
 import { requireSameAccount, type Store } from '../store/store.js';
-import { DAY_LOG, type DayLog, type Read, TARGET_MONTH, type TargetMonth } from './stored-formats.js';
+import { DAY_LOG, type DayLog, type Read, type Section, TARGET_MONTH, type TargetMonth } from './stored-formats.js';
 
 export const DAY_LOGS = `${STORE_PREFIXES.history}reads/`;
 const ACCESS = `${STORE_PREFIXES.history}access/`;
@@ -21,7 +21,7 @@ export const monthOf = (time: string) => time.slice(0, 7);
 
 const dayKey = (day: string) => `${DAY_LOGS}${day}.json`;
 // Hashed, since cluster names may differ by letter case alone and some file systems' names may not.
-const monthKey = (month: string, target: TargetRef) => `${ACCESS}${month}/${shortHash(targetKey(target), 16)}.json`;
+const monthKey = (month: string, { section, ...target }: Section) => `${ACCESS}${month}/${shortHash(targetKey(target), 16)}${section ? `.${section}` : ''}.json`;
 
 /** The history's documents, for one run or one question. It fetches each day's log once. */
 export class Archive {
@@ -92,17 +92,17 @@ export class Archive {
   }
 
   /** Tells which targets have a checkpoint in this month, for one call. */
-  async checkpointsIn(month: string): Promise<(target: TargetRef) => boolean> {
+  async checkpointsIn(month: string): Promise<(target: Section) => boolean> {
     const keys = new Set(await this.store.list(`${ACCESS}${month}/`));
     return (target) => keys.has(monthKey(month, target));
   }
 
-  targetMonth(month: string, target: TargetRef): Promise<TargetMonth | undefined> {
+  targetMonth(month: string, target: Section): Promise<TargetMonth | undefined> {
     return readDocument<TargetMonth>(this.store, monthKey(month, target), TARGET_MONTH);
   }
 
-  async changeTargetMonth(month: string, target: TargetRef, change: (known: TargetMonth) => Partial<TargetMonth>) {
-    const empty: TargetMonth = { schemaVersion: 1, target, states: [], attributions: [] };
+  async changeTargetMonth(month: string, target: Section, change: (known: TargetMonth) => Partial<TargetMonth>) {
+    const empty: TargetMonth = { schemaVersion: 1, target: refOf(target), states: [], attributions: [] };
     const merge = (known = empty) => ({ ...known, ...change(known) });
     await updateDocument(this.store, monthKey(month, target), merge, TARGET_MONTH);
   }

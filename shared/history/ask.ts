@@ -4,27 +4,34 @@ import { UserError } from '../model/errors.js';
 import { selectsAllOf, unmatchedPattern } from '../model/glob.js';
 import { isKnownAs } from '../model/known-as.js';
 import { includesType, isFullScope, isInScope } from '../model/scope.js';
-import { type Scope, TARGET_TYPES, type TargetRef, type TargetType, targetKey } from '../model/target.js';
-import { byText } from '../model/text.js';
+import { refOf, type Scope, TARGET_TYPES, type TargetRef, type TargetType, targetKey } from '../model/target.js';
+import { byText, listOf } from '../model/text.js';
 import { isBefore, latest } from '../model/time.js';
 import type { Store } from '../store/store.js';
 import type { Answer, Gap, Period, Span } from './answer.js';
 import { Archive, monthOf, STORE_CALLS } from './archive.js';
 import { INTERVALS_SAMPLED, isScheduled, overlaps, regionGaps, scanGaps, targetGaps } from './gaps.js';
+import { askedInside, INSIDE, readsOfInside } from './inside.js';
 import { periodsOf } from './periods.js';
 import { isWhole, sightingsOf, targetsIn } from './sightings.js';
-import type { Read } from './stored-formats.js';
+import type { Read, Section } from './stored-formats.js';
 import { timelineOf } from './timeline.js';
 
 /** `since` defaults to the start of the record, and `until` to now. */
-export interface Question extends Partial<Span>, Omit<Scope, 'targets'> {
+export interface Question extends Partial<Span>, Omit<Scope, 'targets' | 'kubernetes'> {
   /** Principals or VPN groups, by ARN, name or glob. */
   principals?: string[];
 }
 
-const CANNOT_SEE = [
+const NO_INSIDE = [
   "Access through the aws-auth ConfigMap, or a cluster creator's hidden admin access.",
   'What Kubernetes RBAC gives to a group or a username.',
+];
+const BEYOND_INSIDE = [
+  "A cluster creator's hidden admin access, and who signed in through an OIDC provider.",
+  'Service accounts that had less than cluster admin.',
+];
+const CANNOT_SEE = [
   'Who could assume a role, and who was in a VPN group.',
   'Access that came and went between two reads.',
 ];
@@ -50,17 +57,25 @@ export async function askHistory(store: Store, question: Question, now: Date): P
     .filter((target) => isInScope(target, question))
     .sort((a, b) => byText(targetKey(a), targetKey(b)));
 
-  async function examine(target: TargetRef) {
-    const timeline = await timelineOf(archive, target, sightingsOf(target, reads));
+  const hasInside = askedInside(reads);
+  const insideReads = readsOfInside(reads);
+
+  async function examine(part: Section) {
+    const target = refOf(part);
+    const mark = <T>(item: T) => (part.section ? { ...item, section: part.section } : item);
+    const timeline = await timelineOf(archive, part, sightingsOf(target, part.section ? insideReads : reads));
     const gaps = targetGaps(target, timeline.sightings, now);
     const gapsOf = (subject: string) =>
       timeline.readAlone.has(subject)
         ? targetGaps(target, timeline.sightings, now, timeline.readAlone.get(subject))
         : gaps;
     const periods = periodsOf(target, timeline, gapsOf, span).filter((period) => isAskedFor(period, question));
-    return { gaps, periods: periods.sort((a, b) => byText(a.subject, b.subject)), withoutIam: timeline.withoutIam };
+    return { gaps: gaps.map(mark), periods: periods.map(mark), withoutIam: timeline.withoutIam };
   }
-  const found = await pMap(targets, examine, STORE_CALLS);
+  const sections = targets.flatMap((target): Section[] =>
+    hasInside.has(targetKey(target)) ? [target, { ...target, section: INSIDE }] : [target],
+  );
+  const found = await pMap(sections, examine, STORE_CALLS);
 
   const types = (Object.keys(TARGET_TYPES) as TargetType[]).filter((type) => includesType(question, type));
   const unlisted = regions
@@ -81,10 +96,23 @@ export async function askHistory(store: Store, question: Question, now: Date): P
     ...span,
     recordStartsAt: start.at,
     regions,
-    periods: found.flatMap((item) => item.periods),
+    periods: found.flatMap((item) => item.periods).sort((a, b) => byText(targetKey(a.target), targetKey(b.target)) || byText(a.subject, b.subject)),
     gaps,
-    cannotSee: found.some((item) => item.withoutIam.length > 0) ? [...CANNOT_SEE, IAM_UNLISTED] : CANNOT_SEE,
+    cannotSee: [
+      ...limitsInside(targets, hasInside),
+      ...CANNOT_SEE,
+      ...(found.some((item) => item.withoutIam.length > 0) ? [IAM_UNLISTED] : []),
+    ],
   };
+}
+
+/** A cluster whose inside no scan asked for has no gap, or every answer would open with one. It is named here. */
+function limitsInside(targets: TargetRef[], hasInside: Set<string>): string[] {
+  const clusters = targets.filter(({ type }) => type === 'cluster');
+  const names = clusters.filter((cluster) => !hasInside.has(targetKey(cluster))).map(({ name }) => name);
+  if (names.length === clusters.length) return NO_INSIDE;
+  const unasked = `Access through aws-auth and RBAC on ${listOf(names)}, which the scans around then did not ask for.`;
+  return [...(names.length > 0 ? [unasked] : []), ...BEYOND_INSIDE];
 }
 
 /** A month's checkpoints are written first and so expire first. The record then starts with the next month. */
@@ -102,13 +130,12 @@ async function startOf(archive: Archive): Promise<{ account: string; at: string 
 /** Whether the reads on one side of the span show the schedule, and what each target was like. */
 function isEnough(question: Question, outside: Read[], all: Read[]): boolean {
   if (outside.filter((read) => covers(read, question)).length <= INTERVALS_SAMPLED) return false;
+  const shows = (reads: Read[], target: TargetRef) =>
+    sightingsOf(target, reads).some((sight) => isWhole(sight) || ('cause' in sight && sight.cause === 'not-covered'));
+  const [hasInside, insideReads] = [askedInside(all), readsOfInside(outside)];
   return targetsIn(all)
     .filter((target) => isInScope(target, question))
-    .every((target) =>
-      sightingsOf(target, outside).some(
-        (sight) => isWhole(sight) || ('cause' in sight && sight.cause === 'not-covered'),
-      ),
-    );
+    .every((target) => shows(outside, target) && (!hasInside.has(targetKey(target)) || shows(insideReads, target)));
 }
 
 /** Whether a read looked for everything that the question is about. */
@@ -127,17 +154,20 @@ function covers(read: Read, question: Question): boolean {
 
 /** A rule for all groups admits any group, but would crowd every answer about a role. */
 function isAskedFor({ grant }: Period, { principals, endpoints }: Question): boolean {
-  if (!principals || isKnownAs(grant, principals)) return true;
+  if (!principals || isKnownAs('paths' in grant ? { principal: grant.principalArn } : grant, principals)) return true;
   return !!endpoints && 'targetNetworkCidr' in grant && grant.accessGroupId === undefined;
 }
 
-/** Says once that nothing was scanned, rather than for each target, and tells an outage from the record's start. */
+/** Says once that nothing was scanned, rather than for each target or section, and tells an outage from the record's start. */
 function mergeGaps(gaps: Gap[], recordStartsAt: string): Gap[] {
   const outages = gaps.filter(({ target }) => !target);
   const isWithin = (gap: Gap, { from, to }: Gap) =>
     (from === undefined || (gap.from !== undefined && gap.from >= from)) &&
     (to === undefined || (gap.to !== undefined && gap.to <= to));
+  const keyOf = ({ target, from, to }: Gap) => `${target && targetKey(target)} ${from} ${to}`;
+  const ofWholeTargets = new Set(gaps.filter(({ section }) => !section).map(keyOf));
   const sinceStart = gaps
+    .filter((gap) => !gap.section || !ofWholeTargets.has(keyOf(gap)))
     .filter((gap) => !gap.target || gap.cause !== 'not-scanned' || !outages.some((outage) => isWithin(gap, outage)))
     .filter(({ to }) => to === undefined || to > recordStartsAt);
   return [{ to: recordStartsAt, cause: 'before-record', reason: 'The record had not started.' }, ...sinceStart];

@@ -8,7 +8,7 @@ const COLUMNS = [
   ...['row', 'account', 'region', 'target_type', 'target', 'subject', 'group_name'],
   ...['grade', 'via', 'namespaces', 'certainty', 'first_seen_at', 'last_seen_at'],
   ...['began', 'ended'].flatMap((end) => CHANGE_COLUMNS.map((column) => `${end}_${column}`)),
-  ...['gap_from', 'gap_to', 'gap_cause', 'note'],
+  ...['gap_from', 'gap_to', 'gap_cause', 'note', 'section', 'escalation', 'condition'],
 ];
 
 /** One row for each way in. Gaps and limits are rows too, so that the file cannot be passed on without them. */
@@ -18,8 +18,9 @@ export function historyCsv({ account, since, until, recordStartsAt, regions, ...
     ...answer.cannotSee.map((limit) => `Not shown: ${limit}`),
   ];
   const rows: CsvRow[] = [
-    ...answer.gaps.map(({ target, from, to, cause, reason }) => ({
+    ...answer.gaps.map(({ target, section, from, to, cause, reason }) => ({
       row: 'gap',
+      section,
       ...targetCells(target),
       ...{ gap_from: from, gap_to: to, gap_cause: cause, note: reason },
     })),
@@ -33,6 +34,7 @@ function accessRows({ target, subject, grant, access, certainty, ...period }: Pe
   const row = {
     row: 'access',
     ...targetCells(target),
+    section: period.section,
     subject,
     certainty,
     first_seen_at: period.firstSeenAt,
@@ -41,8 +43,8 @@ function accessRows({ target, subject, grant, access, certainty, ...period }: Pe
     ...changeCells('ended', period.ended),
   };
   if ('targetNetworkCidr' in grant) return [{ ...row, group_name: grant.groupName, via: grant.targetNetworkCidr }];
-  if (access.length === 0) return [{ ...row, grade: 'none', note: grant.dead && `The entry is ${grant.dead}.` }];
-  return access.map(({ grade, via, namespaces }) => ({ ...row, grade, via, namespaces: namespaces?.join(' ') }));
+  if (access.length === 0) return [{ ...row, grade: 'none', note: 'dead' in grant ? grant.dead && `The entry is ${grant.dead}.` : undefined }];
+  return access.map(({ namespaces, ...way }) => ({ ...row, ...way, namespaces: namespaces?.join(' ') }));
 }
 
 function targetCells(target: TargetRef | undefined): CsvRow {

@@ -61,6 +61,7 @@ function changeOf({ after, read, attribution }: Stretch): Change | undefined {
 }
 
 function accessOf(grant: Grant): Period['access'] {
+  if ('paths' in grant) return grant.paths.map((path) => ({ ...path, via: path.via.join(' > ') }));
   if (!('principalArn' in grant) || grant.dead) return [];
   return accessChanges(undefined, grant).map(({ grade, via, namespaces }) => ({ grade, via, namespaces }));
 }

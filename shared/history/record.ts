@@ -6,15 +6,16 @@ import { shortHash } from '../model/hash.js';
 import { deathOf, type Iam, indexIam } from '../model/iam.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
 import { isPresent, ruleSubject } from '../model/rule.js';
-import { refOf, type TargetRef } from '../model/target.js';
+import { refOf } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { latest } from '../model/time.js';
 import { requireSameAccount, type Store } from '../store/store.js';
 import { Archive, dayOf, monthOf, STORE_CALLS } from './archive.js';
 import { type ActorOf, recordAuthors } from './authors.js';
+import { INSIDE, observeInside, readsOfInside } from './inside.js';
 import { isWhole, sightingsOf } from './sightings.js';
 import { stateId, withState } from './states.js';
-import type { Content, Unread, View } from './stored-formats.js';
+import type { Content, Section, Unread, View } from './stored-formats.js';
 
 export interface Recording {
   inventory: Inventory;
@@ -36,24 +37,34 @@ export async function recordHistory(
   const iam = indexIam(inventory);
   const faults: UserError[] = [];
 
-  async function keep(live: LiveCluster | LiveEndpoint): Promise<View['targets'][number]> {
-    const target = refOf(live);
-    const seen = live.type === 'cluster' ? observeCluster(live, iam) : observeEndpoint(live, pinned.state.groupNames);
-    if ('cause' in seen) return { ...target, ...seen };
+  async function keep(section: Section, seen: Content | Unread) {
+    if ('cause' in seen) return seen;
     const state = stateId(seen);
     try {
-      if (!isStored(target, state)) {
-        await archive.changeTargetMonth(monthOf(startedAt), target, ({ states }) => ({
+      if (!isStored(section, state)) {
+        await archive.changeTargetMonth(monthOf(startedAt), section, ({ states }) => ({
           states: withState(states, seen),
         }));
       }
-      return { ...target, state, ...(seen.only && { partial: true }) };
+      return { state, ...(seen.only && { partial: true }) };
     } catch (error) {
       // One damaged document must not cost the other targets their record.
       if (!(error instanceof UserError)) throw error;
       faults.push(error);
-      return { ...target, cause: 'unreadable', reason: error.message };
+      return { cause: 'unreadable', reason: error.message } as const;
     }
+  }
+
+  async function keepTarget(live: LiveCluster | LiveEndpoint): Promise<View['targets'][number]> {
+    const target = refOf(live);
+    if (live.type !== 'cluster') return { ...target, ...(await keep(target, observeEndpoint(live, pinned.state.groupNames))) };
+    const entries = observeCluster(live, iam);
+    const inside = 'cause' in entries ? undefined : observeInside(live, iam, inventory.partition);
+    return {
+      ...target,
+      ...(await keep(target, entries)),
+      ...(inside && { inside: await keep({ ...target, section: INSIDE }, inside) }),
+    };
   }
 
   // States go first, so that no read is ever logged without them.
@@ -62,7 +73,7 @@ export async function recordHistory(
     scope: { ...scope, targets: scope.targets?.map(refOf) },
     regions,
     unlisted: inventory.unlisted.map(({ type, region, failure }) => ({ type, region, reason: failure.reason })),
-    targets: await pMap([...inventory.clusters, ...inventory.endpoints], keep, STORE_CALLS),
+    targets: await pMap([...inventory.clusters, ...inventory.endpoints], keepTarget, STORE_CALLS),
   };
   const read = { runId, startedAt, finishedAt: endOf(inventory, now), view: { id: shortHash(view, 12), ...view } };
   await archive.addRead(account, read);
@@ -79,8 +90,9 @@ async function storedStates(archive: Archive, { account, startedAt }: Inventory)
   requireSameAccount(archive.store, log?.account, account);
   const reads = day && log && monthOf(day) === monthOf(startedAt) ? await archive.readsOn([day]) : [];
   const hasCheckpoint = await archive.checkpointsIn(monthOf(startedAt));
-  return (target: TargetRef, state: string) => {
-    const last = sightingsOf(target, reads).findLast((sighting) => isWhole(sighting) || 'cause' in sighting);
+  const insideReads = readsOfInside(reads);
+  return (target: Section, state: string) => {
+    const last = sightingsOf(target, target.section ? insideReads : reads).findLast((sighting) => isWhole(sighting) || 'cause' in sighting);
     return hasCheckpoint(target) && last !== undefined && 'state' in last && last.state === state;
   };
 }
@@ -95,7 +107,8 @@ function endOf({ startedAt, iam, clusters, endpoints }: Inventory, now: Date): s
 function observeCluster(cluster: LiveCluster, iam: Iam): Content | Unread {
   const { failure, settings, status, entries, readAt } = cluster;
   if (failure) return { cause: 'unreadable', reason: failure.reason };
-  if (settings.authenticationMode === 'CONFIG_MAP') {
+  // Such a cluster has no entries. Once aws-auth is asked for, its own section tells what was seen.
+  if (settings.authenticationMode === 'CONFIG_MAP' && !(cluster.awsAuth && cluster.rbac && !cluster.principalArns)) {
     return { cause: 'not-covered', reason: 'It was in CONFIG_MAP mode, where aws-auth alone decides who has access.' };
   }
   if (status === 'CREATING' || status === 'DELETING') {

@@ -1,5 +1,7 @@
 import * as z from 'zod';
 import type { DesiredRevision } from '../model/desired.js';
+import { GRADES } from '../model/effect.js';
+import type { TargetRef } from '../model/target.js';
 
 // What is stored is what each run saw, never what it concluded. Changes and gaps are worked out when they are asked
 // for, so the order in which runs arrive does not matter.
@@ -30,8 +32,22 @@ const RULE_GRANT = z.object({
   groupName: z.string().optional(),
 });
 
+/** What aws-auth and RBAC give one principal, or one subject such as `group ops`. */
+const PATHS_GRANT = z.object({
+  principalArn: z.string(),
+  paths: z.array(
+    z.object({
+      grade: z.enum(GRADES),
+      via: strings,
+      namespaces: strings.optional(),
+      escalation: z.string().optional(),
+      condition: z.string().optional(),
+    }),
+  ),
+});
+
 const CONTENT = z.object({
-  grants: z.array(z.union([ENTRY_GRANT, RULE_GRANT])),
+  grants: z.array(z.union([ENTRY_GRANT, RULE_GRANT, PATHS_GRANT])),
   /** Set if only these principals were read. */
   only: strings.optional(),
   /** What IAM could not list, so that `dead` is not known. */
@@ -60,7 +76,7 @@ const ATTRIBUTION = z.object({
   provisional: z.boolean().optional(),
 });
 
-/** One target in one month. Its first state is the checkpoint; one with a `base` holds only what differs from that. */
+/** One section of a target in one month. Its first state is the checkpoint; one with a `base` holds only what differs from that. */
 export const TARGET_MONTH = z.object({
   schemaVersion: z.literal(1),
   target,
@@ -70,6 +86,9 @@ export const TARGET_MONTH = z.object({
 
 const UNREAD = z.object({ cause: z.enum(['unreadable', 'not-covered']), reason: z.string() });
 const REVISION: z.ZodType<DesiredRevision> = z.object({ version: z.string(), source: z.string().optional() });
+
+/** Left out: the run did not ask for the cluster's aws-auth and RBAC. */
+const inside = z.union([z.object({ state: z.string() }), UNREAD]).optional();
 
 /** What a run looked for and found. Runs that found the same share one. */
 const VIEW = z.object({
@@ -84,7 +103,7 @@ const VIEW = z.object({
   regions: strings,
   unlisted: z.array(z.object({ type: target.shape.type, region: z.string(), reason: z.string() })),
   targets: z.array(
-    z.union([target.extend({ state: z.string(), partial: z.boolean().optional() }), target.extend(UNREAD.shape)]),
+    z.union([target.extend({ state: z.string(), partial: z.boolean().optional(), inside }), target.extend({ ...UNREAD.shape, inside })]),
   ),
 });
 
@@ -95,6 +114,8 @@ export const DAY_LOG = z
   .object({ schemaVersion: z.literal(1), account: z.string(), views: z.array(VIEW), reads: z.array(READ).min(1) })
   .refine(({ views, reads }) => reads.every(({ view }) => views.some(({ id }) => id === view)), { path: ['views'] });
 
+/** A target's entries or rules or, with `section`, a cluster's aws-auth and RBAC. */
+export type Section = TargetRef & { section?: 'kubernetes' };
 export type Author = z.infer<typeof AUTHOR>;
 export type Content = z.infer<typeof CONTENT>;
 export type Grant = Content['grants'][number];

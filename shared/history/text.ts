@@ -1,7 +1,7 @@
 import { groupBy } from '../model/collections.js';
 import { shortPrincipal } from '../model/principal.js';
-import { describeTarget } from '../model/target.js';
-import { count } from '../model/text.js';
+import { describeTarget, targetKey } from '../model/target.js';
+import { byText, count } from '../model/text.js';
 import { paragraphs, type Terminal, type TerminalOptions, terminal } from '../report/terminal.js';
 import { describeRevision } from '../report/wording.js';
 import type { Answer, Change, Gap, Period } from './answer.js';
@@ -28,7 +28,7 @@ export function historyText(answer: Answer, options: TerminalOptions = {}): stri
   return paragraphs([
     [row(0, undefined, ['strong', `Access in account ${account} ${when}`])],
     gapBlock(term, gaps),
-    ...[...groupBy(periods, ({ target }) => describeTarget(target))].map(([title, group]) =>
+    ...[...groupBy(periods.toSorted(bySection), titleOf)].map(([title, group]) =>
       targetBlock(term, title, group, account),
     ),
     periods.length === 0 ? [row(0, undefined, nothing)] : [],
@@ -44,14 +44,23 @@ export function historyText(answer: Answer, options: TerminalOptions = {}): stri
   ]);
 }
 
+/** Each section has its own first and last read, and so its own block. */
+function titleOf({ target, section }: Period): string {
+  return `${describeTarget(target)}${section ? ', through aws-auth and RBAC' : ''}`;
+}
+
+function bySection(a: Period, b: Period): number {
+  return byText(targetKey(a.target), targetKey(b.target)) || byText(a.section ?? '', b.section ?? '');
+}
+
 function gapBlock({ row }: Terminal, gaps: Gap[]): string[] {
   if (gaps.length === 0) return [];
   const warning = `${count(gaps.length, 'gap')} in the record. Access could have come and gone unseen.`;
   return [
     row(0, undefined, ['alarm', 'NOT SEEN'], ' ', ['strong', warning]),
-    ...gaps.map(({ target, from, to, reason }) => {
+    ...gaps.map(({ target, section, from, to, reason }) => {
       const when = [from && `from ${moment(from)}`, to ? `until ${moment(to)}` : from && 'on'].filter(Boolean);
-      const what = [target ? describeTarget(target) : 'everything', ...when].join(' ');
+      const what = [...(section ? ['aws-auth and RBAC of'] : []), target ? describeTarget(target) : 'everything', ...when].join(' ');
       return row(COLUMN, ['caution', 'gap'], ['strong', what], `: ${reason}`);
     }),
   ];
@@ -88,9 +97,12 @@ function describeGrant({ grant, access }: Period, account: string): [who: string
     return [groupName ? `${groupName} (${accessGroupId})` : accessGroupId, targetNetworkCidr];
   }
   const ways = access.map(
-    ({ grade, via, namespaces }) => `${grade}${namespaces ? ` in ${namespaces.join(', ')}` : ''} (${via})`,
+    ({ grade, via, namespaces, escalation, condition }) => {
+      const how = [via, escalation && `it ${escalation}`, condition && `only if ${condition}`].filter(Boolean).join(', ');
+      return `${grade}${namespaces ? ` in ${namespaces.join(', ')}` : ''} (${how})`;
+    },
   );
-  const what = grant.dead ? DEAD_REASONS[grant.dead] : ways.join('; ') || 'an entry with no policy or group';
+  const what = 'dead' in grant && grant.dead ? DEAD_REASONS[grant.dead] : ways.join('; ') || 'an entry with no policy or group';
   return [shortPrincipal(grant.principalArn, account), what];
 }
 

@@ -1,11 +1,10 @@
 import pMap from 'p-map';
 import { sortedSet } from '../model/collections.js';
 import { parsePrincipalArn } from '../model/principal.js';
-import type { TargetRef } from '../model/target.js';
 import { type Archive, monthOf, STORE_CALLS } from './archive.js';
 import type { Sighting } from './sightings.js';
 import { bySubject, contentOf, isSame } from './states.js';
-import type { Attribution, Content, Grant, Read } from './stored-formats.js';
+import type { Attribution, Content, Grant, Read, Section } from './stored-formats.js';
 
 /** A stretch over which every read found the same for one principal or rule. */
 export interface Stretch {
@@ -34,7 +33,7 @@ export interface Timeline {
 
 const EXPIRED = { cause: 'unreadable', reason: 'Its record for that month has expired or was removed.' } as const;
 
-export async function timelineOf(archive: Archive, target: TargetRef, seen: Sighting[]): Promise<Timeline> {
+export async function timelineOf(archive: Archive, target: Section, seen: Sighting[]): Promise<Timeline> {
   const names = sortedSet(seen.flatMap((sighting) => ('state' in sighting ? monthOf(sighting.read.startedAt) : [])));
   const months = new Map(
     await pMap(names, async (name) => [name, await archive.targetMonth(name, target)] as const, STORE_CALLS),
@@ -125,7 +124,7 @@ function isSameAccess(a: Grant | undefined, b: Grant | undefined): boolean {
 
 /** When IAM could not be listed, an entry keeps the `dead` status that it had. */
 function keepDeadStatus(grant: Grant | undefined, before: Grant | undefined, { unlistedPrincipals }: Content) {
-  if (!(unlistedPrincipals && grant && 'principalArn' in grant && before && 'principalArn' in before)) return grant;
+  if (!(unlistedPrincipals && grant && 'createdAt' in grant && before && 'createdAt' in before)) return grant;
   const isUnlisted = unlistedPrincipals.includes(parsePrincipalArn(grant.principalArn)?.kind ?? '');
   return isUnlisted && grant.createdAt === before.createdAt ? { ...grant, dead: before.dead } : grant;
 }

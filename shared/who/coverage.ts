@@ -40,6 +40,7 @@ function statusOf({ status = '', failure, settings, awsAuth, rbac, identityProvi
   const reasons = [awsAuth, rbac, identityProviders].flatMap((section) =>
     section && 'failure' in section ? section.failure.reason : [],
   );
+  if (wasRead(awsAuth) && awsAuth.unread) reasons.push(awsAuth.unread);
   if (reasons.length > 0) return unknown([...reasons.map((reason) => reason.replace(/\.?$/, '.')), 'Only the rest of its access is shown.']);
   const isCovered = settings.authenticationMode !== 'CONFIG_MAP' || awsAuth;
   return isCovered ? { status: 'read' } : { status: 'not-covered', reason: ONLY_AWS_AUTH };
