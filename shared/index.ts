@@ -2,19 +2,24 @@
 import { connect } from './aws/connection.js';
 import type { DesiredState } from './model/desired.js';
 import type { Guard } from './model/guard.js';
+import type { Inventory } from './model/inventory.js';
 import type { Plan } from './model/plan.js';
 import type { Report } from './model/report.js';
 import { newRunId, type RunContext } from './run/context.js';
 import { proposeRepair, reportOfProposal } from './run/proposal.js';
 import { parseRequest, type RequestTo } from './run/requests.js';
 import { reportOf, scan as scanAccount } from './run/scan.js';
+import type { WhoAnswer, WhoQuestion } from './who/answer.js';
+import { readFor } from './who/read.js';
+import { whoHasAccess } from './who/who.js';
 
 export { parseDesiredState } from './desired/parse.js';
 export { UserError } from './model/errors.js';
 export type { Finding } from './model/finding.js';
 export type { Action } from './model/plan.js';
 export type { Target } from './model/target.js';
-export type { DesiredState, Plan, Report };
+export type { DesiredState, Inventory, Plan, Report, WhoAnswer, WhoQuestion };
+export { whoHasAccess };
 
 export interface ScanOptions {
   /** For the calls to STS and IAM. Left out: the AWS SDK's region. */
@@ -53,6 +58,37 @@ export function plan(state: DesiredState, options: PlanOptions = {}): Promise<Re
     const proposal = await proposeRepair(context, request);
     return { ...reportOfProposal(proposal), plan: proposal.plan };
   });
+}
+
+export interface WhoOptions extends ScanOptions, WhoQuestion {}
+
+/** Reads the account, and says who can get in and how. Check `complete` before taking a short answer for a whole one. */
+export async function who({
+  homeRegion,
+  profile,
+  maxRate,
+  signal,
+  kubernetes,
+  ...question
+}: WhoOptions = {}): Promise<WhoAnswer> {
+  return whoHasAccess(await readAccess({ homeRegion, profile, maxRate, signal, kubernetes, ...question }), question);
+}
+
+/** Reads the account once, for `whoHasAccess` to answer any number of questions from. */
+export async function readAccess({
+  homeRegion,
+  profile,
+  maxRate,
+  signal,
+  kubernetes,
+  ...question
+}: ScanOptions = {}): Promise<Inventory> {
+  const aws = await connect({ region: homeRegion, profile, maxRate });
+  try {
+    return await readFor(aws, question, { kubernetes, signal });
+  } finally {
+    aws.close();
+  }
 }
 
 async function run<Result extends Report>(

@@ -1,12 +1,19 @@
 import { type Command, Option } from 'commander';
 import { type Grade, RANKED_GRADES } from '../../shared/model/effect.js';
-import { type AwsOptions, addOptions, awsOptions, formatOption, kubernetesOption, type ScopeOptions, scopeOptions } from '../options.js';
+import {
+  type AwsOptions,
+  addOptions,
+  awsOptions,
+  formatOption,
+  kubernetesOption,
+  type ScopeOptions,
+  scopeOptions,
+} from '../options.js';
 
 export interface WhoOptions extends AwsOptions, ScopeOptions {
   namespace?: string;
   grade?: Grade;
   address?: string;
-  kubernetes?: boolean;
   format: string;
 }
 
@@ -21,7 +28,9 @@ export function addWho(program: Command): void {
     scopeOptions(),
     [
       new Option('--namespace <name>', 'only access to this namespace'),
-      new Option('--grade <grade>', 'only this grade or more, and whoever can become cluster admin').choices(RANKED_GRADES),
+      new Option('--grade <grade>', 'only this grade or more, and whoever can become cluster admin').choices(
+        RANKED_GRADES,
+      ),
       new Option('--address <ip>', 'only the VPN groups that reach this address'),
     ].map((option) => option.helpGroup('Narrowing:')),
     awsOptions(),

@@ -21,7 +21,8 @@ export const monthOf = (time: string) => time.slice(0, 7);
 
 const dayKey = (day: string) => `${DAY_LOGS}${day}.json`;
 // Hashed, since cluster names may differ by letter case alone and some file systems' names may not.
-const monthKey = (month: string, { section, ...target }: Section) => `${ACCESS}${month}/${shortHash(targetKey(target), 16)}${section ? `.${section}` : ''}.json`;
+const monthKey = (month: string, { section, ...target }: Section) =>
+  `${ACCESS}${month}/${shortHash(targetKey(target), 16)}${section ? `.${section}` : ''}.json`;
 
 /** The history's documents, for one run or one question. It fetches each day's log once. */
 export class Archive {

@@ -96,7 +96,9 @@ export async function askHistory(store: Store, question: Question, now: Date): P
     ...span,
     recordStartsAt: start.at,
     regions,
-    periods: found.flatMap((item) => item.periods).sort((a, b) => byText(targetKey(a.target), targetKey(b.target)) || byText(a.subject, b.subject)),
+    periods: found
+      .flatMap((item) => item.periods)
+      .sort((a, b) => byText(targetKey(a.target), targetKey(b.target)) || byText(a.subject, b.subject)),
     gaps,
     cannotSee: [
       ...limitsInside(targets, hasInside),

@@ -27,7 +27,10 @@ export function historyCsv({ account, since, until, recordStartsAt, regions, ...
     ...answer.periods.flatMap(accessRows),
     ...notes.map((note) => ({ row: 'note', note })),
   ];
-  return csvOf(COLUMNS, rows.map((row) => ({ account, ...row })));
+  return csvOf(
+    COLUMNS,
+    rows.map((row) => ({ account, ...row })),
+  );
 }
 
 function accessRows({ target, subject, grant, access, certainty, ...period }: Period): CsvRow[] {
@@ -43,7 +46,8 @@ function accessRows({ target, subject, grant, access, certainty, ...period }: Pe
     ...changeCells('ended', period.ended),
   };
   if ('targetNetworkCidr' in grant) return [{ ...row, group_name: grant.groupName, via: grant.targetNetworkCidr }];
-  if (access.length === 0) return [{ ...row, grade: 'none', note: 'dead' in grant ? grant.dead && `The entry is ${grant.dead}.` : undefined }];
+  if (access.length === 0)
+    return [{ ...row, grade: 'none', note: 'dead' in grant ? grant.dead && `The entry is ${grant.dead}.` : undefined }];
   return access.map(({ namespaces, ...way }) => ({ ...row, ...way, namespaces: namespaces?.join(' ') }));
 }
 

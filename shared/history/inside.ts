@@ -19,14 +19,16 @@ export function observeInside(cluster: LiveCluster, iam: Iam, partition: string)
   // An entry hides a mapping and leads to bindings, so a read of a few entries cannot tell what the others give.
   if (principalArns || !rbac || (honoursAwsAuth(cluster) && !awsAuth)) return undefined;
   // IAM decides which entries work and how a mapped role is spelt, so without it the same access would look changed.
-  const [failure] = [awsAuth, rbac, ...Object.values(iam.failures).map((failure) => ({ failure }))].flatMap((section) =>
-    section && 'failure' in section ? section.failure : [],
+  const [failure] = [awsAuth, rbac, ...Object.values(iam.failures).map((failure) => ({ failure }))].flatMap(
+    (section) => (section && 'failure' in section ? section.failure : []),
   );
   const reason = failure?.reason ?? (wasRead(awsAuth) ? awsAuth.unread : undefined);
   if (reason !== undefined) return { cause: 'unreadable', reason };
 
   // Providers are not asked for on every such read, and would change how a path is worded.
-  const paths = clusterAccess({ ...cluster, identityProviders: undefined }, iam, partition).paths().filter(isKept);
+  const paths = clusterAccess({ ...cluster, identityProviders: undefined }, iam, partition)
+    .paths()
+    .filter(isKept);
   const grants = [...groupBy(paths, ({ principal }) => principal)].map(([principalArn, own]) => ({
     principalArn,
     paths: own
@@ -67,7 +69,8 @@ function viewOfInside(view: View): View {
     ...view,
     scope: { ...view.scope, targets: view.scope.targets?.filter(isKept) },
     targets: view.targets.filter(isKept).map((target) => {
-      const failed = 'cause' in target && target.cause === 'unreadable' && { cause: target.cause, reason: target.reason };
+      const failed = 'cause' in target &&
+        target.cause === 'unreadable' && { cause: target.cause, reason: target.reason };
       return { ...refOf(target), ...(target.inside ?? (failed || NOT_ASKED)) };
     }),
   };

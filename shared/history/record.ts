@@ -57,7 +57,8 @@ export async function recordHistory(
 
   async function keepTarget(live: LiveCluster | LiveEndpoint): Promise<View['targets'][number]> {
     const target = refOf(live);
-    if (live.type !== 'cluster') return { ...target, ...(await keep(target, observeEndpoint(live, pinned.state.groupNames))) };
+    if (live.type !== 'cluster')
+      return { ...target, ...(await keep(target, observeEndpoint(live, pinned.state.groupNames))) };
     const entries = observeCluster(live, iam);
     const inside = 'cause' in entries ? undefined : observeInside(live, iam, inventory.partition);
     return {
@@ -92,7 +93,9 @@ async function storedStates(archive: Archive, { account, startedAt }: Inventory)
   const hasCheckpoint = await archive.checkpointsIn(monthOf(startedAt));
   const insideReads = readsOfInside(reads);
   return (target: Section, state: string) => {
-    const last = sightingsOf(target, target.section ? insideReads : reads).findLast((sighting) => isWhole(sighting) || 'cause' in sighting);
+    const last = sightingsOf(target, target.section ? insideReads : reads).findLast(
+      (sighting) => isWhole(sighting) || 'cause' in sighting,
+    );
     return hasCheckpoint(target) && last !== undefined && 'state' in last && last.state === state;
   };
 }

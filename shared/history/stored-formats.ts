@@ -103,7 +103,10 @@ const VIEW = z.object({
   regions: strings,
   unlisted: z.array(z.object({ type: target.shape.type, region: z.string(), reason: z.string() })),
   targets: z.array(
-    z.union([target.extend({ state: z.string(), partial: z.boolean().optional(), inside }), target.extend({ ...UNREAD.shape, inside })]),
+    z.union([
+      target.extend({ state: z.string(), partial: z.boolean().optional(), inside }),
+      target.extend({ ...UNREAD.shape, inside }),
+    ]),
   ),
 });
 

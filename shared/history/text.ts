@@ -60,7 +60,11 @@ function gapBlock({ row }: Terminal, gaps: Gap[]): string[] {
     row(0, undefined, ['alarm', 'NOT SEEN'], ' ', ['strong', warning]),
     ...gaps.map(({ target, section, from, to, reason }) => {
       const when = [from && `from ${moment(from)}`, to ? `until ${moment(to)}` : from && 'on'].filter(Boolean);
-      const what = [...(section ? ['aws-auth and RBAC of'] : []), target ? describeTarget(target) : 'everything', ...when].join(' ');
+      const what = [
+        ...(section ? ['aws-auth and RBAC of'] : []),
+        target ? describeTarget(target) : 'everything',
+        ...when,
+      ].join(' ');
       return row(COLUMN, ['caution', 'gap'], ['strong', what], `: ${reason}`);
     }),
   ];
@@ -96,13 +100,12 @@ function describeGrant({ grant, access }: Period, account: string): [who: string
     const { accessGroupId = 'all groups', groupName, targetNetworkCidr } = grant;
     return [groupName ? `${groupName} (${accessGroupId})` : accessGroupId, targetNetworkCidr];
   }
-  const ways = access.map(
-    ({ grade, via, namespaces, escalation, condition }) => {
-      const how = [via, escalation && `it ${escalation}`, condition && `only if ${condition}`].filter(Boolean).join(', ');
-      return `${grade}${namespaces ? ` in ${namespaces.join(', ')}` : ''} (${how})`;
-    },
-  );
-  const what = 'dead' in grant && grant.dead ? DEAD_REASONS[grant.dead] : ways.join('; ') || 'an entry with no policy or group';
+  const ways = access.map(({ grade, via, namespaces, escalation, condition }) => {
+    const how = [via, escalation && `it ${escalation}`, condition && `only if ${condition}`].filter(Boolean).join(', ');
+    return `${grade}${namespaces ? ` in ${namespaces.join(', ')}` : ''} (${how})`;
+  });
+  const what =
+    'dead' in grant && grant.dead ? DEAD_REASONS[grant.dead] : ways.join('; ') || 'an entry with no policy or group';
   return [shortPrincipal(grant.principalArn, account), what];
 }
 

@@ -5,5 +5,11 @@ export type CsvRow = Record<string, string | undefined>;
 
 /** Safe to open in a spreadsheet, even one that splits cells at semicolons: no cell is taken for a formula. */
 export function csvOf(columns: string[], rows: CsvRow[]): string {
-  return stringify(rows, { header: true, columns, escape_formulas: true, quoted_match: /[;\s]/, cast: { string: printable } });
+  return stringify(rows, {
+    header: true,
+    columns,
+    escape_formulas: true,
+    quoted_match: /[;\s]/,
+    cast: { string: printable },
+  });
 }

@@ -19,7 +19,9 @@ export function clusterRows(inventory: Inventory, iam: Iam, { principals }: WhoQ
     const access = clusterAccess(cluster, iam, partition);
     const paths = access.paths().filter(isNamed);
     // `mapAccounts` lets in principals that the cluster never names.
-    const known = new Set([...cluster.entries.map((entry) => entry.principalArn), ...paths.map((path) => path.principal)].map(principalKey));
+    const known = new Set(
+      [...cluster.entries.map((entry) => entry.principalArn), ...paths.map((path) => path.principal)].map(principalKey),
+    );
     const byAccount = individuals
       .filter((arn) => !known.has(principalKey(arn)) && access.mappingOf(arn)?.list === 'mapAccounts')
       .flatMap((arn) => access.withEntry(arn, undefined));
@@ -58,7 +60,10 @@ function individualsIn({ iam }: Inventory, names: string[]): string[] {
 }
 
 /** It goes by what the path gives, so a node's role that was made an admin is not taken for a node. */
-function componentOf({ principal, grade, escalation, via }: AccessPath, { awsRoles }: LiveCluster): ClusterRow['component'] {
+function componentOf(
+  { principal, grade, escalation, via }: AccessPath,
+  { awsRoles }: LiveCluster,
+): ClusterRow['component'] {
   if (principal.startsWith('serviceaccount ')) return grade === 'cluster-admin' ? undefined : 'service-account';
   if (grade === 'node') return 'node';
   if (escalation || grade === 'cluster-admin' || via[0] !== BY_ENTRY) return undefined;

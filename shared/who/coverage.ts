@@ -41,7 +41,8 @@ function statusOf({ status = '', failure, settings, awsAuth, rbac, identityProvi
     section && 'failure' in section ? section.failure.reason : [],
   );
   if (wasRead(awsAuth) && awsAuth.unread) reasons.push(awsAuth.unread);
-  if (reasons.length > 0) return unknown([...reasons.map((reason) => reason.replace(/\.?$/, '.')), 'Only the rest of its access is shown.']);
+  if (reasons.length > 0)
+    return unknown([...reasons.map((reason) => reason.replace(/\.?$/, '.')), 'Only the rest of its access is shown.']);
   const isCovered = settings.authenticationMode !== 'CONFIG_MAP' || awsAuth;
   return isCovered ? { status: 'read' } : { status: 'not-covered', reason: ONLY_AWS_AUTH };
 }
@@ -62,12 +63,16 @@ function endpointStatus({ failure, tags }: LiveEndpoint): Status & Pick<WhoTarge
 /** What a filter dropped, though it may be what was asked for. */
 export function leftOut(rows: ClusterRow[], question: WhoQuestion): string[] {
   const dropped = rows.filter((row) => !row.component && !isAskedFor(row, question));
-  const names = (wanted: ClusterRow[]) => listOf(wanted.map(({ principal, account }) => namePrincipal(principal, account)));
-  const ungraded = names(dropped.filter((row) => row.grade === 'ungraded' && isAskedFor(row, { namespace: question.namespace })));
+  const names = (wanted: ClusterRow[]) =>
+    listOf(wanted.map(({ principal, account }) => namePrincipal(principal, account)));
+  const ungraded = names(
+    dropped.filter((row) => row.grade === 'ungraded' && isAskedFor(row, { namespace: question.namespace })),
+  );
   const escalating = names(dropped.filter(({ escalation }) => escalation));
   return [
     ungraded && `Whether the ungraded access of ${ungraded} amounts to ${question.grade}. Leave out --grade to see it.`,
-    escalating && `Those who can reach ${question.namespace} by first becoming cluster admin: ${escalating}. Ask with --grade cluster-admin alone.`,
+    escalating &&
+      `Those who can reach ${question.namespace} by first becoming cluster admin: ${escalating}. Ask with --grade cluster-admin alone.`,
   ].filter(Boolean);
 }
 
@@ -89,17 +94,26 @@ export function blindSpots(inventory: Inventory, targets: WhoTarget[], iam: Iam,
     ...targets.flatMap((target) => (target.reason ? describeUnread(target) : [])),
     ...unsought(inventory, question),
     about(without('aws-auth'), (names) => `Whoever aws-auth lets into ${names}. Add --kubernetes to read it.`),
-    about(without('RBAC'), (names) => `What RBAC gives to groups and usernames on ${names}, which may be cluster admin. Add --kubernetes to read it.`),
+    about(
+      without('RBAC'),
+      (names) =>
+        `What RBAC gives to groups and usernames on ${names}, which may be cluster admin. Add --kubernetes to read it.`,
+    ),
     about(
       clusters.filter(({ settings }) => settings.authenticationMode === 'CONFIG_MAP'),
-      (names) => `The creator of ${names}. In CONFIG_MAP mode, whoever created a cluster is an admin whom no API shows.`,
+      (names) =>
+        `The creator of ${names}. In CONFIG_MAP mode, whoever created a cluster is an admin whom no API shows.`,
     ),
     about(
       clusters.filter(({ identityProviders }) => !identityProviders),
       () => 'Whether anyone signs in through an OIDC provider. Add --kubernetes to list the providers.',
     ),
     ...[...providers].map(([issuer, on]) =>
-      about(on, (names) => `Who signs in to ${names} through the OIDC provider ${issuer}. Only the users and groups that RBAC names are shown.`),
+      about(
+        on,
+        (names) =>
+          `Who signs in to ${names} through the OIDC provider ${issuer}. Only the users and groups that RBAC names are shown.`,
+      ),
     ),
     iamFault && `Whether every role and user shown still exists, since IAM could not be listed: ${iamFault.reason}`,
     clusters.length > 0 && 'Who can assume each role, and whom IAM allows to give themselves an access entry.',

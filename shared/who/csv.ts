@@ -10,8 +10,17 @@ const COLUMNS = [
 export function whoCsv({ account, readAt, question, targets, access, cannotSee }: WhoAnswer): string {
   const gaps = targets
     .filter(({ status }) => status !== 'read')
-    .map(({ account, type, region, name, reason }) => ({ row: 'gap', account, region, target_type: type, target: name, note: reason }));
-  const filters = Object.entries(question).flatMap(([key, value]) => (value ? ` Only ${key}: ${[value].flat().join(' ')}.` : []));
+    .map(({ account, type, region, name, reason }) => ({
+      row: 'gap',
+      account,
+      region,
+      target_type: type,
+      target: name,
+      note: reason,
+    }));
+  const filters = Object.entries(question).flatMap(([key, value]) =>
+    value ? ` Only ${key}: ${[value].flat().join(' ')}.` : [],
+  );
   const notes = [`Read at ${readAt}.${filters.join('')}`, ...cannotSee.map((limit) => `Not shown: ${limit}`)];
   return csvOf(COLUMNS, [...gaps, ...access.map(accessRow), ...notes.map((note) => ({ row: 'note', account, note }))]);
 }

@@ -11,15 +11,20 @@ export interface FoldedRow extends ClusterRow {
 /** A longer list is given a number, and written out once. */
 const MOST_NAMES_IN_LINE = 4;
 
-const placeOf = ({ account, region, target }: Pick<ClusterRow, 'account' | 'region' | 'target'>) => `${account} ${region} ${target}`;
-const pathOf = ({ principal, grade, via, escalation, condition }: ClusterRow) => JSON.stringify([principal, grade, via, escalation, condition]);
+const placeOf = ({ account, region, target }: Pick<ClusterRow, 'account' | 'region' | 'target'>) =>
+  `${account} ${region} ${target}`;
+const pathOf = ({ principal, grade, via, escalation, condition }: ClusterRow) =>
+  JSON.stringify([principal, grade, via, escalation, condition]);
 
 /** Keeps the order of the rows. */
 export function foldRows(rows: ClusterRow[]): FoldedRow[] {
   const inOneCluster = groupBy(rows, (row) => `${placeOf(row)} ${pathOf(withoutNamespace(row))}`);
   const merged = [...inOneCluster.values()].flatMap(([first, ...others]) => {
     if (!first?.namespaces || others.length === 0) return first ?? [];
-    return { ...withoutNamespace(first), namespaces: sortedSet([first, ...others].flatMap(({ namespaces = [] }) => namespaces)) };
+    return {
+      ...withoutNamespace(first),
+      namespaces: sortedSet([first, ...others].flatMap(({ namespaces = [] }) => namespaces)),
+    };
   });
   return [...groupBy(merged, (row) => `${pathOf(row)} ${row.namespaces}`).values()].flatMap((same) =>
     same[0] ? { ...same[0], clusters: same.map(placeOf) } : [],
@@ -45,7 +50,11 @@ export function clusterNamer(targets: WhoTarget[]) {
 
   function name(places: string[]): string {
     if (places.length === names.size && places.length > 2) return `all ${places.length} clusters`;
-    const list = (wanted: string[]) => wanted.map((place) => names.get(place)).sort().join(', ');
+    const list = (wanted: string[]) =>
+      wanted
+        .map((place) => names.get(place))
+        .sort()
+        .join(', ');
     if (places.length <= MOST_NAMES_IN_LINE) return list(places);
     // "All but" would say that a cluster which was not read lacks the access.
     const rest = clusters.filter(({ name, ...place }) => !places.includes(placeOf({ ...place, target: name })));

@@ -16,11 +16,17 @@ const QUESTION = z
     endpoints: list(text.toLowerCase()),
     namespace: text
       .toLowerCase()
-      .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, "must be one namespace's name, such as kube-system, and not a pattern.")
+      .regex(
+        /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/,
+        "must be one namespace's name, such as kube-system, and not a pattern.",
+      )
       .optional(),
     grade: z.enum(RANKED_GRADES, `must be one of ${RANKED_GRADES.join(', ')}.`).optional(),
     address: text
-      .refine((address) => z.union([z.ipv4(), z.ipv6()]).safeParse(address).success, 'must be one IP address, such as 10.0.4.7, and not a range or a host name.')
+      .refine(
+        (address) => z.union([z.ipv4(), z.ipv6()]).safeParse(address).success,
+        'must be one IP address, such as 10.0.4.7, and not a range or a host name.',
+      )
       .optional(),
   })
   .refine(

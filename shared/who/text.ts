@@ -40,7 +40,9 @@ export function whoText(answer: WhoAnswer, options: TerminalOptions = {}): strin
   return paragraphs([
     titleBlock(term, answer),
     unreadBlock(term, unread),
-    ...[...groupBy(shown, ({ grade }) => grade)].map(([grade, rows]) => gradeBlock(term, column, grade, rows, namer.name)),
+    ...[...groupBy(shown, ({ grade }) => grade)].map(([grade, rows]) =>
+      gradeBlock(term, column, grade, rows, namer.name),
+    ),
     namer.lists().map((list, index) => term.row(8, ['faint', `[${index + 1}]`], ['faint', list])),
     showsAll ? [] : componentBlock(term, onClusters),
     ...targets.filter(({ type }) => type === 'vpn-endpoint').map((target) => endpointBlock(term, target, answer)),
@@ -49,12 +51,17 @@ export function whoText(answer: WhoAnswer, options: TerminalOptions = {}): strin
       term.line(['strong', 'What this cannot see']),
       ...answer.cannotSee.filter((limit) => !said.has(limit)).map((limit) => term.row(4, ['faint', '-'], limit)),
     ],
-    answer.complete ? [] : [term.row(0, undefined, ['caution', 'This answer is incomplete: not everything could be read.'])],
+    answer.complete
+      ? []
+      : [term.row(0, undefined, ['caution', 'This answer is incomplete: not everything could be read.'])],
   ]);
 }
 
 function titleBlock({ row }: Terminal, { account, question, targets, regions, readAt }: WhoAnswer): string[] {
-  const found = [['cluster', 'cluster'], ['vpn-endpoint', 'VPN endpoint']].flatMap(([wanted, noun = '']) => {
+  const found = [
+    ['cluster', 'cluster'],
+    ['vpn-endpoint', 'VPN endpoint'],
+  ].flatMap(([wanted, noun = '']) => {
     const names = targets.filter(({ type }) => type === wanted).map(({ name }) => name);
     return names.length > 0 ? count(names.length, noun) : [];
   });
@@ -71,13 +78,23 @@ function titleBlock({ row }: Terminal, { account, question, targets, regions, re
 function awsAuthWarning(targets: WhoTarget[]): Span[][] {
   const amount = targets.filter(({ status, notRead }) => status === 'read' && notRead?.includes('aws-auth')).length;
   const warning = `aws-auth may let more people into ${count(amount, 'cluster')}. To read it, add `;
-  return amount > 0 ? [[['caution', warning], ['command', '--kubernetes']]] : [];
+  return amount > 0
+    ? [
+        [
+          ['caution', warning],
+          ['command', '--kubernetes'],
+        ],
+      ]
+    : [];
 }
 
 function unreadBlock({ row }: Terminal, unread: WhoTarget[]): string[] {
   if (unread.length === 0) return [];
   return [
-    row(0, undefined, ['alarm', 'NOT READ'], ' ', ['strong', `${count(unread.length, 'target')} may give access that is not shown.`]),
+    row(0, undefined, ['alarm', 'NOT READ'], ' ', [
+      'strong',
+      `${count(unread.length, 'target')} may give access that is not shown.`,
+    ]),
     ...[...groupBy(unread, ({ reason = '' }) => reason)].flatMap(([reason, same]) => [
       row(REASON_COLUMN, ['caution', same[0]?.status ?? ''], ['strong', same.map(describeTarget).join(', ')]),
       row(REASON_COLUMN, undefined, reason),
@@ -85,12 +102,27 @@ function unreadBlock({ row }: Terminal, unread: WhoTarget[]): string[] {
   ];
 }
 
-function gradeBlock(term: Terminal, column: number, grade: Grade, rows: FoldedRow[], nameClusters: (places: string[]) => string): string[] {
+function gradeBlock(
+  term: Terminal,
+  column: number,
+  grade: Grade,
+  rows: FoldedRow[],
+  nameClusters: (places: string[]) => string,
+): string[] {
   const [tone, title, meaning] = HEADINGS[grade];
   const linesOf = ({ clusters, namespaces, via, escalation, condition }: FoldedRow): Span[][] => [
-    [`on ${nameClusters(clusters)}`, namespaces ? `, in ${namespaces.length > 1 ? 'namespaces' : 'namespace'} ${listOf(namespaces, MOST_LISTED)}` : ''],
+    [
+      `on ${nameClusters(clusters)}`,
+      namespaces ? `, in ${namespaces.length > 1 ? 'namespaces' : 'namespace'} ${listOf(namespaces, MOST_LISTED)}` : '',
+    ],
     [['faint', describePath(via)]],
-    ...(escalation ? [[['bad', `! ${grade === 'cluster-admin' ? 'one step away' : 'can become cluster admin'}: it ${escalation}`]] as Span[]] : []),
+    ...(escalation
+      ? [
+          [
+            ['bad', `! ${grade === 'cluster-admin' ? 'one step away' : 'can become cluster admin'}: it ${escalation}`],
+          ] as Span[],
+        ]
+      : []),
     ...(condition ? [[['caution', `? only if ${condition}`]] as Span[]] : []),
   ];
   return [
@@ -110,11 +142,21 @@ function componentBlock({ row }: Terminal, rows: ClusterRow[]): string[] {
     return own.length > 0 ? `${counted}${escalating > 0 ? ` (${escalating} can become cluster admin)` : ''}` : [];
   });
   if (parts.length === 0) return [];
-  return [row(0, undefined, ['faint', `Also ${parts.join(', ')}. To list them, give `], ['command', "'*'"], ['faint', ' as the name.'])];
+  return [
+    row(
+      0,
+      undefined,
+      ['faint', `Also ${parts.join(', ')}. To list them, give `],
+      ['command', "'*'"],
+      ['faint', ' as the name.'],
+    ),
+  ];
 }
 
 function endpointBlock(term: Terminal, target: WhoTarget, { access, question }: WhoAnswer): string[] {
-  const rows = access.filter((row): row is VpnRow => 'ranges' in row && row.target === target.name && row.region === target.region);
+  const rows = access.filter(
+    (row): row is VpnRow => 'ranges' in row && row.target === target.name && row.region === target.region,
+  );
   if (rows.length === 0) return [];
   const nameOf = ({ principal }: VpnRow) => (principal === ALL_GROUPS ? 'all groups' : principal);
   const column = columnFor(rows.map(nameOf));
@@ -122,7 +164,9 @@ function endpointBlock(term: Terminal, target: WhoTarget, { access, question }: 
   return [
     term.line(['heading', `VPN ${target.label ?? 'endpoint'}`], ['faint', ` (${target.name}, ${target.region})`]),
     ...[...rows.filter(isOpen), ...rows.filter((row) => !isOpen(row))].flatMap((row) => {
-      const reach = question.address ? `by the ${row.via.join(', ')}, the longest prefix that matches` : listOf(row.ranges, MOST_LISTED);
+      const reach = question.address
+        ? `by the ${row.via.join(', ')}, the longest prefix that matches`
+        : listOf(row.ranges, MOST_LISTED);
       return labelled(term, column, nameOf(row), [[[isOpen(row) ? 'caution' : 'plain', reach]]]);
     }),
   ];
@@ -131,7 +175,11 @@ function endpointBlock(term: Terminal, target: WhoTarget, { access, question }: 
 function describeNothing({ question, complete, targets }: WhoAnswer): string {
   const nothing = `What was read shows no ${describeQuestion(question)}.`;
   const isBlind = !complete || targets.some(({ notRead }) => notRead);
-  return [nothing, isBlind && 'That is no proof that there is none.', question.principals && 'A name must match in full, or be a pattern with *.']
+  return [
+    nothing,
+    isBlind && 'That is no proof that there is none.',
+    question.principals && 'A name must match in full, or be a pattern with *.',
+  ]
     .filter(Boolean)
     .join(' ');
 }

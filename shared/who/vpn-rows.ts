@@ -9,7 +9,9 @@ import type { VpnRow, WhoQuestion } from './answer.js';
 export function vpnRows({ account }: Inventory, { principals, endpoints, address }: WhoQuestion) {
   // A rule for all groups admits any group, but would crowd every answer about a role.
   const isNamed = ({ principal }: Pick<VpnRow, 'principal'>) =>
-    !principals || isKnownAs({ accessGroupId: principal }, principals) || (principal === ALL_GROUPS && !!(endpoints || address));
+    !principals ||
+    isKnownAs({ accessGroupId: principal }, principals) ||
+    (principal === ALL_GROUPS && !!(endpoints || address));
 
   return ({ region, name, rules }: LiveEndpoint): VpnRow[] => {
     const present = rules.filter(isPresent);
@@ -19,7 +21,11 @@ export function vpnRows({ account }: Inventory, { principals, endpoints, address
 }
 
 function reachOf(rules: Rule[]) {
-  return reachChanges([], rules).map(({ group, ranges }) => ({ principal: group, ranges, via: ['authorization rules'] }));
+  return reachChanges([], rules).map(({ group, ranges }) => ({
+    principal: group,
+    ranges,
+    via: ['authorization rules'],
+  }));
 }
 
 function reachOfAddress(rules: Rule[], address: string) {

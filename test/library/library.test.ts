@@ -9,7 +9,15 @@ const sandbox = useSandbox(SEED);
 const state = parseDesiredState([{ name: 'access.yaml', text: desiredState() }]);
 
 it('keeps the names that it has promised', () => {
-  expect(Object.keys(library).sort()).toEqual(['UserError', 'parseDesiredState', 'plan', 'scan']);
+  expect(Object.keys(library).sort()).toEqual([
+    'UserError',
+    'parseDesiredState',
+    'plan',
+    'readAccess',
+    'scan',
+    'who',
+    'whoHasAccess',
+  ]);
 });
 
 it.each(Object.entries({ scan, plan }))("gives the JSON of the CLI's %s, and writes nothing", async (name, read) => {

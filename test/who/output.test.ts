@@ -1,0 +1,117 @@
+import { parse } from 'csv-parse/sync';
+import { expect, it } from 'vitest';
+import { demoAccount } from '../../sandbox/demo-account.js';
+import { readAccess, who, whoHasAccess } from '../../shared/index.js';
+import type { LiveCluster } from '../../shared/model/inventory.js';
+import type { WhoQuestion } from '../../shared/who/answer.js';
+import { whoCsv } from '../../shared/who/csv.js';
+import { whoText } from '../../shared/who/text.js';
+import {
+  DENIED,
+  iamOf,
+  inventoryOf,
+  liveCluster,
+  liveEndpoint,
+  liveEntry,
+  liveRule,
+  policy,
+  role,
+} from '../support/builders.js';
+import { runCli } from '../support/cli.js';
+import { useSandbox } from '../support/sandbox.js';
+import { bind, mapping, opened } from './support.js';
+
+const sandbox = useSandbox(demoAccount);
+const textOf = (clusters: LiveCluster[], question?: WhoQuestion) =>
+  whoText(whoHasAccess(inventoryOf({ clusters }), question));
+const admin = (name: string) => liveEntry(role(name), { accessPolicies: [policy('ClusterAdmin')] });
+
+const fleet = Array.from({ length: 40 }, (_, index) =>
+  liveCluster({
+    name: `c${index}`,
+    entries: [
+      admin('everywhere'),
+      liveEntry(role(`nodes-${index}`), { type: 'EC2_LINUX' }),
+      ...(index > 0 ? [admin('most')] : []),
+      ...(index < 10 ? [admin('some'), admin('some-more')] : []),
+    ],
+  }),
+);
+
+it('shows 40 clusters on one screen, with the nodes out of the way', () => {
+  const text = textOf(fleet);
+  expect(text).toMatch(/role\/everywhere +on all 40 clusters\n/);
+  expect(text).toMatch(/role\/most +on all clusters but c0\n/);
+  expect(text.match(/on 10 clusters \[1\]/g)).toHaveLength(2);
+  expect(text).toMatch(/\[1\] +c0, c1, c2, c3, c4, c5, c6, c7, c8, c9\n/);
+  expect(text).toContain('Also 40 node roles');
+  expect(text.split('\n').length).toBeLessThan(30);
+  expect(textOf(fleet, { principals: ['*'] })).toContain('role/nodes-39');
+});
+
+it('claims nothing about a cluster that it could not read', () => {
+  const text = textOf([liveCluster({ name: 'shut', failure: DENIED }), ...fleet]);
+  expect(text).not.toMatch(/on all/);
+  expect(text).toMatch(/NOT READ.*cluster shut.*Cluster admin.*incomplete/s);
+});
+
+it("does not hide a node's role that was given more", () => {
+  const entries = [liveEntry(role('nodes'), { type: 'EC2_LINUX' })];
+  expect(textOf([opened([], [bind('system:nodes', 'cluster-admin')], { entries })])).toMatch(
+    /Cluster admin.*\n +role\/nodes/,
+  );
+});
+
+it('words a path, joins its namespaces, and marks escalations and conditions', () => {
+  const bindings = [
+    bind('deployers', 'edit', 'api'),
+    bind('deployers', 'edit', 'web'),
+    bind('ops', 'edit', 'kube-system'),
+  ];
+  const clusters = [opened([mapping(role('ci'), 'deployers'), mapping(role('deleted'), 'ops')], bindings)];
+  const text = whoText(whoHasAccess(inventoryOf({ clusters, iam: iamOf([role('ci')]) })));
+  expect(text).toMatch(
+    /on prod, in namespaces api, web\n +aws-auth puts it in group deployers, which RoleBinding grant binds to ClusterRole edit\n/,
+  );
+  expect(text).toMatch(/! can become cluster admin: it can run pods in kube-system\n +\? only if someone creates/);
+});
+
+it('keeps hostile names as text, in a terminal and in a spreadsheet', () => {
+  const groups = ['=cmd|calc', '@sum;=1', 'a\u001b[2J\nCluster admin'];
+  const answer = whoHasAccess(
+    inventoryOf({
+      clusters: [liveCluster({ failure: DENIED })],
+      endpoints: [liveEndpoint({ rules: groups.map((group) => liveRule('10.0.0.0/8', group)) })],
+    }),
+  );
+  expect(whoText(answer)).toContain('a\\u001b[2J\\u000aCluster admin');
+  const rows: Record<string, string>[] = parse(whoCsv(answer), { columns: true });
+  expect(rows.slice(0, 4).map(({ row, principal }) => `${row} ${principal}`)).toEqual([
+    'gap ',
+    "access '=cmd|calc",
+    "access '@sum;=1",
+    'access a\\u001b[2J\\u000aCluster admin',
+  ]);
+  expect(rows.at(-1)).toMatchObject({ row: 'note', note: 'Not shown: Regions other than eu-west-1.' });
+});
+
+it('gives the same answer from the command and from the library, with no file and no write', async () => {
+  const { code, stdout } = await runCli(['who', 'ci-deploy', '--cluster', 'prod-*', '--format', 'json']);
+  const question = { principals: ['ci-deploy'], clusters: ['prod-*'] };
+  const printed = { ...JSON.parse(stdout), readAt: expect.any(String) };
+  expect(code).toBe(0);
+  expect(printed.access).toMatchObject([{ target: 'prod-eu', grade: 'write' }, { target: 'prod-us' }]);
+  expect(await who(question)).toEqual(printed);
+  expect(whoHasAccess(await readAccess(), question)).toEqual(printed);
+  expect(sandbox.calls.filter(({ write }) => write)).toEqual([]);
+});
+
+it('exits with 1 on a mistyped cluster, and with 3 on one that it cannot see into', async () => {
+  expect(await runCli(['who', '--cluster', 'prdo'])).toMatchObject({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringContaining('matches prdo'),
+  });
+  sandbox.account.cluster('staging').authenticationMode = 'CONFIG_MAP';
+  expect(await runCli(['who'])).toMatchObject({ code: 3, stdout: expect.stringContaining('NOT READ') });
+});
