@@ -6,6 +6,7 @@ import { addHistory } from './commands/history.js';
 import { addImport } from './commands/import.js';
 import { addInit } from './commands/init.js';
 import { addPublish, addValidate } from './commands/publish.js';
+import { addReaderAccess } from './commands/reader-access.js';
 import { addPlan, addRemediate, addUndo } from './commands/repairs.js';
 import { addDemo, addSandbox } from './commands/sandbox.js';
 import { addScan } from './commands/scan.js';
@@ -45,6 +46,7 @@ program.commandsGroup('Operate:');
 addControls(program);
 addHistory(program);
 addTestAlert(program);
+addReaderAccess(program);
 
 // The SDK's notice about Node's release schedule would come before every result.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';

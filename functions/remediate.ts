@@ -10,6 +10,7 @@ import { parseRequest } from '../shared/run/requests.js';
 import { optionalVariable, variable } from './support/environment.js';
 import { fitReply } from './support/fit-reply.js';
 import { lambdaHandler } from './support/handler.js';
+import { readerRoles } from './support/reader-roles.js';
 import { type StackContext, withRunContext } from './support/run-context.js';
 import { snapshotsOf } from './support/snapshots.js';
 import { type Caught, describeCaught, REMEDIATE_STEP } from './support/steps.js';
@@ -17,6 +18,7 @@ import { logger } from './support/telemetry.js';
 import { scanTurn } from './support/turn.js';
 
 const TEST_ALERT = z.object({ action: z.literal('test-alert') });
+const READER_ROLES = z.object({ action: z.literal('reader-roles') });
 
 /** Takes the state machine's last steps, and people's requests. Whatever is not a step is checked as a request. */
 export const handler = lambdaHandler(z.unknown(), (event, lambda) => {
@@ -27,6 +29,7 @@ export const handler = lambdaHandler(z.unknown(), (event, lambda) => {
     if (step?.step === 'enforce') return enforceStep(context);
     if (step?.step === 'notify') return notifyStep(context, await channel(), step.execution, step.state.error);
     if (TEST_ALERT.safeParse(event).success) return sendTestAlert(context, await channel());
+    if (READER_ROLES.safeParse(event).success) return { schemaVersion: 1, roleArns: await readerRoles(context) };
     return answer(context, event, channel);
   });
 });

@@ -1,8 +1,9 @@
 import { Duration } from 'aws-cdk-lib';
 import type { Dashboard } from 'aws-cdk-lib/aws-cloudwatch';
+import type { ISecurityGroup } from 'aws-cdk-lib/aws-ec2';
 import { Rule, RuleTargetInput, Schedule } from 'aws-cdk-lib/aws-events';
 import { SfnStateMachine } from 'aws-cdk-lib/aws-events-targets';
-import { PermissionsBoundary } from 'aws-cdk-lib/aws-iam';
+import { type IRole, PermissionsBoundary } from 'aws-cdk-lib/aws-iam';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
@@ -33,6 +34,10 @@ export class AccessDrift extends Construct {
   /** What `--deployed` invokes. With `allowRemediation`, permission to invoke it is permission to write. */
   readonly remediateFunction: IFunction;
   readonly dashboard: Dashboard;
+  /** The roles that sign in to clusters: the list function's, then the remediate function's. */
+  readonly readerRoles: IRole[];
+  /** Those functions' security groups, from which a private cluster must accept port 443. Empty without `vpc`. */
+  readonly readerSecurityGroups: ISecurityGroup[];
 
   constructor(scope: Construct, id: string, props: AccessDriftProps = {}) {
     super(scope, id);
@@ -42,7 +47,7 @@ export class AccessDrift extends Construct {
 
     const bucket = stateBucket(this, props.historyRetention);
     const alerts = new Alerts(this, 'Alerts', props);
-    const { list, compare, remediate } = runFunctions(this, props, bucket, alerts);
+    const { list, compare, remediate, network } = runFunctions(this, props, bucket, alerts);
     const { stateMachine } = new Workflow(this, 'Workflow', {
       list: list.function,
       compare: compare.function,
@@ -74,5 +79,7 @@ export class AccessDrift extends Construct {
     this.stateMachine = stateMachine;
     this.remediateFunction = remediate.function;
     this.dashboard = dashboard;
+    this.readerRoles = [list.role, remediate.role];
+    this.readerSecurityGroups = network?.securityGroups ?? [];
   }
 }

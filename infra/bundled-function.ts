@@ -6,6 +6,8 @@ import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import type { FunctionVariable } from '../shared/model/names.js';
 import { acknowledge } from './acknowledge.js';
+import type { Network } from './network.js';
+import { joinVpc } from './permissions.js';
 
 export interface BundledFunctionProps {
   /** Its file in `functions/`. */
@@ -16,6 +18,7 @@ export interface BundledFunctionProps {
   variables: Partial<Record<FunctionVariable, string>>;
   permissions: PolicyStatement[];
   functionName?: string;
+  network?: Network;
   logRetention?: RetentionDays;
 }
 
@@ -26,15 +29,16 @@ export class BundledFunction extends Construct {
 
   constructor(scope: Construct, id: string, props: BundledFunctionProps) {
     super(scope, id);
-    const { bundle, variables, permissions, logRetention, ...settings } = props;
+    const { bundle, variables, permissions, network, logRetention, ...settings } = props;
     const logGroup = logGroupFor(this, logRetention);
 
     this.role = new Role(this, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
     logGroup.grantWrite(this.role);
-    for (const permission of permissions) this.role.addToPolicy(permission);
+    for (const permission of [...permissions, ...(network ? joinVpc() : [])]) this.role.addToPolicy(permission);
 
     this.function = new LambdaFunction(this, 'Function', {
       ...settings,
+      ...network,
       runtime: Runtime.NODEJS_24_X,
       architecture: Architecture.ARM_64,
       // The same path from this file and from its build, dist/cdk.cjs.

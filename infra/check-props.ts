@@ -18,7 +18,7 @@ const TEXT_FORMS = {
 
 /** Refuses, all at once, what would fail the deployment or quietly do something other than was meant. */
 export function checkProps(props: AccessDriftProps): void {
-  const faults = [...textFaults(props), ...otherFaults(props)];
+  const faults = [...textFaults(props), ...otherFaults(props), ...networkFaults(props)];
   if (faults.length > 0) throw new Error(`AccessDrift cannot use its props:\n  ${faults.join('\n  ')}`);
 }
 
@@ -34,7 +34,10 @@ function* textFaults(props: AccessDriftProps): Generator<string> {
 function* otherFaults(props: AccessDriftProps): Generator<string> {
   const { allowRemediation = false, maxRate, historyRetention, topic, reportingAccounts } = props;
   // Without types, the text 'false' would turn writing on.
-  if (typeof allowRemediation !== 'boolean') yield `allowRemediation is "${allowRemediation}". It takes a boolean.`;
+  for (const name of ['allowRemediation', 'kubernetes'] as const) {
+    const { [name]: value = false } = props;
+    if (typeof value !== 'boolean') yield `${name} is "${value}". It takes a boolean.`;
+  }
   for (const name of ['remediableClusters', 'remediableEndpoints', 'nodeRoleArns'] as const) {
     if (props[name] && !allowRemediation)
       yield `${name} does nothing without allowRemediation. Set that, or leave this out.`;
@@ -50,4 +53,26 @@ function* otherFaults(props: AccessDriftProps): Generator<string> {
   }
   if (topic && reportingAccounts)
     yield 'reportingAccounts applies to a new topic. With topic, set its policy yourself.';
+}
+
+const MAX_SECURITY_GROUPS = 5;
+const MAX_SUBNETS = 16;
+
+function* networkFaults(props: AccessDriftProps): Generator<string> {
+  const { vpc, vpcSubnets, securityGroups } = props;
+  for (const name of ['vpcSubnets', 'securityGroups'] as const) {
+    if (props[name] && !vpc) yield `${name} does nothing without vpc. Set that, or leave this out.`;
+  }
+  if (securityGroups && (securityGroups.length === 0 || securityGroups.length > MAX_SECURITY_GROUPS)) {
+    yield `securityGroups has ${securityGroups.length} groups. Give 1 to ${MAX_SECURITY_GROUPS}, or leave it out for a new one.`;
+  }
+  const selected = vpc?.selectSubnets(vpcSubnets);
+  // Until the CDK has looked a VPC up, its subnets are placeholders.
+  if (!selected || selected.isPendingLookup) return;
+  if (selected.hasPublic) {
+    yield 'vpcSubnets selects a public subnet, where a function has no address to reach AWS from. Give private subnets.';
+  }
+  if (selected.subnets.length === 0 || selected.subnets.length > MAX_SUBNETS) {
+    yield `vpcSubnets selects ${selected.subnets.length} subnets. Lambda takes 1 to ${MAX_SUBNETS}.`;
+  }
 }

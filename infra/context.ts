@@ -12,6 +12,11 @@ const list = z.union(
   'Give one or more items, separated by commas, or leave it out',
 );
 
+const flag = z.union([z.boolean(), z.stringbool()], 'Give true or false');
+const idOf = (prefix: string) =>
+  text.regex(new RegExp(`^${prefix}-[0-9a-f]{8,17}$`), `Give an ID, such as ${prefix}-0123456789abcdef0`);
+const idsOf = (prefix: string) => list.pipe(z.array(idOf(prefix))).transform((ids) => [...new Set(ids)]);
+
 const duration = text
   .refine((value) => /\d\s*[a-z]+$/i.test(value) && Number(parseDuration(value)) >= 60_000, {
     error: 'Give a minute or more, with its unit, such as 15m, 2h or 400d',
@@ -40,6 +45,10 @@ const CONTEXT = z
     scanOverdueAfter: duration,
     desiredStateParameter: text,
     maxRate: z.coerce.number(),
+    kubernetes: flag,
+    vpc: idOf('vpc'),
+    vpcSubnets: idsOf('subnet'),
+    securityGroups: idsOf('sg'),
     emails: list,
     slackWebhookSecret: text.refine((value) => !value.includes('://'), "Give the secret's name or ARN, not the URL"),
     slackWebhookKey: arn,
@@ -48,7 +57,7 @@ const CONTEXT = z
     reportingAccounts: list,
     accountName: text,
     minimumSeverity: text.toLowerCase().pipe(z.enum(SEVERITIES)),
-    allowRemediation: z.union([z.boolean(), z.stringbool()], 'Give true or false'),
+    allowRemediation: flag,
     remediableClusters: list,
     remediableEndpoints: list,
     nodeRoleArns: list,
@@ -57,7 +66,11 @@ const CONTEXT = z
     logRetention,
     permissionsBoundary: text,
   })
-  .partial();
+  .partial()
+  .refine(({ vpc, vpcSubnets }) => !vpc || vpcSubnets, {
+    path: ['vpcSubnets'],
+    error: 'With vpc, give the IDs of the private subnets that the functions are to run in',
+  });
 
 export type Settings = z.infer<typeof CONTEXT>;
 

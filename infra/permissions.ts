@@ -1,5 +1,5 @@
 import type { Stack } from 'aws-cdk-lib';
-import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { AccessDriftProps } from './props.js';
@@ -14,7 +14,7 @@ function inAnyRegion(stack: Stack, service: string, resources: string[]): string
 }
 
 /** What a scan calls. */
-export function readAccess(stack: Stack): PolicyStatement[] {
+export function readAccess(stack: Stack, { kubernetes }: AccessDriftProps): PolicyStatement[] {
   const eks = (...resources: string[]) => inAnyRegion(stack, 'eks', resources);
   return [
     // IAM cannot narrow these to resources.
@@ -37,6 +37,26 @@ export function readAccess(stack: Stack): PolicyStatement[] {
     ...allow(['eks:DescribeFargateProfile'], eks('fargateprofile/*')),
     ...allow(['eks:DescribeCapability'], eks('capability/*')),
     ...allow(['ec2:DescribeClientVpnAuthorizationRules'], inAnyRegion(stack, 'ec2', ['client-vpn-endpoint/*'])),
+    // aws-auth and RBAC take no IAM permission: each cluster decides who reads them.
+    ...allow(['eks:ListIdentityProviderConfigs'], kubernetes ? eks('cluster/*') : []),
+    ...allow(['eks:DescribeIdentityProviderConfig'], kubernetes ? eks('identityproviderconfig/*') : []),
+  ];
+}
+
+/** Lambda attaches a function to a VPC under the function's role. The denial keeps the function's own code from these calls. */
+export function joinVpc(): PolicyStatement[] {
+  const actions = [
+    'ec2:CreateNetworkInterface',
+    'ec2:DescribeNetworkInterfaces',
+    'ec2:DescribeSubnets',
+    'ec2:DeleteNetworkInterface',
+    'ec2:AssignPrivateIpAddresses',
+    'ec2:UnassignPrivateIpAddresses',
+  ];
+  const conditions = { Null: { 'lambda:SourceFunctionArn': 'false' } };
+  return [
+    ...allow(actions, ['*']),
+    new PolicyStatement({ effect: Effect.DENY, actions, resources: ['*'], conditions }),
   ];
 }
 

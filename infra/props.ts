@@ -1,4 +1,5 @@
 import type { Duration } from 'aws-cdk-lib';
+import type { ISecurityGroup, IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2';
 import type { Schedule } from 'aws-cdk-lib/aws-events';
 import type { IManagedPolicy } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
@@ -31,6 +32,30 @@ export interface AccessDriftProps {
    * @default as many as AWS allows
    */
   readonly maxRate?: number;
+
+  /**
+   * Reads aws-auth, RBAC and identity providers on every cluster. Each must let `readerRoles` in, or it is `unknown`.
+   * @default false: aws-auth and RBAC are read only where a block has `awsAuth` or `roleBindings`
+   */
+  readonly kubernetes?: boolean;
+
+  /**
+   * Runs the functions that read clusters in this VPC, so that they can reach private endpoints.
+   * @default no VPC: they reach only endpoints that are open to every address
+   */
+  readonly vpc?: IVpc;
+
+  /**
+   * Private subnets of `vpc` that reach AWS's APIs, through a NAT gateway or VPC endpoints.
+   * @default the VPC's private subnets
+   */
+  readonly vpcSubnets?: SubnetSelection;
+
+  /**
+   * The functions' security groups in `vpc`. Each private cluster must accept port 443 from one of them.
+   * @default a new group, which allows only outbound HTTPS
+   */
+  readonly securityGroups?: readonly ISecurityGroup[];
 
   /**
    * Addresses that get alerts as plain text. Each must confirm its subscription.

@@ -1,10 +1,17 @@
 import { Duration, Stack } from 'aws-cdk-lib';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
-import { DEFAULT_FUNCTION, DEFAULT_PARAMETER, SCAN_TURN_KEY, STORE_PREFIXES } from '../shared/model/names.js';
+import {
+  DEFAULT_FUNCTION,
+  DEFAULT_PARAMETER,
+  type FunctionVariable,
+  SCAN_TURN_KEY,
+  STORE_PREFIXES,
+} from '../shared/model/names.js';
 import { acknowledge } from './acknowledge.js';
 import type { Alerts } from './alerts.js';
 import { BundledFunction } from './bundled-function.js';
+import { readerNetwork } from './network.js';
 import { allow, readAccess, readDesiredState, readPrincipals, useStore, writeAccess } from './permissions.js';
 import type { AccessDriftProps } from './props.js';
 
@@ -26,15 +33,21 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
       MAX_RATE: props.maxRate?.toString(),
     },
   };
+  const network = readerNetwork(scope, props);
+  const reader = {
+    ...common,
+    network,
+    variables: { ...common.variables, READ_KUBERNETES: props.kubernetes ? 'true' : undefined },
+  };
 
   const list = new BundledFunction(scope, 'List', {
-    ...common,
+    ...reader,
     bundle: 'list',
     description: 'access-drift: reads access entries and authorization rules',
     timeout: Duration.minutes(10),
     permissions: [
       ...readDesiredState(stack, parameter),
-      ...readAccess(stack),
+      ...readAccess(stack, props),
       ...useStore(bucket, { writes: [snapshots] }),
     ],
   });
@@ -52,20 +65,20 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
   });
 
   const remediate = new BundledFunction(scope, 'Remediate', {
-    ...common,
+    ...reader,
     bundle: 'remediate',
     functionName: props.remediateFunctionName ?? DEFAULT_FUNCTION,
     description: 'access-drift: plans, repairs and sends alerts',
     timeout: Duration.minutes(15),
     variables: {
-      ...common.variables,
+      ...reader.variables,
       TOPIC_ARN: alerts.topic.topicArn,
       EMAIL_TOPIC_ARN: alerts.emailTopic?.topicArn,
       ACCOUNT_NAME: props.accountName,
     },
     permissions: [
       ...readDesiredState(stack, parameter),
-      ...readAccess(stack),
+      ...readAccess(stack, props),
       ...readPrincipals(stack),
       ...allow(['iam:ListAccountAliases'], ['*']),
       ...writeAccess(stack, props),
@@ -75,6 +88,10 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
       }),
     ],
   });
+  if (props.kubernetes || network) {
+    const name: FunctionVariable = 'READER_ROLE_ARNS';
+    remediate.function.addEnvironment(name, `${list.role.roleArn},${remediate.role.roleArn}`);
+  }
   alerts.grantPublish(remediate.role);
   // Lambda would run a failed asynchronous request twice more, long after its sender had moved on.
   remediate.function.configureAsyncInvoke({ retryAttempts: 0 });
@@ -86,5 +103,5 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
       'Finding what nobody declared means reading every target. Keys are limited by prefix, and writes by the remediable props.',
     );
   }
-  return { list, compare, remediate };
+  return { list, compare, remediate, network };
 }

@@ -1,4 +1,5 @@
-import { type App, BootstraplessSynthesizer, CfnOutput, Stack } from 'aws-cdk-lib';
+import { Annotations, type App, BootstraplessSynthesizer, CfnOutput, Stack } from 'aws-cdk-lib';
+import { SecurityGroup, Subnet, Vpc } from 'aws-cdk-lib/aws-ec2';
 import { ManagedPolicy } from 'aws-cdk-lib/aws-iam';
 import { Key } from 'aws-cdk-lib/aws-kms';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
@@ -37,12 +38,25 @@ function addDetector(stack: Stack, settings: Settings): AccessDrift {
   const importSecret = secret?.startsWith('arn:') ? Secret.fromSecretCompleteArn : Secret.fromSecretNameV2;
   return new AccessDrift(stack, 'AccessDrift', {
     ...settings,
+    ...networkIn(stack, settings),
     slackWebhookSecret: secret ? importSecret(stack, 'SlackWebhook', secret) : undefined,
     slackWebhookKey: slackWebhookKey ? Key.fromKeyArn(stack, 'SlackWebhookKey', slackWebhookKey) : undefined,
     topic: topic ? Topic.fromTopicArn(stack, 'Topic', topic) : undefined,
     topicKey: topicKey ? Key.fromKeyArn(stack, 'TopicKey', topicKey) : undefined,
     permissionsBoundary: boundaryIn(stack, settings),
   });
+}
+
+/** By ID alone, since a lookup would need credentials to synthesize. */
+function networkIn(stack: Stack, { vpc: vpcId, vpcSubnets, securityGroups }: Settings) {
+  const subnets = vpcSubnets?.map((id) => Subnet.fromSubnetId(stack, id, id));
+  for (const subnet of subnets ?? [])
+    Annotations.of(subnet).acknowledgeWarning('@aws-cdk/aws-ec2:noSubnetRouteTableId');
+  return {
+    vpc: vpcId ? Vpc.fromVpcAttributes(stack, 'Vpc', { vpcId, availabilityZones: stack.availabilityZones }) : undefined,
+    vpcSubnets: subnets && { subnets },
+    securityGroups: securityGroups?.map((id) => SecurityGroup.fromSecurityGroupId(stack, id, id, { mutable: false })),
+  };
 }
 
 function boundaryIn(stack: Stack, { permissionsBoundary: policy }: Settings) {
@@ -53,7 +67,8 @@ function boundaryIn(stack: Stack, { permissionsBoundary: policy }: Settings) {
 }
 
 /** The CDK prints outputs by name, so the steps are named to sort in order. */
-function addOutputs(stack: Stack, { bucket, topic, stateMachine, dashboard }: AccessDrift, settings: Settings): void {
+function addOutputs(stack: Stack, detector: AccessDrift, settings: Settings): void {
+  const { bucket, topic, stateMachine, dashboard, readerRoles, readerSecurityGroups } = detector;
   const { desiredStateParameter = DEFAULT_PARAMETER, remediateFunctionName = DEFAULT_FUNCTION } = settings;
   const where = `--home-region ${stack.region}`;
   const parameter = desiredStateParameter === DEFAULT_PARAMETER ? '' : ` --parameter ${desiredStateParameter}`;
@@ -62,6 +77,13 @@ function addOutputs(stack: Stack, { bucket, topic, stateMachine, dashboard }: Ac
     AlertTopic: topic.topicArn,
     Dashboard: dashboard.dashboardName,
     StateStore: bucket.s3UrlForObject(),
+    ...((settings.kubernetes || settings.vpc) && {
+      ReaderRoles: readerRoles.map(({ roleArn }) => roleArn).join(' '),
+      Step0ReaderAccess: `access-drift reader-access ${where}${target}`,
+    }),
+    ...(settings.vpc && {
+      ReaderSecurityGroups: readerSecurityGroups.map(({ securityGroupId }) => securityGroupId).join(' '),
+    }),
     Step1Publish: `access-drift publish access.yaml ${where}${parameter}`,
     Step2TestAlert: `access-drift test-alert ${where}${target}`,
     Step3ScanNow: `aws stepfunctions start-execution --region ${stack.region} --state-machine-arn ${stateMachine.stateMachineArn}`,

@@ -31,6 +31,7 @@ export type FunctionVariable =
   | 'ACCOUNT_NAME'
   | 'STATE_MACHINE_ARN'
   | 'REMEDIATE_ROLE_ARN'
+  | 'READER_ROLE_ARNS'
   | 'SLACK_WEBHOOK_SECRET';
 
 /** Says which execution of the state machine is scanning the whole account. */

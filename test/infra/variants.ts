@@ -28,6 +28,11 @@ export const VARIANTS = {
     permissionsBoundary: 'developer-boundary',
     forwardRegions: 'us-east-1,eu-west-1',
   },
+  private: {
+    kubernetes: 'true',
+    vpc: 'vpc-0123456789abcdef0',
+    vpcSubnets: 'subnet-0123456789abcdef0,subnet-0123456789abcdef1',
+  },
   // As in an app that `cdk init` made.
   flagged: { ...RECOMMENDED_FLAGS, allowRemediation: 'true', slackWebhookSecret: 'access-drift/slack' },
   reporting: {

@@ -1,9 +1,11 @@
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { App } from 'aws-cdk-lib';
 import { addStacks } from '../../infra/stacks.js';
 
 export const ACCOUNT = '111122223333';
 export const REGION = 'eu-west-1';
+const FROM_FUNCTION_CODE = { Condition: { Null: { 'lambda:SourceFunctionArn': 'false' } } };
 
 /** The ready app, as `cdk synth -c ...` runs it. */
 export function synthesize(context = {}, region = REGION) {
@@ -72,11 +74,13 @@ export function resolveTemplate(template, { account = ACCOUNT, region = REGION, 
 
   /** Whether the role of the function, such as `list`, may do this. */
   function allows(functionName, action, resource) {
-    return statementsOf(one('Lambda::Function', functionName).Role).some((statement) => {
+    const matching = statementsOf(one('Lambda::Function', functionName).Role).filter((statement) => {
       const { Effect, Action, Resource, ...rest } = statement;
-      if (Effect !== 'Allow' || Object.keys(rest).length > 0) throw new Error('Only plain Allow statements are judged');
+      const applies = Object.keys(rest).length === 0 || isDeepStrictEqual(rest, FROM_FUNCTION_CODE);
+      if (!applies) throw new Error('Only plain statements are judged');
       return matchesAny(Action, action) && matchesAny(Resource, resource);
     });
+    return matching.length > 0 && matching.every(({ Effect }) => Effect === 'Allow');
   }
 
   return { resources, outputs: resolve(template.Outputs ?? {}), all, one, statementsOf, allows };

@@ -1,0 +1,47 @@
+import { stringify } from 'yaml';
+import { type ReaderAccess, readerAccess } from '../shared/kubernetes/reader.js';
+import type { AwsOptions, DeployedOptions } from './options.js';
+import { note, print, printJson } from './output.js';
+
+export interface ReaderAccessOptions extends AwsOptions, DeployedOptions {
+  principal?: string[];
+  cluster?: string;
+  region?: string;
+  format: string;
+}
+
+/** Only the manifests go to standard output, so that it can be piped to kubectl. Load it with `import()`. */
+export async function runReaderAccess(options: ReaderAccessOptions): Promise<void> {
+  const access = readerAccess(options.principal ?? (await stackRoles(options)), options);
+  if (options.format === 'json') return printJson(access);
+  print(access.manifests.map(yaml).join('---\n'));
+  note(instructions(access));
+}
+
+async function stackRoles(options: ReaderAccessOptions): Promise<string[]> {
+  const [{ withAws }, { invoke }] = await Promise.all([import('./with-aws.js'), import('./invoke.js')]);
+  const reply = await withAws(options, (aws) => invoke(aws, options.function, { action: 'reader-roles' }));
+  return (reply as { roleArns: string[] }).roleArns;
+}
+
+function instructions({ commands, awsAuth, desiredState: { awsAuth: mappings, ...declared } }: ReaderAccess): string {
+  return [
+    '\n1. As a cluster admin, apply the two roles on standard output: pipe this command to "kubectl apply -f -".',
+    '2. Give the reader an access entry. An entry hides any aws-auth mapping that its principal has.',
+    indent(commands.join('\n')),
+    '   On a CONFIG_MAP cluster, run "kubectl edit configmap aws-auth -n kube-system" instead, and add:',
+    indent(yaml(awsAuth)),
+    "3. Declare this access, in those of these lists that the cluster's block already has:",
+    indent(yaml(declared)),
+    '   If you added mappings, declare them in place of the entries:',
+    indent(yaml({ awsAuth: mappings })),
+  ].join('\n\n');
+}
+
+function yaml(value: object): string {
+  return stringify(value, { aliasDuplicateObjects: false, lineWidth: 0 });
+}
+
+function indent(text: string): string {
+  return text.trimEnd().replace(/^/gm, '     ');
+}
