@@ -3,7 +3,7 @@
 
 import type { BoundSubject } from '../model/access.js';
 import { type Grade, isGradeAtLeast } from '../model/effect.js';
-import { AUTHENTICATED, MASTERS } from '../model/kubernetes.js';
+import { AUTHENTICATED, MASTERS, type RoleRef } from '../model/kubernetes.js';
 
 const AUTHENTICATION_READER = 'kube-system/extension-apiserver-authentication-reader';
 
@@ -58,14 +58,19 @@ const DEFAULT_GRADES = new Map<string, Grade | 'nothing'>([
   ['system:cluster-trust-bundle-discovery', 'read-only'],
 ]);
 
+export function limitOfDefault({ name }: RoleRef): Grade | undefined {
+  const most = DEFAULT_GRADES.get(name) ?? 'write';
+  return most === 'nothing' ? undefined : most;
+}
+
 /** `grade` is what the role gives as it is now: once someone has widened a default role, its binding is no default. */
 export function isDefaultBinding({ subject, binding: { roleRef, namespace } }: BoundSubject, grade?: Grade): boolean {
   // EKS keeps adding components, and no IAM principal can have such a name through an access entry.
   if (subject.kind === 'User' && subject.name.startsWith('eks:')) return true;
   const role = namespace === undefined ? roleRef.name : roleRef.kind === 'Role' && `${namespace}/${roleRef.name}`;
   if (role && DEFAULTS.get(`${subject.kind} ${subject.name}`)?.includes(role)) {
-    const most = DEFAULT_GRADES.get(role) ?? 'write';
-    return grade === undefined || (most !== 'nothing' && isGradeAtLeast(most, grade));
+    const most = limitOfDefault(roleRef);
+    return grade === undefined || (most !== undefined && isGradeAtLeast(most, grade));
   }
   // The controllers differ by version, so they are known by their pattern, which must not be able to hide an admin.
   const isController = subject.kind === 'ServiceAccount' && subject.name.startsWith('kube-system/');

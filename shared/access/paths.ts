@@ -45,10 +45,10 @@ export const NODE_GROUPS = ['system:nodes', 'system:bootstrappers', 'system:node
 const WITHOUT_IAM = /^system:(authenticated$|unauthenticated$|anonymous$|serviceaccounts?(:|$))/;
 
 /** The authenticator rebuilds a role's ARN from its session, which has no path. A user's keeps its path. */
-const withoutRolePath = (arn: string) => arn.replace(/:role\/.*\//, ':role/');
+export const withoutRolePath = (arn: string) => arn.replace(/:role\/.*\//, ':role/');
 
 /** What the authenticator compares. */
-const signInKey = (arn: string) => withoutRolePath(arn.toLowerCase());
+export const signInKey = (arn: string) => withoutRolePath(arn.toLowerCase());
 
 export function honoursAwsAuth({ settings }: Pick<LiveCluster, 'settings'>): boolean {
   return settings.authenticationMode === 'CONFIG_MAP' || settings.authenticationMode === 'API_AND_CONFIG_MAP';

@@ -35,6 +35,12 @@ export function itemsOf<B extends Block, T>(blocks: readonly B[], pick: (block: 
   return blocks.flatMap((block) => (pick(block) ?? []).map((item) => ({ origin: block.origin, ...item })));
 }
 
+/** Fills in the variables that a desired state may hold. */
+export function expander({ region, name }: TargetRef, account: string): (text: string) => string {
+  return (text) =>
+    text.replaceAll('${account}', account).replaceAll('${region}', region).replaceAll('${cluster}', name);
+}
+
 /** Names the first two items that state different values for `what`. One that states none contradicts nothing. */
 export function contradiction<T extends { origin: string }>(
   items: readonly T[],

@@ -1,5 +1,7 @@
 import { clusterAccess } from '../access/paths.js';
-import type { ClusterDiff, Warning } from '../model/comparison.js';
+import type { ClusterAccess } from '../model/access.js';
+import type { ClusterDiff } from '../model/comparison.js';
+import type { ClusterBlock } from '../model/desired.js';
 import { SECTIONS, type Section } from '../model/finding-kinds.js';
 import type { LiveCluster } from '../model/inventory.js';
 import { refOf } from '../model/target.js';
@@ -7,9 +9,13 @@ import { count } from '../model/text.js';
 import { PART_NAMES } from './aws-entries.js';
 import { allowedBy, matches, modeOf } from './blocks.js';
 import { compareEntries } from './compare-entries.js';
-import { compareSettings } from './settings.js';
-import type { Context, TargetResult } from './target-result.js';
+import { compareInside } from './compare-inside.js';
+import type { EntryChanges } from './diff-entry.js';
+import { foldedChanges } from './effects.js';
+import { compareProviders, compareSettings } from './settings.js';
+import type { Context, InsideResult, TargetResult } from './target-result.js';
 import { readOnly, unknownStatus, unmanaged } from './target-result.js';
+import { uncheckedOn } from './unchecked.js';
 
 const PENDING_REASONS = new Map([
   ['CREATING', 'It is being created.'],
@@ -17,14 +23,16 @@ const PENDING_REASONS = new Map([
   ['DELETING', 'It is being deleted.'],
 ]);
 
+const NO_ENTRIES = { entries: [], findings: [], failures: [] };
+
 const NOT_COVERED =
-  'Its authentication mode is CONFIG_MAP, so all access is in aws-auth, which the EKS API cannot read. ' +
-  'Switch it to API_AND_CONFIG_MAP to use access entries.';
+  'Its authentication mode is CONFIG_MAP, so all access is in aws-auth, and no block gives it awsAuth. ' +
+  'Add that list (init --kubernetes writes it), or switch the cluster to API_AND_CONFIG_MAP to use access entries.';
 
 export function compareCluster(live: LiveCluster, context: Context): TargetResult<ClusterDiff> {
   const { desired } = context;
   const blocks = desired.clusters.filter((block) => matches(block, live));
-  const isManaged = blocks.some((block) => block.accessEntries);
+  const isManaged = blocks.some((block) => block.accessEntries || block.awsAuth || block.roleBindings);
   const mode = modeOf(blocks, desired.mode);
   const target = { ...refOf(live), ...(isManaged && { mode }) };
 
@@ -34,33 +42,74 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
 
   // A run for named principals opens only their findings.
   const isWhole = live.principalArns === undefined;
-  const settings = compareSettings(live, isWhole ? blocks : []);
-  if (!isManaged || live.settings.authenticationMode === 'CONFIG_MAP') {
-    const { findings, failures } = settings;
-    if (failures.length > 0) return readOnly({ ...target, ...unknownStatus(failures) }, SECTIONS, findings);
-    if (isManaged) return readOnly({ ...target, status: 'not-covered', reason: NOT_COVERED }, ['entries'], findings);
-    const notice = isWhole ? [unmanaged(live, desired.unmanaged, describeContents(live))] : [];
-    const settingsOnly = blocks.some((block) => Object.values(block.settings).some((value) => value !== undefined));
-    return readOnly(
-      { ...target, status: 'unmanaged', ...(settingsOnly && { settingsOnly }) },
-      [],
-      [...findings, ...notice],
-    );
-  }
-
+  const isConfigMap = live.settings.authenticationMode === 'CONFIG_MAP';
+  const hasEntries = !isConfigMap && blocks.some((block) => block.accessEntries);
   const access = clusterAccess(live, context.iam, context.partition);
-  const compared = compareEntries(live, blocks, context);
-  const findings = [...settings.findings, ...compared.findings];
-  const failures = [...settings.failures, ...compared.failures];
-  const warnings = isWhole ? warningsAbout(live) : [];
+  const settings = compareSettings(live, isWhole ? blocks : []);
+  const providers = compareProviders(live, isWhole ? blocks : []);
+  const inside = compareInside(live, blocks, access, context);
+  const changes = entryChanges(
+    access,
+    inside,
+    blocks.some((block) => block.awsAuth),
+  );
+  const compared = hasEntries ? compareEntries(live, blocks, { ...context, changes }) : NO_ENTRIES;
+
+  const parts = [settings, providers, compared, inside];
+  const findings = parts.flatMap((part) => part.findings);
+  const failures = parts.flatMap((part) => part.failures);
+  const lacks: [boolean, readonly Section[]][] = [
+    [settings.failures.length > 0 || compared.failures.length > 0, SECTIONS],
+    [providers.failures.length > 0, ['settings', 'identity-providers']],
+    [inside.failures.length > 0, ['aws-auth', 'rbac']],
+    [hasEntries && Boolean(context.iam.failures.role || context.iam.failures.user), ['iam']],
+    [hasEntries && live.failedLookups.some(({ lookup }) => lookup !== 'capability'), ['nodes']],
+  ];
+  const unread = [...new Set(lacks.flatMap(([isLacking, sections]) => (isLacking ? sections : [])))];
+  const messages = [...(hasEntries ? lookupWarnings(live) : []), ...providers.warnings, ...inside.warnings];
+  const notes = isWhole && {
+    warnings: messages.map((message) => ({ message, target: refOf(live) })),
+    unchecked: uncheckedOn(live, blocks),
+  };
+
   if (failures.length > 0)
-    return { ...readOnly({ ...target, ...unknownStatus(failures) }, SECTIONS, findings), warnings };
-  const unread: Section[] = [];
-  if (context.iam.failures.role || context.iam.failures.user) unread.push('iam');
-  if (live.failedLookups.some(({ lookup }) => lookup !== 'capability')) unread.push('nodes');
+    return { ...readOnly({ ...target, ...unknownStatus(failures) }, unread, findings), ...notes };
+  if (!isManaged) {
+    const notice = isWhole ? [unmanaged(live, desired.unmanaged, describeContents(live))] : [];
+    const settingsOnly = blocks.some(statesSettings);
+    const status = { status: 'unmanaged' as const, ...(settingsOnly && { settingsOnly }) };
+    return { ...readOnly({ ...target, ...status }, [], [...findings, ...notice]), ...notes };
+  }
+  if (isConfigMap && !blocks.some((block) => block.awsAuth)) {
+    return { ...readOnly({ ...target, status: 'not-covered', reason: NOT_COVERED }, ['entries'], findings), ...notes };
+  }
   const status = findings.length > 0 ? 'drifted' : 'in-sync';
-  const diff = { mode, allow: allowedBy(blocks), live, entries: compared.entries, access };
-  return { target: { ...target, status }, findings, warnings, unread, diff };
+  const diff = { mode, allow: allowedBy(blocks), live, entries: compared.entries, access, isDrift: inside.isDrift };
+  // Entries that no block manages are never written to.
+  return {
+    target: { ...target, status },
+    findings,
+    warnings: [],
+    unread,
+    ...((hasEntries || isConfigMap) && { diff }),
+    ...notes,
+  };
+}
+
+/**
+ * Without its entry, a principal falls back on its mapping. But a mapping that nobody declared must not excuse an
+ * undeclared entry that gives the same.
+ */
+function entryChanges(access: ClusterAccess, { isDrift }: InsideResult, hasMappings: boolean): EntryChanges {
+  return (wanted, live) => {
+    const arn = (wanted ?? live)?.principalArn ?? '';
+    const before = access.withEntry(arn, wanted).filter((path) => wanted || (hasMappings && !isDrift(path)));
+    return foldedChanges(before, access.withEntry(arn, live));
+  };
+}
+
+function statesSettings({ settings, identityProviders }: ClusterBlock): boolean {
+  return [...Object.values(settings), identityProviders].some((value) => value !== undefined);
 }
 
 function describeContents({ settings, entries }: LiveCluster): string {
@@ -68,12 +117,8 @@ function describeContents({ settings, entries }: LiveCluster): string {
   return `its ${count(entries.length, 'access entry', 'access entries')}`;
 }
 
-function warningsAbout(cluster: LiveCluster): Warning[] {
-  const messages = cluster.failedLookups.map(
+function lookupWarnings({ failedLookups }: LiveCluster): string[] {
+  return failedLookups.map(
     ({ lookup, failure }) => `The ${PART_NAMES[lookup]} lookup failed, so some checks were left out: ${failure.reason}`,
   );
-  if (cluster.settings.authenticationMode === 'API_AND_CONFIG_MAP') {
-    messages.push('It still honours the aws-auth ConfigMap, whose mappings are unseen and may grant more access.');
-  }
-  return messages.map((message) => ({ message, target: refOf(cluster) }));
 }

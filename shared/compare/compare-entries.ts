@@ -7,9 +7,8 @@ import type { LiveCluster, ReadFailure } from '../model/inventory.js';
 import { byText, listOf } from '../model/text.js';
 import { PART_NAMES } from './aws-entries.js';
 import { newFinding } from './findings.js';
-import { judgeEntry } from './judge-entry.js';
+import { type EntryContext, judgeEntry } from './judge-entry.js';
 import { subjectsOf } from './subjects.js';
-import type { Context } from './target-result.js';
 
 interface EntriesResult {
   entries: EntryDiff[];
@@ -18,7 +17,7 @@ interface EntriesResult {
 }
 
 /** Compares the entries of a managed cluster that was read without failure. */
-export function compareEntries(cluster: LiveCluster, blocks: ClusterBlock[], context: Context): EntriesResult {
+export function compareEntries(cluster: LiveCluster, blocks: ClusterBlock[], context: EntryContext): EntriesResult {
   const { subjects, absentSets, failures } = subjectsOf(cluster, blocks, context);
   const narrowedTo = cluster.principalArns && new Set(cluster.principalArns);
   const wasRead = (arn: string) => narrowedTo?.has(arn) ?? true;

@@ -10,6 +10,7 @@ import { compareCluster } from './compare-cluster.js';
 import { compareEndpoint } from './compare-endpoint.js';
 import { missingTargets } from './missing-targets.js';
 import { unknownStatus } from './target-result.js';
+import { uncheckedWarnings } from './unchecked.js';
 
 /** How what is live differs from what is declared. The result does not depend on the order in which it was read. */
 export function compare(desired: DesiredState, inventory: Inventory, now: Date): Comparison {
@@ -33,6 +34,7 @@ export function compare(desired: DesiredState, inventory: Inventory, now: Date):
     findings: [...results.flatMap((result) => result.findings), ...missing.findings].sort(worstFirst),
     warnings: [
       ...unlistedPrincipals.map((kind) => iamWarning(kind, iam)),
+      ...uncheckedWarnings(clusters),
       ...results.flatMap((result) => result.warnings),
       ...missing.warnings,
     ],

@@ -25,10 +25,9 @@ export function declareEntry(entry: Entry): Record<string, unknown> {
 /** The item for `awsAuth` that declares this mapping, which must not be dead. */
 export function declareMapping({ list, principal, username, groups }: Mapping): Record<string, unknown> {
   if (list === 'mapAccounts') return { account: principal };
-  const named = sortedSet(groups.filter(Boolean));
+  const named = sortedSet(groups);
   return {
-    // The authenticator ignores letter case, but only the name is free to vary in a desired state.
-    principalArn: principal.replace(/^[^/]*/, (head) => head.toLowerCase()),
+    principalArn: principal,
     ...(username !== '' && { username }),
     ...(named.length > 0 && { groups: named }),
   };

@@ -1,5 +1,6 @@
 import { accessChanges } from '../access/changes.js';
 import { sameSet, sortedSet, without } from '../model/collections.js';
+import type { AccessEffect } from '../model/effect.js';
 import {
   type AccessPolicy,
   customGroups,
@@ -26,14 +27,23 @@ interface Difference {
   drifted: Entry | undefined;
 }
 
+/** What a principal gains and loses by having the live entry in place of the wanted one. */
+export type EntryChanges = (wanted: Entry | undefined, live: Entry | undefined) => AccessEffect[];
+
 /** How one principal's entry differs from what is wanted. It knows nothing of IAM, ignores or AWS's own entries. */
-export function diffEntry(target: TargetRef, live: LiveEntry | undefined, wanted: Entry | undefined): Finding[] {
+export function diffEntry(
+  target: TargetRef,
+  live: LiveEntry | undefined,
+  wanted: Entry | undefined,
+  changes: EntryChanges = accessChanges,
+): Finding[] {
   const subject = (live ?? wanted)?.principalArn;
   if (subject === undefined) return [];
 
   return [...differences(live, wanted)].map(({ drifted, ...difference }) => {
-    const effects = accessChanges(wanted, drifted);
-    const declarable = live && (!wanted || isExcess({ effects }));
+    const effects = changes(wanted, drifted);
+    // An extra group can be declared even while nothing is bound to it.
+    const declarable = live && (!wanted || isExcess({ effects: accessChanges(wanted, drifted) }));
     return newFinding(target, subject, {
       ...difference,
       severity: difference.kind === 'entry-tags' ? 'low' : severityOf(effects),
@@ -119,6 +129,6 @@ function describeAccess(entry: Entry): string {
   return parts.filter(Boolean).join(' and ') || 'no policies or groups';
 }
 
-function describeGroups(groups: string[]): string {
+export function describeGroups(groups: string[]): string {
   return `${groups.length === 1 ? 'group' : 'groups'} ${listOf(groups)}`;
 }

@@ -33,6 +33,10 @@ export function withNote(finding: Finding, note: string): Finding {
   return { ...finding, summary: `${finding.summary} ${note}` };
 }
 
+export function ownedBy(finding: Finding, managedBy: string | undefined): Finding {
+  return managedBy === undefined ? finding : { ...finding, managedBy };
+}
+
 export function isExcess({ effects }: Pick<Finding, 'effects'>): boolean {
   return effects.some((effect) => effect.change === 'gains');
 }

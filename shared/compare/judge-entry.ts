@@ -1,4 +1,3 @@
-import { accessChanges } from '../access/changes.js';
 import type { EntryDiff } from '../model/comparison.js';
 import type { Entry, LiveEntry } from '../model/entry.js';
 import type { Finding } from '../model/finding.js';
@@ -7,12 +6,14 @@ import type { LiveCluster, ReadFailure } from '../model/inventory.js';
 import { isServiceLinked, parsePrincipalArn } from '../model/principal.js';
 import { lookupHiding, PART_NAMES, withAwsAccess } from './aws-entries.js';
 import { ownerOf } from './blocks.js';
-import { diffEntry } from './diff-entry.js';
+import { diffEntry, type EntryChanges } from './diff-entry.js';
 import { asExpired, asNoLongerIgnored, hasExpired, unexpired } from './expiry.js';
-import { isExcess, newFinding, reportedOnly, severityOf, withNote } from './findings.js';
+import { isExcess, newFinding, ownedBy, reportedOnly, severityOf, withNote } from './findings.js';
 import { type Declaration, entryContradiction, mergeEntry } from './merge-entry.js';
 import type { Subject } from './subjects.js';
 import { ambiguity, type Context } from './target-result.js';
+
+export type EntryContext = Context & { changes: EntryChanges };
 
 type Verdict = Pick<EntryDiff, 'standing' | 'wanted' | 'findings'>;
 
@@ -23,7 +24,7 @@ const TAKING: KindFacts['repair'][] = ['delete', 'replace', 'disassociate'];
 export function judgeEntry(
   subject: Subject,
   cluster: LiveCluster,
-  context: Context,
+  context: EntryContext,
 ): EntryDiff | ReadFailure | undefined {
   const { principalArn, live, death, successor } = subject;
   const { now } = context;
@@ -51,7 +52,7 @@ export function judgeEntry(
     dead: live ? death !== undefined : context.iam.find(principalArn) === 'absent',
     confirmed: typeof context.iam.find(principalArn) === 'object',
     ...(successor && { succeededBy: successor.principalArn }),
-    findings: managedBy === undefined ? findings : findings.map((finding) => ({ ...finding, managedBy })),
+    findings: findings.map((finding) => ownedBy(finding, managedBy)),
   };
 }
 
@@ -60,37 +61,50 @@ function declarationsOf({ named, matched, live, awsUses }: Subject): Declaration
   return [...named, ...matched.filter(({ type }) => !live || awsUses.length === 0 || type === live.type)];
 }
 
-function verdictOn(subject: Subject, declarations: Declaration[], cluster: LiveCluster, context: Context): Verdict {
+function verdictOn(
+  subject: Subject,
+  declarations: Declaration[],
+  cluster: LiveCluster,
+  context: EntryContext,
+): Verdict {
   const { principalArn, live, awsUses } = subject;
   const declared = mergeEntry(principalArn, declarations, context.partition);
   if (!live) return verdictOnAbsent(principalArn, declared, cluster, context);
   if (isServiceLinked(principalArn)) return { standing: 'aws', wanted: live, findings: [] };
 
   const wanted = awsUses.length > 0 ? withAwsAccess(live, awsUses, declared, context.partition) : declared;
-  if (declared && wanted) return verdictOnDeclared(subject, live, wanted, cluster);
+  if (declared && wanted) return verdictOnDeclared(subject, live, wanted, cluster, context);
   if (unexpired(subject.ignores, context.now).length > 0) return { standing: 'ignored', wanted: live, findings: [] };
-  if (wanted) return { standing: 'aws', wanted, findings: diffEntry(cluster, live, wanted) };
-  const findings = subject.death === 'orphaned' ? [orphaned(subject, cluster)] : diffEntry(cluster, live, undefined);
+  if (wanted) return { standing: 'aws', wanted, findings: diffEntry(cluster, live, wanted, context.changes) };
+  const findings =
+    subject.death === 'orphaned' ? [orphaned(subject, cluster)] : diffEntry(cluster, live, undefined, context.changes);
   return { standing: 'undeclared', findings };
 }
 
-function verdictOnAbsent(arn: string, wanted: Entry | undefined, cluster: LiveCluster, { iam }: Context): Verdict {
-  if (iam.find(arn) === 'absent') {
+function verdictOnAbsent(arn: string, wanted: Entry | undefined, cluster: LiveCluster, context: EntryContext): Verdict {
+  if (context.iam.find(arn) === 'absent') {
     const summary = `Is declared, but IAM has no such ${kindOf(arn)}.`;
     const finding = newFinding(cluster, arn, { kind: 'principal-missing', severity: 'low', summary });
     return { standing: 'declared', findings: [finding] };
   }
-  const findings = diffEntry(cluster, undefined, wanted);
+  const findings = diffEntry(cluster, undefined, wanted, context.changes);
   if (!isServiceLinked(arn)) return { standing: 'declared', wanted, findings };
   return { standing: 'declared', findings: leftAlone(findings, "Only AWS can create a service-linked role's entry.") };
 }
 
-function verdictOnDeclared(subject: Subject, live: LiveEntry, wanted: Entry, cluster: LiveCluster): Verdict {
+function verdictOnDeclared(
+  subject: Subject,
+  live: LiveEntry,
+  wanted: Entry,
+  cluster: LiveCluster,
+  context: EntryContext,
+): Verdict {
   const asItIs = (findings: Finding[]): Verdict => ({ standing: 'declared', wanted: live, findings });
   if (subject.death === 'orphaned') {
     return asItIs(leftAlone([orphaned(subject, cluster)], 'It is still declared, so it is left in place.'));
   }
-  const findings = subject.death === 'stale' ? [stale(wanted, cluster)] : diffEntry(cluster, live, wanted);
+  const findings =
+    subject.death === 'stale' ? [stale(wanted, cluster, context)] : diffEntry(cluster, live, wanted, context.changes);
   const [use] = subject.awsUses;
   if (use && (subject.death === 'stale' || wanted.type !== live.type)) {
     return asItIs(leftAlone(findings, `AWS uses it (${PART_NAMES[use.usedBy]} ${use.name}), so replace it by hand.`));
@@ -108,8 +122,8 @@ function orphaned({ principalArn, successor }: Subject, cluster: LiveCluster): F
   return newFinding(cluster, principalArn, { kind: 'entry-orphaned', severity: 'low', summary });
 }
 
-function stale(wanted: Entry, cluster: LiveCluster): Finding {
-  const effects = accessChanges(wanted, undefined);
+function stale(wanted: Entry, cluster: LiveCluster, { changes }: EntryContext): Finding {
+  const effects = changes(wanted, undefined);
   return newFinding(cluster, wanted.principalArn, {
     kind: 'entry-stale',
     severity: severityOf(effects),
@@ -136,7 +150,7 @@ function hiddenByLookup(
 }
 
 /** Marks the findings that only an expiry has caused: renewing the expired items would end them, and raise no other. */
-function explainExpiry(subject: Subject, { standing, findings }: Verdict, cluster: LiveCluster, context: Context) {
+function explainExpiry(subject: Subject, { standing, findings }: Verdict, cluster: LiveCluster, context: EntryContext) {
   if (findings.length === 0) return findings;
   const noted = standing === 'declared' ? findings : findings.map((item) => asNoLongerIgnored(item, subject.ignores));
   const written = declarationsOf(subject);

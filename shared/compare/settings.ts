@@ -1,11 +1,12 @@
 import { containsCidr, mergeCidr, normalizeCidr } from 'cidr-tools';
-import { sortedSet } from '../model/collections.js';
+import { join } from 'shlex';
+import { sameSet, sortedSet } from '../model/collections.js';
 import type { ClusterBlock } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
-import type { ClusterSettings, LiveCluster, ReadFailure } from '../model/inventory.js';
+import { type ClusterSettings, type LiveCluster, type ReadFailure, wasRead } from '../model/inventory.js';
 import { contradiction } from './blocks.js';
 import { newFinding } from './findings.js';
-import { ambiguity } from './target-result.js';
+import { ambiguity, failuresOf } from './target-result.js';
 
 const SETTINGS = ['authenticationMode', 'endpointPublicAccess', 'endpointPrivateAccess', 'publicAccessCidrs'] as const;
 type Setting = (typeof SETTINGS)[number];
@@ -31,6 +32,41 @@ export function compareSettings(cluster: LiveCluster, blocks: ClusterBlock[]) {
   }
   return { findings, failures };
 }
+
+/** OIDC providers are a setting too, but one that is read apart. */
+export function compareProviders(cluster: LiveCluster, blocks: ClusterBlock[]) {
+  const section = cluster.identityProviders;
+  const declared = blocks.find((block) => block.identityProviders)?.identityProviders;
+  const unread = failuresOf(section, declared !== undefined, 'identity providers');
+  if (!declared) {
+    const warnings = unread.map(
+      ({ reason }) => `Its OIDC providers, whose users may get in too, are unseen: ${reason}`,
+    );
+    return { findings: [], failures: [], warnings };
+  }
+  const listed = (urls: string[]) => `[${issuers(urls).join(', ')}]`;
+  const conflict = contradiction(blocks, 'identityProviders', ({ identityProviders: urls }) => urls && listed(urls));
+  const failures = conflict ? [ambiguity(conflict), ...unread] : unread;
+  const providers = wasRead(section) ? section.providers : [];
+  const live = providers.map(({ issuerUrl }) => issuerUrl);
+  if (failures.length > 0 || sameSet(issuers(live), issuers(declared))) return { findings: [], failures, warnings: [] };
+
+  const extra = providers.find(({ issuerUrl }) => !issuers(declared).includes(issuer(issuerUrl)));
+  const where = [`--region=${cluster.region}`, `--cluster-name=${cluster.name}`];
+  const which = `--identity-provider-config=${JSON.stringify({ type: 'oidc', name: extra?.name })}`;
+  const consequence = extra ? ' Its users sign in with no IAM principal.' : '';
+  const finding = newFinding(cluster, cluster.name, {
+    kind: 'cluster-setting',
+    item: 'identityProviders',
+    severity: extra ? 'high' : 'medium',
+    summary: `identityProviders is ${listed(live)}; ${listed(declared)} is declared.${consequence}`,
+    ...(extra && { fix: { command: join(['aws', 'eks', 'disassociate-identity-provider-config', ...where, which]) } }),
+  });
+  return { findings: [finding], failures, warnings: [] };
+}
+
+const issuer = (url: string) => url.replace(/\/$/, '');
+const issuers = (urls: string[]) => sortedSet(urls.map(issuer));
 
 /** One spelling for equal values. */
 function canonical(settings: ClusterSettings, setting: Setting): string | undefined {

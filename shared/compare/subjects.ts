@@ -5,7 +5,7 @@ import { filterByGlob } from '../model/glob.js';
 import { type Death, deathOf, principalKey } from '../model/iam.js';
 import type { AwsRole, LiveCluster, ReadFailure } from '../model/inventory.js';
 import { parsePrincipalArn, permissionSetOf } from '../model/principal.js';
-import { itemsOf } from './blocks.js';
+import { expander, itemsOf } from './blocks.js';
 import { unexpired } from './expiry.js';
 import type { Declaration } from './merge-entry.js';
 import { ambiguity, type Context } from './target-result.js';
@@ -81,10 +81,6 @@ export function subjectsOf(cluster: LiveCluster, blocks: ClusterBlock[], context
   return { subjects, ...sets };
 }
 
-function expander({ region, name }: LiveCluster, account: string): (arn: string) => string {
-  return (arn) => arn.replaceAll('${account}', account).replaceAll('${region}', region).replaceAll('${cluster}', name);
-}
-
 function resolvePermissionSets(
   declarations: Declaration[],
   cluster: LiveCluster,
@@ -120,7 +116,11 @@ function resolvePermissionSets(
   return { absentSets, failures };
 }
 
-function unresolvedSet(name: string, roles: string[], failure: ReadFailure | undefined): ReadFailure | undefined {
+export function unresolvedSet(
+  name: string,
+  roles: string[],
+  failure: ReadFailure | undefined,
+): ReadFailure | undefined {
   if (failure) return { ...failure, reason: `Could not find the role of permission set ${name}: ${failure.reason}` };
   if (roles.length < 2) return undefined;
   return ambiguity(`Permission set ${name} has several roles: ${roles.join(', ')}. Declare one by its principalArn.`);

@@ -131,7 +131,7 @@ describe('cluster settings', () => {
 
   it('warn that aws-auth is unseen', () => {
     const { warnings } = compareOne([], [], { cluster: { settings: { authenticationMode: 'API_AND_CONFIG_MAP' } } });
-    expect(warnings).toMatchObject([{ message: expect.stringContaining('aws-auth'), target: { name: 'prod' } }]);
+    expect(warnings).toMatchObject([{ message: expect.stringMatching(/^aws-auth was not read.* on prod\./) }]);
   });
 });
 

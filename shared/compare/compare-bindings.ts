@@ -1,0 +1,243 @@
+// Compares a cluster's RBAC by what is granted: a subject, a role and a scope, whatever the binding is called.
+import { isDefaultBinding, limitOfDefault } from '../access/default-bindings.js';
+import { OWNS_KUBE_SYSTEM } from '../access/grades.js';
+import type { BoundSubject, Rights } from '../model/access.js';
+import { groupBy, sortedSet } from '../model/collections.js';
+import type { ClusterBlock, DeclaredBinding } from '../model/desired.js';
+import { GRADE_WORDS, GRADES, type Grade, isGradeAtLeast } from '../model/effect.js';
+import type { Finding } from '../model/finding.js';
+import { describeBinding, describeRole, describeSubject, isAnonymous, type Rbac } from '../model/kubernetes.js';
+import { byText, listOf } from '../model/text.js';
+import { expander, ownerOf } from './blocks.js';
+import { declareBinding } from './declaration.js';
+import { declaredBindings } from './declared-bindings.js';
+import { effectsOn, type Holder, holdersOf } from './effects.js';
+import { asExpired, asNoLongerIgnored, hasExpired, unexpired } from './expiry.js';
+import { newFinding, ownedBy, severityOf } from './findings.js';
+import type { InsideContext, InsideResult } from './target-result.js';
+
+/** A subject, a role and a scope, with one binding that gives it or would. */
+interface Grant extends BoundSubject {
+  rights?: Rights;
+  /** Those in force that allow it or, if there are none, the expired ones. */
+  declarations: DeclaredBinding[];
+}
+
+/** The most that a role should give. Left out: nothing beyond what everyone who signs in has. */
+type Widened = Grant & { limit?: Grade };
+
+/** What Kubernetes' own roles give, until a labelled ClusterRole is aggregated into them. */
+const USUAL_GRADES = new Map<string, Grade>([
+  ['ClusterRole view', 'read-only'],
+  ['ClusterRole edit', 'write'],
+  ['ClusterRole admin', 'admin'],
+]);
+
+export function compareBindings(rbac: Rbac, blocks: ClusterBlock[], context: InsideContext): InsideResult {
+  const { cluster, access, now } = context;
+  const declared = declaredBindings(blocks, expander(cluster, context.account));
+  const held = new Set<string>();
+  const undeclared: Grant[] = [];
+  const widened: Widened[] = [];
+  const doubts = new Set<string>();
+
+  for (const binding of rbac.bindings) {
+    const rights = access.rightsOf(binding);
+    for (const subject of binding.subjects) {
+      const bound = { subject, binding };
+      held.add(keyOf(bound));
+      const written = declared.allowing(bound);
+      const declarations = unexpired(written, now);
+      if (declarations.length > 0) {
+        const limit = GRADES.find((grade) => declarations.some(({ maxGrade }) => maxGrade === grade));
+        if (limit && exceeds(rights, limit)) widened.push({ subject, binding, rights, declarations, limit });
+        const doubt = doubtAbout(bound, limit, context);
+        if (doubt) doubts.add(doubt);
+        continue;
+      }
+      if (isDefaultBinding(bound, rights?.grade) || unexpired(declared.ignoring(subject), now).length > 0) continue;
+      const grant = { subject, binding, rights, declarations: written };
+      if (subject.kind === 'ServiceAccount') {
+        if (isClusterAdmin(rights) || written.length > 0) undeclared.push(grant);
+      } else if (isDefaultBinding(bound)) widened.push({ ...grant, limit: limitOfDefault(binding.roleRef) });
+      else undeclared.push(grant);
+    }
+  }
+  const absent = absentGrants(declared, held, context);
+
+  const holders = holdersOf(
+    [...undeclared, ...widened, ...absent].map(({ subject }) => subject),
+    cluster,
+    context,
+  );
+  const findings = [
+    ...alike(undeclared, keyOf).map((same) => {
+      const [{ subject }] = same;
+      return asNoLongerIgnored(unexpected(same, holders(subject), context), declared.ignoring(subject));
+    }),
+    ...alike(absent, keyOf).map((same) => {
+      const isHeldEverywhere = held.has(keyOf(onWholeCluster(same[0])));
+      return missing(same, isHeldEverywhere ? [] : holders(same[0].subject), context);
+    }),
+    ...alike(widened, (one) => `${describeSubject(one.subject)}\n${roleOf(one)}`).map((same) =>
+      roleWidened(same, holders(same[0].subject), context),
+    ),
+  ];
+  const drifting = new Set([...undeclared, ...widened].map((grant) => stepsOf(grant).join('\n')));
+  return {
+    findings,
+    failures: [],
+    warnings: doubts.size > 0 ? [listOf([...doubts].sort(), 5, ' ')] : [],
+    isDrift: ({ via }) => drifting.has(via.slice(-3).join('\n')),
+  };
+}
+
+function keyOf({ subject, binding: { roleRef, namespace = '' } }: BoundSubject): string {
+  return `${subject.kind} ${subject.name}/${roleRef.kind}/${roleRef.name}/${namespace}`;
+}
+
+function stepsOf({ subject, binding }: BoundSubject): string[] {
+  return [describeSubject(subject), describeBinding(binding), describeRole(binding.roleRef)];
+}
+
+function onWholeCluster({ subject, binding }: BoundSubject): BoundSubject {
+  return { subject, binding: { ...binding, namespace: undefined } };
+}
+
+/** In an order that does not depend on the read's. */
+function alike<T extends BoundSubject>(grants: T[], key: (grant: T) => string): [T, ...T[]][] {
+  const byBinding = (a: T, b: T) => byText(describeBinding(a.binding), describeBinding(b.binding));
+  return [...groupBy(grants, key)]
+    .sort(([a], [b]) => byText(a, b))
+    .map(([, same]) => same.sort(byBinding) as [T, ...T[]]);
+}
+
+function exceeds(rights: Rights | undefined, limit: Grade | undefined): boolean {
+  return rights !== undefined && (limit === undefined || !isGradeAtLeast(limit, rights.grade));
+}
+
+function isClusterAdmin(rights: Rights | undefined): boolean {
+  return rights?.grade === 'cluster-admin' || rights?.escalation === OWNS_KUBE_SYSTEM;
+}
+
+/** A declared binding is no drift while its role keeps to its `maxGrade`, but it may not mean what its author thinks. */
+function doubtAbout(
+  { binding }: BoundSubject,
+  limit: Grade | undefined,
+  { access }: InsideContext,
+): string | undefined {
+  if (!access.rbac?.rulesOf(binding)) {
+    return `${describeBinding(binding)} is declared, but its ${describeRole(binding.roleRef)} does not exist.`;
+  }
+  const usual = limit ? undefined : USUAL_GRADES.get(describeRole(binding.roleRef));
+  const rights = usual && access.rightsOf(binding);
+  if (!rights || !exceeds(rights, usual)) return undefined;
+  return `${describeRole(binding.roleRef)} gives ${GRADE_WORDS[rights.grade]} here. Narrow it, or state a maxGrade on its bindings.`;
+}
+
+/** A pattern is never missing. Nor is a namespace, where the role is both declared and held on the whole cluster. */
+function absentGrants(declared: ReturnType<typeof declaredBindings>, held: Set<string>, context: InsideContext) {
+  const absent: Grant[] = [];
+  for (const item of declared.all) {
+    const { subject, roleRef } = item;
+    if (subject.name.includes('*') || hasExpired(item, context.now)) continue;
+    for (const namespace of item.namespaces ?? [undefined]) {
+      const bound = { subject, binding: { name: '', namespace, roleRef, subjects: [] } };
+      if (namespace?.includes('*') || held.has(keyOf(bound))) continue;
+      const wider = onWholeCluster(bound);
+      if (held.has(keyOf(wider)) && unexpired(declared.allowing(wider), context.now).length > 0) continue;
+      absent.push({ ...bound, rights: context.access.rightsOf(bound.binding), declarations: [item] });
+    }
+  }
+  return absent;
+}
+
+function roleOf({ binding: { roleRef, namespace } }: BoundSubject): string {
+  return roleRef.kind === 'Role' ? `Role ${namespace}/${roleRef.name}` : describeRole(roleRef);
+}
+
+function describeGrant({ binding: { roleRef, namespace } }: BoundSubject): string {
+  return `${describeRole(roleRef)} ${namespace === undefined ? 'on the whole cluster' : `in ${namespace}`}`;
+}
+
+function effectsOf(grant: Grant, change: 'gains' | 'loses', holders: Holder[], namespaces = [grant.binding.namespace]) {
+  const { binding, rights } = grant;
+  if (!rights) return [];
+  const via = stepsOf(grant).filter((step) => binding.name !== '' || step !== describeBinding(binding));
+  const scope = namespaces.every((namespace) => namespace !== undefined) && { namespaces: sortedSet(namespaces) };
+  return effectsOn(holders, { change, ...rights, via: via.join(' > '), ...scope });
+}
+
+function unexpected(same: [Grant, ...Grant[]], holders: Holder[], { cluster, access, fixes }: InsideContext): Finding {
+  const [grant] = same;
+  const { subject, rights, declarations } = grant;
+  const bindings = [...new Set(same.map(({ binding }) => binding))];
+  const effects = effectsOf(grant, 'gains', holders);
+  const isDangling = !access.rbac?.rulesOf(grant.binding);
+  const sentences = [
+    `Has ${describeGrant(grant)}, which is not declared, through ${listOf(bindings.map(describeBinding), 3)}.`,
+    isDangling && 'That role does not exist, so whoever creates it decides what this grants.',
+    isAnonymous(subject) && 'This subject is every caller who has not signed in.',
+    subject.name.includes('*') && 'The * is plain text to Kubernetes, but would make a pattern in the desired state.',
+  ];
+  const finding = newFinding(cluster, describeSubject(subject), {
+    kind: 'binding-unexpected',
+    item: describeGrant(grant),
+    severity: isAnonymous(subject) ? 'critical' : rights || isDangling ? severityOf(effects) : 'low',
+    summary: sentences.filter(Boolean).join(' '),
+    effects,
+    declaration: declareBinding(grant, rights?.grade),
+    fix: fixes.unbind(subject, bindings),
+  });
+  return ownedBy(declarations.length > 0 ? asExpired(finding, declarations) : finding, ownerOf(declarations));
+}
+
+/** With no holders, nobody loses anything yet. */
+function missing(same: [Grant, ...Grant[]], holders: Holder[], { cluster, access, fixes }: InsideContext): Finding {
+  const [grant] = same;
+  const { subject, binding } = grant;
+  const effects = effectsOf(grant, 'loses', holders);
+  const sentences = [
+    `Lacks the declared ${describeGrant(grant)}.`,
+    holders.length === 0 && 'For now, it has that role on the whole cluster.',
+    !access.rbac?.rulesOf(binding) && 'That role does not exist either.',
+  ];
+  const finding = newFinding(cluster, describeSubject(subject), {
+    kind: 'binding-missing',
+    item: describeGrant(grant),
+    severity: holders.length === 0 ? 'low' : severityOf(effects),
+    summary: sentences.filter(Boolean).join(' '),
+    effects,
+    fix: fixes.bind(subject, binding.roleRef, binding.namespace),
+  });
+  return ownedBy(finding, ownerOf(same.flatMap(({ declarations }) => declarations)));
+}
+
+/** One finding for a subject and a role, in however many namespaces it is bound. */
+function roleWidened(same: [Widened, ...Widened[]], holders: Holder[], { cluster, fixes }: InsideContext): Finding {
+  const [grant] = same;
+  const { subject, binding, rights, limit, declarations } = grant;
+  const byRights = alike(same, (one) => `${one.rights?.grade} ${one.rights?.escalation}`);
+  const effects = byRights.flatMap((some) =>
+    effectsOf(
+      some[0],
+      'gains',
+      holders,
+      some.map((one) => one.binding.namespace),
+    ),
+  );
+  const most = limit ? GRADE_WORDS[limit] : 'public information';
+  const agreed = declarations.some(({ maxGrade }) => maxGrade && maxGrade === limit)
+    ? `its maxGrade is ${limit}`
+    : `by default it gives at most ${most}`;
+  const finding = newFinding(cluster, describeSubject(subject), {
+    kind: 'role-widened',
+    item: roleOf(grant),
+    severity: isAnonymous(subject) ? 'critical' : severityOf(effects),
+    summary: `Has ${roleOf(grant)}, which now gives ${GRADE_WORDS[rights?.grade ?? 'ungraded']}; ${agreed}.`,
+    effects,
+    declaration: declareBinding(grant, rights?.grade),
+    fix: fixes.narrowRole(binding, most),
+  });
+  return ownedBy(finding, ownerOf(declarations));
+}

@@ -1,0 +1,49 @@
+// What a cluster's blocks say about each subject, role and scope.
+import type { BoundSubject } from '../model/access.js';
+import { remember } from '../model/collections.js';
+import type { ClusterBlock, DeclaredBinding, Expiring } from '../model/desired.js';
+import { AUTHENTICATED, describeRole, describeSubject, isAnonymous, type RbacSubject } from '../model/kubernetes.js';
+import { GlobIndex } from './glob-index.js';
+
+/** In place of a namespace. */
+const WHOLE_CLUSTER = '';
+
+/** Expired items are still here. */
+export function declaredBindings(blocks: readonly ClusterBlock[], expand: (text: string) => string) {
+  const expanded = <T extends { subject: RbacSubject }>(item: T): T =>
+    item.subject.name.includes('${')
+      ? { ...item, subject: { ...item.subject, name: expand(item.subject.name) } }
+      : item;
+  const all = blocks.flatMap((block) => block.roleBindings ?? []).map(expanded);
+
+  const byRole = new Map<string, GlobIndex<GlobIndex<DeclaredBinding[]>>>();
+  for (const item of all) {
+    const bySubject = remember(byRole, describeRole(item.roleRef), () => new GlobIndex());
+    const byScope = bySubject.at(describeSubject(item.subject), () => new GlobIndex());
+    for (const namespace of item.namespaces ?? [WHOLE_CLUSTER]) byScope.at(namespace, () => []).push(item);
+  }
+  const ignores = new GlobIndex<Expiring[]>();
+  for (const item of blocks.flatMap((block) => block.ignoredSubjects ?? []).map(expanded)) {
+    ignores.at(describeSubject(item.subject), () => []).push(item);
+  }
+
+  return {
+    all,
+    ignoring: (subject: RbacSubject) => about(subject, ignores).flat(),
+    /** A role that is declared on the whole cluster is declared in each namespace too. */
+    allowing({ subject, binding: { roleRef, namespace } }: BoundSubject): DeclaredBinding[] {
+      return about(subject, byRole.get(describeRole(roleRef))).flatMap((byScope) => [
+        ...(byScope.values.get(WHOLE_CLUSTER) ?? []),
+        ...(namespace === undefined ? [] : byScope.matching(namespace).flat()),
+      ]);
+    },
+  };
+}
+
+/** No pattern takes in a subject that stands for everyone: that must be said in so many words. */
+function about<T>(subject: RbacSubject, index: GlobIndex<T> | undefined): T[] {
+  const name = describeSubject(subject);
+  if (!isAnonymous(subject) && name !== `group ${AUTHENTICATED}`) return index?.matching(name) ?? [];
+  const exact = index?.values.get(name);
+  return exact ? [exact] : [];
+}

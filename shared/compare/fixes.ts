@@ -1,0 +1,79 @@
+// How a person repairs what is inside a cluster. The tool itself never writes to Kubernetes.
+import { join } from 'shlex';
+import type { Finding } from '../model/finding.js';
+import { shortHash } from '../model/hash.js';
+import type { Binding, Mapping, RbacSubject, RoleRef } from '../model/kubernetes.js';
+import type { TargetRef } from '../model/target.js';
+import type { Context } from './target-result.js';
+
+type Fix = NonNullable<Finding['fix']>;
+export type Fixes = ReturnType<typeof fixesFor>;
+
+export function fixesFor({ region, name }: TargetRef, { partition, account }: Context) {
+  // `aws eks update-kubeconfig` names a context after its cluster's ARN. Without one, kubectl would use whichever is current.
+  const context = `--context=arn:${partition}:eks:${region}:${account}:cluster/${name}`;
+  const kubectl = (namespace: string | undefined, ...words: string[]) =>
+    join(['kubectl', context, ...(namespace === undefined ? [] : [`--namespace=${namespace}`]), ...words]);
+  const editAwsAuth = (edit: string): Fix => ({ command: kubectl('kube-system', 'edit', 'configmap/aws-auth'), edit });
+
+  return {
+    editAwsAuth,
+
+    addMapping(mapping: Mapping, isConfigMapAbsent: boolean): Fix {
+      const item = itemOf(mapping);
+      if (!isConfigMapAbsent) return editAwsAuth(`Add this item to ${mapping.list}: ${item}`);
+      return {
+        command: kubectl('kube-system', 'create', 'configmap', 'aws-auth', `--from-literal=${mapping.list}=- ${item}`),
+      };
+    },
+
+    replaceMapping: (wanted: Mapping) =>
+      editAwsAuth(`In ${wanted.list}, replace the item for ${wanted.principal} with: ${itemOf(wanted)}`),
+
+    /** The bindings are all in one namespace, or all on the whole cluster. */
+    unbind(subject: RbacSubject, bindings: Binding[]): Fix {
+      const namespace = bindings[0]?.namespace;
+      // After its kind, a name that starts with a dash is no flag.
+      const objects = bindings.map((binding) => `${bindingKind(namespace)}/${binding.name}`);
+      const isOther = (other: RbacSubject) => other.kind !== subject.kind || other.name !== subject.name;
+      if (!bindings.some(({ subjects }) => subjects.some(isOther))) {
+        return { command: kubectl(namespace, 'delete', ...objects) };
+      }
+      // A patch removes by position, which the repair of another subject would shift.
+      const edit = `Remove the ${subject.kind} ${subject.name} from subjects, and keep the others.`;
+      return { command: kubectl(namespace, 'edit', ...objects), edit };
+    },
+
+    bind(subject: RbacSubject, roleRef: RoleRef, namespace: string | undefined): Fix {
+      const words = `${subject.name}-${roleRef.name}`.toLowerCase().match(/[a-z\d]+/g) ?? ['binding'];
+      // A binding of the plain name may exist, for another role or subject.
+      const bindingName = `${words.join('-').slice(0, 50)}-${shortHash([subject, roleRef], 6)}`;
+      const holder = subject.kind === 'ServiceAccount' ? subject.name.replace('/', ':') : subject.name;
+      const flags = [`--${roleRef.kind.toLowerCase()}=${roleRef.name}`, `--${subject.kind.toLowerCase()}=${holder}`];
+      return { command: kubectl(namespace, 'create', bindingKind(namespace), bindingName, ...flags) };
+    },
+
+    narrowRole({ roleRef, namespace }: Binding, limit: string): Fix {
+      const isRole = roleRef.kind === 'Role';
+      const aggregated = isRole
+        ? ''
+        : ' If it has an aggregationRule, remove them from the ClusterRoles that it selects.';
+      return {
+        command: kubectl(isRole ? namespace : undefined, 'edit', `${roleRef.kind.toLowerCase()}/${roleRef.name}`),
+        edit: `Remove the rules that give more than ${limit}.${aggregated}`,
+      };
+    },
+  };
+}
+
+const bindingKind = (namespace: string | undefined) => (namespace === undefined ? 'clusterrolebinding' : 'rolebinding');
+
+/** JSON is YAML too, and its quotes keep a leading zero or a `{{` from being misread. */
+function itemOf({ list, principal, username, groups }: Mapping): string {
+  if (list === 'mapAccounts') return JSON.stringify(principal);
+  return JSON.stringify({
+    [list === 'mapRoles' ? 'rolearn' : 'userarn']: principal,
+    ...(username !== '' && { username }),
+    ...(groups.length > 0 && { groups }),
+  });
+}
