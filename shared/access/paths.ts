@@ -219,6 +219,8 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
     rightsOf,
     principalOf,
     mappingOf,
+    isConfirmed: (principalArn) => typeof iam.find(principalArn) === 'object',
+    withInside: (inside) => clusterAccess({ ...cluster, ...inside }, iam, partition),
     ofMapping: (mapping) => ofMapping(mapping),
     withEntry(principalArn, entry) {
       if (entry) return ofEntry(entry);

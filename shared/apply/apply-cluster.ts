@@ -9,7 +9,7 @@ import { wholeEntryWrites } from '../plan/entry-actions.js';
 import type { PlanOptions } from '../plan/options.js';
 import { type Applying, end, endAlreadyDone, endRest, OUT_OF_TIME } from './applying.js';
 import { type EntryRef, readEntryUntil, writeEntry } from './entry-calls.js';
-import { recheckLockOut } from './recheck-lock-out.js';
+import { rechecker } from './recheck.js';
 
 /** One principal, as this run last saw it. */
 interface Subject extends EntryRef {
@@ -31,6 +31,7 @@ export async function applyCluster(
   options: PlanOptions,
 ): Promise<void> {
   const steps = byStep(actions);
+  const recheck = rechecker(applying, cluster, options);
   const subjects = new Map(
     cluster.entries.map(({ principalArn, live, dead }): [string, Subject] => [
       principalArn,
@@ -38,18 +39,16 @@ export async function applyCluster(
     ]),
   );
 
-  /** Reads the subject again, and says whether the unit that starts with `first` must not be written. */
-  async function obstacle(first: EntryAction, subject: Subject): Promise<string | undefined> {
+  /** Reads the subject again, and says whether the unit, which starts with `first`, must not be written. */
+  async function obstacle(first: EntryAction, unit: EntryAction[], subject: Subject): Promise<string | undefined> {
     const expected = subject.entry;
     const isExpected = (entry?: LiveEntry) => isDeepStrictEqual(entry, expected);
     const entry = await readEntryUntil(applying, subject, (read) => !subject.written || isExpected(read));
     if (!isExpected(entry) && !isWritten(entry, first)) return CHANGED;
     subject.entry = entry;
 
-    const stopped = await applying.mustStop();
-    if (stopped || !entry || subject.dead || options.allow.includes('lock-out')) return stopped;
-    const lockOut = await recheckLockOut(applying.aws, cluster, first, entry);
-    return lockOut && `The lock-out guard stopped it just before the write. ${lockOut}`;
+    const unwritten = isWritten(entry, first) ? unit.slice(1) : unit;
+    return (await applying.mustStop()) ?? recheck(subject, unwritten);
   }
 
   for (const unit of unitsOf(actions)) {
@@ -59,7 +58,7 @@ export async function applyCluster(
     if (Date.now() > applying.writeUntil) return endRest(actions, 'pending', OUT_OF_TIME);
 
     try {
-      const reason = unmetDependency(first, steps, 'done') ?? (await obstacle(first, subject));
+      const reason = unmetDependency(first, steps, 'done') ?? (await obstacle(first, unit, subject));
       if (reason) endRest(unit, 'skipped', reason);
       else await applyUnit(applying, unit, subject, steps);
     } catch (error) {

@@ -1,5 +1,6 @@
 import type { Grade } from './effect.js';
 import type { Entry } from './entry.js';
+import type { LiveCluster } from './inventory.js';
 import type { Binding, Mapping, PolicyRule, RbacSubject } from './kubernetes.js';
 
 export interface Rights {
@@ -54,6 +55,10 @@ export interface ClusterAccess {
   principalOf(mapping: Mapping): string;
   /** What a role gives where it is bound. Undefined if that is nothing, or the role does not exist. */
   rightsOf(binding: Pick<Binding, 'roleRef' | 'namespace'>): Rights | undefined;
+  /** Whether IAM showed that the role or user exists. */
+  isConfirmed(principalArn: string): boolean;
+  /** The same cluster's answers, after its inside was read again. */
+  withInside(inside: Pick<LiveCluster, 'awsAuth' | 'rbac'>): ClusterAccess;
   /** Undefined unless RBAC was read. */
   rbac: RbacIndex | undefined;
 }

@@ -1,5 +1,7 @@
 export type Guard =
   | 'lock-out'
+  | 'revives-mapping'
+  | 'undeclared-binding'
   | 'node-access'
   | 'replace'
   | 'affects-others'
@@ -26,6 +28,8 @@ interface GuardFacts {
 /** Within a stage, guards are checked in this order. */
 export const GUARD_FACTS = {
   'lock-out': { stage: 'order', liftedBy: 'run', runs: 'all', hold: 'lasting' },
+  'revives-mapping': { stage: 'order', liftedBy: 'block', runs: 'all', hold: 'lasting' },
+  'undeclared-binding': { stage: 'order', liftedBy: 'block', runs: 'all', hold: 'lasting' },
   'node-access': { stage: 'action', liftedBy: 'block', runs: 'all', hold: 'lasting' },
   replace: { stage: 'action', liftedBy: 'block', runs: 'all', hold: 'lasting' },
   'affects-others': { stage: 'order', liftedBy: 'block', runs: 'all', hold: 'lasting' },

@@ -41,6 +41,10 @@ export function takesFromEntry(action: Action): boolean {
   return action.targetType === 'cluster' && (action.removal || action.operation === 'DeleteAccessEntry');
 }
 
+export function isWholeEntry({ operation }: Action): boolean {
+  return operation === 'CreateAccessEntry' || operation === 'DeleteAccessEntry';
+}
+
 /** Whether it revokes a rule that is in force. Another rule may cover it, and then it is no removal. */
 export function revokesRule(action: Action): boolean {
   return action.operation === 'RevokeClientVpnIngress' && action.before?.status !== 'failed';

@@ -1,6 +1,7 @@
-import { accessChanges } from '../access/changes.js';
+import { accessChanges, pathChanges } from '../access/changes.js';
 import { without } from '../model/collections.js';
-import type { EntryDiff } from '../model/comparison.js';
+import type { ClusterDiff, EntryDiff } from '../model/comparison.js';
+import type { Effect } from '../model/effect.js';
 import {
   customUsername,
   describePolicy,
@@ -15,8 +16,8 @@ import { afterWrite, asRequested } from '../model/entry-writes.js';
 import type { Finding, FindingKind } from '../model/finding.js';
 import { FINDING_KINDS, type Repair } from '../model/finding-kinds.js';
 import type { Draft, EntryAction, EntryWrite } from '../model/plan.js';
-import type { TargetRef } from '../model/target.js';
 import { isLoss, newAction } from './actions.js';
+import { moreThan } from './holdings.js';
 
 interface Call {
   write: EntryWrite;
@@ -24,7 +25,7 @@ interface Call {
 }
 
 /** The calls that repair one principal's findings. */
-export function entryActions(cluster: TargetRef, diff: EntryDiff): Draft<EntryAction>[] {
+export function entryActions({ live: cluster, access }: ClusterDiff, diff: EntryDiff): Draft<EntryAction>[] {
   const { principalArn, live, wanted, dead } = diff;
   const findings = diff.findings.filter((finding) => finding.repairable);
   if (findings.length === 0) return [];
@@ -35,18 +36,33 @@ export function entryActions(cluster: TargetRef, diff: EntryDiff): Draft<EntryAc
       ? changesInPlace(live, wanted, findings)
       : wholeEntryWrites(live, wanted).map((write) => ({ write, findings }));
 
+  const mapped = access.withEntry(principalArn, undefined);
+  const isMapped = access.mappingOf(principalArn) !== undefined;
+
+  function isRemoval(write: EntryWrite, earlier: Entry | undefined, effects: Effect[]): boolean {
+    // A new entry is judged with its policies: moving someone from aws-auth to an equal entry takes nothing.
+    if (write.operation === 'CreateAccessEntry')
+      return moreThan(mapped, access.withEntry(principalArn, wanted)).length > 0;
+    if (dead && earlier === live) return false;
+    if (write.operation === 'DeleteAccessEntry')
+      return replaces || !isMapped || moreThan(access.withEntry(principalArn, earlier), mapped).length > 0;
+    // Unread RBAC may bind the username that EKS generated, so losing that is a removal too, though no effect shows it.
+    const losesUsername = write.operation === 'UpdateAccessEntry' && write.username !== customUsername(earlier);
+    return effects.some(isLoss) || (losesUsername && !access.rbac);
+  }
+
   let entry: Entry | undefined = live;
   return calls.map(({ write, findings }) => {
     const earlier = entry;
     entry = afterWrite(principalArn, earlier, write);
     const grantsNothing = dead && earlier === live;
-    const effects = grantsNothing ? [] : accessChanges(earlier, entry);
+    const effects = grantsNothing ? pathChanges([], entry ? [] : mapped) : accessChanges(earlier, entry, access);
     return {
       targetType: 'cluster',
       ...write,
       ...newAction(cluster, principalArn, findings),
-      summary: summarize(write, earlier),
-      removal: !grantsNothing && (effects.some(isLoss) || losesUsername(write, earlier)),
+      summary: summarize(write, earlier, isMapped),
+      removal: isRemoval(write, earlier, effects),
       replaces: replaces || undefined,
       effects,
       before: live,
@@ -111,22 +127,16 @@ function tagWrites(live: Record<string, string>, wanted: Record<string, string>)
   return writes;
 }
 
-/** RBAC may bind the username that EKS generated, so losing that is a removal too, though no effect shows it. */
-function losesUsername(write: EntryWrite, entry: Entry | undefined): boolean {
-  if (write.operation === 'DeleteAccessEntry') return true;
-  return write.operation === 'UpdateAccessEntry' && write.username !== customUsername(entry);
-}
-
-function summarize(write: EntryWrite, entry: Entry | undefined): string {
+function summarize(write: EntryWrite, entry: Entry | undefined, isMapped: boolean): string {
   switch (write.operation) {
     case 'CreateAccessEntry':
-      return `Create the entry${write.type === STANDARD ? '' : ` as ${write.type}`}`;
+      return `Create the entry${write.type === STANDARD ? '' : ` as ${write.type}`}${isMapped ? ', which hides its aws-auth mapping' : ''}`;
     case 'UpdateAccessEntry': {
       const groups = write.kubernetesGroups.join(', ') || 'none';
       return `Set the username to ${write.username ?? 'the generated one'} and the groups to ${groups}`;
     }
     case 'DeleteAccessEntry':
-      return 'Delete the entry';
+      return `Delete the entry${isMapped ? ', which revives its aws-auth mapping' : ''}`;
     case 'AssociateAccessPolicy':
       return `${findPolicy(entry, write.policyArn) ? 'Change the scope to' : 'Associate'} ${describePolicy(write)}`;
     case 'DisassociateAccessPolicy':

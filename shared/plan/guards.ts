@@ -1,4 +1,6 @@
 import prettyMilliseconds from 'pretty-ms';
+import { OWNS_KUBE_SYSTEM } from '../access/grades.js';
+import type { Effect, Grade } from '../model/effect.js';
 import { amountsToClusterAdmin, STANDARD } from '../model/entry.js';
 import type { Finding } from '../model/finding.js';
 import { GUARD_FACTS, GUARDS, type Guard } from '../model/guard.js';
@@ -25,13 +27,17 @@ type Checks = { [G in Guard]: (typeof GUARD_FACTS)[G]['stage'] extends 'action' 
 
 const CHECKS: Checks = {
   'lock-out': null, // simulateCluster, simulateEndpoint
+  'revives-mapping': null, // simulateCluster
+  'undeclared-binding': null, // simulateCluster
   'affects-others': null, // simulateEndpoint
   'mass-removal': null, // applyMassRemoval
 
   'node-access': (action) => {
-    if (action.targetType !== 'cluster' || !takesFromEntry(action) || action.before?.type === STANDARD)
-      return undefined;
-    return `The entry's type is ${action.before?.type}: nodes that use its role could drop out of the cluster.`;
+    if (action.targetType !== 'cluster' || !takesFromEntry(action)) return undefined;
+    if (action.operation === 'CreateAccessEntry' && action.type === STANDARD && hasEffect(action, 'loses', 'node'))
+      return 'The entry would hide the aws-auth mapping through which nodes join: they could drop out of the cluster.';
+    if (!action.before || action.before.type === STANDARD) return undefined;
+    return `The entry's type is ${action.before.type}: nodes that use its role could drop out of the cluster.`;
   },
 
   replace: (action) => {
@@ -52,7 +58,7 @@ const CHECKS: Checks = {
   },
 
   'grants-admin': (action) => {
-    if (action.operation !== 'AssociateAccessPolicy' || !amountsToClusterAdmin(action)) return undefined;
+    if (!grantsAdmin(action)) return undefined;
     return 'It grants cluster admin, which a responder may have just taken away. A person can run remediate.';
   },
 
@@ -79,6 +85,18 @@ const CHECKS: Checks = {
     return `Enforcement is paused until ${pause.until}${pause.reason ? ` (${pause.reason})` : ''}.`;
   },
 };
+
+function hasEffect({ effects }: Action, change: Effect['change'], grade: Grade): boolean {
+  return effects.some((effect) => 'grade' in effect && effect.change === change && effect.grade === grade);
+}
+
+/** By a policy, or by a group, a username or a revived mapping that RBAC makes an admin's. */
+function grantsAdmin(action: Action): boolean {
+  if (action.operation === 'AssociateAccessPolicy') return amountsToClusterAdmin(action);
+  const ownsKubeSystem = (effect: Effect) =>
+    'grade' in effect && effect.change === 'gains' && effect.escalation === OWNS_KUBE_SYSTEM;
+  return hasEffect(action, 'gains', 'cluster-admin') || action.effects.some(ownsKubeSystem);
+}
 
 /** Applies a stage's guards to each action. A hold on one action holds its whole unit. */
 export function applyGuards({ actions, options, findingsOf }: Guarded, stage: 'action' | 'wait'): void {

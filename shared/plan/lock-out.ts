@@ -1,46 +1,142 @@
-import { accessChanges } from '../access/changes.js';
-import type { EntryDiff } from '../model/comparison.js';
+import { honoursAwsAuth } from '../access/paths.js';
+import { type AccessPath, isFullAdmin } from '../model/access.js';
+import { groupBy } from '../model/collections.js';
+import type { ClusterDiff, EntryDiff, Standing } from '../model/comparison.js';
 import type { Grade } from '../model/effect.js';
-import { type Entry, isClusterAdmin, STANDARD } from '../model/entry.js';
-import { afterWrite } from '../model/entry-writes.js';
-import type { EntryAction } from '../model/plan.js';
+import { STANDARD } from '../model/entry.js';
+import { principalKey } from '../model/iam.js';
+import { wasRead } from '../model/inventory.js';
+import { roleOfSession } from '../model/known-as.js';
+import { KUBERNETES_READER } from '../model/names.js';
 import { isServiceLinked } from '../model/principal.js';
+import { type Change, type Holding, holdingOf } from './holdings.js';
+import { isInReaderGroup, losesARead } from './own-access.js';
+
+/** A principal with an entry, live or wanted, or with only a mapping. */
+export interface Candidate extends Pick<EntryDiff, 'principalArn' | 'live' | 'wanted' | 'dead' | 'confirmed'> {
+  /** Its entry's. */
+  standing?: Standing;
+  /** An entry for the same name under another path may hide its mapping. */
+  hasNamesake?: boolean;
+}
 
 /** A way into the cluster, of which one must remain. The planner and the check before each write both ask these. */
 export interface WayIn {
-  /** Whether the action takes it from `entry`. */
-  isTakenBy(action: EntryAction, entry: Entry): boolean;
-  /** Whether this principal counts as the one that remains, provided that it has it. */
-  counts(diff: EntryDiff): boolean;
-  isHeldBy(entry: Entry | undefined): boolean;
+  /** `end` is what the principal has once the change's whole unit is done. */
+  isTakenBy(change: Change, end: Holding, cluster: ClusterDiff, caller?: string): boolean;
+  /** Whether a principal that holds this counts as the one that remains. */
+  remainsWith(holding: Holding, candidate: Candidate, cluster: ClusterDiff): boolean;
   /** Why the last one is kept. */
   reason: string;
 }
 
 export const WAYS_IN: WayIn[] = [
   {
-    isTakenBy: (action, entry) => isClusterAdmin(entry) && !isClusterAdmin(afterWrite(action.subject, entry, action)),
-    counts: ({ standing, wanted }) => standing === 'declared' && isClusterAdmin(wanted),
-    isHeldBy: (entry) => entry?.type === STANDARD && isClusterAdmin(entry),
-    reason: 'It takes cluster admin away, and 0 declared admins with a working entry would remain. Declare one first.',
+    isTakenBy: takesAdmin,
+    remainsWith: isDeclaredAdmin,
+    reason:
+      'It takes cluster admin away, and 0 declared admins with a working entry or mapping would remain. Declare one first.',
   },
   {
-    isTakenBy: (action, entry) => action.operation === 'DeleteAccessEntry' && entry.type === STANDARD,
-    counts: ({ standing, principalArn }) => standing !== 'aws' && !isServiceLinked(principalArn),
-    isHeldBy: (entry) => entry?.type === STANDARD,
+    isTakenBy: ({ action, before }) => action.operation === 'DeleteAccessEntry' && before.entry?.type === STANDARD,
+    remainsWith: (holding, candidate, cluster) =>
+      holding.entry
+        ? holding.entry.type === STANDARD && candidate.standing !== 'aws' && !isServiceLinked(candidate.principalArn)
+        : isDeclaredAdmin(holding, candidate, cluster),
     reason: "It deletes the cluster's last working STANDARD entry: 0 would remain, AWS's own aside.",
+  },
+  {
+    isTakenBy: ({ before }, end, cluster, caller) =>
+      isCaller(cluster, before.principalArn, caller) && stopsReading(before, end, cluster),
+    remainsWith: () => false,
+    reason: "It removes this run's own access to the cluster, which could then not be read. Declare that access first.",
+  },
+  {
+    // One declared reader is enough, or anyone could shield an entry by putting it in the group.
+    isTakenBy: ({ before }, end, cluster) => isInReaderGroup(before.paths) && stopsReading(before, end, cluster),
+    remainsWith: (holding, candidate, cluster) =>
+      isInReaderGroup(holding.paths) && isInReaderGroup(declaredPaths(holding, candidate, cluster)),
+    reason: `It removes the last member of ${KUBERNETES_READER}, the group through which access-drift reads the cluster. Declare that access first.`,
   },
 ];
 
-/** RBAC may bind a group or a username to anything, so ungraded access may be an admin's. */
+/** A new entry hides its principal's mapping at once, so each step counts, and not only the unit's end. */
+function takesAdmin({ action, before, after }: Change): boolean {
+  const held = before.paths.filter(({ grade }) => grade === 'cluster-admin');
+  if (action.operation === 'DeleteAccessEntry') return before.entry !== undefined && held.length > 0;
+  return held.some(
+    (path) => !after.paths.some((kept) => isSameGrant(path, kept) && (path.condition || !kept.condition)),
+  );
+}
+
+function isDeclaredAdmin(holding: Holding, candidate: Candidate, cluster: ClusterDiff): boolean {
+  if (!holding.paths.some(isFullAdmin)) return false;
+  return declaredPaths(holding, candidate, cluster).some(isFullAdmin);
+}
+
+/** The paths that nobody is about to remove, and that need nothing else to be so. */
+function declaredPaths({ entry, paths }: Holding, candidate: Candidate, cluster: ClusterDiff) {
+  const { principalArn, standing, wanted, hasNamesake } = candidate;
+  const sure = paths.filter((path) => !path.condition && !cluster.isDrift?.(path));
+  if (!entry) return hasNamesake ? [] : sure;
+  if (entry.type !== STANDARD || standing !== 'declared' || !wanted) return [];
+  const kept = entry === wanted ? paths : cluster.access.withEntry(principalArn, wanted);
+  return sure.filter((path) => kept.some((other) => isSameGrant(path, other)));
+}
+
+/** Whichever way the principal signs in. */
+function isSameGrant(a: AccessPath, b: AccessPath): boolean {
+  return a.grade === b.grade && a.via.slice(1).join('\n') === b.via.slice(1).join('\n');
+}
+
+function stopsReading(before: Holding, end: Holding, { access, live }: ClusterDiff): boolean {
+  return losesARead(access, before.paths, end.paths, honoursAwsAuth(live));
+}
+
+/** Whether this run signed in to the cluster as the principal. */
+export function isCaller({ access }: ClusterDiff, principalArn: string, caller: string | undefined): boolean {
+  return Boolean(access.rbac && caller && principalKey(roleOfSession(caller)) === principalKey(principalArn));
+}
+
+export function candidatesOf({ live, entries, access }: ClusterDiff): Candidate[] {
+  const byKey = groupBy(entries, ({ principalArn }) => principalKey(principalArn));
+  const read = live.principalArns && new Set(live.principalArns.map(principalKey));
+  const mappedOnly = (wasRead(live.awsAuth) ? live.awsAuth.mappings : [])
+    .filter(({ list, dead }) => list !== 'mapAccounts' && !dead)
+    .map(access.principalOf)
+    // An entry that was not read may be hiding the mapping.
+    .filter((arn) => !byKey.has(principalKey(arn)) && (read?.has(principalKey(arn)) ?? true));
+  return [
+    ...entries.map((diff) => ({ ...diff, hasNamesake: byKey.get(principalKey(diff.principalArn))?.length !== 1 })),
+    ...mappedOnly.map((principalArn) => ({ principalArn, dead: false, confirmed: access.isConfirmed(principalArn) })),
+  ];
+}
+
+/** Whether the principal would count, as it was read or as it is wanted. */
+export function mayRemain(way: WayIn, candidate: Candidate, cluster: ClusterDiff): boolean {
+  const { principalArn, live, wanted } = candidate;
+  return [wanted, live].some((entry) =>
+    way.remainsWith(holdingOf(cluster.access, principalArn, entry), candidate, cluster),
+  );
+}
+
+/** The ways in that someone else must have, if this unit is to go ahead. */
+export function waysTakenBy(changes: Change[], candidate: Candidate, cluster: ClusterDiff, caller?: string): WayIn[] {
+  const end = changes.at(-1)?.after;
+  const takes = (way: WayIn, change: Change) =>
+    end && way.isTakenBy(change, end, cluster, caller) && !way.remainsWith(change.after, candidate, cluster);
+  return WAYS_IN.filter((way) => changes.some((change) => takes(way, change)));
+}
+
+/** Unread RBAC may bind a group or a username to anything, so ungraded access may be an admin's. */
 const MAY_BE_ADMIN: Grade[] = ['cluster-admin', 'admin', 'ungraded'];
 
 /**
  * Why `leaving` must keep a way in that no principal confirmed by IAM would still have. `unconfirmed` is another that
  * would have it. That may be a mistyped ARN, so it can stand in for a viewer but not for an admin.
  */
-export function lockOutReason(way: WayIn, leaving: Entry, unconfirmed: string | undefined): string | undefined {
+export function lockOutReason(way: WayIn, leaving: Holding, unconfirmed: string | undefined): string | undefined {
   if (!unconfirmed) return way.reason;
-  if (!accessChanges(undefined, leaving).some(({ grade }) => MAY_BE_ADMIN.includes(grade))) return undefined;
+  if (!leaving.paths.some(({ grade }) => MAY_BE_ADMIN.includes(grade))) return undefined;
   return `It may remove the last working admin. ${unconfirmed} would remain, but it is in another account or IAM did not confirm that it exists. Check that it can get in, or declare an admin that this account's IAM can confirm.`;
 }

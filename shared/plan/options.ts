@@ -10,6 +10,8 @@ export interface PlanOptions extends Pick<DesiredState, 'limits' | 'groupNames'>
   allow: readonly Guard[];
   /** Nobody is there to approve it: only `enforce` targets are planned, and more guards apply. */
   unattended: boolean;
+  /** The ARN that STS gave for whoever read the clusters. */
+  caller?: string;
   /** In an undo: the findings that rest on a write whose outcome is unknown. */
   unconfirmed?: ReadonlySet<string>;
 }

@@ -1,45 +1,62 @@
+import { honoursAwsAuth } from '../access/paths.js';
 import { groupBy } from '../model/collections.js';
-import type { ClusterDiff } from '../model/comparison.js';
-import type { Entry } from '../model/entry.js';
-import { afterWrite } from '../model/entry-writes.js';
+import type { ClusterDiff, EntryDiff } from '../model/comparison.js';
 import type { EntryAction, Hold } from '../model/plan.js';
-import { byStep, isReady, skip, type TargetPlan, takesFromEntry, unitsOf, unmetDependency } from './actions.js';
+import {
+  byStep,
+  isLoss,
+  isReady,
+  isWholeEntry,
+  skip,
+  type TargetPlan,
+  takesFromEntry,
+  unitsOf,
+  unmetDependency,
+} from './actions.js';
 import { entryActions } from './entry-actions.js';
-import { lockOutReason, WAYS_IN } from './lock-out.js';
+import { changesOf, type Holding, holdingOf } from './holdings.js';
+import { type Candidate, candidatesOf, isCaller, lockOutReason, WAYS_IN, waysTakenBy } from './lock-out.js';
 import type { PlanOptions } from './options.js';
+import { unwantedGains } from './unwanted-gains.js';
 
 const GRANT = 0;
-/** Gives and takes in one call, or in one replace. */
-const EXCHANGE = 1;
-const REMOVAL = 2;
+/** Moves a principal from aws-auth to an entry that gives as much. It has less until the entry has its policies. */
+const MOVE = 1;
+/** Gives and takes in one call, or in one unit. */
+const EXCHANGE = 2;
+const REMOVAL = 3;
 
 const AWS_AUTH_NOTES = {
   CreateAccessEntry: 'a new entry can hide a mapping that gives its principal more.',
-  DeleteAccessEntry: 'a deleted entry can uncover a mapping that gives its principal more.',
+  DeleteAccessEntry: 'deleting an entry may revive a mapping, and so can uncover more access than the entry gave.',
 };
 
 export function planCluster(cluster: ClusterDiff, firstStep: number, options: PlanOptions): TargetPlan {
-  const actions = clusterActions(cluster, firstStep);
+  const actions = clusterActions(cluster, firstStep, options);
   const notes = Object.entries(AWS_AUTH_NOTES)
     .filter(([operation]) => actions.some((action) => action.operation === operation))
     .map(
       ([, note]) =>
-        `This cluster also honours aws-auth, which is unseen here, and an entry outranks a mapping: ${note}`,
+        `This cluster also honours aws-auth, which is unseen here, and an entry outranks a mapping: ${note} Add --kubernetes to check.`,
     );
   return {
     actions,
-    notes: cluster.live.settings.authenticationMode === 'API_AND_CONFIG_MAP' ? notes : [],
+    notes: honoursAwsAuth(cluster.live) && !cluster.live.awsAuth ? notes : [],
     simulate: (object) => simulateCluster(cluster, actions, options, object),
   };
 }
 
 /** A cluster's actions, grants first, each depending on what must be in place before it. */
-function clusterActions(cluster: ClusterDiff, firstStep: number): EntryAction[] {
+function clusterActions(cluster: ClusterDiff, firstStep: number, { caller }: PlanOptions): EntryAction[] {
+  // The inside is read again before each write, which the run's own access must outlast.
+  const isLate = ({ action, phase }: { action: EntryAction; phase: number }) =>
+    Number(phase > GRANT && isCaller(cluster, action.subject, caller));
   const phased = cluster.entries
-    .flatMap((diff) =>
-      entryActions(cluster.live, diff).map((action) => ({ action, diff, phase: phaseOf(action, diff) })),
-    )
-    .sort((a, b) => a.phase - b.phase);
+    .flatMap((diff) => {
+      const own = entryActions(cluster, diff);
+      return own.map((action) => ({ action, diff, phase: phaseOf(action, own, diff) }));
+    })
+    .sort((a, b) => a.phase - b.phase || isLate(a) - isLate(b));
   for (const [index, { action }] of phased.entries()) action.step = firstStep + index;
 
   const byPrincipal = groupBy(phased, ({ action }) => action.subject);
@@ -53,15 +70,14 @@ function clusterActions(cluster: ClusterDiff, firstStep: number): EntryAction[] 
   return phased.map(({ action }) => action);
 }
 
-function phaseOf(action: EntryAction, { dead }: { dead: boolean }): number {
-  // Replacing a dead entry takes nothing, and the new entry may be the admin that later removals rely on.
-  if (action.replaces) return dead ? GRANT : EXCHANGE;
+function phaseOf(action: EntryAction, own: EntryAction[], { dead }: EntryDiff): number {
+  if (action.replaces && !dead) return EXCHANGE;
+  // A new entry takes only what a mapping gave, even in place of a dead one. It may be the admin that removals rely on.
+  const create = own.find(({ operation }) => operation === 'CreateAccessEntry');
+  if (create) return create.removal ? EXCHANGE : create.effects.some(isLoss) ? MOVE : GRANT;
   if (!takesFromEntry(action)) return GRANT;
-  return action.effects.some(({ change }) => change === 'gains') ? EXCHANGE : REMOVAL;
-}
-
-function isWholeEntry({ operation }: EntryAction): boolean {
-  return operation === 'CreateAccessEntry' || operation === 'DeleteAccessEntry';
+  const isExchange = action.operation !== 'DeleteAccessEntry' && !action.effects.every(isLoss);
+  return isExchange ? EXCHANGE : REMOVAL;
 }
 
 function isTagging({ operation }: EntryAction): boolean {
@@ -71,48 +87,53 @@ function isTagging({ operation }: EntryAction): boolean {
 function simulateCluster(
   cluster: ClusterDiff,
   actions: EntryAction[],
-  options: PlanOptions,
+  { allow, caller }: PlanOptions,
   object: (action: EntryAction, hold: Hold) => void,
 ): void {
+  if (actions.length === 0) return;
   const steps = byStep(actions);
-  const diffs = new Map(cluster.entries.map((diff) => [diff.principalArn, diff]));
-  const working = new Map<string, Entry | undefined>();
-  const waysIn = (options.allow.includes('lock-out') ? [] : WAYS_IN).map((way) => ({
-    way,
-    confirmed: new Set<string>(),
-    unconfirmed: new Set<string>(),
-  }));
+  const principals = new Map<string, { candidate: Candidate; holding: Holding }>();
+  const holders = new Map(
+    WAYS_IN.map((way) => [way, { confirmed: new Set<string>(), unconfirmed: new Set<string>() }]),
+  );
 
-  function setEntry(arn: string, entry: Entry | undefined): void {
-    working.set(arn, entry);
-    const diff = diffs.get(arn);
-    for (const { way, confirmed, unconfirmed } of waysIn) {
-      const holders = diff?.confirmed ? confirmed : unconfirmed;
-      if (diff && way.counts(diff) && way.isHeldBy(entry)) holders.add(arn);
-      else holders.delete(arn);
+  function setHolding(candidate: Candidate, holding: Holding): void {
+    const { principalArn } = candidate;
+    principals.set(principalArn, { candidate, holding });
+    for (const [way, { confirmed, unconfirmed }] of holders) {
+      const those = candidate.confirmed ? confirmed : unconfirmed;
+      if (way.remainsWith(holding, candidate, cluster)) those.add(principalArn);
+      else those.delete(principalArn);
     }
   }
 
-  function lockOut(action: EntryAction, entry: Entry): string | undefined {
-    const another = ([first, second]: Set<string>) => (first === action.subject ? second : first);
-    return waysIn
-      .filter(({ way, confirmed }) => way.isTakenBy(action, entry) && !another(confirmed))
-      .map(({ way, unconfirmed }) => lockOutReason(way, entry, another(unconfirmed)))
-      .find(Boolean);
+  for (const candidate of candidatesOf(cluster)) {
+    setHolding(candidate, holdingOf(cluster.access, candidate.principalArn, candidate.live, candidate.dead));
   }
 
-  // A dead entry is as good as none.
-  for (const { principalArn, live, dead } of cluster.entries) setEntry(principalArn, dead ? undefined : live);
-
   for (const unit of unitsOf(actions)) {
-    for (const action of unit) {
-      const entry = working.get(action.subject);
-      const reason = entry && lockOut(action, entry);
-      if (reason) for (const member of unit) object(member, { guard: 'lock-out', reason });
+    const principal = principals.get(unit[0]?.subject ?? '');
+    if (!principal) continue;
+    const { candidate, holding } = principal;
+    const changes = changesOf(cluster.access, holding, unit);
 
+    const another = ([first, second]: Iterable<string> = []) => (first === candidate.principalArn ? second : first);
+    const lockOut = waysTakenBy(changes, candidate, cluster, caller)
+      .filter((way) => !another(holders.get(way)?.confirmed))
+      .map((way) => lockOutReason(way, holding, another(holders.get(way)?.unconfirmed)))
+      .find(Boolean);
+    const holds: Hold[] = [
+      ...(lockOut ? [{ guard: 'lock-out' as const, reason: lockOut }] : []),
+      ...unwantedGains(changes, cluster),
+    ];
+    for (const hold of holds.filter(({ guard }) => !allow.includes(guard))) {
+      for (const action of unit) object(action, hold);
+    }
+
+    for (const { action, after } of changes) {
       const unmet = unmetDependency(action, steps, 'ready');
       if (unmet) skip(action, unmet);
-      if (isReady(action)) setEntry(action.subject, afterWrite(action.subject, entry, action));
+      if (isReady(action)) setHolding(candidate, after);
     }
   }
 }

@@ -54,7 +54,8 @@ export async function proposeRepair(context: RunContext, request: RequestTo<'pla
   return { ...proposal, about: findings && 'findings' };
 }
 
-export function propose(scan: Scan, options: PlanOptions, viewOf: Proposal['viewOf']): Proposal {
+export function propose(scan: Scan, given: PlanOptions, viewOf: Proposal['viewOf']): Proposal {
+  const options = { ...given, caller: scan.inventory.caller };
   const comparison = viewOf(scan.comparison);
   // An unattended run repairs what it did read, and leaves the rest to the next.
   const refusal = !options.unattended && remainingShards(scan.inventory).length > 0 ? TOO_LARGE : undefined;

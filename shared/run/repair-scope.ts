@@ -4,14 +4,15 @@ import { combine, lookUpAll } from '../inventory/aws-roles.js';
 import { listEntries } from '../inventory/entries.js';
 import { withReading } from '../inventory/reading.js';
 import { groupBy, sortedSet } from '../model/collections.js';
-import type { Comparison, EntryDiff } from '../model/comparison.js';
+import type { ClusterDiff, Comparison } from '../model/comparison.js';
 import type { PinnedState } from '../model/desired.js';
 import { type LiveEntry, STANDARD } from '../model/entry.js';
 import type { Finding } from '../model/finding.js';
+import { principalKey } from '../model/iam.js';
 import type { LiveCluster } from '../model/inventory.js';
 import type { Action } from '../model/plan.js';
 import { refOf, type ScopedTarget, targetKey, targetOf } from '../model/target.js';
-import { WAYS_IN } from '../plan/lock-out.js';
+import { type Candidate, candidatesOf, mayRemain, WAYS_IN } from '../plan/lock-out.js';
 import type { RunContext } from './context.js';
 import { examine, type Scan, takeInventory } from './scan.js';
 
@@ -63,14 +64,14 @@ export async function widenForGuards(
     ),
   );
   const { clusters } = compare(pinned.state, { ...outline, clusters: listed.flat() }, new Date());
-  const entriesOf = new Map(clusters.map(({ live, entries }) => [targetKey(live), entries]));
+  const diffs = new Map(clusters.map((cluster) => [targetKey(cluster.live), cluster]));
 
   return targets.map((target) => {
-    const entries = entriesOf.get(targetKey(target));
+    const cluster = diffs.get(targetKey(target));
     // Where the names could not be listed or compared, reading the whole cluster gives the reason.
-    if (!target.principalArns || !entries) return refOf(target);
-    const needed = neededWith(new Set(target.principalArns), entries, unattended);
-    const isWhole = entries.every(({ principalArn }) => needed.has(principalArn));
+    if (!target.principalArns || !cluster) return refOf(target);
+    const needed = neededWith(new Set(target.principalArns), cluster, unattended);
+    const isWhole = cluster.entries.every(({ principalArn }) => needed.has(principalArn));
     return isWhole ? refOf(target) : { ...refOf(target), principalArns: [...needed] };
   });
 }
@@ -81,22 +82,30 @@ function nameOnly(principalArn: string): LiveEntry {
   return { ...blank, principalArn, type: STANDARD, createdAt: new Date().toISOString() };
 }
 
-function neededWith(named: Set<string>, entries: EntryDiff[], unattended: boolean): Set<string> {
+function neededWith(named: Set<string>, cluster: ClusterDiff, unattended: boolean): Set<string> {
   // An unattended run repairs all that it finds, so every undeclared entry counts towards `mass-removal`.
-  const isToRepair = (diff: EntryDiff) =>
-    named.has(diff.principalArn) || (unattended && diff.standing === 'undeclared');
-  const toRepair = entries.filter(isToRepair);
-  const likelihood = ({ live, confirmed, standing }: EntryDiff) =>
-    [live, confirmed, standing === 'declared'].filter(Boolean).length;
-  const others = entries.filter((diff) => !isToRepair(diff)).sort((a, b) => likelihood(b) - likelihood(a));
+  const isToRepair = ({ principalArn, standing }: Pick<Candidate, 'principalArn' | 'standing'>) =>
+    named.has(principalArn) || (unattended && standing === 'undeclared');
+  const toRepair = cluster.entries.filter(isToRepair);
+  const likelihood = ({ live, wanted, confirmed, standing }: Candidate) =>
+    [live || !wanted, confirmed, standing === 'declared'].filter(Boolean).length;
+  const others = candidatesOf(cluster)
+    .filter((candidate) => !isToRepair(candidate))
+    .sort((a, b) => likelihood(b) - likelihood(a));
   const waysIn = WAYS_IN.flatMap((way) =>
-    others.filter((diff) => way.counts(diff) && way.isHeldBy(diff.wanted ?? diff.live)).slice(0, CANDIDATES_PER_WAY_IN),
+    others.filter((candidate) => mayRemain(way, candidate, cluster)).slice(0, CANDIDATES_PER_WAY_IN),
   );
-  return new Set([
+  const needed = [
     ...named,
     ...[...toRepair, ...waysIn].map(({ principalArn }) => principalArn),
     ...toRepair.flatMap(({ succeededBy }) => succeededBy ?? []),
-  ]);
+  ];
+  // aws-auth knows no paths, so an entry under another path may be hiding the same mapping.
+  const mapped = new Set(needed.filter(cluster.access.mappingOf).map(principalKey));
+  const namesakes = cluster.entries
+    .map(({ principalArn }) => principalArn)
+    .filter((arn) => mapped.has(principalKey(arn)));
+  return new Set([...needed, ...namesakes]);
 }
 
 /** Scans exactly these targets. A read of single principals cuts the lookups of AWS's own roles short: this ends them. */

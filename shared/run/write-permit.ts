@@ -23,6 +23,8 @@ export function writePermit(context: RunContext, lock: Lock, proposal: Proposal,
   const { revision } = proposal.scan.pinned;
   const findings = new Map(proposal.comparison.findings.map((finding) => [finding.id, finding]));
   const findingsOf = ({ findingIds }: Action) => findingIds.flatMap((id) => findings.get(id) ?? []);
+  // A run that may remove its own access must not leave an undo that needs that access.
+  const kubernetes = proposal.scan.inventory.scope.kubernetes && !proposal.options.allow.includes('lock-out');
   let stopped: string | undefined;
   let written = false;
   const steps = byStep(proposal.plan.actions);
@@ -89,6 +91,7 @@ export function writePermit(context: RunContext, lock: Lock, proposal: Proposal,
           writtenBy: arn,
           requestedBy,
           desiredState: revision,
+          ...(kubernetes && { kubernetes }),
           actions,
           findings: [...new Set(actions.flatMap(findingsOf))],
         });

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { GUARDS, PER_RUN_GUARDS } from '../../shared/model/guard.js';
 import { ENDPOINT, liveRule, policy, REGION, role, rule } from '../support/builders.js';
-import { ADMIN, declared, live, minutesAgo, outline, planFor, VIEW } from './support.js';
+import { ADMIN, declared, inside, live, mapped, minutesAgo, outline, planFor, VIEW } from './support.js';
 
 const OPS = [live('ops', ADMIN), declared('ops', ADMIN)];
 const besideOps = (liveEntries, declaredEntries = []) => [
@@ -17,6 +17,12 @@ const DBA = ['10.0.5.0/24', 'dba'];
 /** For each guard, a plan that it alone holds. */
 const HELD = {
   'lock-out': { entries: [[live('ci', ADMIN), live('qa')], [declared('qa')]] },
+  'revives-mapping': { entries: STRANGER, cluster: inside([mapped('stranger-0', 'system:masters')]) },
+  'undeclared-binding': {
+    entries: besideOps([], [declared('qa', { kubernetesGroups: ['viewers'] })]),
+    cluster: inside([], { viewers: 'cluster-admin' }),
+    block: { roleBindings: [] },
+  },
   'node-access': { entries: besideOps([live('workers', { type: 'EC2_LINUX' })]) },
   replace: { entries: besideOps([live('nodes')], [declared('nodes', { type: 'EC2_LINUX' })]) },
   'affects-others': { rules: [[liveRule(...STAFF)], [rule(...STAFF), rule(...DBA)]] },
@@ -59,7 +65,7 @@ describe.each(GUARDS)('%s', (guard) => {
 
   if (!PER_RUN_GUARDS.includes(guard)) {
     it("is lifted by a block's allow", () => {
-      expect(statuses({ ...scenario, block: { allow: [guard] } })).toEqual(['ready']);
+      expect(statuses({ ...scenario, block: { ...scenario.block, allow: [guard] } })).toEqual(['ready']);
     });
   }
 

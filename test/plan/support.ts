@@ -22,6 +22,32 @@ export const live = (name, fields?) => liveEntry(role(name), fields);
 export const declared = (name, fields?) => declaredEntry(role(name), fields);
 export const minutesAgo = (minutes) => new Date(NOW.getTime() - minutes * 60_000).toISOString();
 
+export const mapped = (name, ...groups) => ({ list: 'mapRoles', principal: role(name), username: '', groups });
+
+const everyResource = (...verbs) => [{ verbs, apiGroups: ['*'], resources: ['*'] }];
+const core = (verb, resource) => [{ verbs: [verb], apiGroups: [''], resources: [resource] }];
+const ROLES = Object.entries({
+  'cluster-admin': everyResource('*'),
+  view: core('get', 'pods'),
+  'secret-reader': core('get', 'secrets'),
+  'config-writer': core('update', 'configmaps'),
+  'access-drift-reader': everyResource('get', 'list'),
+}).map(([name, rules]) => ({ name, rules }));
+
+/** A cluster's inside, for `planFor`. `bound` gives the ClusterRole of each group. */
+export const inside = (mappings, bound = {}) => ({
+  settings: { authenticationMode: 'API_AND_CONFIG_MAP' },
+  awsAuth: { mappings, faults: [] },
+  rbac: {
+    roles: ROLES,
+    bindings: Object.entries(bound).map(([group, name]) => ({
+      name: group,
+      roleRef: { kind: 'ClusterRole', name },
+      subjects: [{ kind: 'Group', name: group }],
+    })),
+  },
+});
+
 /**
  * Plans one cluster, one endpoint or both, each given as `[live, declared]`. `memory` gets the findings.
  * Unless it says otherwise, the drift is an hour old.
@@ -32,7 +58,10 @@ export function planFor({ entries, rules, block = {}, cluster = {}, deleted = []
     clusters: entries ? [clusterBlock({ accessEntries: entries[1], ...block })] : [],
     vpnEndpoints: rules ? [endpointBlock({ authorizationRules: rules[1], ...block })] : [],
   });
-  const principals = (entries?.flat() ?? []).map(({ principalArn }) => principalArn);
+  const principals = [
+    ...(entries?.flat() ?? []).map(({ principalArn }) => principalArn),
+    ...(cluster.awsAuth?.mappings ?? []).map(({ principal }) => principal),
+  ];
   const inventory = inventoryOf({
     clusters: entries ? [liveCluster({ entries: entries[0], ...cluster })] : [],
     endpoints: rules ? [liveEndpoint({ rules: rules[0] })] : [],

@@ -1,0 +1,97 @@
+// The guards that rest on more than a write's own subject, against what EKS, IAM and the cluster say now.
+import { isDeepStrictEqual } from 'node:util';
+import type { Aws } from '../aws/connection.js';
+import { readEntry } from '../inventory/entries.js';
+import { rereadInside } from '../inventory/inside.js';
+import { readPrincipal } from '../inventory/principals.js';
+import type { ClusterAccess } from '../model/access.js';
+import type { ClusterDiff } from '../model/comparison.js';
+import type { LiveEntry } from '../model/entry.js';
+import type { EntryAction } from '../model/plan.js';
+import { isWholeEntry } from '../plan/actions.js';
+import { changesOf, type Holding, holdingOf } from '../plan/holdings.js';
+import { type Candidate, candidatesOf, lockOutReason, mayRemain, type WayIn, waysTakenBy } from '../plan/lock-out.js';
+import type { PlanOptions } from '../plan/options.js';
+import type { Applying } from './applying.js';
+
+const INSIDE_CHANGED =
+  "aws-auth or RBAC has changed this principal's access since the plan was made, or what this step would do. Plan again.";
+
+/** Gives a function that says why a unit must not be written, if there is a reason. It throws if it cannot tell. */
+export function rechecker(applying: Applying, cluster: ClusterDiff, { allow, caller }: PlanOptions) {
+  const { aws } = applying;
+  const candidates = new Map(candidatesOf(cluster).map((candidate) => [candidate.principalArn, candidate]));
+  const likeliest = new Map<WayIn, Candidate[]>();
+
+  /** Those that stay, then those that go last: the first one read is nearly always enough. */
+  function likeliestFirst(way: WayIn): Candidate[] {
+    const all = [...candidates.values()].filter((candidate) => mayRemain(way, candidate, cluster));
+    const stays = ({ wanted, live }: Candidate) => wanted || !live;
+    return [...all.filter(stays), ...all.filter((candidate) => !stays(candidate)).reverse()].sort(
+      (a, b) => Number(b.confirmed) - Number(a.confirmed),
+    );
+  }
+
+  async function reasonToKeep(way: WayIn, leaving: Holding, access: ClusterAccess): Promise<string | undefined> {
+    const others = likeliest.get(way) ?? likeliestFirst(way);
+    likeliest.set(way, others);
+    let reason: string | undefined = way.reason;
+    for (const candidate of others) {
+      const { principalArn } = candidate;
+      if (principalArn === leaving.principalArn) continue;
+      const entry = await readEntry(aws, cluster.live, principalArn);
+      // A path that has appeared since the plan was made has not been compared with the desired state.
+      const now = access.withEntry(principalArn, entry);
+      const paths = cluster.access
+        .withEntry(principalArn, entry)
+        .filter((path) => now.some((still) => isDeepStrictEqual(path, still)));
+      const remains = way.remainsWith({ principalArn, entry, paths }, candidate, cluster);
+      const works = remains ? await checkPrincipal(aws, candidate, entry) : 'no';
+      if (works === 'unconfirmed') reason = lockOutReason(way, leaving, principalArn);
+      if (works === 'yes' || !reason) return undefined;
+    }
+    return reason;
+  }
+
+  return async (subject: { principalArn: string; entry?: LiveEntry; dead: boolean }, unit: EntryAction[]) => {
+    const { principalArn, entry, dead } = subject;
+    const candidate = candidates.get(principalArn);
+    if (!candidate || unit.length === 0) return undefined;
+    const access = unit.some(restsOnInside) ? await currentAccess(applying, cluster) : cluster.access;
+    const changesWith = (answers: ClusterAccess) =>
+      changesOf(answers, holdingOf(answers, principalArn, entry, dead), unit);
+    const changes = changesWith(access);
+    if (!isDeepStrictEqual(changes, changesWith(cluster.access))) return INSIDE_CHANGED;
+    if (allow.includes('lock-out')) return undefined;
+
+    for (const way of waysTakenBy(changes, candidate, { ...cluster, access }, caller)) {
+      const reason = await reasonToKeep(way, holdingOf(access, principalArn, entry, dead), access);
+      if (reason) return `The lock-out guard stopped it just before the write. ${reason}`;
+    }
+    return undefined;
+  };
+}
+
+/** A tag or an added policy does the same whatever aws-auth and RBAC hold. */
+function restsOnInside(action: EntryAction): boolean {
+  return action.removal || action.operation === 'UpdateAccessEntry' || isWholeEntry(action);
+}
+
+async function currentAccess({ aws, writeUntil }: Applying, { live, access }: ClusterDiff): Promise<ClusterAccess> {
+  if (!live.rbac) return access;
+  const { awsAuth, rbac } = await rereadInside(aws, live, { deadline: writeUntil });
+  for (const section of [awsAuth, rbac]) {
+    if (section && 'failure' in section) throw new Error(section.failure.reason);
+  }
+  return access.withInside({ awsAuth, rbac });
+}
+
+/** Whether the principal can use its entry or mapping. IAM cannot say for another account's, or when the call fails. */
+async function checkPrincipal(aws: Aws, { principalArn, dead, live }: Candidate, entry: LiveEntry | undefined) {
+  if (dead && entry && entry.accessEntryArn === live?.accessEntryArn) return 'no';
+  return readPrincipal(aws, principalArn).then(
+    // aws-auth goes by name, so it works for a principal of any age.
+    (principal) => (principal && (!entry || principal.createdAt <= entry.createdAt) ? 'yes' : 'no'),
+    () => 'unconfirmed' as const,
+  );
+}

@@ -1,0 +1,56 @@
+// What one principal can do in a cluster, through its entry or the mapping under it, as a unit's writes are made.
+import { pathsBeyond } from '../access/changes.js';
+import type { AccessPath, ClusterAccess } from '../model/access.js';
+import type { Entry } from '../model/entry.js';
+import { afterWrite } from '../model/entry-writes.js';
+import type { EntryAction } from '../model/plan.js';
+import { isWholeEntry } from './actions.js';
+
+export interface Holding {
+  principalArn: string;
+  /** Its working entry. Without one, the paths are its mapping's. */
+  entry?: Entry;
+  paths: AccessPath[];
+}
+
+export interface Change {
+  action: EntryAction;
+  before: Holding;
+  after: Holding;
+}
+
+export function holdingOf(access: ClusterAccess, principalArn: string, entry?: Entry, dead = false): Holding {
+  if (!entry || !dead) return { principalArn, entry, paths: access.withEntry(principalArn, entry) };
+  // AWS does not say whether a dead entry still outranks a mapping.
+  const condition = 'its dead access entry does not hide the mapping';
+  return { principalArn, paths: access.withEntry(principalArn, undefined).map((path) => ({ ...path, condition })) };
+}
+
+export function changesOf(access: ClusterAccess, start: Holding, unit: readonly EntryAction[]): Change[] {
+  let after = start;
+  return unit.map((action) => {
+    const before = after;
+    if (before.entry || isWholeEntry(action)) {
+      after = holdingOf(access, action.subject, afterWrite(action.subject, before.entry, action));
+    }
+    return { action, before, after };
+  });
+}
+
+/** The roles and policies that hold most of what their grade can mean. */
+const GENERAL_PURPOSE =
+  /^(ClusterRole (view|edit|admin|cluster-admin)|AmazonEKS(View|AdminView|Edit|Admin|ClusterAdmin)Policy)$/;
+
+/**
+ * The paths that give more than `other` does. A grade alone does not settle that: a role that only writes ConfigMaps
+ * outranks one that reads Secrets. So a narrow role stands in for no role but itself.
+ */
+export function moreThan(paths: readonly AccessPath[], other: readonly AccessPath[]): AccessPath[] {
+  const roleOf = ({ via }: AccessPath) => via.at(-1) ?? '';
+  return paths.filter((path) => {
+    if (path.grade === 'node') return !other.some(({ grade }) => grade === 'node');
+    const isBroad = (held: AccessPath) => held.grade === 'cluster-admin' || GENERAL_PURPOSE.test(roleOf(held));
+    const comparable = other.filter((held) => isBroad(held) || roleOf(held) === roleOf(path));
+    return pathsBeyond([path], comparable).length > 0;
+  });
+}

@@ -1,0 +1,40 @@
+// Whether a principal can make the five reads that this tool needs inside a cluster.
+import { allows, type ResourceRequest } from '../access/rbac.js';
+import type { AccessPath, ClusterAccess } from '../model/access.js';
+import { takesInKubeSystem } from '../model/entry.js';
+import { KUBERNETES_READER } from '../model/names.js';
+
+const AWS_AUTH: ResourceRequest = { verb: 'get', group: '', resource: 'configmaps', name: 'aws-auth' };
+const RBAC_LISTS = ['roles', 'rolebindings', 'clusterroles', 'clusterrolebindings'].map(
+  (resource): ResourceRequest => ({ verb: 'list', group: 'rbac.authorization.k8s.io', resource }),
+);
+
+/** Those of the reads that each access policy allows within its scope. */
+const POLICY_READS = new Map([
+  ['AmazonEKSClusterAdminPolicy', [AWS_AUTH, ...RBAC_LISTS]],
+  ['AmazonEKSAdminViewPolicy', [AWS_AUTH, ...RBAC_LISTS]],
+  ['AmazonEKSAdminPolicy', [AWS_AUTH, ...RBAC_LISTS.slice(0, 2)]],
+  ['AmazonEKSEditPolicy', [AWS_AUTH]],
+  ['AmazonEKSViewPolicy', [AWS_AUTH]],
+]);
+
+export function isInReaderGroup(paths: readonly AccessPath[]): boolean {
+  return paths.some(({ via }) => via.includes(`group ${KUBERNETES_READER}`));
+}
+
+/** `needsAwsAuth` is false on a cluster that ignores it. */
+export function losesARead(access: ClusterAccess, before: AccessPath[], after: AccessPath[], needsAwsAuth: boolean) {
+  const reads = needsAwsAuth ? [AWS_AUTH, ...RBAC_LISTS] : RBAC_LISTS;
+  const can = (paths: AccessPath[], read: ResourceRequest) => paths.some((path) => allowsRead(access, path, read));
+  return reads.some((read) => can(before, read) && !can(after, read));
+}
+
+function allowsRead({ rbac }: ClusterAccess, path: AccessPath, read: ResourceRequest): boolean {
+  const { grade, escalation, namespaces, via } = path;
+  if (namespaces && !(read === AWS_AUTH && takesInKubeSystem(namespaces))) return false;
+  if ((grade === 'cluster-admin' && !escalation) || (!rbac && isInReaderGroup([path]))) return true;
+  const last = via.at(-1) ?? '';
+  const [, kind, name = ''] = /^(Role|ClusterRole) (.*)$/s.exec(last) ?? [];
+  if (kind !== 'Role' && kind !== 'ClusterRole') return POLICY_READS.get(last)?.includes(read) ?? false;
+  return allows(rbac?.rulesOf({ roleRef: { kind, name }, namespace: namespaces?.[0] }) ?? [], read);
+}

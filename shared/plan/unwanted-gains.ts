@@ -1,0 +1,49 @@
+// The two ways in which a change to an entry gives access that the entry does not show.
+import { BY_ENTRY } from '../access/paths.js';
+import type { AccessPath } from '../model/access.js';
+import type { ClusterDiff } from '../model/comparison.js';
+import { GRADE_WORDS, GRADES } from '../model/effect.js';
+import type { Hold } from '../model/plan.js';
+import { count, listOf } from '../model/text.js';
+import { type Change, moreThan } from './holdings.js';
+
+/** What the guards `revives-mapping` and `undeclared-binding` have against one unit. */
+export function unwantedGains(changes: readonly Change[], { isDrift }: ClusterDiff): Hold[] {
+  const [first, last] = [changes[0], changes.at(-1)];
+  if (!first || !last) return [];
+  const isDeletion = first.action.operation === 'DeleteAccessEntry';
+  // A dead entry gave nothing.
+  const had = isDeletion && !first.before.entry ? [] : first.before.paths;
+  const entered = last.after.entry ? last.after.paths : [];
+  const undeclared = new Set(entered.filter((path) => path.via[0] === BY_ENTRY && isDrift?.(path)));
+  const declared = entered.filter((path) => !undeclared.has(path));
+
+  const holds: Hold[] = [];
+  const revived = isDeletion ? moreThan(first.after.paths, [...had, ...declared]) : [];
+  if (revived.length > 0) {
+    const when = last.after.entry ? 'Until the entry is made again' : 'Once the entry is gone';
+    const reason = `${when}, the aws-auth mapping under it gives more than the entry did: ${describe(revived)}. Remove or narrow the mapping first.`;
+    holds.push({ guard: 'revives-mapping', reason });
+  }
+  const joined = moreThan([...undeclared], [...had, ...declared]);
+  if (joined.length > 0) {
+    const reason = `Through RBAC that is not as declared, it would give ${describe(joined)}. Repair or declare the binding first.`;
+    holds.push({ guard: 'undeclared-binding', reason });
+  }
+  return holds;
+}
+
+/** The strongest in full. */
+function describe(paths: AccessPath[]): string {
+  const strongest = paths.reduce((a, b) => (GRADES.indexOf(b.grade) < GRADES.indexOf(a.grade) ? b : a));
+  const { grade, namespaces, via, condition } = strongest;
+  return [
+    GRADE_WORDS[grade],
+    namespaces && ` in ${listOf(namespaces)}`,
+    ` (${via.slice(1).join(' > ')})`,
+    condition && ` if ${condition}`,
+    paths.length > 1 && `, and access by ${count(paths.length - 1, 'more path')}`,
+  ]
+    .filter(Boolean)
+    .join('');
+}
