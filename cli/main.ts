@@ -5,6 +5,7 @@ import { addControls, addTestAlert } from './commands/controls.js';
 import { addHistory } from './commands/history.js';
 import { addImport } from './commands/import.js';
 import { addInit } from './commands/init.js';
+import { addMigrationCheck } from './commands/migration-check.js';
 import { addPublish, addValidate } from './commands/publish.js';
 import { addReaderAccess } from './commands/reader-access.js';
 import { addPlan, addRemediate, addUndo } from './commands/repairs.js';
@@ -33,6 +34,7 @@ addWho(program);
 program.commandsGroup('Declare access:');
 addInit(program);
 addImport(program);
+addMigrationCheck(program);
 addValidate(program);
 addPublish(program);
 

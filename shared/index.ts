@@ -1,8 +1,10 @@
 // What `import ... from 'access-drift'` gives. Its types lead only to the model, so that they need no other package.
 import { connect } from './aws/connection.js';
+import { checkMigration } from './migration/check.js';
 import type { DesiredState } from './model/desired.js';
 import type { Guard } from './model/guard.js';
 import type { Inventory } from './model/inventory.js';
+import type { MigrationCheck } from './model/migration.js';
 import type { Plan } from './model/plan.js';
 import type { Report } from './model/report.js';
 import { newRunId, type RunContext } from './run/context.js';
@@ -16,6 +18,7 @@ import { whoHasAccess } from './who/who.js';
 export { parseDesiredState } from './desired/parse.js';
 export { UserError } from './model/errors.js';
 export type { Finding } from './model/finding.js';
+export type { MigrationCheck } from './model/migration.js';
 export type { Action } from './model/plan.js';
 export type { Target } from './model/target.js';
 export type { DesiredState, Inventory, Plan, Report, WhoAnswer, WhoQuestion };
@@ -89,6 +92,14 @@ export async function readAccess({
   } finally {
     aws.close();
   }
+}
+
+/** Says who would lose or gain what if aws-auth were switched off, and which access entries would close the gap. */
+export async function migrationCheck({
+  clusters = ['*'],
+  ...options
+}: Omit<ScanOptions, 'endpoints' | 'kubernetes'> = {}): Promise<MigrationCheck> {
+  return checkMigration(await readAccess({ ...options, clusters, kubernetes: true }));
 }
 
 async function run<Result extends Report>(

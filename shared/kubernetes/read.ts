@@ -3,6 +3,7 @@ import * as z from 'zod';
 import type { AwsAuth, Binding, Rbac, Role } from '../model/kubernetes.js';
 import { parseAwsAuth } from './aws-auth.js';
 import type { KubernetesClient, Resource } from './client.js';
+import { KubernetesError } from './failures.js';
 
 const name = z.string().min(1);
 const names = z.array(z.string());
@@ -61,7 +62,10 @@ const CONFIG_MAP = {
 
 export async function readAwsAuth(client: KubernetesClient): Promise<AwsAuth> {
   const configMap = await client.get(CONFIG_MAP, 'aws-auth');
-  return configMap ? parseAwsAuth(configMap.data ?? {}) : { mappings: [], faults: [], absent: true };
+  if (!configMap) return { mappings: [], faults: [], absent: true };
+  const awsAuth = parseAwsAuth(configMap.data ?? {});
+  if (awsAuth.unread) throw new KubernetesError(`In aws-auth, ${awsAuth.unread} Write that list plainly.`);
+  return awsAuth;
 }
 
 /** Bindings come first, so that a new binding is not seen without the role that was made just before it. */

@@ -1,0 +1,147 @@
+// Who would lose or gain what if aws-auth were switched off. Pure.
+import { pathChanges, pathsBeyond } from '../access/changes.js';
+import { BY_MAPPING, clusterAccess, honoursAwsAuth } from '../access/paths.js';
+import { knownPaths, mappingSubject, WHOLE_ACCOUNT } from '../import/mappings.js';
+import type { AccessPath } from '../model/access.js';
+import { groupBy } from '../model/collections.js';
+import { type Iam, indexIam, principalKey } from '../model/iam.js';
+import { type Inventory, type LiveCluster, wasRead } from '../model/inventory.js';
+import type { AwsAuth, Mapping } from '../model/kubernetes.js';
+import type { MigrationCheck, MigrationTarget } from '../model/migration.js';
+import { parsePrincipalArn } from '../model/principal.js';
+import { checkFiltersMatch } from '../model/scope.js';
+import { refOf } from '../model/target.js';
+import { byText } from '../model/text.js';
+import { replacementFor } from './replacement.js';
+
+type Gap = Pick<MigrationTarget, 'effects' | 'accessEntries' | 'inexpressible' | 'notes'>;
+
+const noGap = (): Gap => ({ effects: [], accessEntries: [], inexpressible: [], notes: [] });
+
+/** Finding no cluster is an error, so that the wrong account or region never passes. */
+export function checkMigration(inventory: Inventory): MigrationCheck {
+  checkFiltersMatch(inventory, 'all');
+  const iam = indexIam(inventory);
+  const unlisted = inventory.unlisted
+    .filter(({ type }) => type === 'cluster')
+    .map(
+      ({ region, failure: { reason } }): MigrationTarget => ({
+        type: 'region',
+        region,
+        name: region,
+        status: 'unknown',
+        reason,
+        ...noGap(),
+      }),
+    );
+  const clusters = inventory.clusters.map((cluster): MigrationTarget => {
+    const { awsAuth, failure, settings } = cluster;
+    const gap =
+      !failure && honoursAwsAuth(cluster) && wasRead(awsAuth) ? gapOn(cluster, awsAuth, inventory, iam) : noGap();
+    const reason = whyUnknown(cluster, iam);
+    const status = reason ? 'unknown' : gap.effects.length > 0 ? 'not-ready' : 'ready';
+    return {
+      ...refOf(cluster),
+      status,
+      ...(reason && { reason }),
+      authenticationMode: settings.authenticationMode,
+      ...gap,
+    };
+  });
+  return {
+    schemaVersion: 1,
+    account: inventory.account,
+    readAt: inventory.startedAt,
+    targets: [...clusters, ...unlisted],
+  };
+}
+
+function whyUnknown(cluster: LiveCluster, iam: Iam): string | undefined {
+  const { failure, settings, awsAuth, rbac, status } = cluster;
+  if (failure) return failure.reason;
+  if (settings.authenticationMode === 'API') return undefined;
+  if (!honoursAwsAuth(cluster)) return `Its authentication mode, ${settings.authenticationMode}, is not known.`;
+  for (const section of [awsAuth, rbac]) {
+    if (!section) return `Its aws-auth and RBAC were not read. Its status is ${status}.`;
+    if ('failure' in section) return section.failure.reason;
+  }
+  // An entry whose role was re-created looks like one that works.
+  const unread = iam.failures.role ?? iam.failures.user;
+  return unread && `IAM could not be read, so it is not known which entries work: ${unread.reason}`;
+}
+
+function gapOn(cluster: LiveCluster, awsAuth: AwsAuth, { account, partition }: Inventory, iam: Iam): Gap {
+  const access = clusterAccess(cluster, iam, partition);
+  const gap = noGap();
+  const isFirstSwitch = cluster.settings.authenticationMode === 'CONFIG_MAP';
+  const awsRoles = new Set(isFirstSwitch ? cluster.awsRoles.map(({ arn }) => principalKey(arn)) : []);
+  const paths = knownPaths(awsAuth.mappings);
+  const byPrincipal = groupBy(
+    access.paths().filter(({ via }) => via[0] === BY_MAPPING),
+    ({ principal }) => principal,
+  );
+
+  for (const [principal, held] of [...byPrincipal].sort(([a], [b]) => byText(a, b))) {
+    const written = access.mappingOf(principal);
+    const lost = pathChanges(held, []);
+    if (!written || (written.list === 'mapAccounts' && principal.endsWith(':root'))) {
+      gap.effects.push(...lost);
+      gap.inexpressible.push({ principal, reasons: [WHOLE_ACCOUNT], effects: lost });
+      continue;
+    }
+    // Under mapAccounts, a principal signs in by its own ARN.
+    const mapping: Mapping =
+      written.list === 'mapAccounts' ? { list: 'mapRoles', principal, username: principal, groups: [] } : written;
+    const inIam = iam.find(principal);
+    const arn = inIam === 'unknown' ? (paths.get(principalKey(principal)) ?? principal) : access.principalOf(mapping);
+    if (inIam === 'absent' || (inIam !== 'unknown' && inIam.arn !== arn)) {
+      gap.notes.push(`${principal} is mapped, but IAM has no such role or user, so it needs no entry.`);
+      continue;
+    }
+
+    const asOwn = ({ via, ...path }: AccessPath) => ({
+      ...path,
+      principal: arn,
+      via: written === mapping ? via : via.toSpliced(1, 1),
+    });
+    const { declaration, type, effects, reasons } = replacementFor(
+      { ...mapping, principal: arn },
+      held.map(asOwn),
+      access,
+      account,
+    );
+    const isMadeByEks = awsRoles.has(principalKey(arn)) && type !== undefined && type !== 'STANDARD';
+    gap.effects.push(...(isMadeByEks ? effects : lost));
+    if (declaration && !isMadeByEks) gap.accessEntries.push(declaration);
+    if (effects.length > 0) gap.inexpressible.push({ principal: arn, reasons, effects });
+    if (declaration && inIam === 'unknown' && parsePrincipalArn(arn)?.path === '/' && arn.includes(':role/')) {
+      gap.notes.push(`The path of ${arn} could not be looked up. If the role has one, add it to its entry.`);
+    }
+  }
+
+  const entries = new Map(cluster.entries.map((entry) => [entry.principalArn, entry]));
+  for (const mapping of awsAuth.mappings.filter(({ dead }) => !dead)) {
+    const principal = access.principalOf(mapping);
+    if (byPrincipal.has(principal)) continue;
+    const entry = entries.get(principal);
+    if (!entry) {
+      gap.notes.push(`${mappingSubject(mapping)} can sign in, but nothing is bound to it, so it needs no entry.`);
+      continue;
+    }
+    const isMore = pathsBeyond(access.ofMapping(mapping), access.withEntry(principal, entry)).some(
+      ({ grade }) => grade !== 'node',
+    );
+    if (isMore)
+      gap.notes.push(`${principal} has less through its entry than its mapping says. The entry already applies.`);
+  }
+  for (const { key, reason } of awsAuth.faults) gap.notes.push(`${key} maps nobody today. ${reason}`);
+  if (isFirstSwitch) {
+    gap.notes.push(
+      "On leaving CONFIG_MAP, EKS makes entries for the cluster's creator, managed node groups and Fargate profiles.",
+    );
+    for (const { lookup, failure } of cluster.failedLookups) {
+      gap.notes.push(`The ${lookup} lookup failed, so some nodes may be listed in vain: ${failure.reason}`);
+    }
+  }
+  return gap;
+}

@@ -1,0 +1,63 @@
+import { writeDraft } from '../desired/draft.js';
+import { type AccessEffect, describeEffect } from '../model/effect.js';
+import type { MigrationCheck, MigrationTarget } from '../model/migration.js';
+import { shortPrincipal } from '../model/principal.js';
+import { describeTarget } from '../model/target.js';
+import { count } from '../model/text.js';
+import { paragraphs, type TerminalOptions, type Tone, terminal } from '../report/terminal.js';
+
+const TONES: Record<MigrationTarget['status'], Tone> = { ready: 'good', 'not-ready': 'bad', unknown: 'caution' };
+
+function verdict({ status, authenticationMode, effects }: MigrationTarget): string {
+  if (status === 'unknown') return 'could not tell';
+  if (authenticationMode === 'API') return 'aws-auth is already off';
+  if (status === 'ready') return 'ready, since nobody depends on aws-auth';
+  const principals = new Set(effects.map(({ principalArn }) => principalArn));
+  return `not ready, since access would change for ${count(principals.size, 'principal')}`;
+}
+
+export function migrationText({ account, targets }: MigrationCheck, options: TerminalOptions = {}): string {
+  const { line, row } = terminal(options);
+  const short = (arn: string) => shortPrincipal(arn, account);
+  const item = (column: number, text: string) => row(column, undefined, text);
+  const change = (column: number) => (effect: AccessEffect) =>
+    item(column, describeEffect(effect, short) + (effect.condition ? `, if ${effect.condition}` : ''));
+  const section = (title: string, lines: string[]) =>
+    lines.length > 0 ? [line('  ', ['strong', title]), ...lines] : [];
+
+  const blocks = targets.map((target) => [
+    line(['heading', describeTarget(target)], ': ', [TONES[target.status], verdict(target)]),
+    ...(target.reason ? [item(2, target.reason)] : []),
+    ...section('Without aws-auth', target.effects.map(change(4))),
+    ...section(
+      'What no entry can express',
+      target.inexpressible.flatMap(({ effects, reasons }) => [
+        ...effects.map(change(4)),
+        ...reasons.map((why) => item(6, `Why: ${why}`)),
+      ]),
+    ),
+    ...section(
+      'Notes',
+      target.notes.map((note) => item(4, note)),
+    ),
+  ]);
+  const ready = targets.filter(({ status }) => status === 'ready').length;
+  return paragraphs([...blocks, [line(['strong', `Ready: ${ready} of ${targets.length}.`])], entriesToAdd(targets)]);
+}
+
+/** Last and unindented, so that it can be saved as a file of the desired state. */
+function entriesToAdd(targets: MigrationTarget[]): string[] {
+  const blocks = targets
+    .filter(({ accessEntries }) => accessEntries.length > 0)
+    .map(({ name, region, accessEntries }) => ({
+      type: 'cluster' as const,
+      names: [name],
+      regions: [region],
+      items: accessEntries.map((declaration) => ({ declaration })),
+    }));
+  const heading = [
+    'These entries close the gap. An entry replaces its mapping as soon as it exists.',
+    'Add them to a desired state that declares the existing entries too, or a repair will delete those.',
+  ];
+  return blocks.length > 0 ? [writeDraft({ heading, review: [], settings: {}, blocks })] : [];
+}
