@@ -41,8 +41,8 @@ interface Place {
 
 /** One way into one cluster. */
 export interface ClusterRow extends Place, AccessPath {
-  /** Set on the everyday access of what runs a cluster, or runs in it. */
-  component?: 'node' | 'aws' | 'service-account';
+  /** Set on the everyday access of what runs a cluster, runs in it, or reads it for this tool. */
+  component?: 'node' | 'aws' | 'service-account' | 'reader';
 }
 
 /** What one group reaches through one VPN endpoint. */

@@ -6,6 +6,7 @@ import { isGlob } from '../model/glob.js';
 import { type Iam, principalKey } from '../model/iam.js';
 import { type Inventory, type LiveCluster, wasRead } from '../model/inventory.js';
 import { isKnownAs, roleOfSession } from '../model/known-as.js';
+import { KUBERNETES_READER } from '../model/names.js';
 import { isServiceLinked, parsePrincipalArn } from '../model/principal.js';
 import type { ClusterRow, WhoQuestion } from './answer.js';
 
@@ -66,6 +67,7 @@ function componentOf(
 ): ClusterRow['component'] {
   if (principal.startsWith('serviceaccount ')) return grade === 'cluster-admin' ? undefined : 'service-account';
   if (grade === 'node') return 'node';
+  if (grade === 'read-only' && !escalation && via.at(-1)?.endsWith(`Role ${KUBERNETES_READER}`)) return 'reader';
   if (escalation || grade === 'cluster-admin' || via[0] !== BY_ENTRY) return undefined;
   const step = via[1] ?? '';
   const isFromAws = /^(group|user|username) eks:/.test(step) || (grade === 'ungraded' && step.startsWith('AmazonEKS'));

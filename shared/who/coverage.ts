@@ -79,7 +79,7 @@ export function leftOut(rows: ClusterRow[], question: WhoQuestion): string[] {
 export function blindSpots(inventory: Inventory, targets: WhoTarget[], iam: Iam, question: WhoQuestion): string[] {
   const { clusters, endpoints, regions } = inventory;
   const about = (wanted: TargetRef[], sentence: (names: string) => string) =>
-    wanted.length > 0 && sentence(listOf(wanted.map(({ name }) => name)));
+    wanted.length > 0 && sentence(listOf(wanted.map(({ name }) => name).sort()));
   const without = (section: 'aws-auth' | 'RBAC') => targets.filter(({ notRead }) => notRead?.includes(section));
   const providers = groupBy(
     clusters.flatMap(({ identityProviders, ...cluster }) =>

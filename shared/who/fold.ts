@@ -1,5 +1,5 @@
 // A fleet's clusters mostly give the same access, so people are shown each way in once, with where it applies.
-import { groupBy, sortedSet } from '../model/collections.js';
+import { groupBy, remember, sortedSet } from '../model/collections.js';
 import { count } from '../model/text.js';
 import type { ClusterRow, WhoTarget } from './answer.js';
 
@@ -38,32 +38,34 @@ function withoutNamespace(row: ClusterRow): ClusterRow {
 
 /** Names sets of clusters briefly. `lists` then holds those that were too long for a line, in order of their numbers. */
 export function clusterNamer(targets: WhoTarget[]) {
-  const clusters = targets.filter(({ type }) => type === 'cluster');
-  const namesakes = groupBy(clusters, ({ name }) => name);
-  const names = new Map(
-    clusters.map(({ account, region, name }) => [
-      placeOf({ account, region, target: name }),
-      namesakes.get(name)?.length === 1 ? name : `${name} (${region})`,
-    ]),
-  );
+  const found = targets.filter(({ type }) => type === 'cluster');
+  const namesakes = groupBy(found, ({ name }) => name);
+  const clusters = found
+    .map(({ account, region, name, status }) => ({
+      place: placeOf({ account, region, target: name }),
+      label: namesakes.get(name)?.length === 1 ? name : `${name} (${region})`,
+      isRead: status === 'read',
+    }))
+    .sort((a, b) => a.label.localeCompare(b.label, 'en', { numeric: true }));
+  const list = (some: typeof clusters) => some.map(({ label }) => label).join(', ');
   const numbers = new Map<string, number>();
 
   function name(places: string[]): string {
-    if (places.length === names.size && places.length > 2) return `all ${places.length} clusters`;
-    const list = (wanted: string[]) =>
-      wanted
-        .map((place) => names.get(place))
-        .sort()
-        .join(', ');
-    if (places.length <= MOST_NAMES_IN_LINE) return list(places);
-    // "All but" would say that a cluster which was not read lacks the access.
-    const rest = clusters.filter(({ name, ...place }) => !places.includes(placeOf({ ...place, target: name })));
-    if (rest.length <= MOST_NAMES_IN_LINE && rest.every(({ status }) => status === 'read')) {
-      return `all clusters but ${list(rest.map(({ name, ...place }) => placeOf({ ...place, target: name })))}`;
+    const given = new Set(places);
+    const having = clusters.filter(({ place }) => given.has(place));
+    const rest = clusters.filter(({ place }) => !given.has(place));
+    if (rest.length === 0 && having.length > 2) return `all ${having.length} clusters`;
+    if (having.length <= MOST_NAMES_IN_LINE) return list(having);
+
+    const amount = count(having.length, 'cluster');
+    // Nothing says that a cluster which was not read in full lacks the access.
+    const lacking = rest.filter(({ isRead }) => isRead);
+    const unread = rest.length - lacking.length;
+    if (lacking.length > MOST_NAMES_IN_LINE || unread >= having.length) {
+      return `${amount} [${remember(numbers, list(having), () => numbers.size + 1)}]`;
     }
-    const all = list(places);
-    if (!numbers.has(all)) numbers.set(all, numbers.size + 1);
-    return `${count(places.length, 'cluster')} [${numbers.get(all)}]`;
+    const but = lacking.length > 0 ? ` but ${list(lacking)}` : '';
+    return unread > 0 ? `${amount} (all that were read${but})` : `all clusters${but}`;
   }
   return { name, lists: () => [...numbers.keys()] };
 }

@@ -1,5 +1,6 @@
 import { groupBy } from '../model/collections.js';
 import type { Grade } from '../model/effect.js';
+import { AUTHENTICATED } from '../model/kubernetes.js';
 import { ALL_GROUPS } from '../model/rule.js';
 import { describeTarget } from '../model/target.js';
 import { count, describeTime, listOf } from '../model/text.js';
@@ -19,7 +20,12 @@ const HEADINGS: Record<Grade, [tone: Tone, title: string, meaning: string]> = {
   ungraded: ['caution', 'Ungraded', 'may be anything'],
 };
 
-const COMPONENTS = { node: 'node role', aws: 'role that AWS uses', 'service-account': 'service account' } as const;
+const COMPONENTS: Record<NonNullable<ClusterRow['component']>, [singular: string, plural?: string]> = {
+  node: ['node role'],
+  aws: ['role that AWS uses', 'roles that AWS uses'],
+  'service-account': ['service account'],
+  reader: ['access-drift reader'],
+};
 
 /** A longer name gets a line to itself. */
 const WIDEST_NAME = 28;
@@ -31,7 +37,9 @@ export function whoText(answer: WhoAnswer, options: TerminalOptions = {}): strin
   const { question, targets, access } = answer;
   const showsAll = question.principals || question.grade === 'cluster-admin';
   const onClusters = access.filter((row) => 'grade' in row);
-  const shown = foldRows(onClusters.filter(({ component }) => showsAll || !component));
+  const shown = foldRows(
+    onClusters.filter((row) => (showsAll || !row.component) && (question.principals || !isEveryones(row))),
+  );
   const namer = clusterNamer(targets);
   const column = columnFor(shown.map(({ principal, account }) => nameHolder(principal, account)));
   const unread = targets.filter(({ status }) => status !== 'read');
@@ -57,6 +65,11 @@ export function whoText(answer: WhoAnswer, options: TerminalOptions = {}): strin
   ]);
 }
 
+/** Said once for everyone who signs in, and not again for each of them. A whole account is worth its own line. */
+function isEveryones({ principal, via }: ClusterRow): boolean {
+  return via[1] === `group ${AUTHENTICATED}` && principal.startsWith('arn:');
+}
+
 function titleBlock({ row }: Terminal, { account, question, targets, regions, readAt }: WhoAnswer): string[] {
   const found = [
     ['cluster', 'cluster'],
@@ -68,8 +81,11 @@ function titleBlock({ row }: Terminal, { account, question, targets, regions, re
   const where = regions.length > 3 ? count(regions.length, 'region') : regions.join(', ');
   const asked = describeQuestion(question).replace(/^./, (letter) => letter.toUpperCase());
   return [
-    row(0, undefined, ['strong', `${asked}, in account ${account}`]),
-    row(0, undefined, ['faint', `${found.join(' and ') || 'Nothing found'} in ${where}, read ${describeTime(readAt)}`]),
+    row(0, undefined, ['strong', question.principals ? asked : `Who has ${describeQuestion(question)}`]),
+    row(0, undefined, [
+      'faint',
+      `Account ${account}: ${found.join(' and ') || 'nothing found'} in ${where}, read ${describeTime(readAt)}`,
+    ]),
     ...awsAuthWarning(targets).map((spans) => row(0, undefined, ...spans)),
   ];
 }
@@ -110,35 +126,39 @@ function gradeBlock(
   nameClusters: (places: string[]) => string,
 ): string[] {
   const [tone, title, meaning] = HEADINGS[grade];
-  const linesOf = ({ clusters, namespaces, via, escalation, condition }: FoldedRow): Span[][] => [
-    [
-      `on ${nameClusters(clusters)}`,
-      namespaces ? `, in ${namespaces.length > 1 ? 'namespaces' : 'namespace'} ${listOf(namespaces, MOST_LISTED)}` : '',
-    ],
-    [['faint', describePath(via)]],
-    ...(escalation
-      ? [
-          [
-            ['bad', `! ${grade === 'cluster-admin' ? 'one step away' : 'can become cluster admin'}: it ${escalation}`],
-          ] as Span[],
-        ]
-      : []),
-    ...(condition ? [[['caution', `? only if ${condition}`]] as Span[]] : []),
-  ];
+  const placeOf = ({ clusters, namespaces }: FoldedRow) => {
+    const within =
+      namespaces && `, in ${namespaces.length > 1 ? 'namespaces' : 'namespace'} ${listOf(namespaces, MOST_LISTED)}`;
+    return `on ${nameClusters(clusters)}${within ?? ''}`;
+  };
   return [
     term.line([tone, title], ['faint', ` (${meaning})`]),
     ...[...groupBy(rows, ({ principal }) => principal)].flatMap(([principal, own]) =>
-      labelled(term, column, nameHolder(principal, own[0]?.account ?? ''), own.flatMap(linesOf)),
+      [...groupBy(own, placeOf)].flatMap(([place, ways], index) => [
+        labelled(term, column, index === 0 ? nameHolder(principal, own[0]?.account ?? '') : undefined, place),
+        ...ways.flatMap(detailsOf).map((detail) => term.row(column + 2, undefined, detail)),
+      ]),
     ),
   ];
 }
 
+function detailsOf({ grade, via, escalation, condition }: ClusterRow): Span[] {
+  const details: Span[] = [['faint', describePath(via)]];
+  if (escalation)
+    details.push([
+      'bad',
+      `! ${grade === 'cluster-admin' ? 'one step away' : 'can become cluster admin'}: it ${escalation}`,
+    ]);
+  if (condition) details.push(['caution', `? only if ${condition}`]);
+  return details;
+}
+
 function componentBlock({ row }: Terminal, rows: ClusterRow[]): string[] {
   const amountOf = (wanted: ClusterRow[]) => new Set(wanted.map(({ principal }) => principal)).size;
-  const parts = Object.entries(COMPONENTS).flatMap(([kind, noun]) => {
+  const parts = Object.entries(COMPONENTS).flatMap(([kind, [singular, plural]]) => {
     const own = rows.filter(({ component }) => component === kind);
     const escalating = amountOf(own.filter(({ escalation }) => escalation));
-    const counted = count(amountOf(own), noun, kind === 'aws' ? 'roles that AWS uses' : undefined);
+    const counted = count(amountOf(own), singular, plural);
     return own.length > 0 ? `${counted}${escalating > 0 ? ` (${escalating} can become cluster admin)` : ''}` : [];
   });
   if (parts.length === 0) return [];
@@ -167,7 +187,7 @@ function endpointBlock(term: Terminal, target: WhoTarget, { access, question }: 
       const reach = question.address
         ? `by the ${row.via.join(', ')}, the longest prefix that matches`
         : listOf(row.ranges, MOST_LISTED);
-      return labelled(term, column, nameOf(row), [[[isOpen(row) ? 'caution' : 'plain', reach]]]);
+      return labelled(term, column, nameOf(row), [isOpen(row) ? 'caution' : 'plain', reach]);
     }),
   ];
 }
@@ -188,11 +208,8 @@ function columnFor(names: string[]): number {
   return names.reduce((widest, { length }) => (length > WIDEST_NAME ? widest : Math.max(widest, length)), 8) + 4;
 }
 
-/** The first line has the name to its left. */
-function labelled({ line, row }: Terminal, column: number, name: string, lines: Span[][]): string[] {
-  const fits = name.length + 4 <= column;
-  return [
-    ...(fits ? [] : [line('  ', ['strong', name])]),
-    ...lines.map((spans, index) => row(column, fits && index === 0 ? ['strong', name] : undefined, ...spans)),
-  ];
+function labelled({ line, row }: Terminal, column: number, name: string | undefined, text: Span): string {
+  if (name === undefined) return row(column, undefined, text);
+  if (name.length + 4 <= column) return row(column, ['strong', name], text);
+  return `${line('  ', ['strong', name])}\n${row(column, undefined, text)}`;
 }

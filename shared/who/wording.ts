@@ -12,7 +12,9 @@ const EVERYONE = new Map([
 
 export function nameHolder(principal: string, account: string): string {
   const wholeAccount = /^arn:[^:]+:iam::(\d{12}):root$/.exec(principal)?.[1];
-  return EVERYONE.get(principal) ?? (wholeAccount ? `account ${wholeAccount}` : namePrincipal(principal, account));
+  return (
+    EVERYONE.get(principal) ?? (wholeAccount ? `anyone in account ${wholeAccount}` : namePrincipal(principal, account))
+  );
 }
 
 /** `aws-auth puts it in group deployers, which RoleBinding web/deploy binds to ClusterRole edit` */
@@ -20,7 +22,10 @@ export function describePath(via: readonly string[]): string {
   const at = via.findIndex((step) => /^(Cluster)?RoleBinding /.test(step));
   if (at < 0) return describeSignIn(via);
   const [binding, role] = via.slice(at);
-  if (at === 1) return `${binding} binds ${via[0]} to ${role}`;
+  if (at === 1) {
+    const isUnclaimed = /^(user|group) (?!system:)/.test(via[0] ?? '');
+    return `${binding} binds it to ${role}${isUnclaimed ? ', but no entry or mapping that was read leads to it' : ''}`;
+  }
   return `${describeSignIn(via.slice(0, at))}, which ${binding} binds to ${role}`;
 }
 

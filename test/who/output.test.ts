@@ -1,5 +1,5 @@
 import { parse } from 'csv-parse/sync';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { demoAccount } from '../../sandbox/demo-account.js';
 import { readAccess, who, whoHasAccess } from '../../shared/index.js';
 import type { LiveCluster } from '../../shared/model/inventory.js';
@@ -18,7 +18,7 @@ import {
   role,
 } from '../support/builders.js';
 import { runCli } from '../support/cli.js';
-import { useSandbox } from '../support/sandbox.js';
+import { binding, useSandbox, withReader } from '../support/sandbox.js';
 import { bind, mapping, opened } from './support.js';
 
 const sandbox = useSandbox(demoAccount);
@@ -52,6 +52,7 @@ it('shows 40 clusters on one screen, with the nodes out of the way', () => {
 it('claims nothing about a cluster that it could not read', () => {
   const text = textOf([liveCluster({ name: 'shut', failure: DENIED }), ...fleet]);
   expect(text).not.toMatch(/on all/);
+  expect(text).toMatch(/role\/most +on 39 clusters \(all that were read but c0\)/);
   expect(text).toMatch(/NOT READ.*cluster shut.*Cluster admin.*incomplete/s);
 });
 
@@ -74,6 +75,15 @@ it('words a path, joins its namespaces, and marks escalations and conditions', (
     /on prod, in namespaces api, web\n +aws-auth puts it in group deployers, which RoleBinding grant binds to ClusterRole edit\n/,
   );
   expect(text).toMatch(/! can become cluster admin: it can run pods in kube-system\n +\? only if someone creates/);
+});
+
+it('says once what everyone who signs in has, unless it is asked about someone', () => {
+  const clusters = [
+    opened([mapping('444455556666')], [bind('system:authenticated', 'view')], { entries: [liveEntry(role('dev'))] }),
+  ];
+  expect(textOf(clusters)).toMatch(/anyone in account 444455556666.*everyone who signs in/s);
+  expect(textOf(clusters)).not.toContain('role/dev');
+  expect(textOf(clusters, { principals: ['dev'] })).toMatch(/role\/dev +on prod/);
 });
 
 it('keeps hostile names as text, in a terminal and in a spreadsheet', () => {
@@ -114,4 +124,26 @@ it('exits with 1 on a mistyped cluster, and with 3 on one that it cannot see int
   });
   sandbox.account.cluster('staging').authenticationMode = 'CONFIG_MAP';
   expect(await runCli(['who'])).toMatchObject({ code: 3, stdout: expect.stringContaining('NOT READ') });
+});
+
+describe('inside a cluster', () => {
+  const mapRoles = JSON.stringify([{ rolearn: role('legacy-ci'), username: 'ci', groups: ['viewers'] }]);
+  const kubernetes = {
+    awsAuth: { mapRoles },
+    objects: [binding('viewers', 'ClusterRole cluster-admin', 'Group viewers')],
+  };
+  const cluster = { name: 'prod', authenticationMode: 'API_AND_CONFIG_MAP' as const, kubernetes };
+  useSandbox({ principals: [role('legacy-ci')], clusters: [withReader(cluster), { ...cluster, name: 'shut' }] });
+
+  it('finds the admin that the EKS API hides, and shows none of the default bindings', async () => {
+    const before = await who({ clusters: ['prod'], grade: 'cluster-admin' });
+    expect(before.access).toEqual([]);
+    expect(whoText(before)).toMatch(/aws-auth may let more people into 1 cluster.*no proof/s);
+
+    const after = await who({ kubernetes: true });
+    expect(after.targets.map(({ status }) => status)).toEqual(['read', 'unknown']);
+    expect(after.access.filter((row) => !('component' in row))).toMatchObject([
+      { principal: role('legacy-ci'), grade: 'cluster-admin' },
+    ]);
+  });
 });
