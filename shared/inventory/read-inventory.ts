@@ -29,7 +29,7 @@ export async function readInventory(aws: Aws, options: InventoryOptions): Promis
   return readRegions(aws, { schemaVersion: 1, account, partition, caller, startedAt, ...asked, ...outline }, options);
 }
 
-async function enabledRegions(aws: Aws, abortSignal?: AbortSignal): Promise<string[]> {
+export async function enabledRegions(aws: Aws, abortSignal?: AbortSignal): Promise<string[]> {
   const reply = await aws.client(EC2Client).send(new DescribeRegionsCommand(), { abortSignal });
   return required(reply, 'Regions').map((region) => required(region, 'RegionName'));
 }

@@ -1,19 +1,28 @@
 import type { Aws } from '../aws/connection.js';
 import { checkOption } from '../desired/issues.js';
 import { regionsSchema } from '../desired/schema.js';
-import { readInventory } from '../inventory/read-inventory.js';
+import { enabledRegions, readInventory } from '../inventory/read-inventory.js';
 import type { ReadOptions } from '../inventory/reading.js';
+import { without } from '../model/collections.js';
+import { UserError } from '../model/errors.js';
 import type { Inventory } from '../model/inventory.js';
 import type { WhoQuestion } from './answer.js';
 import { checkQuestion, scopeOfQuestion } from './question.js';
 
-/** Reads as much as the question needs. Regions that it names are read without asking which are enabled. */
-export function readFor(
+/** Reads as much as the question needs. With its regions named, that works without ec2:DescribeRegions. */
+export async function readFor(
   aws: Aws,
   question: WhoQuestion,
   { kubernetes, ...options }: ReadOptions & { kubernetes?: boolean },
 ): Promise<Inventory> {
   const { regions: named, ...scope } = scopeOfQuestion(checkQuestion(question));
   const regions = named ? checkOption(regionsSchema, named, '--region') : 'all';
-  return readInventory(aws, { ...options, regions, scope: { ...scope, kubernetes } });
+  const inventory = await readInventory(aws, { ...options, regions, scope: { ...scope, kubernetes } });
+
+  const found = [...inventory.clusters, ...inventory.endpoints].map(({ region }) => region);
+  const empty = named ? without(inventory.regions, found) : [];
+  const [mistyped] =
+    empty.length > 0 ? without(empty, await enabledRegions(aws, options.signal).catch(() => empty)) : [];
+  if (mistyped) throw new UserError(`The region ${mistyped} is not enabled in this account. Check its spelling.`);
+  return inventory;
 }

@@ -116,6 +116,9 @@ it('gives the same answer from the command and from the library, with no file an
   expect(sandbox.calls.filter(({ write }) => write)).toEqual([]);
 });
 
+it('refuses a mistyped region', () =>
+  expect(who({ regions: ['eu-west-1', 'us-esat-1'] })).rejects.toThrow(/us-esat-1 is not enabled/));
+
 it('exits with 1 on a mistyped cluster, and with 3 on one that it cannot see into', async () => {
   expect(await runCli(['who', '--cluster', 'prdo'])).toMatchObject({
     code: 1,
