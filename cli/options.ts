@@ -58,6 +58,7 @@ export interface SandboxOptions {
 }
 
 export interface InitOptions extends AwsOptions {
+  kubernetes?: boolean;
   region?: string[];
   out: string;
   overwrite?: boolean;

@@ -1,10 +1,11 @@
 import { type Command, Option } from 'commander';
-import { addOptions, awsOptions, DEFAULT_DESIRED, type InitOptions, listOption } from '../options.js';
+import { addOptions, awsOptions, DEFAULT_DESIRED, type InitOptions, kubernetesOption, listOption } from '../options.js';
 
 export function addInit(program: Command): void {
   addOptions(
     program.command('init').description('write a desired state from live access, with a list of what to review'),
     listOption('--region <region...>', 'the regions to read (default: every enabled one)'),
+    kubernetesOption(),
     new Option('--out <file>', 'where to write it, or - for standard output').default(DEFAULT_DESIRED),
     new Option('--overwrite', 'replace the file if it exists'),
     awsOptions(),

@@ -1,3 +1,4 @@
+import { clusterAccess } from '../access/paths.js';
 import { compare } from '../compare/compare.js';
 import { type ReviewNote, reviewLines, writeDraft } from '../desired/draft.js';
 import { parseDesiredState } from '../desired/parse.js';
@@ -5,10 +6,12 @@ import { groupBy } from '../model/collections.js';
 import type { Comparison } from '../model/comparison.js';
 import { UserError } from '../model/errors.js';
 import { indexIam } from '../model/iam.js';
-import type { Inventory } from '../model/inventory.js';
-import { describeTarget, TARGET_TYPES, type Target } from '../model/target.js';
+import type { Inventory, LiveCluster } from '../model/inventory.js';
+import { describeTarget, TARGET_TYPES, type Target, targetKey } from '../model/target.js';
+import { byText } from '../model/text.js';
 import { foldBlocks } from './fold.js';
-import { type Survey, surveyCluster, surveyEndpoint } from './survey.js';
+import { insideGaps, listsRead, surveyInside } from './inside.js';
+import { type Account, type Survey, surveyCluster, surveyEndpoint } from './survey.js';
 
 export interface Baseline {
   text: string;
@@ -16,7 +19,7 @@ export interface Baseline {
   review: string[];
   clusters: number;
   endpoints: number;
-  /** Targets and regions that could not be read, and so were left out. */
+  /** Targets and regions that could not be read, in whole or in part. What was not read is left out. */
   unread: number;
 }
 
@@ -38,18 +41,27 @@ export function baselineOf(inventory: Inventory, regions: string[] | 'all'): Bas
   const comparison = compareWithNothing({ ...inventory, unlisted });
   const context = { account: inventory.account, partition: inventory.partition, iam: indexIam(inventory) };
   const surveys = [
-    ...comparison.clusters.map((cluster) => surveyCluster(cluster, context)),
+    ...comparison.clusters.filter(({ live }) => hasEntries(live)).map((cluster) => surveyCluster(cluster, context)),
+    ...surveyInsides(inventory, comparison, context),
     ...comparison.endpoints.map(surveyEndpoint),
   ];
   const unread = comparison.targets.filter(({ status }) => status === 'unknown');
-  if (surveys.length === 0 && unread.length > 0) {
+  const unreadInside = inventory.clusters.filter((cluster) => !cluster.failure && insideGaps(cluster).length > 0);
+  const unreadParts = inOrder(unreadInside).flatMap((cluster) =>
+    insideGaps(cluster).map((gap) => ({ ...gap, on: cluster.name })),
+  );
+  if (surveys.length === 0 && unread.length + unreadInside.length > 0) {
     const reasons = unread.map((target) => ({ subject: describeTarget(target), message: target.reason ?? '' }));
-    throw new UserError(['No cluster or VPN endpoint could be read:', ...reviewLines(reasons)].join('\n  '));
+    throw new UserError(
+      ['No cluster or VPN endpoint could be read:', ...reviewLines([...reasons, ...unreadParts])].join('\n  '),
+    );
   }
 
   const general = [
     ...noteOnDenied(denied),
-    ...gapsOf(comparison, inventory),
+    ...gapsOf(comparison, inventory, surveys),
+    ...unreadParts,
+    ...surveys.flatMap(notesOnProviders),
     ...surveys.flatMap((survey) => survey.leftOut),
   ];
   const blocks = foldBlocks(surveys, comparison.targets);
@@ -60,9 +72,9 @@ export function baselineOf(inventory: Inventory, regions: string[] | 'all'): Bas
   return {
     text: writeDraft({ heading: HEADING, review: general, settings, blocks }),
     review: reviewLines([...surveys.flatMap(notesOnItems), ...general]),
-    clusters: comparison.clusters.length,
+    clusters: new Set(surveys.flatMap(({ target }) => (target.type === 'cluster' ? targetKey(target) : []))).size,
     endpoints: comparison.endpoints.length,
-    unread: unread.length + denied.length,
+    unread: new Set([...unread, ...unreadInside].map(targetKey)).size + denied.length,
   };
 }
 
@@ -85,16 +97,45 @@ function noteOnDenied(regions: string[]): ReviewNote[] {
   return regions.length > 0 ? [{ subject: regions.join(', '), message }] : [];
 }
 
-/** A comparison with an empty desired state shows which entries are AWS's own, and which have lost their principal. */
+const hasEntries = ({ settings }: LiveCluster) => settings.authenticationMode !== 'CONFIG_MAP';
+
+const inOrder = (clusters: LiveCluster[]) => clusters.toSorted((a, b) => byText(targetKey(a), targetKey(b)));
+
+/** A comparison with an empty desired state shows what AWS and Kubernetes made, and what has lost its principal. */
 function compareWithNothing(inventory: Inventory): Comparison {
   const desired = parseDesiredState([{ name: 'init', text: NOTHING_ALLOWED }]);
-  // An entry that a failed lookup might have shown to be AWS's is declared, which is harmless.
-  const clusters = inventory.clusters.map((cluster) => ({ ...cluster, failedLookups: [] }));
-  return compare(desired, { ...inventory, clusters }, new Date(inventory.startedAt));
+  const clusters = inventory.clusters.map((cluster): LiveCluster => {
+    const { name, region, awsAuth, rbac, identityProviders: _, ...rest } = cluster;
+    const lists = listsRead(cluster);
+    desired.clusters.push({
+      origin: 'init',
+      names: [name],
+      regions: [region],
+      allow: [],
+      settings: {},
+      ignore: [],
+      ...lists,
+    });
+    // What a failed lookup might have shown to be AWS's is declared, which is harmless.
+    return { name, region, ...rest, failedLookups: [], ...(lists.roleBindings && { awsAuth, rbac }) };
+  });
+  return compare(desired, { ...inventory, scope: {}, clusters }, new Date(inventory.startedAt));
 }
 
-function gapsOf(comparison: Comparison, { clusters }: Inventory): ReviewNote[] {
-  const read = new Set([...comparison.clusters, ...comparison.endpoints].map(({ live }) => describeTarget(live)));
+function surveyInsides({ clusters }: Inventory, { targets, findings }: Comparison, home: Account): Survey[] {
+  const compared = new Set(targets.filter(({ status }) => status === 'in-sync' || status === 'drifted').map(targetKey));
+  const sorted = findings.toSorted((a, b) => byText(a.subject, b.subject) || byText(a.item ?? '', b.item ?? ''));
+  const byTarget = groupBy(sorted, ({ targetType: type, region, target: name }) => targetKey({ type, region, name }));
+  return inOrder(clusters)
+    .filter((cluster) => compared.has(targetKey(cluster)))
+    .map((cluster) => {
+      const access = clusterAccess(cluster, home.iam, home.partition);
+      return surveyInside(cluster, access, byTarget.get(targetKey(cluster)) ?? [], home);
+    });
+}
+
+function gapsOf(comparison: Comparison, { clusters }: Inventory, surveys: Survey[]): ReviewNote[] {
+  const read = new Set(surveys.map(({ target }) => describeTarget(target)));
   const leftOut = (target: Target) => ({ subject: describeTarget(target), message: `Left out. ${target.reason}` });
   return [
     ...comparison.targets.filter((target) => !read.has(describeTarget(target))).map(leftOut),
@@ -114,8 +155,13 @@ function gapsOf(comparison: Comparison, { clusters }: Inventory): ReviewNote[] {
   ];
 }
 
-function notesOnItems({ target, items, ignore }: Survey): ReviewNote[] {
-  return [...items, ...ignore]
+function notesOnProviders({ target, identityProviders = [] }: Survey): ReviewNote[] {
+  const message = 'An OIDC provider, whose users sign in with no IAM principal.';
+  return identityProviders.map((subject) => ({ subject, on: target.name, message }));
+}
+
+function notesOnItems({ target, lists, ignore }: Survey): ReviewNote[] {
+  return [...Object.values(lists).flat(), ...ignore]
     .filter(({ review }) => review.length > 0)
     .map(({ subject, review }) => ({ subject, on: target.name, message: review.join(' ') }));
 }

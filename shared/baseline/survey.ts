@@ -1,89 +1,100 @@
 // What to declare for one target's live access, and which of it deserves a second look.
 import type * as z from 'zod';
-import { gradePolicy } from '../access/grades.js';
 import { declareEntry, declareRule } from '../compare/declaration.js';
 import { prefixLength } from '../compare/reach.js';
 import type { Declaration, DraftBlock, DraftItem, ReviewNote } from '../desired/draft.js';
 import { check } from '../desired/issues.js';
-import { entryIgnoreSchema, entrySchema, ruleIgnoreSchema, ruleSchema } from '../desired/item-schemas.js';
+import { entrySchema, ruleIgnoreSchema, ruleSchema } from '../desired/item-schemas.js';
+import { bindingSchema, clusterIgnoreSchema, mappingSchema } from '../desired/kubernetes-schemas.js';
+import type { Rights } from '../model/access.js';
 import { without } from '../model/collections.js';
 import type { ClusterDiff, EndpointDiff, EntryDiff } from '../model/comparison.js';
 import { type Entry, findPolicy, STANDARD } from '../model/entry.js';
 import type { Iam } from '../model/iam.js';
-import { parsePrincipalArn, permissionSetOf } from '../model/principal.js';
+import { permissionSetOf } from '../model/principal.js';
 import { isPresent, type Rule } from '../model/rule.js';
 import type { TargetRef } from '../model/target.js';
+import { reasons, reviewPrincipal, reviewRights } from './review.js';
 
 interface SurveyedItem extends DraftItem {
   subject: string;
   review: string[];
 }
 
+export const LISTS = ['items', 'awsAuth', 'roleBindings'] as const;
+export type List = (typeof LISTS)[number];
+
 export interface Survey {
   target: TargetRef & Pick<DraftBlock, 'type'>;
-  items: SurveyedItem[];
+  /** Only those that were read. */
+  lists: Partial<Record<List, SurveyedItem[]>>;
+  identityProviders?: string[];
   ignore: SurveyedItem[];
   leftOut: ReviewNote[];
 }
 
-interface Account {
+export interface Account {
   account: string;
   partition: string;
   iam: Iam;
 }
 
-const SCHEMAS: Record<DraftBlock['type'], { item: z.ZodType; ignore: z.ZodType }> = {
-  cluster: { item: entrySchema, ignore: entryIgnoreSchema },
-  'vpn-endpoint': { item: ruleSchema, ignore: ruleIgnoreSchema },
+const SCHEMAS: Record<DraftBlock['type'], { lists: Partial<Record<List, z.ZodType>>; ignore: z.ZodType }> = {
+  cluster: {
+    lists: { items: entrySchema, awsAuth: mappingSchema, roleBindings: bindingSchema },
+    ignore: clusterIgnoreSchema,
+  },
+  'vpn-endpoint': { lists: { items: ruleSchema }, ignore: ruleIgnoreSchema },
 };
 
-export function surveyCluster({ live: cluster, entries }: ClusterDiff, home: Account): Survey {
-  const survey: Survey = { target: cluster, items: [], ignore: [], leftOut: [] };
+export function surveyCluster({ live: cluster, entries, access }: ClusterDiff, home: Account): Survey {
+  const survey: Survey = { target: cluster, lists: { items: [] }, ignore: [], leftOut: [] };
   for (const diff of entries) {
     const subject = diff.principalArn;
     const entry = beyondAws(diff);
     if (diff.findings.some(({ kind }) => kind === 'entry-orphaned')) {
-      const message = 'Left out: IAM no longer has it, so its entry grants nothing. A repair deletes the entry.';
-      survey.leftOut.push({ subject, on: cluster.name, message });
+      leaveOut(survey, subject, 'IAM no longer has it, so its entry grants nothing. A repair deletes the entry.');
     } else if (entry) {
-      const { principalArn: _, ...access } = declareEntry(entry);
-      const declaration = { ...identify(entry, home), ...access };
-      add(survey, { subject, declaration, review: reviewEntry(entry, diff, home) }, { principalArn: subject });
+      const { principalArn: _, ...rest } = declareEntry(entry);
+      const who = entry.type === STANDARD ? identify(subject, home) : { principalArn: inOwnAccount(subject, home) };
+      const review = reviewEntry(diff, access.withEntry(subject, entry), home);
+      add(survey, 'items', { subject, declaration: { ...who, ...rest }, review }, { principalArn: subject });
     }
   }
   return survey;
 }
 
 export function surveyEndpoint({ live: endpoint, rules }: EndpointDiff): Survey {
-  const survey: Survey = { target: endpoint, items: [], ignore: [], leftOut: [] };
+  const survey: Survey = { target: endpoint, lists: { items: [] }, ignore: [], leftOut: [] };
   for (const { subject, live } of rules) {
     if (live?.status === 'failed') {
-      survey.leftOut.push({
-        subject,
-        on: endpoint.name,
-        message: 'Left out: the rule has failed. A repair revokes it.',
-      });
+      leaveOut(survey, subject, 'the rule has failed. A repair revokes it.');
     } else if (live && isPresent(live)) {
       const { targetNetworkCidr, accessGroupId } = live;
       const item = { subject, declaration: declareRule(live), review: reviewRule(live) };
-      add(survey, item, { targetNetworkCidr, accessGroupId });
+      add(survey, 'items', item, { targetNetworkCidr, accessGroupId });
     }
   }
   return survey;
 }
 
 /** What no document can declare is ignored rather than left out, or the first repair would take it away. */
-function add(survey: Survey, item: SurveyedItem, ignore: Declaration): void {
+export function add(survey: Survey, list: List, item: SurveyedItem, ignore: Declaration): void {
   const { subject } = item;
   const schemas = SCHEMAS[survey.target.type];
-  const { fault } = check(schemas.item, item.declaration);
-  if (!fault) survey.items.push(item);
+  const schema = schemas.lists[list];
+  const fault = schema && check(schema, item.declaration).fault;
+  if (!fault) survey.lists[list]?.push(item);
   else if (check(schemas.ignore, ignore).fault) {
-    survey.leftOut.push({ subject, on: survey.target.name, message: `Left out: it cannot be declared. ${fault}` });
+    leaveOut(survey, subject, `it cannot be declared. ${fault}`);
   } else {
     const review = [...item.review, `Ignored, since it cannot be declared as it is. ${fault}`];
     survey.ignore.push({ subject, declaration: ignore, review });
   }
+}
+
+export function leaveOut({ leftOut, target }: Survey, subject: string, why: string): void {
+  leftOut.push({ subject, on: target.name, message: `Left out: ${why}` });
 }
 
 /** Of an entry that AWS made for itself, only what someone added to it. */
@@ -99,28 +110,27 @@ function beyondAws({ standing, live, wanted, findings }: EntryDiff): Entry | und
   };
 }
 
-function identify({ principalArn, type }: Entry, { account, partition, iam }: Account): Declaration {
-  const permissionSet = permissionSetOf(principalArn);
-  const roles = permissionSet === undefined ? [] : iam.rolesOf(permissionSet);
-  if (type === STANDARD && roles.length === 1 && roles[0] === principalArn) return { permissionSet };
-  const own = `arn:${partition}:iam::${account}:`;
-  return { principalArn: principalArn.replace(own, () => `arn:${partition}:iam::\${account}:`) };
+/** `written` is the ARN as aws-auth has it, without a role's path. */
+export function identify(arn: string, home: Account, written = arn): Declaration {
+  const permissionSet = permissionSetOf(arn);
+  const roles = permissionSet === undefined ? [] : home.iam.rolesOf(permissionSet);
+  return roles.length === 1 && roles[0] === arn ? { permissionSet } : { principalArn: inOwnAccount(written, home) };
 }
 
-function reviewEntry(entry: Entry, { dead, standing }: EntryDiff, { account }: Account): string[] {
-  const { principalArn } = entry;
-  const grades = entry.accessPolicies.map((policy) => gradePolicy(policy).grade);
-  const owner = principalArn.split(':')[4];
-  return reasons({
-    'Cluster admin.': grades.includes('cluster-admin'),
-    'Admin access.': grades.includes('admin') && !grades.includes('cluster-admin'),
-    "The account's root user.": principalArn.endsWith(':root'),
-    'An IAM user, with long-lived credentials.': parsePrincipalArn(principalArn)?.kind === 'user',
-    [`In another account, ${owner}.`]: owner !== account,
-    'Re-created after its entry, which grants nothing until it is replaced.': dead,
-    'AWS uses this role, and someone added this access to its entry.': standing === 'aws',
-    'The * in its path makes this a pattern.': principalArn.includes('*'),
-  });
+function inOwnAccount(arn: string, { account, partition }: Account): string {
+  return arn.replace(`arn:${partition}:iam::${account}:`, () => `arn:${partition}:iam::\${account}:`);
+}
+
+function reviewEntry({ principalArn, dead, standing }: EntryDiff, held: Rights[], { account }: Account): string[] {
+  return [
+    ...reviewRights(held),
+    ...reviewPrincipal(principalArn, account),
+    ...reasons({
+      'Re-created after its entry, which grants nothing until it is replaced.': dead,
+      'AWS uses this role, and someone added this access to its entry.': standing === 'aws',
+      'The * in its path makes this a pattern.': principalArn.includes('*'),
+    }),
+  ];
 }
 
 function reviewRule({ accessGroupId, targetNetworkCidr }: Rule): string[] {
@@ -128,8 +138,4 @@ function reviewRule({ accessGroupId, targetNetworkCidr }: Rule): string[] {
     'Open to every VPN user.': accessGroupId === undefined,
     'Covers every address that no other rule covers.': prefixLength(targetNetworkCidr) === 0,
   });
-}
-
-function reasons(applies: Record<string, boolean>): string[] {
-  return Object.keys(applies).filter((reason) => applies[reason]);
 }
