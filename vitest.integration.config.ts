@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-// The tests that need other programs: moto, cfn-lint, Chromium, git and npm.
+// The tests that need other programs: moto, Kubernetes, cfn-lint, Chromium, git and npm.
 export default defineConfig({
   test: {
     include: ['test/integration/**/*.test.ts'],
