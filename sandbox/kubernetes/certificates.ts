@@ -1,38 +1,51 @@
-import 'reflect-metadata';
-import { KeyObject, webcrypto } from 'node:crypto';
-import {
-  BasicConstraintsExtension,
-  type Extension,
-  SubjectAlternativeNameExtension,
-  X509CertificateGenerator,
-} from '@peculiar/x509';
+import { generateKeyPairSync, type KeyObject, sign, X509Certificate } from 'node:crypto';
+import { AsnConvert, OctetString } from '@peculiar/asn1-schema';
+import * as x509 from '@peculiar/asn1-x509';
 
-const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
+const COMMON_NAME = '2.5.4.3';
+const ECDSA_WITH_SHA256 = new x509.AlgorithmIdentifier({ algorithm: '1.2.840.10045.4.3.2' });
+const AUTHORITY = 'kubernetes';
 
-/** A new CA, and a certificate from it for 127.0.0.1, in PEM. The CA's key is thrown away, so it can sign nothing else. */
-export async function createCertificates(): Promise<{ ca: string; cert: string; key: string }> {
-  const newKeys = () => webcrypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify']);
-  const [authority, server] = await Promise.all([newKeys(), newKeys()]);
+function nameOf(utf8String: string): x509.Name {
+  const part = new x509.AttributeTypeAndValue({ type: COMMON_NAME, value: new x509.AttributeValue({ utf8String }) });
+  return new x509.Name([new x509.RelativeDistinguishedName([part])]);
+}
 
-  async function issue(subject: string, { publicKey }: webcrypto.CryptoKeyPair, extension: Extension) {
-    const certificate = await X509CertificateGenerator.create({
-      subject,
-      issuer: 'CN=kubernetes',
+const extension = (extnID: string, value: object) =>
+  new x509.Extension({ extnID, extnValue: new OctetString(AsnConvert.serialize(value)) });
+
+/** A new CA, and a certificate from it for 127.0.0.1, in PEM. The CA's key is thrown away, so it signs nothing else. */
+export function createCertificates(): { ca: string; cert: string; key: string } {
+  const newKeys = () => generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  const [authority, server] = [newKeys(), newKeys()];
+
+  function issue(serial: number, subject: string, publicKey: KeyObject, purpose: x509.Extension): string {
+    const spki = publicKey.export({ type: 'spki', format: 'der' });
+    const tbsCertificate = new x509.TBSCertificate({
+      version: x509.Version.v3,
+      serialNumber: Uint8Array.of(serial).buffer,
+      signature: ECDSA_WITH_SHA256,
+      issuer: nameOf(AUTHORITY),
+      subject: nameOf(subject),
       // Fixed, since a test may have set the clock that JavaScript sees, but not the one that TLS does.
-      notBefore: new Date('2020-01-01'),
-      notAfter: new Date('2120-01-01'),
-      signingAlgorithm: ALGORITHM,
-      signingKey: authority.privateKey,
-      publicKey,
-      extensions: [extension],
+      validity: new x509.Validity({ notBefore: new Date('2020-01-01'), notAfter: new Date('2120-01-01') }),
+      subjectPublicKeyInfo: AsnConvert.parse(spki, x509.SubjectPublicKeyInfo),
+      extensions: new x509.Extensions([purpose]),
     });
-    return certificate.toString('pem');
+    const signature = sign('sha256', Buffer.from(AsnConvert.serialize(tbsCertificate)), authority.privateKey);
+    const certificate = new x509.Certificate({
+      tbsCertificate,
+      signatureAlgorithm: ECDSA_WITH_SHA256,
+      signatureValue: Uint8Array.from(signature).buffer,
+    });
+    return new X509Certificate(Buffer.from(AsnConvert.serialize(certificate))).toString();
   }
 
-  const loopback = new SubjectAlternativeNameExtension([{ type: 'ip', value: '127.0.0.1' }]);
+  const isAuthority = extension(x509.id_ce_basicConstraints, new x509.BasicConstraints({ cA: true }));
+  const loopback = new x509.SubjectAlternativeName([new x509.GeneralName({ iPAddress: '127.0.0.1' })]);
   return {
-    ca: await issue('CN=kubernetes', authority, new BasicConstraintsExtension(true, 0, true)),
-    cert: await issue('CN=kube-apiserver', server, loopback),
-    key: KeyObject.from(server.privateKey).export({ type: 'pkcs8', format: 'pem' }).toString(),
+    ca: issue(1, AUTHORITY, authority.publicKey, isAuthority),
+    cert: issue(2, 'kube-apiserver', server.publicKey, extension(x509.id_ce_subjectAltName, loopback)),
+    key: server.privateKey.export({ type: 'pkcs8', format: 'pem' }).toString(),
   };
 }

@@ -16,7 +16,7 @@ export interface ClusterAddress {
 export type ClusterServers = ReturnType<typeof createClusterServers>;
 
 /** One set serves the whole process. The library that makes them is slow to load, so it waits until it is needed. */
-let certificates: ReturnType<typeof createCertificates> | undefined;
+let certificates: Promise<ReturnType<typeof createCertificates>> | undefined;
 
 /** Each cluster has a port of its own, opened when its address is first asked for and kept until `close`. */
 export function createClusterServers(

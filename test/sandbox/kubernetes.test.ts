@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import { get } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { EKS } from '@aws-sdk/client-eks';
@@ -47,7 +48,7 @@ async function read(path: string, token?: string) {
   const { cluster } = await new EKS().describeCluster({ name: 'prod' });
   const ca = Buffer.from(cluster.certificateAuthority.data, 'base64');
   const headers = { authorization: `Bearer ${token ?? (await sign())}` };
-  const response = await new Promise<import('node:http').IncomingMessage>((resolve, reject) => {
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
     get(cluster.endpoint + path, { ca, headers }, resolve).on('error', reject);
   });
   const body = await text(response);
@@ -73,7 +74,7 @@ describe('signing in', () => {
   });
 
   it('is not trusted under another CA', async () => {
-    const { ca } = await createCertificates();
+    const { ca } = createCertificates();
     sandbox.account.cluster('prod').address.certificateAuthority = Buffer.from(ca).toString('base64');
     await expect(read(AWS_AUTH)).rejects.toThrow(/certificate/);
   });
