@@ -2,6 +2,7 @@ import type { Account } from './account/account.js';
 import { accessPolicyArn, associate, type Entry } from './account/entries.js';
 import type { ClusterSeed, EntrySeed, PolicySeed, Seed } from './account/seed.js';
 import { type Caller, trailRecord } from './account/trail.js';
+import { binding } from './kubernetes/manifests.js';
 
 const ACCOUNT = '111122223333';
 const VPN = 'cvpn-endpoint-0a1b2c3d4e5f67890';
@@ -13,6 +14,7 @@ const PLATFORM_ADMINS = ssoRole('PlatformAdmins_7c1e94b05fa3d268');
 const DEVELOPERS = ssoRole('Developers_e40b8a6d217c93f5');
 const DEPLOY = role('ci-deploy');
 const ON_CALL = role('on-call');
+const OLD_CI = role('old-jenkins');
 const INTERN = `arn:aws:iam::${ACCOUNT}:user/intern`;
 
 const signedIn = (user: string) =>
@@ -59,24 +61,44 @@ const productionEntries: EntrySeed[] = [
   { principalArn: ON_CALL, kubernetesGroups: ['on-call'], accessPolicies: [clusterWide('AmazonEKSViewPolicy')] },
 ];
 
-/** A small company: production in two regions, staging, and a VPN into their networks. */
+const AWS_AUTH = {
+  mapRoles: `- rolearn: ${role('staging-nodes')}
+  username: system:node:{{EC2PrivateDNSName}}
+  groups: [system:bootstrappers, system:nodes]
+- rolearn: ${OLD_CI}
+  username: jenkins
+  groups: [system:masters]
+`,
+};
+
+/**
+ * A small company: production in two regions, staging, and a VPN into their networks. Two of its cluster admins do not
+ * show in the EKS API: a role in staging's aws-auth, and a group that is bound to cluster-admin on prod-eu.
+ */
 export const demoAccount: Seed = {
   account: ACCOUNT,
   alias: 'example-corp',
   regions: ['eu-west-1', 'us-east-1'],
-  principals: [INTERN],
+  principals: [INTERN, OLD_CI],
   callers: { sandbox: signedIn('operator') },
   clusters: [
-    cluster('prod-eu', 'eu-west-1', 'production', productionEntries),
+    {
+      ...cluster('prod-eu', 'eu-west-1', 'production', productionEntries),
+      kubernetes: { objects: [binding('incident-response', 'ClusterRole cluster-admin', 'Group on-call')] },
+    },
     cluster('prod-us', 'us-east-1', 'production', productionEntries),
-    cluster('staging', 'eu-west-1', 'staging', [
-      {
-        principalArn: DEVELOPERS,
-        kubernetesGroups: ['developers'],
-        accessPolicies: [clusterWide('AmazonEKSEditPolicy')],
-      },
-      { principalArn: role('ci-integration-tests'), accessPolicies: [inApps('AmazonEKSAdminPolicy')] },
-    ]),
+    {
+      ...cluster('staging', 'eu-west-1', 'staging', [
+        {
+          principalArn: DEVELOPERS,
+          kubernetesGroups: ['developers'],
+          accessPolicies: [clusterWide('AmazonEKSEditPolicy')],
+        },
+        { principalArn: role('ci-integration-tests'), accessPolicies: [inApps('AmazonEKSAdminPolicy')] },
+      ]),
+      authenticationMode: 'API_AND_CONFIG_MAP',
+      kubernetes: { awsAuth: AWS_AUTH },
+    },
   ],
   vpnEndpoints: [
     {
@@ -93,14 +115,13 @@ export const demoAccount: Seed = {
   ],
 };
 
-/** Declares exactly the access that `demoAccount` has. */
+/** Declares exactly the access that the EKS and EC2 APIs show in `demoAccount`. */
 export const demoDesiredState = `version: 1
 account: "${ACCOUNT}"
 regions: [eu-west-1, us-east-1]
 
 clusters:
   - name: "*"
-    authenticationMode: API
     endpointPublicAccess: false
     accessEntries:
       - permissionSet: PlatformAdmins
@@ -113,6 +134,7 @@ clusters:
             accessScope: { type: namespace, namespaces: [api, web] }
 
   - name: "prod-*"
+    authenticationMode: API
     accessEntries:
       - permissionSet: Developers
         accessPolicies:
@@ -125,6 +147,7 @@ clusters:
             accessScope: { type: cluster }
 
   - name: staging
+    authenticationMode: API_AND_CONFIG_MAP
     accessEntries:
       - permissionSet: Developers
         kubernetesGroups: [developers]
