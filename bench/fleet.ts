@@ -13,7 +13,7 @@ export interface FleetSize {
 }
 
 const policyArn = (name: string) => `arn:aws:eks::aws:cluster-access-policy/AmazonEKS${name}Policy`;
-const role = (name: string) => `arn:aws:iam::${ACCOUNT}:role/${name}`;
+export const role = (name: string) => `arn:aws:iam::${ACCOUNT}:role/${name}`;
 export const times = <T>(length: number, make: (index: number) => T): T[] =>
   Array.from({ length }, (_, index) => make(index));
 

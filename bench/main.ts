@@ -3,6 +3,7 @@ import { Argument, program } from 'commander';
 import type { Row } from './measure.js';
 import { deadline } from './scenarios/deadline.js';
 import { engine } from './scenarios/engine.js';
+import { kubernetes } from './scenarios/kubernetes.js';
 import { limit, sdkAdaptive } from './scenarios/limits.js';
 import { peer } from './scenarios/peer.js';
 import { scale } from './scenarios/scale.js';
@@ -14,7 +15,7 @@ type Scenarios = Record<string, () => Promise<Row[]>>;
 const atEachLimit = (name: string, scenario: typeof limit): Scenarios =>
   Object.fromEntries([10, 50, 200].map((perSecond) => [`${name}-${perSecond}`, () => scenario(perSecond)]));
 
-const USUAL: Scenarios = { peer, ...atEachLimit('limit', limit), scale, engine, deadline, startup };
+const USUAL: Scenarios = { peer, ...atEachLimit('limit', limit), scale, kubernetes, engine, deadline, startup };
 const ALL: Scenarios = { ...USUAL, ...atEachLimit('sdk', sdkAdaptive) };
 
 const { args } = program

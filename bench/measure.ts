@@ -12,8 +12,8 @@ export const CLI = 'dist/cli/main.js';
 export const scratch = mkdtempSync(join(tmpdir(), 'access-drift-bench-'));
 process.on('exit', () => rmSync(scratch, { recursive: true }));
 
-const REPORT_MEMORY =
-  'data:text/javascript,process.on("exit", () => console.error("peak", process.resourceUsage().maxRSS))';
+const REPORT_USAGE =
+  'data:text/javascript,process.on("exit", () => console.error("usage", JSON.stringify(process.resourceUsage())))';
 
 /** One line of the results. Without a `target` it is there for comparison. */
 export interface Row {
@@ -39,21 +39,27 @@ export async function measureNode(args: string[]) {
     'sh',
     process.execPath,
     '--import',
-    REPORT_MEMORY,
+    REPORT_USAGE,
     ...args,
   ]);
-  return { ...run, megabytes: Math.round(Number(/^peak (\d+)$/m.exec(run.stderr)?.[1]) / 1024) };
+  const usage: NodeJS.ResourceUsage = JSON.parse(/^usage (.*)$/m.exec(run.stderr)?.[1] ?? '');
+  return {
+    ...run,
+    megabytes: Math.round(usage.maxRSS / 1024),
+    processorSeconds: (usage.userCPUTime + usage.systemCPUTime) / 1e6,
+  };
 }
 
-export function writeDesired(size: FleetSize): string {
+export function writeDesired(size: FleetSize, moreBlocks: object[] = []): string {
   const path = join(scratch, 'access.yaml');
-  writeFileSync(path, stringify(desiredDocument(makeFleet(size))));
+  const document = desiredDocument(makeFleet(size));
+  writeFileSync(path, stringify({ ...document, clusters: [...document.clusters, ...moreBlocks] }));
   return path;
 }
 
 /** Times the built CLI from start to exit. A scan that does not find every target in sync throws. */
-export async function measureScan(size: FleetSize) {
-  const run = await measureNode([CLI, 'scan', '--desired', writeDesired(size), '--format', 'json']);
+export async function measureScan(size: FleetSize, moreBlocks?: object[]) {
+  const run = await measureNode([CLI, 'scan', '--desired', writeDesired(size, moreBlocks), '--format', 'json']);
   const { targets }: Report = JSON.parse(run.stdout);
   const inSync = targets.filter(({ status }) => status === 'in-sync').length;
   if (inSync !== size.clusters + (size.endpoints ?? 0)) throw new Error(`Only ${inSync} targets were in sync.`);

@@ -3,18 +3,21 @@ import { once } from 'node:events';
 import { isolateEnvironment } from '../sandbox/environment.js';
 import type { Options } from '../sandbox/sandbox.js';
 import type { FleetSize } from './fleet.js';
+import type { InsideSize } from './inside.js';
 
 export const LATENCY_MS = Number(process.env.BENCH_LATENCY_MS ?? 50);
 
 export interface Setup {
   size: FleetSize;
+  inside?: InsideSize;
   options?: Partial<Options>;
 }
 
-/** Throttled calls are counted in all three. */
+/** Throttled calls are counted in each. */
 export interface Traffic {
   calls: number;
   eksCalls: number;
+  kubernetesCalls: number;
   throttled: number;
 }
 
@@ -22,8 +25,8 @@ export interface Traffic {
 export type TakeTraffic = (changes?: Partial<Options>) => Promise<Traffic>;
 
 /** While `work` runs, this process and its children can reach the fleet's sandbox, and no other account. */
-export async function withServer<T>({ size, options }: Setup, work: (takeTraffic: TakeTraffic) => Promise<T>) {
-  const setup: Setup = { size, options: { latencyMs: LATENCY_MS, ...options } };
+export async function withServer<T>({ options, ...fleet }: Setup, work: (takeTraffic: TakeTraffic) => Promise<T>) {
+  const setup: Setup = { ...fleet, options: { latencyMs: LATENCY_MS, ...options } };
   const server = fork(new URL('sandbox-process.ts', import.meta.url), [JSON.stringify(setup)]);
   try {
     const [url] = await once(server, 'message');
