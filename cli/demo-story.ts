@@ -17,6 +17,9 @@ import { recordScan, reportOf, scan } from '../shared/run/scan.js';
 import { s3Store } from '../shared/store/s3.js';
 import { parseChange } from '../shared/trail/change.js';
 import { trailOf } from '../shared/trail/trail.js';
+import { readFor } from '../shared/who/read.js';
+import { whoText } from '../shared/who/text.js';
+import { whoHasAccess } from '../shared/who/who.js';
 import { print, terminalOf } from './output.js';
 import { withAws } from './with-aws.js';
 
@@ -89,6 +92,11 @@ async function tell(aws: Aws, { account }: Sandbox): Promise<void> {
 
   heading('6. A second scan');
   process.exitCode = exitCodeOf(await scanAndShow(), 'low');
+
+  heading('7. access-drift who --kubernetes finds two admins that the EKS API does not show');
+  const question = { grade: 'cluster-admin' } as const;
+  const inventory = await readFor(aws, question, { kubernetes: true });
+  print(`\n${whoText(whoHasAccess(inventory, question), style)}`);
 
   print(`\nTry the other commands on this account:\n${line('  ', ['command', 'access-drift sandbox'])}`);
   print(`Write a baseline of your own, with read-only calls:\n${line('  ', ['command', 'access-drift init'])}`);

@@ -33,6 +33,8 @@ export async function serveSandbox({ port, drift }: SandboxOptions): Promise<voi
       '',
       '# Then try scan, plan, remediate and status, or edit the file:',
       `#   access-drift scan --desired ${quote(desired)}`,
+      '# Or find the admins that the EKS API does not show:',
+      '#   access-drift who --kubernetes --grade cluster-admin',
     ].join('\n'),
   );
 

@@ -22,6 +22,10 @@ it('tells the whole story, whatever profile and endpoints are set, and leaves no
   expect([code, stderr]).toEqual([0, '']);
   expect(stdout).toMatch(/No drift.*5 findings.*Subject: .*2 critical.*6 done.*No drift: 4 targets in sync/s);
   expect(stdout.match(/Changed by /g)).toHaveLength(5);
+  const [beforeWho, who] = stdout.split('== 7.');
+  expect(beforeWho).not.toMatch(/old-jenkins|incident-response/);
+  expect(who).toMatch(/old-jenkins.*system:masters/s);
+  expect(who).toMatch(/on-call.*incident-response/s);
   expect([real.calls, readdirSync(options.cwd)]).toEqual([[], ['config']]);
 });
 

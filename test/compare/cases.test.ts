@@ -123,7 +123,7 @@ describe('a document that would be misread is refused', () => {
 it('scans the demo account clean, and finds each of its changes', async () => {
   sandbox.reset(demoAccount);
   const clean = await scan(demoDesiredState);
-  expect(clean).toMatchObject({ findings: [], warnings: [] });
+  expect(clean).toMatchObject({ findings: [], warnings: [{ message: expect.stringContaining('aws-auth') }] });
   expect(statuses(clean)).toEqual(['in-sync', 'in-sync', 'in-sync', 'in-sync']);
 
   driftDemoAccount(sandbox.account);
