@@ -1,7 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import { expect, it } from 'vitest';
+import { parse } from 'yaml';
 import { demoAccount } from '../../sandbox/demo-account.js';
+import { readerManifests } from '../../shared/kubernetes/reader.js';
+import { KUBERNETES_READER } from '../../shared/model/names.js';
 import { CLI, runCli, startProgram, workspace } from '../support/cli.js';
 import { useSandbox } from '../support/sandbox.js';
 
@@ -51,4 +55,25 @@ it.each([{ 'access.yaml': 'mine' }, {}])('leaves %j as it was when the disk has 
   const result = await startProgram('sh', limited, { cwd }).result;
   expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('Could not write access.yaml') });
   expect(Object.fromEntries(readdirSync(cwd).map((name) => [name, written(cwd)]))).toEqual(files);
+});
+
+it('with --kubernetes, declares the inside of the cluster that lets it in, and exits with 3 for the other', async () => {
+  const { Arn } = await new STSClient().send(new GetCallerIdentityCommand());
+  const caller = Arn.replace(/:sts::(\d+):assumed-role\/([^/]+).*/, ':iam::$1:role/$2');
+  const region = 'ap-south-1';
+  const awsAuth = { mapRoles: JSON.stringify([{ rolearn: caller, groups: [KUBERNETES_READER] }]) };
+  const kubernetes = { awsAuth, objects: readerManifests() };
+  sandbox.account.addCluster({ name: 'open', region, authenticationMode: 'CONFIG_MAP', kubernetes });
+  sandbox.account.addCluster({ name: 'shut', region, authenticationMode: 'API_AND_CONFIG_MAP' });
+  const cwd = workspace();
+  expect(await runCli(['init', '--kubernetes', '--region', region], { cwd })).toMatchObject({
+    code: 3,
+    stdout: expect.stringMatching(/awsAuth and roleBindings on shut: Left out\..*401/),
+  });
+  expect(parse(written(cwd)).clusters).toEqual([
+    { name: ['open', 'shut'], region, identityProviders: [] },
+    { name: 'open', region, awsAuth: [expect.anything()], roleBindings: [expect.anything(), expect.anything()] },
+    { name: 'shut', region, accessEntries: [] },
+  ]);
+  expect((await runCli(['scan'], { cwd })).code).toBe(0);
 });
