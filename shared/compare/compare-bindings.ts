@@ -83,13 +83,18 @@ export function compareBindings(rbac: Rbac, blocks: ClusterBlock[], context: Ins
       roleWidened(same, holders(same[0].subject), context),
     ),
   ];
-  const drifting = new Set([...undeclared, ...widened].map((grant) => stepsOf(grant).join('\n')));
   return {
     findings,
     failures: [],
     warnings: doubts.size > 0 ? [listOf([...doubts].sort(), 5, ' ')] : [],
-    isDrift: ({ via }) => drifting.has(via.slice(-3).join('\n')),
+    isDrift: takesAnyOf([...undeclared, ...widened]),
   };
+}
+
+/** Made apart, so that the result does not keep every cluster's indexes alive. */
+function takesAnyOf(grants: Grant[]): InsideResult['isDrift'] {
+  const steps = new Set(grants.map((grant) => stepsOf(grant).join('\n')));
+  return ({ via }) => steps.has(via.slice(-3).join('\n'));
 }
 
 function keyOf({ subject, binding: { roleRef, namespace = '' } }: BoundSubject): string {

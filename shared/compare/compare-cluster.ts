@@ -61,7 +61,7 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
   const lacks: [boolean, readonly Section[]][] = [
     [settings.failures.length > 0 || compared.failures.length > 0, SECTIONS],
     [providers.failures.length > 0, ['settings', 'identity-providers']],
-    [inside.failures.length > 0, ['aws-auth', 'rbac']],
+    [inside.failures.length > 0 || !isWhole, ['aws-auth', 'rbac']],
     [hasEntries && Boolean(context.iam.failures.role || context.iam.failures.user), ['iam']],
     [hasEntries && live.failedLookups.some(({ lookup }) => lookup !== 'capability'), ['nodes']],
   ];

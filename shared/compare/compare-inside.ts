@@ -6,7 +6,7 @@ import { type LiveCluster, wasRead } from '../model/inventory.js';
 import { compareBindings } from './compare-bindings.js';
 import { compareMappings } from './compare-mappings.js';
 import { fixesFor } from './fixes.js';
-import { type Context, failuresOf, type InsideResult } from './target-result.js';
+import { ambiguity, type Context, failuresOf, type InsideResult } from './target-result.js';
 
 export function compareInside(
   cluster: LiveCluster,
@@ -24,11 +24,12 @@ export function compareInside(
     ...(hasMappings && isHonoured && wasRead(awsAuth) ? [compareMappings(awsAuth, blocks, inside)] : []),
     ...(hasBindings && wasRead(rbac) ? [compareBindings(rbac, blocks, inside)] : []),
   ];
-  const isInRun = ({ subject }: { subject: string }) => cluster.principalArns?.includes(subject) ?? true;
   return {
-    findings: parts.flatMap((part) => part.findings).filter(isInRun),
+    // A run for named principals reads too few entries and node groups to judge by.
+    findings: cluster.principalArns ? [] : parts.flatMap((part) => part.findings),
     failures: [
       ...(isHonoured ? failuresOf(awsAuth, isNeeded, 'aws-auth') : []),
+      ...(isHonoured && wasRead(awsAuth) && awsAuth.unread ? [ambiguity(`In aws-auth, ${awsAuth.unread}`)] : []),
       ...failuresOf(rbac, isNeeded, 'RBAC'),
       ...parts.flatMap((part) => part.failures),
     ],

@@ -76,7 +76,7 @@ function judge(one: Mapped, ignores: Expiring[], context: MappingContext): Drift
   const { live, principal } = one;
   const { now } = context;
   const isNodeRole = context.nodeRoles.has(signInKey(principal));
-  if (!live && unexpired(one.named, now).length === 0) return undefined;
+  if (!live && (context.awsAuth.unread || unexpired(one.named, now).length === 0)) return undefined;
   // A broad pattern, meant for people's roles, must not turn a node group's mapping into drift.
   const written = isNodeRole ? one.named : [...one.named, ...one.matched];
   const inForce = unexpired(written, now);
