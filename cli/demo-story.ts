@@ -27,6 +27,8 @@ import { withAws } from './with-aws.js';
 export async function tellDemoStory(): Promise<void> {
   const sandbox = await startSandbox(demoAccount);
   isolateEnvironment(process.env, sandbox.url);
+  // Its clusters speak https, and a proxy cannot reach them.
+  process.env.no_proxy = '127.0.0.1';
   try {
     await withAws({}, (aws) => tell(aws, sandbox));
   } finally {

@@ -30,6 +30,8 @@ export async function serveSandbox({ port, drift }: SandboxOptions): Promise<voi
       // A profile or a service's own endpoint variable would outrank ours.
       "unset AWS_PROFILE $(env | grep -o '^AWS_[A-Z0-9_]*')",
       ...Object.entries(sandboxVariables(sandbox.url)).map(([name, value]) => `export ${name}=${quote(value)}`),
+      // Its clusters speak https, and a proxy cannot reach them.
+      'export no_proxy="127.0.0.1,${no_proxy:-$NO_PROXY}"',
       '',
       '# Then try scan, plan, remediate and status, or edit the file:',
       `#   access-drift scan --desired ${quote(desired)}`,

@@ -13,10 +13,14 @@ function pointingAtRealAccount() {
     `AWS_ENDPOINT_URL_${name}`,
     real.url,
   ]);
-  return { cwd, env: { ...Object.fromEntries(services), AWS_PROFILE: 'prod', AWS_CONFIG_FILE: `${cwd}/config` } };
+  const proxy = { https_proxy: real.url, no_proxy: '', NO_PROXY: '' };
+  return {
+    cwd,
+    env: { ...Object.fromEntries(services), ...proxy, AWS_PROFILE: 'prod', AWS_CONFIG_FILE: `${cwd}/config` },
+  };
 }
 
-it('tells the whole story, whatever profile and endpoints are set, and leaves nothing behind', async () => {
+it('tells the whole story, whatever profile, endpoints and proxy are set, and leaves nothing behind', async () => {
   const options = pointingAtRealAccount();
   const { code, stdout, stderr } = await runCli(['demo'], options);
   expect([code, stderr]).toEqual([0, '']);
@@ -35,10 +39,10 @@ it('serves the sandbox with shell lines that outrank a profile, and cleans up', 
   const script = `${output.stdout}\nexec "$@"`;
   const scan = startProgram(
     'sh',
-    ['-c', script, 'sh', process.execPath, CLI, 'scan', '--desired', file],
+    ['-c', script, 'sh', process.execPath, CLI, 'scan', '--kubernetes', '--desired', file],
     pointingAtRealAccount(),
   );
-  expect((await scan.result).stdout).toContain('5 findings');
+  expect(await scan.result).toMatchObject({ code: 2, stdout: expect.stringContaining('5 findings') });
   expect(real.calls).toEqual([]);
 
   child.kill('SIGINT');
