@@ -52,7 +52,8 @@ export function causesOf(alerts: Alert[]): AnyCause[] {
   const unmanaged = new Set(alerts.filter(isNewlyUnmanaged).map(placeOf));
   const latest = [...byFinding.values()].flatMap((ofFinding) =>
     ofFinding.slice(-1).map((alert) => {
-      if (alert.event === 'closed' && unmanaged.has(placeOf(alert))) return { alert, label: 'No longer checked' };
+      if (alert.event === 'closed' && (alert.unchecked || unmanaged.has(placeOf(alert))))
+        return { alert, label: 'No longer checked' };
       const isNew = ofFinding.some(({ event }) => event === 'opened');
       return { alert, label: (isNew && LABELS_OF_NEW[alert.event]) || LABELS[alert.event] };
     }),

@@ -2,11 +2,12 @@ import type { Alert, Enforcement, FindingAlert, RunAlert, TargetAlert } from '..
 import { groupBy } from '../model/collections.js';
 import { summarizeEffects } from '../model/effect-summary.js';
 import type { Actor } from '../model/finding.js';
-import { FINDING_KINDS } from '../model/finding-kinds.js';
+import { factsOfStored } from '../model/finding-kinds.js';
 import { shortPrincipal } from '../model/principal.js';
 import type { Severity } from '../model/severity.js';
 import { describeTarget, TARGET_TYPES, type TargetRef, targetOf } from '../model/target.js';
 import { count, describeTime, listOf } from '../model/text.js';
+import { whereToLook } from '../trail/audit-log.js';
 import { type AnyCause, type Cause, isResolved } from './causes.js';
 import { clip } from './fit.js';
 import { type Origin, targetLink } from './origin.js';
@@ -60,9 +61,10 @@ function aboutFinding(cause: Cause<FindingAlert>, origin: Origin): Draft {
   const targets = findings.map(targetOf);
   const where = describeTargets(targets);
   const isOver = isResolved(first) || first.event === 'came-and-went';
-  const { about, causes } = FINDING_KINDS[kind];
+  const { about = 'target', causes = [], inside } = factsOfStored(kind) ?? {};
   const hasAuthor = about !== 'block' && (about !== 'target' || causes.length > 0);
   const actors = findings.flatMap(({ actor }) => actor ?? []);
+  const who = inside ? whereToLook(inside.objects, targets) : describeActors(actors, findings.length);
   const effects = findings.flatMap((finding) => summarizeEffects(finding.effects, name)).map(({ text }) => text);
 
   return {
@@ -70,7 +72,7 @@ function aboutFinding(cause: Cause<FindingAlert>, origin: Origin): Draft {
     facts: {
       Where: listTargets(targets),
       [isOver ? 'Effect while it lasted' : 'Effect']: listOf(effects, 5, '; '),
-      Who: (actors.length > 0 || (!isOver && hasAuthor)) && describeActors(actors, findings.length),
+      Who: (actors.length > 0 || (!isOver && hasAuthor)) && who,
       'Open since': first.event === 'reminder' && describeTime(first.firstSeenAt),
       Enforcement: !isOver && describeEnforcements(alerts.map(({ enforcement }) => enforcement)),
     },

@@ -2,10 +2,12 @@ import { join } from 'shlex';
 import { Document, visit } from 'yaml';
 import type { FindingAlert } from '../model/alert.js';
 import type { Finding } from '../model/finding.js';
+import { factsOfStored } from '../model/finding-kinds.js';
 import { DEFAULT_FUNCTION } from '../model/names.js';
 import { TARGET_TYPES } from '../model/target.js';
 import { printable } from '../model/text.js';
 import type { Cause } from './causes.js';
+import { takeWhileFits } from './fit.js';
 import type { Origin } from './origin.js';
 
 /** Something to copy: a shell command or YAML. Never shortened, since half of either means something else. */
@@ -37,6 +39,7 @@ export function nextSteps({ first, alerts }: Cause<FindingAlert>, origin: Origin
   const findings = alerts.map(({ finding }) => finding);
   return [
     ...repair(findings, origin),
+    ...repairByHand(first.finding, findings),
     snooze(first.finding, findings.length, origin),
     ...declare(first.finding, findings),
   ];
@@ -50,20 +53,37 @@ function repair(findings: Finding[], origin: Origin): Step[] {
   return [{ label, code: command(origin, ['remediate'], flags) }];
 }
 
+/** One command for each cluster. The edit is a step of its own: as a comment, some shells would run it. */
+function repairByHand({ fix }: Finding, findings: Finding[]): Step[] {
+  if (!fix) return [];
+  const edit = fix.edit && printable(fix.edit);
+  const alike = findings.flatMap((other) => (other.fix && other.fix.edit === fix.edit ? other.fix.command : []));
+  const commands = takeWhileFits(alike.map(printable), MAX_CODE);
+  if (commands.length === 0 || (edit?.length ?? 0) > MAX_CODE) return [];
+  const which = commands.length < findings.length ? ` ${commands.length} of the ${findings.length}` : '';
+  return [
+    { label: `Repair${which} with kubectl`, code: commands.join('\n') },
+    ...(edit ? [{ label: 'In the editor', code: edit }] : []),
+  ];
+}
+
 function snooze({ id, subject, targetType }: Finding, amount: number, origin: Origin): Step {
   const flags = ['--for', '4h', '--reason', 'looking into it'];
-  if (amount > 1 && targetType === 'cluster' && subject.startsWith('arn:') && PLAIN.test(subject)) {
+  const name = /^(?:arn:|user |group |serviceaccount )(.*)$/.exec(subject)?.[1] ?? '';
+  if (amount > 1 && targetType === 'cluster' && PLAIN.test(name)) {
     return { label: 'Snooze on every cluster', code: command(origin, ['snooze'], ['--principal', subject, ...flags]) };
   }
   return { label: amount > 1 ? 'Snooze the first' : 'Snooze', code: command(origin, ['snooze', id], flags) };
 }
 
-function declare({ declaration, targetType }: Finding, findings: Finding[]): Step[] {
-  if (!declaration || targetType === 'region') return [];
+function declare({ kind, declaration, targetType }: Finding, findings: Finding[]): Step[] {
+  const facts = factsOfStored(kind);
+  if (!facts || !declaration || targetType === 'region') return [];
   const code = escapedYaml([declaration]);
   if (code.length > MAX_CODE) return [];
   const isShared = findings.every((other) => JSON.stringify(other.declaration) === JSON.stringify(declaration));
-  return [{ label: `Or declare ${isShared ? 'it' : 'the first'} under ${TARGET_TYPES[targetType].list}`, code }];
+  const list = facts.inside?.list ?? TARGET_TYPES[targetType].list;
+  return [{ label: `Or declare ${isShared ? 'it' : 'the first'} under ${list}`, code }];
 }
 
 /** Odd strings go in double quotes, where a control character or a backtick can be an escape and keep its value. */

@@ -1,7 +1,7 @@
 import { groupBy } from '../model/collections.js';
 import type { Comparison } from '../model/comparison.js';
 import type { Finding } from '../model/finding.js';
-import { FINDING_KINDS, type Section } from '../model/finding-kinds.js';
+import { factsOfStored, type Section } from '../model/finding-kinds.js';
 import { matchesGlob } from '../model/glob.js';
 import { parsePrincipalArn } from '../model/principal.js';
 import { isFullScope, isInScope } from '../model/scope.js';
@@ -21,11 +21,15 @@ export function targetCoverageOf(comparison: Comparison): (target: TargetRef) =>
 export function coverageOf(comparison: Comparison): (finding: Finding) => boolean {
   const wasSought = searchOf(comparison);
   const principalsRead = narrowingsOf(comparison.scope);
+  const present = new Set(comparison.targets.map(targetKey));
   return (finding) => {
-    const { about, needs } = FINDING_KINDS[finding.kind];
-    if (about === 'block') return coversBlock(finding, comparison);
+    const facts = factsOfStored(finding.kind);
     const target = targetOf(finding);
     const key = targetKey(target);
+    // This version cannot look for it, so it is gone only once its target is.
+    if (!facts) return wasSought(target) && !present.has(key);
+    const { about, needs } = facts;
+    if (about === 'block') return coversBlock(finding, comparison);
     if (!wasSought(target) || principalsRead.get(key)?.has(finding.subject) === false) return false;
     // IAM's roles and its users are listed apart.
     const kind = parsePrincipalArn(finding.subject)?.kind ?? 'role';

@@ -1,9 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import { coverageOf } from '../compare/coverage.js';
 import type { Enforcement, FindingAlert } from '../model/alert.js';
 import { groupBy } from '../model/collections.js';
-import type { AccessEffect } from '../model/effect.js';
+import { type AccessEffect, isGradeAtLeast } from '../model/effect.js';
 import type { Finding } from '../model/finding.js';
-import { FINDING_KINDS } from '../model/finding-kinds.js';
+import { FINDING_KINDS, factsOfStored } from '../model/finding-kinds.js';
 import { findSnooze } from '../model/memory.js';
 import { isAtLeast, type Severity, worstFirst, worstOf } from '../model/severity.js';
 import { subjectKeyOf, targetKey, targetOf } from '../model/target.js';
@@ -35,10 +36,12 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
   const hidden = new Set(ledger.open.flatMap(({ finding }) => (isCovered(finding) ? [] : subjectKeyOf(finding))));
   const outcome: Outcome = { open: [], closed: [...ledger.closed], alerts: [] };
 
-  for (const finding of comparison.findings) {
-    const known = unseen.get(finding.id);
-    unseen.delete(finding.id);
-    const target = targetOf(finding);
+  for (const found of comparison.findings) {
+    const known = unseen.get(found.id);
+    unseen.delete(found.id);
+    const target = targetOf(found);
+    const finding =
+      known && comparison.unread[targetKey(target)]?.includes('rbac') ? asLastGraded(found, known) : found;
     const newerReads = known
       ? [known.lastReadAt]
       : [closedAt.get(finding.id), ledger.reads[targetKey(target)], ledger.reads[subjectKeyOf(finding)]];
@@ -93,6 +96,17 @@ function seenFirst(finding: Finding, { comparison, pinned, now }: Observation, i
   };
 }
 
+/** Without RBAC an entry's groups cannot be graded. If the entry is unchanged, that makes it neither better nor worse. */
+function asLastGraded(finding: Finding, { finding: last }: OpenFinding): Finding {
+  const isUngraded = finding.effects.some((effect) => 'grade' in effect && effect.grade === 'ungraded');
+  const isUnchanged = isDeepStrictEqual(asStored(finding.declaration), last.declaration);
+  return isUngraded && isUnchanged ? { ...finding, severity: last.severity, effects: last.effects } : finding;
+}
+
+function asStored(value: object | undefined): unknown {
+  return value && JSON.parse(JSON.stringify(value));
+}
+
 function seenAgain(known: OpenFinding, finding: Finding, readAt: string): OpenFinding {
   // A finding that got worse names whoever made it worse.
   const actor = isWorse(finding, known) ? (finding.actor ?? known.finding.actor) : known.finding.actor;
@@ -114,7 +128,14 @@ function closingAlerts(open: OpenFinding, observation: Observation): FindingAler
   const repaired = observation.written?.has(id);
   if (!open.announced && !(repaired && isAtLeast(severity, observation.minimumSeverity))) return [];
   const alert = findingAlert(repaired ? 'repaired' : 'closed', open, { state: 'off' }, observation);
-  return [{ ...alert, severity: worstAnnounced(open, severity) }];
+  const unchecked = isNoLongerRead(open.finding, observation);
+  return [{ ...alert, severity: worstAnnounced(open, severity), ...(unchecked && { unchecked }) }];
+}
+
+function isNoLongerRead(finding: Finding, { comparison }: Observation): boolean {
+  if (!factsOfStored(finding.kind)?.inside) return false;
+  const key = targetKey(targetOf(finding));
+  return comparison.clusters.some(({ live }) => !live.rbac && targetKey(live) === key);
 }
 
 function worstAnnounced({ announced }: OpenFinding, severity: Severity): Severity {
@@ -124,12 +145,14 @@ function worstAnnounced({ announced }: OpenFinding, severity: Severity): Severit
 function isWorse(finding: Finding, known: OpenFinding): boolean {
   if (finding.severity !== known.finding.severity) return isAtLeast(finding.severity, known.finding.severity);
   const had = gainsOf(known.finding);
-  return gainsOf(finding).some(
-    ({ via, namespaces }) =>
-      !had.some(
-        (old) => old.via === via && (!old.namespaces || namespaces?.every((name) => old.namespaces?.includes(name))),
-      ),
-  );
+  return gainsOf(finding).some((gain) => !had.some((old) => givesNoMore(gain, old)));
+}
+
+function givesNoMore({ via, grade, namespaces }: AccessEffect, old: AccessEffect): boolean {
+  // Once RBAC is read, `group ops` becomes the steps from that group to each of its roles.
+  if (old.grade === 'ungraded' && via.startsWith(`${old.via} > `)) return true;
+  const isWithin = !old.namespaces || Boolean(namespaces?.every((name) => old.namespaces?.includes(name)));
+  return old.via === via && isWithin && (grade === 'ungraded' || isGradeAtLeast(old.grade, grade));
 }
 
 /** On a cluster only: what a VPN rule gives also changes with the rules around it. */

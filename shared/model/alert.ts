@@ -23,6 +23,8 @@ export interface FindingAlert extends AlertFields {
   finding: Finding;
   firstSeenAt: string;
   enforcement: Enforcement;
+  /** It is `closed` because the desired state no longer has its cluster's inside read, so it may still be there. */
+  unchecked?: true;
 }
 
 export interface TargetAlert extends AlertFields {

@@ -1,5 +1,5 @@
 import { groupBy } from './collections.js';
-import { describeEffect, describeGroup, type Effect, type ReachEffect } from './effect.js';
+import { type AccessEffect, describeEffect, describeGroup, type Effect, type ReachEffect } from './effect.js';
 import { ALL_GROUPS } from './rule.js';
 import { count, listOf } from './text.js';
 
@@ -19,11 +19,19 @@ export function summarizeEffects(effects: readonly Effect[], namePrincipal?: (ar
   const onClusters = effects.filter((effect) => 'principalArn' in effect);
   const onVpn = effects.filter((effect) => 'group' in effect);
   return [
-    ...onClusters.map((effect) => ({ change: effect.change, text: describeEffect(effect, namePrincipal) })),
+    ...onClusters.map((effect) => ({
+      change: effect.change,
+      text: describeEffect(effect, namePrincipal) + caveatsOf(effect),
+    })),
     ...[...groupBy(onVpn, ({ change }) => change)].flatMap(([change, same]) =>
       reachLines(change, same).map((text) => ({ change, text })),
     ),
   ];
+}
+
+/** What to add after a grade. Empty if the grade says it all. */
+export function caveatsOf({ escalation, condition }: Pick<AccessEffect, 'escalation' | 'condition'>): string {
+  return `${condition ? `, if ${condition}` : ''}${escalation ? `; can become cluster admin: ${escalation}` : ''}`;
 }
 
 function reachLines(change: Effect['change'], effects: ReachEffect[]): string[] {

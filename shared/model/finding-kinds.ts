@@ -30,6 +30,8 @@ export interface KindFacts {
   causes: string[];
   /** The calls that reverse those. If one is newer, the cause that CloudTrail shows is not the current one. */
   reversedBy?: string[];
+  /** Set if it is about Kubernetes objects, which CloudTrail does not see: the desired state's list for them, and their name. */
+  inside?: { list: 'awsAuth' | 'roleBindings'; objects: string };
 }
 
 const CREATE = 'CreateAccessEntry';
@@ -43,8 +45,17 @@ const REVOKE = 'RevokeClientVpnIngress';
 const DEFAULTS = { drift: 'other', repair: 'none', causes: [] } satisfies Partial<KindFacts>;
 const ENTRY: KindFacts = { ...DEFAULTS, about: 'principal', needs: ['entries'] };
 const IN_IAM: KindFacts = { ...ENTRY, needs: ['entries', 'iam'] };
-const MAPPING: KindFacts = { ...DEFAULTS, about: 'principal', needs: ['aws-auth', 'rbac'] };
-const BINDING: KindFacts = { ...DEFAULTS, about: 'subject', needs: ['aws-auth', 'rbac'] };
+const MAPPING: KindFacts = {
+  ...DEFAULTS,
+  about: 'principal',
+  needs: ['aws-auth', 'rbac'],
+  inside: { list: 'awsAuth', objects: 'the aws-auth ConfigMap' },
+};
+const BINDING: KindFacts = {
+  ...MAPPING,
+  about: 'subject',
+  inside: { list: 'roleBindings', objects: 'roles and role bindings' },
+};
 const RULE: KindFacts = { ...DEFAULTS, about: 'rule', needs: ['rules'] };
 const TARGET: KindFacts = { ...DEFAULTS, about: 'target', needs: ['settings'] };
 
@@ -90,3 +101,8 @@ export const FINDING_KINDS: Record<FindingKind, KindFacts> = {
   'target-missing': { ...TARGET, about: 'block', drift: 'missing' },
   'target-unmanaged': TARGET,
 };
+
+/** For a stored finding, which a later version may have written. Undefined if this version does not know its kind. */
+export function factsOfStored(kind: string): KindFacts | undefined {
+  return Object.hasOwn(FINDING_KINDS, kind) ? FINDING_KINDS[kind as FindingKind] : undefined;
+}

@@ -53,7 +53,7 @@ function applies({ finding: id, severity = 'critical', principal, cluster = '*' 
 }
 
 function granteeOf({ targetType, subject, effects }: Finding): Grantee {
-  if (targetType === 'cluster') return { principalArn: subject };
+  if (targetType === 'cluster') return { principal: subject };
   const accessGroupId = subject.slice(subject.indexOf(' ') + 1);
   const own = effects.filter((effect) => 'group' in effect).find(({ group }) => group === accessGroupId);
   return { accessGroupId, groupName: own?.groupName };

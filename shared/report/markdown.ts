@@ -113,12 +113,13 @@ function findingSection(report: Report): Section<Finding> {
     items: report.findings.toSorted(worstFirst),
     headingOf: (finding) => targetHeading(targetOf(finding)),
     render(finding) {
-      const { id, severity, summary, effects, actor, managedBy } = finding;
+      const { id, severity, summary, effects, actor, managedBy, fix } = finding;
       const subject = code(wording.nameSubject(finding, report.account));
       return listItem(`${MARKS[severity]} ${inline(strong(severity), ' ', subject, `: ${summary} `, code(id))}`, [
         ...(planned.has(id) ? [] : effectLines(effects, report.account)),
         ...(actor ? [inline(wording.describeActor(actor))] : []),
         ...(managedBy ? [inline(`Managed by ${managedBy}: repair it there.`)] : []),
+        ...(fix ? fixLines(fix) : []),
       ]);
     },
   };
@@ -165,6 +166,14 @@ function effectLines(effects: readonly Effect[], account: string): string[] {
 }
 
 const LONGEST_TEXT = 1000;
+
+/** Whole or not at all, since half a command means something else. */
+function fixLines({ command, edit = '' }: NonNullable<Finding['fix']>): string[] {
+  if ([command, edit].some((text) => printable(text).length > LONGEST_TEXT)) {
+    return [inline('Its repair is too long to show. ', code('--format json'), ' has it.')];
+  }
+  return [inline('Repair: ', code(command)), ...(edit ? [inline('In the editor: ', code(edit))] : [])];
+}
 
 /** Words that GitHub would turn into a mention, a reference, a link, an emoji or a formula, however they are escaped. */
 const LIVE_WORD = /[@#$]|:\S|www\.|gh-\d/i;

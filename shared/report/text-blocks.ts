@@ -30,6 +30,14 @@ export function effectRows({ row }: Terminal, effects: readonly Effect[], accoun
   );
 }
 
+/** The command is never wrapped, so that it can be copied. */
+function fixRows({ line, row }: Terminal, { command, edit }: NonNullable<Finding['fix']>): string[] {
+  return [
+    line(' '.repeat(TEXT_COLUMN), ['faint', 'Repair: '], ['command', command]),
+    ...(edit ? [row(TEXT_COLUMN, undefined, ['faint', 'In the editor: '], edit)] : []),
+  ];
+}
+
 /** One block for each target. `more` adds lines under a finding's summary. */
 export function findingBlocks<F extends Finding>(
   term: Terminal,
@@ -40,7 +48,7 @@ export function findingBlocks<F extends Finding>(
   const enforced = new Set(targets.filter((target) => target.mode === 'enforce').map(targetKey));
 
   function findingRows(finding: F): string[] {
-    const { severity, kind, id, summary, actor, managedBy } = finding;
+    const { severity, kind, id, summary, actor, managedBy, fix } = finding;
     const label = severity === 'critical' ? 'CRITICAL' : severity;
     return [
       row(TEXT_COLUMN, [severity, label], ['strong', nameSubject(finding, account)], '  ', ['faint', `${kind} ${id}`]),
@@ -48,6 +56,7 @@ export function findingBlocks<F extends Finding>(
       ...more(finding),
       ...(actor ? [row(TEXT_COLUMN, undefined, describeActor(actor))] : []),
       ...(managedBy ? [row(TEXT_COLUMN, undefined, ['faint', `Managed by ${managedBy}: repair it there.`])] : []),
+      ...(fix ? fixRows(term, fix) : []),
     ];
   }
 

@@ -2,12 +2,15 @@ import { type Ledger, type OpenFinding, readLedgerOrStandby } from '../ledger/le
 import type { Comparison } from '../model/comparison.js';
 import type { PinnedState } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
+import { FINDING_KINDS } from '../model/finding-kinds.js';
 import type { Inventory } from '../model/inventory.js';
 import { isAtLeast } from '../model/severity.js';
+import { targetOf } from '../model/target.js';
 import { DAY, MINUTE } from '../model/time.js';
 import { ignoreUnusable } from '../store/documents.js';
 import type { Store } from '../store/store.js';
 import { attribute } from '../trail/attribute.js';
+import { whereToLook } from '../trail/audit-log.js';
 import type { Change } from '../trail/change.js';
 import { GRANTS, shortLivedGrants } from '../trail/short-lived-grants.js';
 import type { Trail } from '../trail/trail.js';
@@ -33,6 +36,8 @@ export async function investigate(trail: Trail, { inventory, comparison, pinned 
     actor: actors.get(finding.id) ?? known.get(finding.id)?.finding.actor,
   }));
   const warnings = [...trail.faults].map((why) => ({ message: `CloudTrail could not say who changed what in ${why}` }));
+  const inside = findings.filter(({ kind }) => FINDING_KINDS[kind].inside);
+  if (inside.length > 0) warnings.push({ message: whereToLook('aws-auth or RBAC', inside.map(targetOf)) });
   return {
     comparison: { ...comparison, findings, warnings: [...comparison.warnings, ...warnings] },
     shortLived: shortLivedGrants(grants, inventory, pinned),

@@ -40,7 +40,7 @@ export function pageBody(report: Report, comparison: Comparison, reach: Grid[]):
       section('findings', 'Where live access differs from the desired state, worst first.', findings(report)),
       section(
         'access',
-        'The strongest access that each entry gives. It cannot show aws-auth, what RBAC gives a group, or who can assume a role.',
+        'The strongest access that each principal has. It counts aws-auth and RBAC where they were read, and cannot show who can assume a role.',
         access(),
       ),
       section(
@@ -126,9 +126,18 @@ function access(): Child[] {
     checkbox({ name: 'aws' }, "Show AWS's own entries"),
   ];
   const grades = Object.entries(GRADE_LABELS).map(([grade, label]) =>
-    h('li', h('span.mark', { className: [grade] }, label), grade === 'ungraded' ? ' RBAC or unknown policy' : ''),
+    h(
+      'li',
+      h('span.mark', { className: [grade] }, label),
+      grade === 'ungraded' ? ' unread RBAC or unknown policy' : '',
+    ),
   );
-  return grid('principals', filters, [...grades, h('li', h('b', 'ns'), ' some namespaces')]);
+  return grid('principals', filters, [
+    ...grades,
+    h('li', h('b', 'ns'), ' some namespaces'),
+    h('li', h('b', 'if'), ' on a condition'),
+    h('li', h('b', '↑'), ' can become cluster admin'),
+  ]);
 }
 
 function vpn(grids: Grid[]): Child[] {

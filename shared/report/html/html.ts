@@ -48,7 +48,7 @@ export function htmlReport({ pinned, inventory, comparison }: Scan, report: Repo
 }
 
 function findingRow(finding: Finding, account: string) {
-  const { id, kind, severity, subject, summary, effects, actor, managedBy } = finding;
+  const { id, kind, severity, subject, summary, effects, actor, managedBy, fix } = finding;
   return {
     id,
     kind,
@@ -59,6 +59,7 @@ function findingRow(finding: Finding, account: string) {
     summary,
     effects: summarizeEffects(effects, (arn) => namePrincipal(arn, account)),
     remarks: [actor && describeActor(actor), managedBy && `Managed by ${managedBy}: repair it there.`].filter(Boolean),
+    fix,
   };
 }
 

@@ -76,7 +76,7 @@ function showFindings(section, findings) {
   );
 }
 
-function findingItem({ severity, label, subject, target, summary, effects, remarks, kind, id }) {
+function findingItem({ severity, label, subject, target, summary, effects, remarks, fix, kind, id }) {
   return element(
     'li',
     {},
@@ -92,6 +92,8 @@ function findingItem({ severity, label, subject, target, summary, effects, remar
       element('p', {}, summary),
       effects.map(({ change, text }) => element('p', { className: change }, text)),
       remarks.map((remark) => element('p', { className: 'quiet' }, remark)),
+      fix && element('p', { className: 'fix' }, 'Repair: ', element('code', {}, fix.command)),
+      fix?.edit && element('p', { className: 'fix' }, `In the editor: ${fix.edit}`),
     ),
     element('span', { className: 'identity quiet' }, kind, element('code', {}, id)),
   );
