@@ -31,7 +31,8 @@ export function summarizeEffects(effects: readonly Effect[], namePrincipal?: (ar
 
 /** What to add after a grade. Empty if the grade says it all. */
 export function caveatsOf({ escalation, condition }: Pick<AccessEffect, 'escalation' | 'condition'>): string {
-  return `${condition ? `, if ${condition}` : ''}${escalation ? `; can become cluster admin: ${escalation}` : ''}`;
+  const wayUp = escalation ? `, which ${escalation} and so leads to cluster admin` : '';
+  return condition ? `${wayUp}; only if ${condition}` : wayUp;
 }
 
 function reachLines(change: Effect['change'], effects: ReachEffect[]): string[] {

@@ -66,10 +66,10 @@ export const report = (fields = {}) => ({
 export function reportSaying(text) {
   const effects = [
     { change: 'gains', group: text, ranges: ['10.0.0.0/8'] },
-    { ...admin('loses'), principalArn: text, via: text },
+    { ...admin('loses'), principalArn: text, via: text, condition: text },
   ];
   const actor = { name: text, tool: text, sourceAddress: text, time: NOW.toISOString() };
-  const named = { target: text, subject: text, summary: text, effects };
+  const named = { target: text, subject: text, summary: text, effects, fix: { command: text, edit: text } };
   return report({
     desiredState: { version: '3', source: text },
     targets: [

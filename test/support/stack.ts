@@ -146,10 +146,12 @@ export function useStack(sandbox: Sandbox, context = {}) {
   beforeEach(() => {
     Object.assign(stack, { variables: {}, timeoutsMs: {}, invocations: [], logs: [], denied: [] });
     sandbox.fail({ when: isDenied, error: 'denied' });
-    const role = stack.template.one('IAM::Role', 'remediate').name;
     const { name } = stack.template.one('Lambda::Function', 'remediate');
     sandbox.account.functions.set(`${REGION}/${name}`, (event) => stack.invoke('remediate', event));
-    sandbox.account.callers.set('remediate', sandbox.account.arn('sts', '', `assumed-role/${role}/remediate`));
+    for (const caller of ['list', 'remediate']) {
+      const role = stack.template.one('IAM::Role', caller).name;
+      sandbox.account.callers.set(caller, sandbox.account.arn('sts', '', `assumed-role/${role}/${caller}`));
+    }
   });
 
   afterEach(() => {
