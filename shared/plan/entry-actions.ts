@@ -42,10 +42,10 @@ export function entryActions({ live: cluster, access }: ClusterDiff, diff: Entry
   function isRemoval(write: EntryWrite, earlier: Entry | undefined, effects: Effect[]): boolean {
     // A new entry is judged with its policies: moving someone from aws-auth to an equal entry takes nothing.
     if (write.operation === 'CreateAccessEntry')
-      return moreThan(mapped, access.withEntry(principalArn, wanted)).length > 0;
+      return moreThan(access, mapped, access.withEntry(principalArn, wanted)).length > 0;
     if (dead && earlier === live) return false;
     if (write.operation === 'DeleteAccessEntry')
-      return replaces || !isMapped || moreThan(access.withEntry(principalArn, earlier), mapped).length > 0;
+      return replaces || !isMapped || moreThan(access, access.withEntry(principalArn, earlier), mapped).length > 0;
     // Unread RBAC may bind the username that EKS generated, so losing that is a removal too, though no effect shows it.
     const losesUsername = write.operation === 'UpdateAccessEntry' && write.username !== customUsername(earlier);
     return effects.some(isLoss) || (losesUsername && !access.rbac);

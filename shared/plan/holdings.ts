@@ -3,6 +3,7 @@ import { pathsBeyond } from '../access/changes.js';
 import type { AccessPath, ClusterAccess } from '../model/access.js';
 import type { Entry } from '../model/entry.js';
 import { afterWrite } from '../model/entry-writes.js';
+import type { PolicyRule } from '../model/kubernetes.js';
 import type { EntryAction } from '../model/plan.js';
 import { isWholeEntry } from './actions.js';
 
@@ -37,20 +38,37 @@ export function changesOf(access: ClusterAccess, start: Holding, unit: readonly 
   });
 }
 
-/** The roles and policies that hold most of what their grade can mean. */
-const GENERAL_PURPOSE =
-  /^(ClusterRole (view|edit|admin|cluster-admin)|AmazonEKS(View|AdminView|Edit|Admin|ClusterAdmin)Policy)$/;
+/** The name of the path's policy, or the kind and name of its role. */
+const roleOf = ({ via }: AccessPath) => via.at(-1) ?? '';
+
+/** Undefined unless the path ends in a role. */
+export function rulesOf({ rbac }: ClusterAccess, path: AccessPath): PolicyRule[] | undefined {
+  const [, kind, name = ''] = /^(Role|ClusterRole) (.*)$/s.exec(roleOf(path)) ?? [];
+  if (kind !== 'Role' && kind !== 'ClusterRole') return undefined;
+  return rbac?.rulesOf({ roleRef: { kind, name }, namespace: path.namespaces?.[0] });
+}
+
+/** These hold most of what their grade can mean. */
+const GENERAL_PURPOSE = /^(ClusterRole (view|edit|admin)|AmazonEKS(View|Edit|Admin)Policy)$/;
+/** These hold all of it, custom resources included. */
+const ON_EVERYTHING = /^(ClusterRole cluster-admin|AmazonEKS(AdminView|ClusterAdmin)Policy)$/;
 
 /**
  * The paths that give more than `other` does. A grade alone does not settle that: a role that only writes ConfigMaps
- * outranks one that reads Secrets. So a narrow role stands in for no role but itself.
+ * outranks one that reads Secrets, and in a namespace `admin` and `cluster-admin` have the same grade.
  */
-export function moreThan(paths: readonly AccessPath[], other: readonly AccessPath[]): AccessPath[] {
-  const roleOf = ({ via }: AccessPath) => via.at(-1) ?? '';
+export function moreThan(access: ClusterAccess, paths: readonly AccessPath[], other: readonly AccessPath[]) {
   return paths.filter((path) => {
     if (path.grade === 'node') return !other.some(({ grade }) => grade === 'node');
-    const isBroad = (held: AccessPath) => held.grade === 'cluster-admin' || GENERAL_PURPOSE.test(roleOf(held));
-    const comparable = other.filter((held) => isBroad(held) || roleOf(held) === roleOf(path));
+    const hasWildcard =
+      ON_EVERYTHING.test(roleOf(path)) || rulesOf(access, path)?.some(({ resources }) => resources?.includes('*'));
+    const comparable = other.filter(
+      (held) =>
+        held.grade === 'cluster-admin' ||
+        roleOf(held) === roleOf(path) ||
+        ON_EVERYTHING.test(roleOf(held)) ||
+        (!hasWildcard && GENERAL_PURPOSE.test(roleOf(held))),
+    );
     return pathsBeyond([path], comparable).length > 0;
   });
 }

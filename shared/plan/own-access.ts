@@ -3,6 +3,7 @@ import { allows, type ResourceRequest } from '../access/rbac.js';
 import type { AccessPath, ClusterAccess } from '../model/access.js';
 import { takesInKubeSystem } from '../model/entry.js';
 import { KUBERNETES_READER } from '../model/names.js';
+import { rulesOf } from './holdings.js';
 
 const AWS_AUTH: ResourceRequest = { verb: 'get', group: '', resource: 'configmaps', name: 'aws-auth' };
 const RBAC_LISTS = ['roles', 'rolebindings', 'clusterroles', 'clusterrolebindings'].map(
@@ -29,12 +30,10 @@ export function losesARead(access: ClusterAccess, before: AccessPath[], after: A
   return reads.some((read) => can(before, read) && !can(after, read));
 }
 
-function allowsRead({ rbac }: ClusterAccess, path: AccessPath, read: ResourceRequest): boolean {
+function allowsRead(access: ClusterAccess, path: AccessPath, read: ResourceRequest): boolean {
   const { grade, escalation, namespaces, via } = path;
   if (namespaces && !(read === AWS_AUTH && takesInKubeSystem(namespaces))) return false;
-  if ((grade === 'cluster-admin' && !escalation) || (!rbac && isInReaderGroup([path]))) return true;
-  const last = via.at(-1) ?? '';
-  const [, kind, name = ''] = /^(Role|ClusterRole) (.*)$/s.exec(last) ?? [];
-  if (kind !== 'Role' && kind !== 'ClusterRole') return POLICY_READS.get(last)?.includes(read) ?? false;
-  return allows(rbac?.rulesOf({ roleRef: { kind, name }, namespace: namespaces?.[0] }) ?? [], read);
+  if ((grade === 'cluster-admin' && !escalation) || (!access.rbac && isInReaderGroup([path]))) return true;
+  const rules = rulesOf(access, path);
+  return rules ? allows(rules, read) : (POLICY_READS.get(via.at(-1) ?? '')?.includes(read) ?? false);
 }

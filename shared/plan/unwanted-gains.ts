@@ -8,7 +8,7 @@ import { count, listOf } from '../model/text.js';
 import { type Change, moreThan } from './holdings.js';
 
 /** What the guards `revives-mapping` and `undeclared-binding` have against one unit. */
-export function unwantedGains(changes: readonly Change[], { isDrift }: ClusterDiff): Hold[] {
+export function unwantedGains(changes: readonly Change[], { access, isDrift }: ClusterDiff): Hold[] {
   const [first, last] = [changes[0], changes.at(-1)];
   if (!first || !last) return [];
   const isDeletion = first.action.operation === 'DeleteAccessEntry';
@@ -19,13 +19,13 @@ export function unwantedGains(changes: readonly Change[], { isDrift }: ClusterDi
   const declared = entered.filter((path) => !undeclared.has(path));
 
   const holds: Hold[] = [];
-  const revived = isDeletion ? moreThan(first.after.paths, [...had, ...declared]) : [];
+  const revived = isDeletion ? moreThan(access, first.after.paths, [...had, ...declared]) : [];
   if (revived.length > 0) {
     const when = last.after.entry ? 'Until the entry is made again' : 'Once the entry is gone';
     const reason = `${when}, the aws-auth mapping under it gives more than the entry did: ${describe(revived)}. Remove or narrow the mapping first.`;
     holds.push({ guard: 'revives-mapping', reason });
   }
-  const joined = moreThan([...undeclared], [...had, ...declared]);
+  const joined = moreThan(access, [...undeclared], [...had, ...declared]);
   if (joined.length > 0) {
     const reason = `Through RBAC that is not as declared, it would give ${describe(joined)}. Repair or declare the binding first.`;
     holds.push({ guard: 'undeclared-binding', reason });

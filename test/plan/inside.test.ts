@@ -29,6 +29,14 @@ describe('revives-mapping', () => {
     expect(outline(planOf(besideOps([live('ci', had)]), [mapped('ci', group)]))).toEqual([`Delete ci: ${status}`]);
   });
 
+  it('tells all of a namespace from its admin role, though their grade is the same', () => {
+    const cluster = inside([mapped('ci', 'platform')], { platform: 'cluster-admin' });
+    cluster.rbac.bindings[0].namespace = 'web';
+    const having = (name) => besideOps([live('ci', { accessPolicies: [policy(name, 'web')] })]);
+    expect(outline(planFor({ entries: having('Admin'), cluster }))).toEqual(['Delete ci: revives-mapping']);
+    expect(outline(planFor({ entries: having('ClusterAdmin'), cluster }))).toEqual(['Delete ci: ready']);
+  });
+
   it('says what the principal is left with', () => {
     const [action] = planOf(besideOps([live('ci', VIEW)]), [mapped('ci', MASTERS)]).actions;
     expect(action.summary).toBe('Delete the entry, which revives its aws-auth mapping');
