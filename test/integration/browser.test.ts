@@ -7,7 +7,7 @@ import { desiredDocument, makeFleet } from '../../bench/fleet.js';
 import { demoAccount, demoDesiredState, driftDemoAccount } from '../../sandbox/demo-account.js';
 import { role } from '../support/builders.js';
 import { runCli, workspace } from '../support/cli.js';
-import { useSandbox } from '../support/sandbox.js';
+import { CALLER_ROLE, READER_OBJECTS, useSandbox } from '../support/sandbox.js';
 import { run } from './programs.js';
 
 const sandbox = useSandbox(demoAccount, { recordCalls: false });
@@ -139,8 +139,8 @@ describe('a drifted account', () => {
     expect(await gridOf(page, 'access')).toEqual([
       ['principals', 'prod-eu', 'prod-us', 'staging'],
       ['user/intern', '!Cluster admin', '', ''],
-      ['Developers (SSO)', 'Read · ns', 'Read · ns', '!Write'],
-      ['role/ci-deploy', '!Write', 'Write · ns', 'Write · ns'],
+      ['Developers (SSO)', 'Read · ns', 'Read · ns', '!Write ↑'],
+      ['role/ci-deploy', '!Write ↑', 'Write · ns', 'Write · ns'],
       ['role/on-call', 'Ungraded', '!Missing', ''],
       ['PlatformAdmins (SSO)', 'Cluster admin', 'Cluster admin', 'Cluster admin'],
       ['role/ci-integration-tests', '', '', 'Admin · ns'],
@@ -151,8 +151,26 @@ describe('a drifted account', () => {
     await page.getByLabel('Search clusters').fill('staging');
     expect(await gridOf(page, 'access')).toEqual([
       ['principals', 'staging'],
-      ['Developers (SSO)', '!Write'],
+      ['Developers (SSO)', '!Write ↑'],
     ]);
+  });
+
+  it('shows a binding, its repair and its subject as text', async () => {
+    const group = '<img src=x onerror=alert(1)></script>';
+    sandbox.account.putEntry('staging', { principalArn: CALLER_ROLE, kubernetesGroups: ['access-drift-reader'] });
+    for (const object of READER_OBJECTS) sandbox.account.putObject('staging', object);
+    sandbox.account.putObject('staging', {
+      kind: 'ClusterRoleBinding',
+      metadata: { name: '<b>odd' },
+      roleRef: { kind: 'ClusterRole', name: 'cluster-admin' },
+      subjects: [{ kind: 'Group', name: group }],
+    });
+    const clusters = [{ name: 'staging', roleBindings: [] }];
+    const page = await openReport(JSON.stringify({ version: 1, regions: 'all', clusters }));
+    const item = page.locator('#findings li', { hasText: group });
+    expect(await item.locator('.fix code').innerText()).toMatch(/^kubectl .* delete .*clusterrolebinding\/.*<b>odd/);
+    expect((await gridOf(page, 'access')).find(([name]) => name.includes(group))).toContain('!Cluster admin');
+    expect(await page.locator('main img').count()).toBe(0);
   });
 
   it('shows which group reaches which range, where the most specific rule decides', async () => {
