@@ -2,6 +2,7 @@ import { Argument, type Command } from 'commander';
 import { IMPORT_FORMATS, type ImportFormat } from '../../shared/import/formats.js';
 import type { ImportOptions } from '../../shared/import/import.js';
 import { count } from '../../shared/model/text.js';
+import { EXIT } from '../../shared/report/exit-code.js';
 import { note, print } from '../output.js';
 
 export function addImport(program: Command): void {
@@ -16,19 +17,32 @@ export function addImport(program: Command): void {
     .option('--account <id>', "the account to take, if a state spans several; for aws-auth, the cluster's own")
     .option('--partial', 'leave out regions and account, to add the result to files that state them')
     .option('--as-mappings', "write aws-auth's mappings as they are, and not the entries that would replace them")
+    .option('--kubernetes', "also carry a state's role bindings, aws-auth and OIDC providers")
+    .option('--strict', 'exit with 2 if any access in the file was not carried over')
     .action(runImport);
 }
 
-async function runImport(format: ImportFormat, path: string, options: ImportOptions): Promise<void> {
+async function runImport(
+  format: ImportFormat,
+  path: string,
+  options: ImportOptions & { strict?: boolean },
+): Promise<void> {
   const [{ readTextFile }, { importState }, { FORMATS }] = await Promise.all([
     import('../../shared/desired/files.js'),
     import('../../shared/import/import.js'),
     import('../../shared/import/read-format.js'),
   ]);
   const file = { name: path === '-' ? 'stdin' : path, text: await readTextFile(path, FORMATS[format].maxBytes) };
-  const { text, review, entries, rules, mappings } = importState(format, file, options);
+  const { text, review, entries, rules, mappings, bindings, leftOut } = importState(format, file, options);
   print(text);
   const access = `${count(entries, 'access entry', 'access entries')} and ${count(rules, 'VPN rule')}`;
-  note(`Imported ${options.asMappings ? count(mappings, 'mapping') : access}.`);
+  const inside = options.kubernetes
+    ? `, with ${count(bindings, 'role binding')} and ${count(mappings, 'mapping')}`
+    : '';
+  note(`Imported ${options.asMappings ? count(mappings, 'mapping') : access + inside}.`);
   if (review.length > 0) note([`${review.length} to review:`, ...review].join('\n  - '));
+  if (options.strict && leftOut > 0) {
+    note(`--strict: ${count(leftOut, 'item')} in that list could not be carried over.`);
+    process.exitCode = EXIT.drift;
+  }
 }

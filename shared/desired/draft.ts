@@ -20,6 +20,7 @@ export interface DraftBlock {
   names: string[];
   regions: string[];
   managedBy?: string;
+  repairAdditions?: boolean;
   /** Access entries or authorization rules. A list that is left out is not managed, and an empty one allows nothing. */
   items?: DraftItem[];
   awsAuth?: DraftItem[];
@@ -92,11 +93,12 @@ function documentOf({ heading, review, settings, blocks }: Draft): Document {
 
   for (const [type, ofType] of groupBy(blocks, (block) => block.type)) {
     const keys = TARGET_TYPES[type];
-    const nodes = ofType.map(({ names, regions, managedBy, items, ignore = [], ...inside }, index) => {
+    const nodes = ofType.map(({ names, regions, managedBy, repairAdditions, items, ignore = [], ...inside }, index) => {
       const block = {
         [NAME_KEYS[type]]: oneOrList(names),
         region: oneOrList(regions),
         managedBy,
+        repairAdditions,
         [keys.list]: items?.map(itemNode),
         awsAuth: inside.awsAuth?.map(itemNode),
         roleBindings: inside.roleBindings?.map((item) => Object.assign(itemNode(item), { flow: true })),

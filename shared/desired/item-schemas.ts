@@ -8,6 +8,10 @@ export const managedBy = text
   .optional()
   .describe('The tool that owns this, such as terraform. Its drift is reported, and left for that tool to repair.');
 
+export const repairAdditions = flag
+  .optional()
+  .describe('With managedBy: repair a policy that was added to an entry, which its owner cannot see.');
+
 const hasItems = (list: unknown) => Array.isArray(list) && list.length > 0;
 
 const accessScope = fields({
@@ -37,6 +41,7 @@ export const entrySchema = fields({
   accessPolicies: z.array(policySchema).prefault([]).describe('Left out: none.'),
   tags: eks.tags.optional().describe('All of its tags. Left out: not compared.'),
   managedBy,
+  repairAdditions,
   ...expiring,
 })
   .superRefine((entry, context) => {

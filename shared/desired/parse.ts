@@ -124,7 +124,7 @@ function addUp(documents: Valid[], faults: Fault[]): DesiredState {
 
 function clusterBlocks(document: Valid): ClusterBlock[] {
   return document.content.clusters.map((block, index) => {
-    const { name, region, matchTags, mode, allow, managedBy, ignore, ...rest } = block;
+    const { name, region, matchTags, mode, allow, managedBy, repairAdditions, ignore, ...rest } = block;
     const { accessEntries, awsAuth, roleBindings, identityProviders, ...settings } = rest;
     const ignoredSubjects = ignore.flatMap((item) => ('subject' in item ? [item] : []));
     return {
@@ -135,7 +135,7 @@ function clusterBlocks(document: Valid): ClusterBlock[] {
       mode,
       allow,
       settings,
-      accessEntries: accessEntries?.map((entry) => ({ managedBy, ...entry })),
+      accessEntries: accessEntries?.map((entry) => ({ managedBy, repairAdditions, ...entry })),
       awsAuth: awsAuth?.map((mapping) => ({ managedBy, ...mapping })),
       roleBindings: roleBindings?.map((binding) => ({ managedBy, ...binding })),
       identityProviders,

@@ -3,7 +3,7 @@ import { sortedSet } from '../model/collections.js';
 import { GUARDS, PER_RUN_GUARDS } from '../model/guard.js';
 import { SEVERITIES } from '../model/severity.js';
 import { clusterName } from './eks-values.js';
-import { entrySchema, managedBy, ruleIgnoreSchema, ruleSchema } from './item-schemas.js';
+import { entrySchema, managedBy, repairAdditions, ruleIgnoreSchema, ruleSchema } from './item-schemas.js';
 import { bindingSchema, clusterIgnoreSchema, mappingSchema } from './kubernetes-schemas.js';
 import { issuerUrl } from './kubernetes-values.js';
 import * as value from './values.js';
@@ -31,6 +31,7 @@ const blockFields = {
 const clusterBlock = fields({
   name: oneOrMore(clusterName).describe('A name or a glob, or a list of them. A leading ! excludes.'),
   ...blockFields,
+  repairAdditions,
   authenticationMode: oneOf(['API', 'API_AND_CONFIG_MAP', 'CONFIG_MAP']).optional(),
   endpointPublicAccess: flag.optional(),
   endpointPrivateAccess: flag.optional(),

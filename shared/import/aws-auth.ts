@@ -27,13 +27,7 @@ export function readAwsAuth(documents: YamlDocument[]): Found | undefined {
     throw refusal(document.file, [{ file: document.file, line: second.document.lineOf(second.path), message }]);
   }
 
-  // Kubernetes takes only text here, but a chart's values often hold the lists themselves.
-  const data = Object.fromEntries(
-    Object.entries(asMap(object.data)).map(([key, value]) => [
-      key,
-      typeof value === 'string' ? value : JSON.stringify(value),
-    ]),
-  );
+  const data = configMapData(object.data);
   const { mappings, faults, unread } = parseAwsAuth(data);
 
   // To the authenticator a broken list is empty, but a file made from that would have a repair remove everyone in it.
@@ -50,15 +44,24 @@ export function readAwsAuth(documents: YamlDocument[]): Found | undefined {
   if (problems.length > 0) throw refusal(document.file, problems);
 
   const notes = faults.map(({ key, reason }) => {
-    const named = data[key]?.match(/arn:[\w:/+=,.@${}-]*\w|\b\d{12}\b/gi);
-    return {
-      subject: `The key ${quote(key)}`,
-      message: `Left out${named ? `, with ${listOf(named, MAX_NAMED)}` : ''}. ${reason}`,
-    };
+    return { subject: `The key ${quote(key)}`, message: `${leftOutWith(data[key])}. ${reason}` };
   });
   const { name = 'aws-auth', namespace = 'kube-system' } = asMap(object.metadata);
   if (name !== 'aws-auth' || namespace !== 'kube-system') {
     notes.push({ subject: 'The ConfigMap', message: 'It is in force only under the name aws-auth, in kube-system.' });
   }
   return { entries: [], rules: [], awsAuth: [{ mappings, entryArns: [] }], notes };
+}
+
+/** Kubernetes takes only text here, but a chart's values often hold the lists themselves. */
+export function configMapData(data: unknown): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(asMap(data)).map(([key, value]) => [key, typeof value === 'string' ? value : JSON.stringify(value)]),
+  );
+}
+
+/** Names whom a part of the ConfigMap mentions, even if it cannot be parsed. */
+export function leftOutWith(text: string | undefined): string {
+  const named = text?.match(/arn:[\w:/+=,.@${}-]*\w|\b\d{12}\b/gi);
+  return `Left out${named ? `, with ${listOf(named, MAX_NAMED)}` : ''}`;
 }

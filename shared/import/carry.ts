@@ -1,13 +1,14 @@
 // Carries as much of a found item as a document can hold, and notes the rest.
 import type * as z from 'zod';
-import { declareEntry, declareMapping, declareRule } from '../compare/declaration.js';
+import { declareBinding, declareEntry, declareMapping, declareRule } from '../compare/declaration.js';
 import { mergePolicies } from '../compare/merge-entry.js';
 import type { Declaration } from '../desired/draft.js';
 import * as eks from '../desired/eks-values.js';
 import { check } from '../desired/issues.js';
 import { policySchema, ruleSchema } from '../desired/item-schemas.js';
-import { mappingSchema } from '../desired/kubernetes-schemas.js';
+import { bindingSchema, mappingSchema } from '../desired/kubernetes-schemas.js';
 import { quote } from '../desired/source-file.js';
+import type { BoundSubject } from '../model/access.js';
 import { sortedSet } from '../model/collections.js';
 import { CLUSTER_ADMIN_POLICY, type Entry, STANDARD } from '../model/entry.js';
 import { MASTERS, type Mapping } from '../model/kubernetes.js';
@@ -113,6 +114,17 @@ export function carryMapping(mapping: Mapping, note: Note): Declaration | undefi
   // In aws-auth `${cluster}` is plain text, which a desired state would fill in.
   const variables = [mapping.username, ...mapping.groups].filter((name) => name.includes('${'));
   return accept(mappingSchema, declaration, 'awsAuth', (why) => note(`Left out: ${why}`), variables) && declaration;
+}
+
+export function carryBinding(bound: BoundSubject, note: Note): Declaration | undefined {
+  const declaration = declareBinding(bound);
+  const names = [bound.subject.name, bound.binding.roleRef.name, bound.binding.namespace];
+  const lost = (why: string) => note(`Left out: ${why}`);
+  if (names.some((name) => name?.includes('*'))) {
+    lost('a * would make it a pattern.');
+    return undefined;
+  }
+  return accept(bindingSchema, declaration, 'roleBindings', lost, names) && declaration;
 }
 
 export function carryRule(found: FoundRule, note: Note): Declaration | undefined {

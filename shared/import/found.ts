@@ -2,13 +2,19 @@
 import type { ReviewNote } from '../desired/draft.js';
 import { quote } from '../desired/source-file.js';
 import { isRecord } from '../desired/yaml-tree.js';
-import type { Mapping } from '../model/kubernetes.js';
+import type { Binding, Mapping } from '../model/kubernetes.js';
 
 export interface Place {
   /** A cluster's name or an endpoint's ID. */
   name?: unknown;
   region?: unknown;
   account?: string;
+}
+
+/** The targets that the user has named, for access whose own is not known. */
+export interface Named {
+  cluster?: string;
+  endpoint?: string;
 }
 
 export interface FoundPolicy {
@@ -42,8 +48,18 @@ export interface FoundMappings extends Place {
   entryArns: string[];
 }
 
+/** Access that is not an entry or a rule, and so is carried only on request. */
+export type FoundInside = Place & {
+  /** The resource's type, and its address. */
+  type: string;
+  address: string;
+  /** The name that tells its Kubernetes provider from others, if the file gives one. */
+  provider?: string;
+} & ({ binding: Binding } | { awsAuth: Record<string, string> } | { issuerUrl: unknown });
+
 export interface Found {
   awsAuth?: FoundMappings[];
+  inside?: FoundInside[];
   entries: FoundEntry[];
   rules: FoundRule[];
   notes: ReviewNote[];
@@ -59,6 +75,18 @@ export const asList = (value: unknown): unknown[] => [value].flat().filter((item
 export const present = (value: unknown): unknown => (value === null || value === '' ? undefined : value);
 
 export const asText = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
+
+/** Terraform spells a key `role_ref`, Pulumi and Kubernetes `roleRef`, and people in any letter case. */
+export function field(value: unknown, name: string): unknown {
+  const plain = (key: string) => key.replaceAll('_', '').toLowerCase();
+  return Object.entries(asMap(value)).find(([key]) => plain(key) === plain(name))?.[1];
+}
+
+/** Terraform writes a nested block as a list of one. */
+export const asBlock = (value: unknown): Fields => asMap(asList(value)[0]);
+
+/** The review list says so in these words, which is what `--strict` goes by. */
+export const isLoss = ({ message }: ReviewNote) => /^Left out|was not read\.$/.test(message);
 
 /** Reads a map that a person typed: keys match in any letter case, and those that nobody reads are listed. */
 export function typedFields<const Key extends string>(

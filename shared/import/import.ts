@@ -1,7 +1,5 @@
-import { type Declaration, type DraftBlock, type ReviewNote, reviewLines, writeDraft } from '../desired/draft.js';
-import { clusterName } from '../desired/eks-values.js';
+import { type Declaration, type DraftBlock, reviewLines, writeDraft } from '../desired/draft.js';
 import { check, checkOption } from '../desired/issues.js';
-import { endpointId } from '../desired/schema.js';
 import type { SourceFile } from '../desired/source-file.js';
 import * as value from '../desired/values.js';
 import { groupBy, sortedSet } from '../model/collections.js';
@@ -9,9 +7,11 @@ import { UserError } from '../model/errors.js';
 import { byText } from '../model/text.js';
 import { carryEntry, carryMapping, carryRule, type Note } from './carry.js';
 import type { ImportFormat } from './formats.js';
-import { asText, type Found, type Place } from './found.js';
+import { asText, type Found, isLoss, type Place } from './found.js';
+import { carryInside, listInside } from './inside.js';
 import { inForce, mappingSubject, migrate } from './mappings.js';
 import { readFormat } from './read-format.js';
+import { Supplier } from './supplier.js';
 
 export interface ImportOptions {
   /** These three stand in wherever the file lacks one. */
@@ -24,6 +24,8 @@ export interface ImportOptions {
   partial?: boolean;
   /** Write aws-auth's mappings under `awsAuth`, in place of the entries that would replace them. */
   asMappings?: boolean;
+  /** Also carry role bindings, aws-auth and identity providers. */
+  kubernetes?: boolean;
 }
 
 export interface Imported {
@@ -33,6 +35,9 @@ export interface Imported {
   entries: number;
   rules: number;
   mappings: number;
+  bindings: number;
+  /** The lines of `review` that stand for access which was not carried over. */
+  leftOut: number;
 }
 
 interface Carried {
@@ -43,7 +48,8 @@ interface Carried {
   declaration: Declaration;
 }
 
-const SUPPLIED = { cluster: clusterName, endpoint: endpointId, region: value.region };
+/** These tools never look for a policy that they did not associate. */
+const BLIND_TO_ADDITIONS = ['terraform', 'pulumi'];
 
 export function importState(format: ImportFormat, file: SourceFile, options: ImportOptions = {}): Imported {
   if (options.asMappings && format !== 'aws-auth') {
@@ -51,10 +57,12 @@ export function importState(format: ImportFormat, file: SourceFile, options: Imp
       '--as-mappings needs the whole ConfigMap. Give that to import aws-auth, or leave the option out.',
     );
   }
-  const found = readFormat(format, file);
-  const account = chooseAccount(found, file, options);
+  const found = readFormat(format, file, options);
+  const accounts = accountsIn(found);
+  const account = chooseAccount(accounts, file, options);
+  const isInAccount = (place: Place) => (place.account ?? account) === account;
   const notes = [...found.notes];
-  const supplier = new Supplier(file, options);
+  const supplier = new Supplier(file, options, found, isInAccount);
 
   function carryAll<T extends Place & { managedBy?: string }>(
     type: Carried['type'],
@@ -62,13 +70,17 @@ export function importState(format: ImportFormat, file: SourceFile, options: Imp
     subjectOf: (item: T) => string,
     carry: (item: T, note: Note) => Declaration | undefined,
   ): Carried[] {
-    return items
-      .filter((item) => (item.account ?? account) === account)
-      .flatMap((item) => {
-        const { name, region } = locate(type, item);
-        const declaration = carry(item, (message) => notes.push({ subject: subjectOf(item), on: name, message }));
-        return declaration ? [{ type, name, region, managedBy: item.managedBy, declaration }] : [];
-      });
+    return items.filter(isInAccount).flatMap((item) => {
+      const { name, region } = locate(type, item);
+      const note: Note = (message) => notes.push({ subject: subjectOf(item), on: name, message });
+      // An endpoint's ID is unique, but a cluster's name may be in every account.
+      if (type === 'cluster' && accounts.length > 1 && !item.account) {
+        note('Left out: the file spans accounts, and does not say which this is in.');
+        return [];
+      }
+      const declaration = carry(item, note);
+      return declaration ? [{ type, name, region, managedBy: item.managedBy, declaration }] : [];
+    });
   }
 
   function locate(type: Carried['type'], place: Place) {
@@ -83,7 +95,10 @@ export function importState(format: ImportFormat, file: SourceFile, options: Imp
     return { name, region };
   }
 
-  function write(blocks: DraftBlock[], counts: Pick<Imported, 'entries' | 'rules' | 'mappings'>): Imported {
+  function write(
+    blocks: DraftBlock[],
+    counts: Pick<Imported, 'entries' | 'rules' | 'mappings' | 'bindings'>,
+  ): Imported {
     const review = [...notes, ...supplier.unused()];
     const isPlaced = blocks.every(({ regions }) => regions.length > 0);
     const regions = isPlaced ? sortedSet(blocks.flatMap(({ regions }) => regions)) : 'all';
@@ -91,7 +106,8 @@ export function importState(format: ImportFormat, file: SourceFile, options: Imp
       `Written by access-drift import ${format}. Its lists are exclusive: whatever else is live on these targets is drift.`,
     ];
     const settings = options.partial ? {} : ({ account, regions } as const);
-    return { text: writeDraft({ heading, review, settings, blocks }), review: reviewLines(review), ...counts };
+    const text = writeDraft({ heading, review, settings, blocks });
+    return { text, review: reviewLines(review), leftOut: reviewLines(review.filter(isLoss)).length, ...counts };
   }
 
   const { awsAuth = [] } = found;
@@ -105,62 +121,42 @@ export function importState(format: ImportFormat, file: SourceFile, options: Imp
       return declaration ? [{ declaration }] : [];
     });
     const block: DraftBlock = { type: 'cluster', names: [name], regions: region ? [region] : [], awsAuth: items };
-    return write([block], { entries: 0, rules: 0, mappings: items.length });
+    return write([block], { entries: 0, rules: 0, mappings: items.length, bindings: 0 });
   }
 
   const wanted = [...found.entries, ...awsAuth.flatMap((mappings) => migrate(mappings, account, notes))];
   const entries = carryAll('cluster', wanted, (entry) => asText(entry.principalArn) ?? 'An entry', carryEntry);
   const rules = carryAll('vpn-endpoint', found.rules, (rule) => asText(rule.targetNetworkCidr) ?? 'A rule', carryRule);
-  const carried = [...entries, ...rules];
-  if (carried.length === 0) {
+  const inside = (found.inside ?? []).filter(isInAccount);
+  if (!options.kubernetes) notes.push(...listInside(inside));
+  const insideBlocks = carryInside(options.kubernetes ? inside : [], notes, (place) => {
+    const name = supplier.require('cluster', place.name);
+    const regions = new Set(entries.filter((entry) => entry.name === name).map(({ region }) => region));
+    return locate('cluster', { name, region: place.region ?? (regions.size === 1 ? [...regions][0] : undefined) });
+  }).map((block) => ({ ...block, managedBy: format }));
+
+  const blocks = [...blocksOf([...entries, ...rules]), ...insideBlocks];
+  if (blocks.length === 0 && !options.partial) {
     const nothing = `${file.name} holds no access entry or VPN authorization rule that can be carried over.`;
     throw new UserError([nothing, ...reviewLines(notes)].join('\n  '));
   }
-  return write(blocksOf(carried), { entries: entries.length, rules: rules.length, mappings: 0 });
+  return write(blocks, {
+    entries: entries.length,
+    rules: rules.length,
+    mappings: insideBlocks.flatMap(({ awsAuth = [] }) => awsAuth).length,
+    bindings: insideBlocks.flatMap(({ roleBindings = [] }) => roleBindings).length,
+  });
+}
+
+function accountsIn({ entries, rules }: Found): string[] {
+  return sortedSet([...entries, ...rules].flatMap(({ account }) => check(value.account, account).data ?? []));
 }
 
 /** Adding up two accounts' clusters of one name would give each the other's grants. */
-function chooseAccount({ entries, rules }: Found, file: SourceFile, options: ImportOptions): string | undefined {
+function chooseAccount(accounts: string[], file: SourceFile, options: ImportOptions): string | undefined {
   if (options.account !== undefined) return checkOption(value.account, options.account, '--account');
-  const places = [...entries, ...rules];
-  const accounts = sortedSet(places.flatMap(({ account }) => check(value.account, account).data ?? []));
   if (accounts.length <= 1) return accounts[0];
   throw new UserError(`${file.name} spans the accounts ${accounts.join(', ')}. Choose one with --account.`);
-}
-
-/** Prefers the file's own value to an option, and remembers which options were needed. */
-class Supplier {
-  readonly #given = new Map<keyof typeof SUPPLIED, string>();
-  readonly #used = new Set<string>();
-
-  constructor(
-    private readonly file: SourceFile,
-    options: ImportOptions,
-  ) {
-    for (const key of ['cluster', 'endpoint', 'region'] as const) {
-      const given = options[key];
-      if (given !== undefined) this.#given.set(key, checkOption(SUPPLIED[key], given, `--${key}`));
-    }
-  }
-
-  take(key: keyof typeof SUPPLIED, inFile: unknown): string | undefined {
-    const { data } = check(SUPPLIED[key], inFile);
-    if (data !== undefined) return data;
-    this.#used.add(key);
-    return this.#given.get(key);
-  }
-
-  require(key: 'cluster' | 'endpoint', inFile: unknown): string {
-    const name = this.take(key, inFile);
-    if (name !== undefined) return name;
-    throw new UserError(`${this.file.name} names no valid ${key} for its access. Name it with --${key}.`);
-  }
-
-  unused(): ReviewNote[] {
-    return [...this.#given.keys()]
-      .filter((key) => !this.#used.has(key))
-      .map((key) => ({ subject: `--${key}`, message: 'Not used: it only supplies what the file lacks.' }));
-  }
 }
 
 function blocksOf(carried: Carried[]): DraftBlock[] {
@@ -173,6 +169,7 @@ function blocksOf(carried: Carried[]): DraftBlock[] {
       names: [name],
       regions: region === undefined ? [] : [region],
       managedBy,
+      repairAdditions: (type === 'cluster' && BLIND_TO_ADDITIONS.includes(managedBy ?? '')) || undefined,
       items: same.map(({ item }) => ({ declaration: item.declaration })),
     })),
   );

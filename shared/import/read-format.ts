@@ -4,13 +4,13 @@ import { UserError } from '../model/errors.js';
 import { readAwsAuth } from './aws-auth.js';
 import { readEksctl } from './eksctl.js';
 import { IMPORT_FORMATS, type ImportFormat } from './formats.js';
-import type { Found } from './found.js';
+import type { Found, Named } from './found.js';
 import { readPulumi } from './pulumi.js';
 import { readTerraform } from './terraform.js';
 
 interface Format {
   /** Undefined if the file is of another format. */
-  read(file: SourceFile): Found | undefined;
+  read(file: SourceFile, named: Named): Found | undefined;
   maxBytes: number;
   expected: string;
   /** Only to suggest it when the file is not of the format that was named. */
@@ -21,14 +21,14 @@ const MAX_STATE_BYTES = 256 * MEGABYTE;
 
 export const FORMATS: Record<ImportFormat, Format> = {
   terraform: {
-    read: (file) => readTerraform(parseJson(file)),
+    read: (file, named) => readTerraform(parseJson(file, 'terraform'), file.name, named),
     maxBytes: MAX_STATE_BYTES,
     expected:
       "a Terraform state (version 4), the output of terraform show -json, or the EKS module's access_entries as JSON",
-    telltale: /"(terraform_version|principal_arn)"/,
+    telltale: /"(terraform_version|format_version|principal_arn)"/,
   },
   pulumi: {
-    read: (file) => readPulumi(parseJson(file)),
+    read: (file) => readPulumi(parseJson(file, 'pulumi')),
     maxBytes: MAX_STATE_BYTES,
     expected: 'the output of pulumi stack export',
     telltale: /"urn:pulumi:/,
@@ -47,21 +47,37 @@ export const FORMATS: Record<ImportFormat, Format> = {
   },
 };
 
-export function readFormat(format: ImportFormat, file: SourceFile): Found {
-  const found = FORMATS[format].read(file);
+export function readFormat(format: ImportFormat, file: SourceFile, named: Named): Found {
+  const found = FORMATS[format].read(file, named);
   if (found) return found;
   const likely = IMPORT_FORMATS.find((other) => other !== format && FORMATS[other].telltale.test(file.text));
   throw new UserError(`${file.name} is not ${FORMATS[format].expected}.${likely ? ` Try: import ${likely}` : ''}`);
 }
 
-function parseJson({ name, text }: SourceFile): unknown {
-  if (!text.trimStart().startsWith('{')) return undefined;
+/** The parser's own messages may quote the file, and a state holds secrets. */
+function parseJson({ name, text }: SourceFile, format: ImportFormat): unknown {
+  const lineAt = (position: number) => text.slice(0, position).split('\n').length;
+  const otherText = (where: string) =>
+    new UserError(
+      `${name} has other text ${where}. A CI wrapper may have put it there: with setup-terraform, set terraform_wrapper: false.`,
+    );
+  if (format === 'terraform' && text.startsWith('PK\x03\x04')) {
+    throw new UserError(`${name} is a saved plan. Import what terraform show -json prints for it.`);
+  }
+  if (format === 'terraform' && text.trimStart().startsWith('{"@level"')) {
+    throw new UserError(`${name} is the log of a command. Save a plan with -out, and import its terraform show -json.`);
+  }
+  if (!text.trimStart().startsWith('{')) {
+    const start = text.search(/^\{\s*"/m);
+    if (start < 0 || !FORMATS[format].telltale.test(text)) return undefined;
+    throw otherText(`before its JSON, which starts at line ${lineAt(start)}`);
+  }
   try {
     return JSON.parse(text);
   } catch (error) {
-    // The parser's own message may quote the file, and a state holds secrets.
-    const position = / in JSON at position (\d+)/.exec(String(error))?.[1];
-    const where = position ? ` at line ${text.slice(0, Number(position)).split('\n').length}` : '';
+    const [, place, position] = / (in|after) JSON at position (\d+)/.exec(String(error)) ?? [];
+    const where = position ? ` at line ${lineAt(Number(position))}` : '';
+    if (place === 'after') throw otherText(`after its JSON,${where}`);
     throw new UserError(`${name} is not valid JSON${where}. If it was cut short, export it again.`);
   }
 }

@@ -1,56 +1,53 @@
+import type { ReviewNote } from '../desired/draft.js';
 import { isRecord } from '../desired/yaml-tree.js';
-import { asList, asMap, type Fields, type Found, typedFields } from './found.js';
-import { policyOf, type Resource, readResources } from './resources.js';
+import { UserError } from '../model/errors.js';
+import { asList, asMap, type Fields, type Found, type Named, typedFields } from './found.js';
+import { doubtsAbout, policyOf, readResources } from './resources.js';
+import { inPlan } from './terraform-plan.js';
+import { type Instance, inModules, inState, resourceOf } from './terraform-state.js';
 
 const MANAGED_BY = 'terraform';
 
-const KINDS = new Map<unknown, Resource['kind']>([
-  ['aws_eks_access_entry', 'entry'],
-  ['aws_eks_access_policy_association', 'association'],
-  ['aws_ec2_client_vpn_authorization_rule', 'rule'],
-  ['aws_ec2_client_vpn_endpoint', 'endpoint'],
-  ['kubernetes_config_map', 'kubernetes-object'],
-  ['kubernetes_config_map_v1', 'kubernetes-object'],
-  ['kubernetes_config_map_v1_data', 'kubernetes-object'],
-  ['kubernetes_manifest', 'kubernetes-object'],
-  ['kubectl_manifest', 'kubernetes-object'],
-]);
-
-/** A state file, the `show -json` of a state or a plan, or the EKS module's `access_entries`. */
-export function readTerraform(json: unknown): Found | undefined {
+/** A state file, the `show -json` of a state or a plan, or the EKS module's `access_entries`. OpenTofu's are the same. */
+export function readTerraform(json: unknown, file: string, named: Named): Found | undefined {
   const root = asMap(json);
-  if (root.version === 4 && Array.isArray(root.resources)) return readResources(inState(root.resources), MANAGED_BY);
-  if ('format_version' in root) {
-    return readResources(inModules(asMap(root.planned_values ?? root.values).root_module), MANAGED_BY);
+  if ('encrypted_data' in root) {
+    throw new UserError(`${file} is encrypted by OpenTofu. Import what tofu show -json prints for it.`);
+  }
+  if (root.errored === true)
+    throw new UserError(`${file} is a plan that failed, so it may lack any access. Plan again.`);
+  if ('planned_values' in root) return readPlan(root, named);
+  if (root.version === 4 && Array.isArray(root.resources)) return readState(inState(root.resources));
+  // Other commands print a `format_version` too. For an empty state, `show` prints little else.
+  if ('format_version' in root && ('values' in root || Object.keys(root).every((key) => key.endsWith('_version')))) {
+    return readState(inModules(root.values));
   }
   const labelled = Object.entries(asMap(root.access_entries ?? root));
-  return labelled.some(([, entry]) => 'principal_arn' in asMap(entry)) ? readModuleInput(labelled) : undefined;
+  const isEmptyInput = isRecord(root.access_entries) && labelled.length === 0;
+  return isEmptyInput || labelled.some(([, entry]) => 'principal_arn' in asMap(entry))
+    ? readModuleInput(labelled)
+    : undefined;
 }
 
-function resourceOf({ mode, type }: Fields, attributes: unknown, owners: unknown[]): Resource[] {
-  const kind = KINDS.get(type);
-  return kind && mode !== 'data' ? [{ kind, attribute: (name) => asMap(attributes)[name], owners }] : [];
+function readState(instances: Instance[]): Found {
+  const resources = instances.filter(({ deposed }) => !deposed).map(resourceOf);
+  const found = readResources(resources, MANAGED_BY);
+  const deposed = instances
+    .filter(({ deposed, kind }) => deposed && ['entry', 'association', 'rule'].includes(kind))
+    .map(({ address }) => ({
+      subject: address,
+      message: 'Its deposed copy is not imported: the next apply deletes it.',
+    }));
+  const doubts = doubtsAbout(resources, 'Import a plan, which shows the configuration.');
+  return { ...found, notes: [...found.notes, ...deposed, ...doubts] };
 }
 
-function inState(resources: unknown[]): Resource[] {
-  return resources.map(asMap).flatMap((resource) =>
-    asList(resource.instances)
-      .map(asMap)
-      .filter(({ deposed }) => !deposed)
-      .flatMap(({ attributes }) => resourceOf(resource, attributes, [resource.provider, resource.module])),
-  );
-}
-
-function inModules(root: unknown): Resource[] {
-  const modules = [asMap(root)];
-  // The list grows as it is walked, so depth costs no stack.
-  for (const module of modules) for (const child of asList(module.child_modules)) modules.push(asMap(child));
-  return modules.flatMap(({ resources, address }) =>
-    asList(resources)
-      .map(asMap)
-      .filter(({ deposed_key }) => !deposed_key)
-      .flatMap((resource) => resourceOf(resource, resource.values, [address])),
-  );
+function readPlan(plan: Fields, named: Named): Found {
+  const notes: ReviewNote[] = [];
+  const resources = inPlan(plan, named, notes);
+  const found = readResources(resources, MANAGED_BY);
+  const doubts = doubtsAbout(resources, 'Terraform keeps the live value where an expression gives null.');
+  return { ...found, notes: [...notes, ...found.notes, ...doubts] };
 }
 
 function readModuleInput(labelled: [string, unknown][]): Found {

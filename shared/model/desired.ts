@@ -23,8 +23,9 @@ export interface DeclaredEntry extends Expiring {
   tags?: Record<string, string>;
   /** Each `policyArn` is a name or an ARN, as written. */
   accessPolicies: (AccessPolicy & Expiring)[];
-  /** The item's own, or else its block's. */
+  /** These two are the item's own, or else its block's. */
   managedBy?: string;
+  repairAdditions?: boolean;
 }
 
 export interface DeclaredRule extends Rule, Expiring {

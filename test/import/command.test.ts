@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { expect, it } from 'vitest';
 import { runCli, startCli, workspace } from '../support/cli.js';
 
@@ -18,4 +19,15 @@ it('refuses a file past the size limit', async () => {
     stdout: '',
     stderr: 'error: cluster.yaml is larger than the limit of 16 MB.\n',
   });
+});
+
+it('with --strict, prints the same and exits with 2 only if access was left out', async () => {
+  const partly = ['import', 'eksctl', resolve('test/fixtures/import/eksctl.yaml')];
+  const [lenient, strict, whole] = await Promise.all([
+    runCli(partly),
+    runCli([...partly, '--strict']),
+    runCli(['import', 'terraform', resolve('test/fixtures/import/terraform.tfstate'), '--strict']),
+  ]);
+  expect([lenient.code, strict.code, whole.code]).toEqual([0, 2, 0]);
+  expect(strict.stdout).toBe(lenient.stdout);
 });

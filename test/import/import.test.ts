@@ -53,6 +53,7 @@ describe('a state', () => {
           name: 'prod',
           region: 'eu-west-1',
           managedBy,
+          repairAdditions: true,
           accessEntries: [
             { ...CI, accessPolicies: [edit('api', 'web')] },
             { principalArn: role('karpenter'), type: 'EC2_LINUX' },
@@ -73,7 +74,7 @@ describe('a state', () => {
         },
       ],
     });
-    expect(review).toEqual([]);
+    expect(review).toEqual(containing(`${role('ci')} (access_scope, kubernetes_groups, user_name)`));
     expect(text).not.toContain('SECRET');
   });
 
@@ -100,7 +101,9 @@ describe('a state', () => {
       { region: 'eu-west-1', accessEntries: [expect.not.objectContaining({ accessPolicies: expect.anything() })] },
       { region: 'us-east-1', accessEntries: [{ accessPolicies: [ADMIN] }] },
     ]);
-    expect(run('terraform', state(...entries, adminVia('other'))).review).toEqual(containing('any of 2 entries'));
+    expect(run('terraform', state(...entries, adminVia('other'))).review).toEqual(
+      containing('any of 2 entries', 'set by hand'),
+    );
   });
 
   it('that spans accounts is imported one account at a time', () => {
@@ -118,7 +121,7 @@ describe('a state', () => {
   it('says what it assumed for a policy whose entry and region it lacks', () => {
     const { document, review } = run('terraform', state(adminVia('a')));
     expect(document).toMatchObject({ regions: 'all', clusters: [{ accessEntries: [{ accessPolicies: [ADMIN] }] }] });
-    expect(review).toEqual(containing('but not its entry', 'Add --region'));
+    expect(review).toEqual(containing('but not its entry', 'set by hand', 'Add --region'));
   });
 
   it('leaves out what a replacement is about to delete', () => {
@@ -134,7 +137,7 @@ describe('a state', () => {
       return run('pulumi', stack);
     };
     const encrypted = withGroups({ ciphertext: 'SECRET' });
-    expect(encrypted.review).toEqual(containing('--show-secrets', 'Left out in part'));
+    expect(encrypted.review).toEqual(containing('--show-secrets', 'set by hand', 'Left out in part'));
     expect(encrypted.text).not.toContain('SECRET');
     expect(withGroups({ plaintext: '["deployers"]' }).text).toBe(run('pulumi', fixture('pulumi.json')).text);
   });
@@ -276,7 +279,7 @@ it('says so when an option is not needed, and with --partial adds to a file of o
     { name: 'input', text: fixture('pulumi.json') },
     { cluster: 'x', partial: true },
   );
-  expect(review).toEqual(containing('--cluster: Not used'));
+  expect(review).toEqual(containing('set by hand', '--cluster: Not used'));
   const main = { name: 'main', text: 'version: 1\nregions: all' };
   expect(parseDesiredState([main, { name: 'imported', text }]).clusters[0].names).toEqual(['prod']);
 });

@@ -1,0 +1,204 @@
+// The shapes are those of Terraform 1.15 with version 6 of the AWS provider.
+import { describe, expect, it } from 'vitest';
+import { containing, role, run } from './support.js';
+
+const ENTRY = 'aws_eks_access_entry';
+const POLICY = 'aws_eks_access_policy_association';
+const RULE = 'aws_ec2_client_vpn_authorization_rule';
+const GENERATED = 'arn:aws:sts::111122223333:assumed-role/web/{{SessionName}}';
+const FROM_VARIABLE = { references: ['each.value.groups', 'each.value'] };
+const IN_SHOP = [{ type: 'namespace', namespaces: ['shop'] }];
+const EVERYWHERE = [{ type: 'cluster', namespaces: [] }];
+const WEB = { cluster_name: 'live', region: 'eu-west-1', principal_arn: role('web') };
+const EDIT = { ...WEB, policy_arn: 'AmazonEKSEditPolicy' };
+
+/** Each resource is in a module, under a key that looks like a part of an address. */
+function plan(resources, rest = {}) {
+  const module = 'module.eks["a].b"]';
+  const all = resources.map(({ type = ENTRY, name = 'web', ...resource }) => ({
+    head: { address: `${module}.${type}.${name}[0]`, mode: 'managed', type, name },
+    ...resource,
+  }));
+  const values = (pick) => ({
+    root_module: {
+      child_modules: [{ address: module, resources: all.filter(pick).map((it) => ({ ...it.head, values: pick(it) })) }],
+    },
+  });
+  const configured = all.map(({ head: { type, name }, expressions }) => ({
+    address: `${type}.${name}`,
+    provider_config_key: 'aws',
+    expressions,
+  }));
+  return {
+    format_version: '1.2',
+    planned_values: values(({ planned }) => planned),
+    prior_state: { values: values(({ live }) => live) },
+    resource_drift: all
+      .filter(({ was }) => was)
+      .map((it) => ({ ...it.head, change: { before: it.was, after: it.live } })),
+    resource_changes: all
+      .filter(({ planned, actions }) => planned || actions)
+      .map(({ head, live = null, planned, unknown = {}, actions = [live ? 'update' : 'create'] }) => ({
+        ...head,
+        change: { actions, before: live, after: planned, after_unknown: unknown },
+      })),
+    configuration: {
+      provider_config: { aws: { expressions: { region: { constant_value: 'eu-north-1' } } } },
+      root_module: { module_calls: { eks: { module: { resources: configured } } } },
+    },
+    ...rest,
+  };
+}
+
+describe('what was set by hand', () => {
+  const byHand = { ...WEB, kubernetes_groups: ['root'], user_name: 'boss' };
+  const kept = { live: byHand, planned: byHand };
+
+  it.each([
+    ['does not set it', {}, undefined, {}],
+    ['sets it to null', { kubernetes_groups: { constant_value: null } }, undefined, {}],
+    ['ignores changes', { kubernetes_groups: { constant_value: ['dev'] } }, undefined, { kubernetesGroups: ['dev'] }],
+    [
+      'has an expression, and the plan shows the drift',
+      { kubernetes_groups: FROM_VARIABLE, user_name: FROM_VARIABLE },
+      { ...WEB, kubernetes_groups: [], user_name: GENERATED },
+      {},
+    ],
+  ])('is not imported where the configuration %s', (_, expressions, was, expected) => {
+    const { declared, review, leftOut } = run('terraform', plan([{ ...kept, was, expressions }]));
+    expect(declared).toEqual([{ principalArn: role('web'), ...expected }]);
+    expect(review).toEqual(containing('kubernetes_groups is not imported', 'user_name is not imported'));
+    expect(leftOut).toBe(0);
+  });
+
+  it('is listed where an expression hides it and the state has taken it in', () => {
+    const { declared, review } = run(
+      'terraform',
+      plan([{ ...kept, expressions: { kubernetes_groups: FROM_VARIABLE } }]),
+    );
+    expect(declared).toEqual([{ principalArn: role('web'), kubernetesGroups: ['root'] }]);
+    expect(review.at(-1)).toContain(`set by hand: ${role('web')} (kubernetes_groups)`);
+  });
+
+  it('is imported once the configuration says the same', () => {
+    const expressions = { kubernetes_groups: { constant_value: ['root'] }, user_name: { constant_value: 'boss' } };
+    const { declared, review } = run('terraform', plan([{ ...kept, was: WEB, expressions }]));
+    expect([declared, review]).toEqual([
+      [{ principalArn: role('web'), username: 'boss', kubernetesGroups: ['root'] }],
+      [],
+    ]);
+  });
+
+  it('gives way to what the plan will set', () => {
+    const planned = { ...WEB, kubernetes_groups: ['new'] };
+    const resource = { was: WEB, live: byHand, planned, expressions: { kubernetes_groups: FROM_VARIABLE } };
+    const { declared, review } = run('terraform', plan([resource]));
+    expect([declared, review]).toEqual([[{ principalArn: role('web'), kubernetesGroups: ['new'] }], []]);
+  });
+
+  it.each([
+    ['the drift', { was: { ...EDIT, access_scope: IN_SHOP } }],
+    [
+      'the configuration',
+      {
+        expressions: {
+          access_scope: [{ type: { constant_value: 'namespace' }, namespaces: { constant_value: ['shop'] } }],
+        },
+      },
+    ],
+  ])("is taken off a policy's scope, as %s shows it", (_, evidence) => {
+    const live = { ...EDIT, access_scope: EVERYWHERE };
+    const { declared } = run('terraform', plan([{ planned: WEB }, { type: POLICY, live, planned: live, ...evidence }]));
+    expect(declared[0].accessPolicies).toEqual([{ policyArn: 'AmazonEKSEditPolicy', accessScope: IN_SHOP[0] }]);
+  });
+
+  it("is taken off a rule's description in a refresh-only plan", () => {
+    const rule = {
+      client_vpn_endpoint_id: 'cvpn-endpoint-0a',
+      target_network_cidr: '10.1.0.0/16',
+      access_group_id: 'g',
+    };
+    const resource = { type: RULE, was: { ...rule, description: 'ours' }, live: { ...rule, description: 'theirs' } };
+    expect(run('terraform', plan([resource])).document.vpnEndpoints[0].authorizationRules[0].description).toBe('ours');
+  });
+
+  it("is taken off an awscc entry's policies", () => {
+    const live = {
+      ...WEB,
+      access_policies: [{ policy_arn: 'AmazonEKSAdminPolicy', access_scope: { type: 'cluster' } }],
+    };
+    const resource = { type: 'awscc_eks_access_entry', live, planned: live, expressions: {} };
+    expect(run('terraform', plan([resource])).declared).toEqual([{ principalArn: role('web') }]);
+  });
+});
+
+describe('a plan of some resources', () => {
+  const other = (name) => ({ name, live: { ...WEB, principal_arn: role(name) } });
+
+  it.each([{ complete: false }, {}])('with %j is filled from its prior state, less what it deletes', (rest) => {
+    const resources = [{ planned: WEB }, other('api'), { ...other('old'), actions: ['delete'] }];
+    const { declared, review, leftOut } = run('terraform', plan(resources, rest));
+    expect(declared).toEqual([{ principalArn: role('api') }, { principalArn: role('web') }]);
+    expect([review, leftOut]).toEqual([containing('prior state'), 0]);
+  });
+
+  it('lists what it cannot fill, what it defers and what it forgets', () => {
+    expect(run('terraform', plan([{ planned: WEB }], { complete: false, prior_state: undefined })).leftOut).toBe(1);
+    const deferred_changes = [{ resource_change: { type: ENTRY, address: `${ENTRY}.later` } }];
+    const { review } = run(
+      'terraform',
+      plan([{ planned: WEB }, { ...other('old'), actions: ['forget'] }], { deferred_changes }),
+    );
+    expect(review).toEqual(containing(`Left out ${ENTRY}.later`, 'old[0]: Not imported: Terraform forgets'));
+  });
+
+  it('is refused if it failed', () => {
+    expect(() => run('terraform', plan([{ planned: WEB }], { errored: true }))).toThrow('a plan that failed');
+  });
+});
+
+describe('what is known only after apply', () => {
+  it.each([
+    [ENTRY, { principal_arn: true }, 'principal'],
+    ['awscc_eks_access_entry', { principal_arn: true }, 'principal'],
+    [ENTRY, { cluster_name: true }, 'cluster_name'],
+    [POLICY, { principal_arn: true }, 'principal'],
+    [POLICY, { access_scope: [{ namespaces: [false, true] }] }, 'access_scope.namespaces'],
+    [RULE, { access_group_id: true }, 'access_group_id'],
+    ['kubernetes_role_binding_v1', { metadata: [{ namespace: true }] }, 'metadata.namespace'],
+    ['kubectl_manifest', { yaml_body: true }, 'content'],
+  ])('in %s, as %j, is listed by address', (type, unknown, what) => {
+    const { declared, review, leftOut } = run(
+      'terraform',
+      plan([{ planned: WEB }, { type, name: 'new', planned: {}, unknown }]),
+    );
+    expect(declared).toEqual([{ principalArn: role('web') }]);
+    expect(review).toEqual(containing(`its ${what} is known only after apply`));
+    expect([review[0].includes(`${type}.new[0]`), leftOut]).toEqual([true, 1]);
+  });
+
+  it('is no loss where the provider only fills in a default', () => {
+    const withGroups = (kubernetes_groups) =>
+      run(
+        'terraform',
+        plan([
+          { planned: WEB, unknown: { kubernetes_groups: true, user_name: true }, expressions: { kubernetes_groups } },
+        ]),
+      );
+    expect(withGroups(FROM_VARIABLE).review).toEqual([]);
+    expect(withGroups({ references: ['random_pet.team.id'] }).leftOut).toBe(1);
+  });
+
+  it("takes --cluster for one new cluster and not for two, and the provider's region", () => {
+    const entry = { planned: { principal_arn: role('web') }, unknown: { cluster_name: true } };
+    const cluster = (name) => ({ type: 'aws_eks_cluster', name, planned: {} });
+    const options = { cluster: 'live', partial: true };
+    expect(run('terraform', plan([entry, cluster('a')]), options).document.clusters).toMatchObject([
+      { name: 'live', region: 'eu-north-1' },
+    ]);
+    expect(run('terraform', plan([entry, cluster('a'), cluster('b')]), options)).toMatchObject({
+      entries: 0,
+      leftOut: 1,
+    });
+  });
+});
