@@ -5,9 +5,7 @@ import { UserError } from '../shared/model/errors.js';
 import { DEFAULT_PARAMETER } from '../shared/model/names.js';
 import { newRunId, type RunContext } from '../shared/run/context.js';
 import { openStore } from './open-store.js';
-import { DEFAULT_DESIRED, type SourceOptions } from './options.js';
-
-const SSM_PREFIX = /^ssm:/i;
+import { DEFAULT_DESIRED, type SourceOptions, SSM_PREFIX } from './options.js';
 
 /** What the engine needs for a run on this machine. Load it with `import()`. */
 export async function localContext(aws: Aws, { desired, state }: SourceOptions): Promise<RunContext> {

@@ -5,6 +5,7 @@ import { SEVERITIES, type Severity } from '../shared/model/severity.js';
 import type { Scope } from '../shared/model/target.js';
 
 export const DEFAULT_DESIRED = 'access.yaml';
+export const SSM_PREFIX = /^ssm:/i;
 export const DEFAULT_STATE = '.access-drift';
 
 export interface AwsOptions {
@@ -58,6 +59,7 @@ export interface SandboxOptions {
 }
 
 export interface InitOptions extends AwsOptions {
+  except?: string[];
   kubernetes?: boolean;
   region?: string[];
   out: string;

@@ -1,12 +1,18 @@
 import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { Aws } from '../shared/aws/connection.js';
 import { baselineOf } from '../shared/baseline/baseline.js';
+import { type Except, parseExcept, regionsToRead } from '../shared/baseline/except.js';
+import { readSourceFiles } from '../shared/desired/files.js';
 import { checkOption } from '../shared/desired/issues.js';
+import { parameterSource } from '../shared/desired/parameter.js';
 import { regionsSchema } from '../shared/desired/schema.js';
 import { readInventory } from '../shared/inventory/read-inventory.js';
 import { describeError, UserError } from '../shared/model/errors.js';
+import { DEFAULT_PARAMETER } from '../shared/model/names.js';
 import { count } from '../shared/model/text.js';
 import { EXIT } from '../shared/report/exit-code.js';
-import { DEFAULT_DESIRED, type InitOptions, scopeOf } from './options.js';
+import { DEFAULT_DESIRED, type InitOptions, SSM_PREFIX, scopeOf } from './options.js';
 import { note, print } from './output.js';
 import { withProgress } from './progress.js';
 import { saveFile } from './save-file.js';
@@ -15,16 +21,20 @@ import { withAws } from './with-aws.js';
 const STDOUT = '-';
 
 export async function runInit(options: InitOptions): Promise<void> {
-  const { out, overwrite, kubernetes, region = ['all'] } = options;
-  const regions = checkOption(regionsSchema, region.length === 1 ? region[0] : region, '--region');
+  const { out, overwrite, kubernetes, region } = options;
+  const asked = region && checkOption(regionsSchema, region.length === 1 ? region[0] : region, '--region');
   if (out !== STDOUT && !overwrite && existsSync(out)) {
     throw new UserError(`${out} exists already. Choose another file with --out, or replace it with --overwrite.`);
   }
 
-  const inventory = await withAws(options, (aws) =>
-    withProgress((onProgress) => readInventory(aws, { regions, scope: scopeOf({ kubernetes }), onProgress })),
-  );
-  const { text, review, clusters, endpoints, unread } = baselineOf(inventory, regions);
+  const { inventory, regions, except } = await withAws(options, async (aws) => {
+    const except = options.except && (await readExcept(aws, options.except, out));
+    const regions = regionsToRead(asked, except);
+    const scope = scopeOf({ kubernetes });
+    const inventory = await withProgress((onProgress) => readInventory(aws, { regions, scope, onProgress }));
+    return { inventory, regions, except };
+  });
+  const { text, review, clusters, endpoints, unread } = baselineOf(inventory, regions, except);
   if (out === STDOUT) print(text);
   else await save(text, options);
 
@@ -37,12 +47,25 @@ export async function runInit(options: InitOptions): Promise<void> {
     lines.push('', `The baseline is incomplete: ${count(unread, 'target')} could not be read in full.`);
     process.exitCode = EXIT.notChecked;
   }
-  const desired = out === DEFAULT_DESIRED ? '' : ' with --desired naming it';
+  const desired =
+    out === DEFAULT_DESIRED && !except ? '' : ` with --desired naming it${except ? ' and the others' : ''}`;
   say(
     [...lines, '', `Next: delete from the file what should not exist, then run access-drift scan${desired}.`].join(
       '\n',
     ),
   );
+}
+
+async function readExcept(aws: Aws, sources: string[], out: string): Promise<Except> {
+  const parameter = sources.find((source) => SSM_PREFIX.test(source));
+  if (parameter && sources.length > 1)
+    throw new UserError(`--except takes either files or one parameter. Give ${parameter} alone.`);
+  if (parameter) {
+    const name = parameter.replace(SSM_PREFIX, '') || DEFAULT_PARAMETER;
+    return (await parameterSource(aws, name).read()).state;
+  }
+  // A directory may hold the file that is about to be replaced.
+  return parseExcept((await readSourceFiles(sources)).filter(({ name }) => resolve(name) !== resolve(out)));
 }
 
 async function save(text: string, { out, overwrite }: InitOptions): Promise<void> {

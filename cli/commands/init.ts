@@ -6,6 +6,7 @@ export function addInit(program: Command): void {
     program.command('init').description('write a desired state from live access, with a list of what to review'),
     listOption('--region <region...>', 'the regions to read (default: every enabled one)'),
     kubernetesOption(),
+    new Option('--except <source...>', 'write only what these files, directories or ssm:NAME do not declare'),
     new Option('--out <file>', 'where to write it, or - for standard output').default(DEFAULT_DESIRED),
     new Option('--overwrite', 'replace the file if it exists'),
     awsOptions(),

@@ -1,17 +1,20 @@
 import { clusterAccess } from '../access/paths.js';
+import { matches } from '../compare/blocks.js';
 import { compare } from '../compare/compare.js';
 import { type ReviewNote, reviewLines, writeDraft } from '../desired/draft.js';
 import { parseDesiredState } from '../desired/parse.js';
 import { groupBy } from '../model/collections.js';
 import type { Comparison } from '../model/comparison.js';
 import { UserError } from '../model/errors.js';
+import type { Finding } from '../model/finding.js';
 import { indexIam } from '../model/iam.js';
 import type { Inventory, LiveCluster } from '../model/inventory.js';
 import { describeTarget, TARGET_TYPES, type Target, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
+import { blocksToCompare, type Except } from './except.js';
 import { foldBlocks } from './fold.js';
 import { insideGaps, listsRead, surveyInside } from './inside.js';
-import { type Account, type Survey, surveyCluster, surveyEndpoint } from './survey.js';
+import { type Account, DIFFERS, leaveOut, type Survey, surveyCluster, surveyEndpoint } from './survey.js';
 
 export interface Baseline {
   text: string;
@@ -33,16 +36,16 @@ const NOTHING_ALLOWED = `{ version: 1, regions: all,
 
 const DENIAL = /\b(AccessDenied(Exception)?|UnauthorizedOperation):/;
 
-/** The same live access always gives the same text. */
-export function baselineOf(inventory: Inventory, regions: string[] | 'all'): Baseline {
-  const denied = regions === 'all' ? deniedRegions(inventory) : [];
+/** The same live access always gives the same text. What `except` declares or ignores is not written. */
+export function baselineOf(inventory: Inventory, regions: string[] | 'all', except?: Except): Baseline {
+  const denied = regions === 'all' && !except?.regions ? deniedRegions(inventory) : [];
   const isKept = (region: string) => !denied.includes(region);
   const unlisted = inventory.unlisted.filter(({ region }) => isKept(region));
-  const comparison = compareWithNothing({ ...inventory, unlisted });
+  const comparison = compareWith(except, { ...inventory, unlisted });
   const context = { account: inventory.account, partition: inventory.partition, iam: indexIam(inventory) };
   const surveys = [
     ...comparison.clusters.filter(({ live }) => hasEntries(live)).map((cluster) => surveyCluster(cluster, context)),
-    ...surveyInsides(inventory, comparison, context),
+    ...surveyInsides(inventory, comparison, context, except),
     ...comparison.endpoints.map(surveyEndpoint),
   ];
   const unread = comparison.targets.filter(({ status }) => status === 'unknown');
@@ -66,8 +69,8 @@ export function baselineOf(inventory: Inventory, regions: string[] | 'all'): Bas
   ];
   const blocks = foldBlocks(surveys, comparison.targets);
   const settings = {
-    account: inventory.account,
-    regions: denied.length > 0 ? inventory.regions.filter(isKept) : regions,
+    ...(!except?.account && { account: inventory.account }),
+    ...(!except?.regions && { regions: denied.length > 0 ? inventory.regions.filter(isKept) : regions }),
   };
   return {
     text: writeDraft({ heading: HEADING, review: general, settings, blocks }),
@@ -101,8 +104,8 @@ const hasEntries = ({ settings }: LiveCluster) => settings.authenticationMode !=
 
 const inOrder = (clusters: LiveCluster[]) => clusters.toSorted((a, b) => byText(targetKey(a), targetKey(b)));
 
-/** A comparison with an empty desired state shows what AWS and Kubernetes made, and what has lost its principal. */
-function compareWithNothing(inventory: Inventory): Comparison {
+/** A comparison with no more than `except` shows what AWS and Kubernetes made, and what has lost its principal. */
+function compareWith(except: Except | undefined, inventory: Inventory): Comparison {
   const desired = parseDesiredState([{ name: 'init', text: NOTHING_ALLOWED }]);
   const clusters = inventory.clusters.map((cluster): LiveCluster => {
     const { name, region, awsAuth, rbac, identityProviders: _, ...rest } = cluster;
@@ -119,10 +122,22 @@ function compareWithNothing(inventory: Inventory): Comparison {
     // What a failed lookup might have shown to be AWS's is declared, which is harmless.
     return { name, region, ...rest, failedLookups: [], ...(lists.roleBindings && { awsAuth, rbac }) };
   });
-  return compare(desired, { ...inventory, scope: {}, clusters }, new Date(inventory.startedAt));
+  const declared = except && blocksToCompare(except, inventory);
+  desired.clusters = desired.clusters.concat(declared?.clusters ?? []);
+  desired.vpnEndpoints = desired.vpnEndpoints.concat(declared?.vpnEndpoints ?? []);
+  // Expired items count as declared. Written again here, they would never end.
+  const now = new Date(except ? 0 : inventory.startedAt);
+  return compare(desired, { ...inventory, scope: {}, clusters }, now);
 }
 
-function surveyInsides({ clusters }: Inventory, { targets, findings }: Comparison, home: Account): Survey[] {
+function surveyInsides(
+  inventory: Inventory,
+  { targets, findings }: Comparison,
+  home: Account,
+  except?: Except,
+): Survey[] {
+  const { clusters } = inventory;
+  const alone = except && new Set(compareWith(undefined, inventory).findings.map(({ id }) => id));
   const compared = new Set(targets.filter(({ status }) => status === 'in-sync' || status === 'drifted').map(targetKey));
   const sorted = findings.toSorted((a, b) => byText(a.subject, b.subject) || byText(a.item ?? '', b.item ?? ''));
   const byTarget = groupBy(sorted, ({ targetType: type, region, target: name }) => targetKey({ type, region, name }));
@@ -130,7 +145,14 @@ function surveyInsides({ clusters }: Inventory, { targets, findings }: Compariso
     .filter((cluster) => compared.has(targetKey(cluster)))
     .map((cluster) => {
       const access = clusterAccess(cluster, home.iam, home.partition);
-      return surveyInside(cluster, access, byTarget.get(targetKey(cluster)) ?? [], home);
+      const found = byTarget.get(targetKey(cluster)) ?? [];
+      const isOwn = ({ id }: Finding) => alone?.has(id) ?? true;
+      const survey = surveyInside(cluster, access, found.filter(isOwn), home);
+      for (const { kind, subject, summary } of found.filter((finding) => !isOwn(finding))) {
+        if (kind === 'mapping-changed' || kind === 'role-widened') leaveOut(survey, subject, `${DIFFERS} ${summary}`);
+      }
+      const statesProviders = except?.clusters.some((block) => block.identityProviders && matches(block, cluster));
+      return statesProviders ? { ...survey, identityProviders: undefined } : survey;
     });
 }
 

@@ -9,7 +9,7 @@ import { bindingSchema, clusterIgnoreSchema, mappingSchema } from '../desired/ku
 import type { Rights } from '../model/access.js';
 import { without } from '../model/collections.js';
 import type { ClusterDiff, EndpointDiff, EntryDiff } from '../model/comparison.js';
-import { type Entry, findPolicy, STANDARD } from '../model/entry.js';
+import { type AccessPolicy, customGroups, type Entry, findPolicy, STANDARD } from '../model/entry.js';
 import type { Iam } from '../model/iam.js';
 import { permissionSetOf } from '../model/principal.js';
 import { isPresent, type Rule } from '../model/rule.js';
@@ -47,12 +47,14 @@ const SCHEMAS: Record<DraftBlock['type'], { lists: Partial<Record<List, z.ZodTyp
   'vpn-endpoint': { lists: { items: ruleSchema }, ignore: ruleIgnoreSchema },
 };
 
+export const DIFFERS = 'the other files declare it otherwise, so scans report it.';
+
 export function surveyCluster({ live: cluster, entries, access }: ClusterDiff, home: Account): Survey {
   const survey: Survey = { target: cluster, lists: { items: [] }, ignore: [], leftOut: [] };
   for (const diff of entries) {
     const subject = diff.principalArn;
-    const entry = beyondAws(diff);
-    if (diff.findings.some(({ kind }) => kind === 'entry-orphaned')) {
+    const entry = undeclaredPart(diff, survey);
+    if (diff.standing !== 'declared' && diff.findings.some(({ kind }) => kind === 'entry-orphaned')) {
       leaveOut(survey, subject, 'IAM no longer has it, so its entry grants nothing. A repair deletes the entry.');
     } else if (entry) {
       const { principalArn: _, ...rest } = declareEntry(entry);
@@ -66,7 +68,7 @@ export function surveyCluster({ live: cluster, entries, access }: ClusterDiff, h
 
 export function surveyEndpoint({ live: endpoint, rules }: EndpointDiff): Survey {
   const survey: Survey = { target: endpoint, lists: { items: [] }, ignore: [], leftOut: [] };
-  for (const { subject, live } of rules) {
+  for (const { subject, live } of rules.filter(({ standing }) => standing === 'undeclared')) {
     if (live?.status === 'failed') {
       leaveOut(survey, subject, 'the rule has failed. A repair revokes it.');
     } else if (live && isPresent(live)) {
@@ -95,6 +97,33 @@ export function add(survey: Survey, list: List, item: SurveyedItem, ignore: Decl
 
 export function leaveOut({ leftOut, target }: Survey, subject: string, why: string): void {
   leftOut.push({ subject, on: target.name, message: `Left out: ${why}` });
+}
+
+function undeclaredPart(diff: EntryDiff, survey: Survey): Entry | undefined {
+  if (diff.standing === 'ignored') return undefined;
+  return diff.standing === 'declared' ? beyondDeclared(diff, survey) : beyondAws(diff);
+}
+
+/** Declarations of one principal add up, but only one can give its type or its username. */
+function beyondDeclared({ principalArn, live, wanted, findings }: EntryDiff, survey: Survey): Entry | undefined {
+  if (!live || !wanted) return undefined;
+  const conflict = findings.find(
+    ({ kind }) => kind === 'entry-type' || (kind === 'entry-username' && wanted.username !== undefined),
+  );
+  if (conflict) leaveOut(survey, principalArn, `${DIFFERS} ${conflict.summary}`);
+  if (conflict?.kind === 'entry-type') return undefined;
+
+  const username = !conflict && findings.some(({ kind }) => kind === 'entry-username') ? live.username : undefined;
+  const kubernetesGroups = without(customGroups(live), wanted.kubernetesGroups);
+  const accessPolicies = live.accessPolicies.flatMap((policy): AccessPolicy[] => {
+    const [held, declared] = [policy.accessScope, findPolicy(wanted, policy.policyArn)?.accessScope];
+    if (declared?.type === 'cluster') return [];
+    if (!declared || held.type === 'cluster') return [policy];
+    const namespaces = without(held.namespaces, declared.namespaces);
+    return namespaces.length > 0 ? [{ ...policy, accessScope: { type: 'namespace', namespaces } }] : [];
+  });
+  const hasMore = username !== undefined || kubernetesGroups.length + accessPolicies.length > 0;
+  return hasMore ? { principalArn, type: live.type, username, kubernetesGroups, accessPolicies } : undefined;
 }
 
 /** Of an entry that AWS made for itself, only what someone added to it. */
@@ -128,6 +157,7 @@ function reviewEntry({ principalArn, dead, standing }: EntryDiff, held: Rights[]
     ...reasons({
       'Re-created after its entry, which grants nothing until it is replaced.': dead,
       'AWS uses this role, and someone added this access to its entry.': standing === 'aws',
+      'The other files declare this entry, but not this access.': standing === 'declared',
       'The * in its path makes this a pattern.': principalArn.includes('*'),
     }),
   ];

@@ -77,3 +77,16 @@ it('with --kubernetes, declares the inside of the cluster that lets it in, and e
   ]);
   expect((await runCli(['scan'], { cwd })).code).toBe(0);
 });
+
+it('writes the rest beside the files of a directory, again and again', async () => {
+  const owned = `{ version: 1, regions: [eu-west-1], clusters: [{ name: prod-eu, managedBy: terraform, accessEntries: [
+    { principalArn: "arn:aws:iam::111122223333:role/ci-deploy" }] }] }`;
+  const cwd = workspace({ 'terraform.yaml': owned });
+  const init = ['init', '--except', '.', '--overwrite'];
+  expect((await runCli(init, { cwd })).code).toBe(0);
+  const first = written(cwd);
+  expect(first).not.toMatch(/^regions|us-east-1/m);
+  await runCli(init, { cwd });
+  expect(written(cwd)).toBe(first);
+  expect((await runCli(['scan', '--desired', '.', '--fail-on', 'info'], { cwd })).code).toBe(0);
+});
