@@ -19,6 +19,7 @@ const LABELS: Record<Alert['event'], string> = {
   'repair-blocked': 'Not repaired',
   repaired: 'Repaired',
   closed: 'Resolved',
+  accepted: 'Accepted',
   'came-and-went': 'Came and went',
   'target-unknown': 'Not checked',
   'target-recovered': 'Resolved',
@@ -90,6 +91,7 @@ function whatHappened(alert: Alert): unknown[] {
       item,
       summary,
       alert.event === 'repaired' && alert.runId,
+      alert.desiredState?.version,
     ];
   }
   if (!('target' in alert)) return [alert.message];

@@ -7,6 +7,7 @@ import { shortPrincipal } from '../model/principal.js';
 import type { Severity } from '../model/severity.js';
 import { describeTarget, TARGET_TYPES, type TargetRef, targetOf } from '../model/target.js';
 import { count, describeTime, listOf } from '../model/text.js';
+import { describeRevision } from '../report/wording.js';
 import { whereToLook } from '../trail/audit-log.js';
 import { type AnyCause, type Cause, isResolved } from './causes.js';
 import { clip } from './fit.js';
@@ -66,15 +67,18 @@ function aboutFinding(cause: Cause<FindingAlert>, origin: Origin): Draft {
   const actors = findings.flatMap(({ actor }) => actor ?? []);
   const who = inside ? whereToLook(inside.objects, targets) : describeActors(actors, findings.length);
   const effects = findings.flatMap((finding) => summarizeEffects(finding.effects, name)).map(({ text }) => text);
+  const accepter = first.desiredState && describeRevision(first.desiredState);
 
   return {
     headline: `${subject === target ? where : `${name(subject)} on ${where}`}: ${summary}`,
     facts: {
       Where: listTargets(targets),
-      [isOver ? 'Effect while it lasted' : 'Effect']: listOf(effects, 5, '; '),
-      Who: (actors.length > 0 || (!isOver && hasAuthor)) && who,
+      'Accepted by':
+        !!accepter && `${accepter}, which declares or ignores it. The access stays, and is no longer reported`,
+      [accepter ? 'Effect that stays' : isOver ? 'Effect while it lasted' : 'Effect']: listOf(effects, 5, '; '),
+      Who: (actors.length > 0 || (!isOver && !accepter && hasAuthor)) && who,
       'Open since': first.event === 'reminder' && describeTime(first.firstSeenAt),
-      Enforcement: !isOver && describeEnforcements(alerts.map(({ enforcement }) => enforcement)),
+      Enforcement: !isOver && !accepter && describeEnforcements(alerts.map(({ enforcement }) => enforcement)),
     },
     link: about === 'block' ? undefined : targetLink(origin.partition, targetOf(first.finding)),
     steps: nextSteps(cause, origin),

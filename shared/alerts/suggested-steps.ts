@@ -35,7 +35,7 @@ export function command(origin: Pick<Origin, 'homeRegion' | 'functionName'>, wor
 export function nextSteps({ first, alerts }: Cause<FindingAlert>, origin: Origin): Step[] {
   if (first.event === 'repaired')
     return [{ label: 'Undo the whole run', code: command(origin, ['undo', first.runId]) }];
-  if (first.event === 'closed' || first.event === 'came-and-went') return [];
+  if (['closed', 'accepted', 'came-and-went'].includes(first.event)) return [];
   const findings = alerts.map(({ finding }) => finding);
   return [
     ...repair(findings, origin),

@@ -1,7 +1,7 @@
 import { OWNS_KUBE_SYSTEM } from '../access/grades.js';
 import type { AccessEffect, Grade } from '../model/effect.js';
 import { type Finding, findingId } from '../model/finding.js';
-import { FINDING_KINDS } from '../model/finding-kinds.js';
+import { FINDING_KINDS, factsOfStored } from '../model/finding-kinds.js';
 import { type Severity, worstOf } from '../model/severity.js';
 import type { TargetRef } from '../model/target.js';
 
@@ -39,6 +39,13 @@ export function ownedBy(finding: Finding, managedBy: string | undefined): Findin
 
 export function isExcess({ effects }: Pick<Finding, 'effects'>): boolean {
   return effects.some((effect) => effect.change === 'gains');
+}
+
+/** Access that is declared and not yet granted, with nothing extra. */
+export function isOnlyMissing({ kind, effects }: Finding): boolean {
+  const drift = factsOfStored(kind)?.drift;
+  if (drift === 'missing') return true;
+  return drift === 'members' && effects.length > 0 && effects.every((effect) => effect.change === 'loses');
 }
 
 const SEVERITIES: Record<AccessEffect['change'], Partial<Record<Grade, Severity>>> = {

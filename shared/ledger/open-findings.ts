@@ -1,14 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import { coverageOf } from '../compare/coverage.js';
+import { isOnlyMissing } from '../compare/findings.js';
 import type { Enforcement, FindingAlert } from '../model/alert.js';
 import { groupBy } from '../model/collections.js';
+import type { AcceptedDrift } from '../model/comparison.js';
 import { type AccessEffect, isGradeAtLeast } from '../model/effect.js';
 import type { Finding } from '../model/finding.js';
-import { FINDING_KINDS, factsOfStored } from '../model/finding-kinds.js';
+import { factsOfStored } from '../model/finding-kinds.js';
 import { findSnooze } from '../model/memory.js';
 import { isAtLeast, type Severity, worstFirst, worstOf } from '../model/severity.js';
 import { subjectKeyOf, targetKey, targetOf } from '../model/target.js';
 import { DAY, hasLasted, isBefore, later, latest, MINUTE } from '../model/time.js';
+import { acceptances } from './accepted.js';
 import {
   alertFields,
   type ClosedFinding,
@@ -34,11 +37,13 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
   const enforcement = enforcementOf(observation);
   const isCovered = coverageOf(comparison);
   const hidden = new Set(ledger.open.flatMap(({ finding }) => (isCovered(finding) ? [] : subjectKeyOf(finding))));
+  const accepted = acceptances(ledger, observation);
   const outcome: Outcome = { open: [], closed: [...ledger.closed], alerts: [] };
 
   for (const found of comparison.findings) {
     const known = unseen.get(found.id);
     unseen.delete(found.id);
+    accepted.delete(found.id);
     const target = targetOf(found);
     const finding =
       known && comparison.unread[targetKey(target)]?.includes('rbac') ? asLastGraded(found, known) : found;
@@ -68,12 +73,24 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
 
   for (const open of unseen.values()) {
     const { finding, lastReadAt } = open;
+    const acceptance = !isNoLongerRead(finding, observation) && accepted.get(finding.id);
+    accepted.delete(finding.id);
     if (isBefore(readAt, lastReadAt) || !isCovered(finding)) {
       outcome.open.push(open);
       continue;
     }
     outcome.closed.push({ id: finding.id, severity: worstAnnounced(open, finding.severity), closedAt: readAt });
-    outcome.alerts.push(...closingAlerts(open, observation));
+    outcome.alerts.push(
+      ...(acceptance ? acceptedAlerts(acceptance, open, observation) : closingAlerts(open, observation)),
+    );
+  }
+
+  // These were granted and then declared between two reads.
+  for (const drift of accepted.values()) {
+    const { finding } = drift;
+    if (!isCovered(finding) || isNoLongerRead(finding, observation)) continue;
+    outcome.closed.push({ id: finding.id, severity: finding.severity, closedAt: readAt });
+    outcome.alerts.push(...acceptedAlerts(drift, seenFirst(finding, observation, false), observation));
   }
   return outcome;
 }
@@ -132,6 +149,14 @@ function closingAlerts(open: OpenFinding, observation: Observation): FindingAler
   return [{ ...alert, severity: worstAnnounced(open, severity), ...(unchecked && { unchecked }) }];
 }
 
+/** Unlike a closing, it is news even if the finding was never announced: the access stays. */
+function acceptedAlerts(drift: AcceptedDrift, open: OpenFinding, observation: Observation): FindingAlert[] {
+  const finding = { ...drift.finding, actor: open.finding.actor ?? drift.finding.actor };
+  if (!open.announced && !isAtLeast(finding.severity, observation.minimumSeverity)) return [];
+  const alert = findingAlert('accepted', { ...open, finding }, { state: 'off' }, observation);
+  return [{ ...alert, severity: worstAnnounced(open, finding.severity), desiredState: drift.revision }];
+}
+
 function isNoLongerRead(finding: Finding, { comparison }: Observation): boolean {
   if (!factsOfStored(finding.kind)?.inside) return false;
   const key = targetKey(targetOf(finding));
@@ -158,13 +183,6 @@ function givesNoMore({ via, grade, namespaces }: AccessEffect, old: AccessEffect
 /** On a cluster only: what a VPN rule gives also changes with the rules around it. */
 function gainsOf({ effects }: Finding): AccessEffect[] {
   return effects.filter((effect) => 'via' in effect).filter(({ change }) => change === 'gains');
-}
-
-/** Access that is declared and not yet granted, with nothing extra. */
-function isOnlyMissing({ kind, effects }: Finding): boolean {
-  const { drift } = FINDING_KINDS[kind];
-  if (drift === 'missing') return true;
-  return drift === 'members' && effects.length > 0 && effects.every((effect) => effect.change === 'loses');
 }
 
 function noLongerManaged(finding: Finding): Finding {

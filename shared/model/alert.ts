@@ -1,3 +1,4 @@
+import type { DesiredRevision } from './desired.js';
 import type { Finding } from './finding.js';
 import type { Severity } from './severity.js';
 import type { TargetRef } from './target.js';
@@ -19,12 +20,14 @@ interface AlertFields {
 
 export interface FindingAlert extends AlertFields {
   /** `repaired` closes it by the run `runId`; `came-and-went` is a grant that no scan saw. */
-  event: 'opened' | 'worsened' | 'reminder' | 'repair-blocked' | 'repaired' | 'closed' | 'came-and-went';
+  event: 'opened' | 'worsened' | 'reminder' | 'repair-blocked' | 'repaired' | 'closed' | 'accepted' | 'came-and-went';
   finding: Finding;
   firstSeenAt: string;
   enforcement: Enforcement;
   /** It is `closed` because the desired state no longer has its cluster's inside read, so it may still be there. */
   unchecked?: true;
+  /** On `accepted`: the version that declares or ignores it. The finding's `effects` are what is kept. */
+  desiredState?: DesiredRevision;
 }
 
 export interface TargetAlert extends AlertFields {

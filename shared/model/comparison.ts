@@ -1,4 +1,5 @@
 import type { AccessPath, ClusterAccess } from './access.js';
+import type { DesiredRevision } from './desired.js';
 import type { Entry, LiveEntry } from './entry.js';
 import type { Finding } from './finding.js';
 import type { Section } from './finding-kinds.js';
@@ -61,6 +62,14 @@ export interface EndpointDiff extends TargetDiff {
   rules: RuleDiff[];
 }
 
+/** Something live that was drift until `revision` declared or ignored it. */
+export interface AcceptedDrift {
+  finding: Finding;
+  revision: DesiredRevision;
+  /** It was there before that version, as far as anything shows. */
+  predates: boolean;
+}
+
 export interface Comparison {
   account: string;
   partition: string;
@@ -71,6 +80,8 @@ export interface Comparison {
   targets: Target[];
   /** Worst first. */
   findings: Finding[];
+  /** What the versions published since the last read have made desired. Only a run with a store looks. */
+  accepted?: AcceptedDrift[];
   warnings: Warning[];
   /** By target key: the sections about which this run has no full verdict. */
   unread: Record<string, readonly Section[]>;

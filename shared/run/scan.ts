@@ -13,6 +13,7 @@ import type { Report } from '../model/report.js';
 import { checkFiltersMatch } from '../model/scope.js';
 import type { Scope } from '../model/target.js';
 import { asUnusable } from '../store/documents.js';
+import { acceptedDrift } from './accepted-drift.js';
 import type { RunContext } from './context.js';
 import { investigate } from './investigate.js';
 import { checkStoreAccount } from './store-account.js';
@@ -32,9 +33,12 @@ export async function scan(context: RunContext, scope: Scope = {}, pinned?: Pinn
   return examine(context, pinned, await takeInventory(context, pinned, scope));
 }
 
-export async function examine({ trail, store }: RunContext, pinned: PinnedState, inventory: Inventory): Promise<Scan> {
+export async function examine(context: RunContext, pinned: PinnedState, inventory: Inventory): Promise<Scan> {
+  const { trail, store } = context;
   const result = { pinned, inventory, comparison: compare(pinned.state, inventory, new Date()) };
-  return trail ? { ...result, ...(await investigate(trail, result, store)) } : result;
+  const examined = trail ? { ...result, ...(await investigate(trail, result, store)) } : result;
+  const accepted = await acceptedDrift(context, result);
+  return accepted.length > 0 ? { ...examined, comparison: { ...examined.comparison, accepted } } : examined;
 }
 
 export async function takeInventory(context: RunContext, { state }: PinnedState, scope: Scope): Promise<Inventory> {

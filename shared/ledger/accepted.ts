@@ -1,0 +1,75 @@
+import { isDeepStrictEqual } from 'node:util';
+import { declareEntry } from '../compare/declaration.js';
+import { isOnlyMissing } from '../compare/findings.js';
+import { groupBy } from '../model/collections.js';
+import type { AcceptedDrift } from '../model/comparison.js';
+import type { Effect } from '../model/effect.js';
+import type { Finding } from '../model/finding.js';
+import { factsOfStored } from '../model/finding-kinds.js';
+import { isPresent } from '../model/rule.js';
+import { subjectKey, subjectKeyOf, targetKey, targetOf } from '../model/target.js';
+import { isBefore } from '../model/time.js';
+import type { Ledger, Observation } from './ledger.js';
+
+/** Whether it is about something live, which a new version can declare or ignore. */
+export function isAcceptable(finding: Finding): boolean {
+  return factsOfStored(finding.kind) !== undefined && finding.kind !== 'target-unmanaged' && !isOnlyMissing(finding);
+}
+
+/** The drift that is still live and that a new version has stopped this run reporting, by finding ID. Open or not. */
+export function acceptances(ledger: Ledger, observation: Observation): Map<string, AcceptedDrift> {
+  const { comparison } = observation;
+  const open = new Set(ledger.open.map(({ finding }) => finding.id));
+  const managed = new Set(comparison.targets.flatMap((target) => (target.mode ? targetKey(target) : [])));
+  const reported = groupBy(comparison.findings, subjectKeyOf);
+
+  // An earlier read since the publication has already had its say.
+  const isNews = ({ finding, revision: { publishedAt }, predates }: AcceptedDrift) =>
+    predates &&
+    [targetKey(targetOf(finding)), subjectKeyOf(finding)].every(
+      (key) => !ledger.reads[key] || isBefore(ledger.reads[key], publishedAt),
+    );
+  const found = (comparison.accepted ?? []).filter((drift) => open.has(drift.finding.id) || isNews(drift));
+
+  const accepted = new Map<string, AcceptedDrift>();
+  for (const drift of [...unchangedButGone(ledger, observation), ...found]) {
+    const { finding } = drift;
+    // A version that declares a part of an entry leaves the rest to other findings.
+    const stillDrift = (reported.get(subjectKeyOf(finding)) ?? []).flatMap(({ effects }) => effects);
+    const effects = finding.effects.filter((effect) => !stillDrift.some((other) => isSame(effect, other)));
+    const keepsNothing = effects.length === 0 && finding.effects.length > 0;
+    if (keepsNothing || (finding.kind !== 'cluster-setting' && !managed.has(targetKey(targetOf(finding))))) continue;
+    accepted.set(finding.id, { ...drift, finding: { ...finding, effects } });
+  }
+  return accepted;
+}
+
+/** An earlier version of a file cannot be read again. But an entry or a rule that is as it was cannot have been repaired. */
+function unchangedButGone({ open, targets }: Ledger, { comparison, pinned: { revision } }: Observation) {
+  const changed = new Set(
+    targets.flatMap(({ target, desiredVersion }) => (desiredVersion === revision.version ? [] : targetKey(target))),
+  );
+  if (changed.size === 0) return [];
+  const entries = new Map(
+    comparison.clusters.flatMap(({ live, entries }) => entries.map((one) => [subjectKey(live, one.principalArn), one])),
+  );
+  const rules = new Map(
+    comparison.endpoints.flatMap(({ live, rules }) => rules.map((one) => [subjectKey(live, one.subject), one.live])),
+  );
+  function isUnchanged(finding: Finding): boolean {
+    const rule = rules.get(subjectKeyOf(finding));
+    if (rule) return finding.kind === 'rule-unexpected' && isPresent(rule);
+    const { live, standing } = entries.get(subjectKeyOf(finding)) ?? {};
+    if (!live || (standing !== 'declared' && standing !== 'ignored')) return false;
+    return isDeepStrictEqual(declareEntry(live), finding.declaration);
+  }
+  return open
+    .filter(({ finding }) => changed.has(targetKey(targetOf(finding))) && isUnchanged(finding))
+    .map(({ finding }): AcceptedDrift => ({ finding, revision, predates: true }));
+}
+
+function isSame(a: Effect, b: Effect): boolean {
+  return (
+    'via' in a && 'via' in b && a.change === b.change && a.via === b.via && `${a.namespaces}` === `${b.namespaces}`
+  );
+}
