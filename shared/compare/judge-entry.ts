@@ -1,5 +1,5 @@
 import type { EntryDiff } from '../model/comparison.js';
-import type { Entry, LiveEntry } from '../model/entry.js';
+import { type Entry, type LiveEntry, policyArn } from '../model/entry.js';
 import type { Finding } from '../model/finding.js';
 import { FINDING_KINDS, type KindFacts } from '../model/finding-kinds.js';
 import type { LiveCluster, ReadFailure } from '../model/inventory.js';
@@ -52,8 +52,23 @@ export function judgeEntry(
     dead: live ? death !== undefined : context.iam.find(principalArn) === 'absent',
     confirmed: typeof context.iam.find(principalArn) === 'object',
     ...(successor && { succeededBy: successor.principalArn }),
-    findings: findings.map((finding) => ownedBy(finding, managedBy)),
+    findings: findings.map((finding) => {
+      if (managedBy === undefined || !isAddition(finding, written, context)) return ownedBy(finding, managedBy);
+      const owned = inForce.filter((item) => item.managedBy !== undefined);
+      const isRepaired = owned.length > 0 && owned.every((item) => item.repairAdditions);
+      return isRepaired ? finding : { ...finding, managedBy, addition: true };
+    }),
   };
+}
+
+/**
+ * Terraform and Pulumi keep each policy as a resource of its own, so they never see one that they did not make.
+ * One that an owner declared is still its own after it has expired.
+ */
+function isAddition({ kind, item }: Finding, written: Declaration[], { partition }: Context): boolean {
+  if (FINDING_KINDS[kind].repair !== 'disassociate') return false;
+  const owned = written.flatMap(({ managedBy, accessPolicies }) => (managedBy === undefined ? [] : accessPolicies));
+  return !owned.some((policy) => policyArn(policy.policyArn, partition) === item);
 }
 
 /** A broad pattern, meant for people's roles, must not turn a node group's entry into drift. */

@@ -65,12 +65,21 @@ export interface Finding {
   /** It was declared, until its `expires`. */
   expired?: boolean;
   managedBy?: string;
+  /** With `managedBy`: it is a policy that the owner never declared, and so will not remove. */
+  addition?: boolean;
   /** The item for the desired state that would declare what is live. */
   declaration?: Record<string, unknown>;
   /** How a person repairs it, where that takes a write to Kubernetes. `edit` says what to do once `command` has run. */
   fix?: { command: string; edit?: string };
   /** Left out: not known yet. */
   actor?: Actor;
+}
+
+/** Who should repair a finding that has an owner. */
+export function ownerAdvice({ managedBy, addition }: Pick<Finding, 'managedBy' | 'addition'>): string {
+  return addition
+    ? `Managed by ${managedBy}, which will not undo this addition: set repairAdditions: true beside managedBy.`
+    : `Managed by ${managedBy}: repair it there.`;
 }
 
 /** Hashes where and what, never the values, so that it is the same in every run. */

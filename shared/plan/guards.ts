@@ -48,8 +48,9 @@ const CHECKS: Checks = {
   },
 
   'managed-elsewhere': (_, findings) => {
-    const owner = findings.find(({ managedBy }) => managedBy)?.managedBy;
-    return owner && `It is managed by ${owner}: repair it there.`;
+    const owned = findings.find(({ managedBy }) => managedBy);
+    if (!owned?.addition) return owned && `It is managed by ${owned.managedBy}: repair it there.`;
+    return `The entry is managed by ${owned.managedBy}, which did not add this policy and will not undo this. To have such additions repaired, set repairAdditions: true beside managedBy.`;
   },
 
   snoozed: (_, findings, { memory, now }) => {
