@@ -34,7 +34,8 @@ export function inPlan(plan: Fields, named: Named, notes: ReviewNote[]): Resourc
   const changes = byAddress(plan.resource_changes);
   const drifts = byAddress(plan.resource_drift);
   const configurationOf = configurations(plan);
-  const instances = withUnplanned(plan, changes, notes);
+  const isConfigured = (instance: Instance) => configurationOf(instance).expressions !== undefined;
+  const instances = withUnplanned(plan, changes, isConfigured, notes);
 
   // An option can stand for a target that the plan creates, but not for two.
   const createsSeveral = (target: keyof Named) =>
@@ -71,12 +72,24 @@ function byAddress(changes: unknown): Map<unknown, Fields> {
  * A plan made with -target, -exclude or -refresh-only plans only some resources, or none. Not every version says so, but
  * a whole plan has a change, if only a no-op, for everything in its prior state.
  */
-function withUnplanned(plan: Fields, changes: Map<unknown, Fields>, notes: ReviewNote[]): Instance[] {
+function withUnplanned(
+  plan: Fields,
+  changes: Map<unknown, Fields>,
+  isConfigured: (instance: Instance) => boolean,
+  notes: ReviewNote[],
+): Instance[] {
   const planned = inModules(plan.planned_values).filter(({ deposed }) => !deposed);
   const moved = asList(plan.resource_changes).map((item) => asMap(item).previous_address);
   const known = new Set([...planned.map(({ address }) => address), ...changes.keys(), ...moved]);
   const prior = inModules(asMap(plan.prior_state).values).filter(({ deposed }) => !deposed);
-  const unplanned = prior.filter(({ address }) => !known.has(address));
+  const isUnplanned = ({ address }: Instance) => !known.has(address);
+  // A refresh has already taken what was deleted by hand out of the prior state.
+  const deleted = asList(plan.resource_changes ? [] : plan.resource_drift)
+    .map(asMap)
+    .filter(({ change }) => asList(asMap(change).actions).includes('delete'))
+    .flatMap((item) => instanceOf(item, asMap(item.change).before, item.module_address))
+    .filter((instance) => !instance.deposed && isConfigured(instance));
+  const unplanned = [...prior, ...deleted].filter(isUnplanned);
 
   if (plan.complete === false && !plan.prior_state) {
     const message = 'Left out whatever it does not target, since it has no prior state. Plan without -target.';

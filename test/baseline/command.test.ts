@@ -90,3 +90,12 @@ it('writes the rest beside the files of a directory, again and again', async () 
   expect(written(cwd)).toBe(first);
   expect((await runCli(['scan', '--desired', '.', '--fail-on', 'info'], { cwd })).code).toBe(0);
 });
+
+it('has nothing to add to a published baseline', async () => {
+  const cwd = workspace();
+  await runCli(['init', '--region', 'eu-west-1'], { cwd });
+  expect((await runCli(['publish', 'access.yaml'], { cwd })).code).toBe(0);
+  const { code, stdout } = await runCli(['init', '--except', 'ssm:', '--out', '-'], { cwd });
+  expect([code, stdout]).toEqual([0, expect.stringContaining('accessEntries: []')]);
+  expect(stdout).not.toMatch(/principalArn|permissionSet|targetNetworkCidr/);
+});

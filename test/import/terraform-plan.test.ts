@@ -35,7 +35,10 @@ function plan(resources, rest = {}) {
     prior_state: { values: values(({ live }) => live) },
     resource_drift: all
       .filter(({ was }) => was)
-      .map((it) => ({ ...it.head, change: { before: it.was, after: it.live } })),
+      .map((it) => ({
+        ...it.head,
+        change: { actions: [it.live ? 'update' : 'delete'], before: it.was, after: it.live },
+      })),
     resource_changes: all
       .filter(({ planned, actions }) => planned || actions)
       .map(({ head, live = null, planned, unknown = {}, actions = [live ? 'update' : 'create'] }) => ({
@@ -150,6 +153,11 @@ describe('a plan of some resources', () => {
       plan([{ planned: WEB }, { ...other('old'), actions: ['forget'] }], { deferred_changes }),
     );
     expect(review).toEqual(containing(`Left out ${ENTRY}.later`, 'old[0]: Not imported: Terraform forgets'));
+  });
+
+  it('keeps, when it only refreshes, an entry that was deleted by hand', () => {
+    const { declared } = run('terraform', plan([{ was: WEB }, other('api')], { resource_changes: undefined }));
+    expect(declared).toEqual([{ principalArn: role('api') }, { principalArn: role('web') }]);
   });
 
   it('is refused if it failed', () => {
