@@ -2,7 +2,7 @@
 import { isDefaultBinding, limitOfDefault } from '../access/default-bindings.js';
 import { OWNS_KUBE_SYSTEM } from '../access/grades.js';
 import type { BoundSubject, Rights } from '../model/access.js';
-import { groupBy, sortedSet } from '../model/collections.js';
+import { groupBy, remember, sortedSet } from '../model/collections.js';
 import type { ClusterBlock, DeclaredBinding } from '../model/desired.js';
 import { GRADE_WORDS, GRADES, type Grade, isGradeAtLeast } from '../model/effect.js';
 import type { Finding } from '../model/finding.js';
@@ -26,6 +26,9 @@ interface Grant extends BoundSubject {
 /** The most that a role should give. Left out: nothing beyond what everyone who signs in has. */
 type Widened = Grant & { limit?: Grade };
 
+/** By subject and role, the namespaces where they are bound. Undefined is the whole cluster. */
+type Held = Map<string, Set<string | undefined>>;
+
 /** What Kubernetes' own roles give, until a labelled ClusterRole is aggregated into them. */
 const USUAL_GRADES = new Map<string, Grade>([
   ['ClusterRole view', 'read-only'],
@@ -36,23 +39,23 @@ const USUAL_GRADES = new Map<string, Grade>([
 export function compareBindings(rbac: Rbac, blocks: ClusterBlock[], context: InsideContext): InsideResult {
   const { cluster, access, now } = context;
   const declared = declaredBindings(blocks, expander(cluster, context.account));
-  const held = new Set<string>();
+  const held: Held = new Map();
   const undeclared: Grant[] = [];
   const widened: Widened[] = [];
-  const doubts = new Set<string>();
+  const warnings = new Set<string>();
 
   for (const binding of rbac.bindings) {
     const rights = access.rightsOf(binding);
     for (const subject of binding.subjects) {
       const bound = { subject, binding };
-      held.add(keyOf(bound));
+      remember(held, keyOfRole(bound), () => new Set()).add(binding.namespace);
       const written = declared.allowing(bound);
       const declarations = unexpired(written, now);
       if (declarations.length > 0) {
         const limit = GRADES.find((grade) => declarations.some(({ maxGrade }) => maxGrade === grade));
         if (limit && exceeds(rights, limit)) widened.push({ subject, binding, rights, declarations, limit });
-        const doubt = doubtAbout(bound, limit, context);
-        if (doubt) doubts.add(doubt);
+        const warning = warningAbout(bound, limit, context);
+        if (warning) warnings.add(warning);
         continue;
       }
       if (isDefaultBinding(bound, rights?.grade) || unexpired(declared.ignoring(subject), now).length > 0) continue;
@@ -76,7 +79,7 @@ export function compareBindings(rbac: Rbac, blocks: ClusterBlock[], context: Ins
       return asNoLongerIgnored(unexpected(same, holders(subject), context), declared.ignoring(subject));
     }),
     ...alike(absent, keyOf).map((same) => {
-      const isHeldEverywhere = held.has(keyOf(onWholeCluster(same[0])));
+      const isHeldEverywhere = held.get(keyOfRole(same[0]))?.has(undefined);
       return missing(same, isHeldEverywhere ? [] : holders(same[0].subject), context);
     }),
     ...alike(widened, (one) => `${describeSubject(one.subject)}\n${roleOf(one)}`).map((same) =>
@@ -86,7 +89,7 @@ export function compareBindings(rbac: Rbac, blocks: ClusterBlock[], context: Ins
   return {
     findings,
     failures: [],
-    warnings: doubts.size > 0 ? [listOf([...doubts].sort(), 5, ' ')] : [],
+    warnings: warnings.size > 0 ? [listOf([...warnings].sort(), 5, ' ')] : [],
     isDrift: takesAnyOf([...undeclared, ...widened]),
   };
 }
@@ -97,16 +100,16 @@ function takesAnyOf(grants: Grant[]): InsideResult['isDrift'] {
   return ({ via }) => steps.has(via.slice(-3).join('\n'));
 }
 
-function keyOf({ subject, binding: { roleRef, namespace = '' } }: BoundSubject): string {
-  return `${subject.kind} ${subject.name}/${roleRef.kind}/${roleRef.name}/${namespace}`;
+function keyOfRole({ subject, binding: { roleRef } }: BoundSubject): string {
+  return `${subject.kind} ${subject.name}/${roleRef.kind}/${roleRef.name}`;
+}
+
+function keyOf(bound: BoundSubject): string {
+  return `${keyOfRole(bound)}/${bound.binding.namespace ?? ''}`;
 }
 
 function stepsOf({ subject, binding }: BoundSubject): string[] {
   return [describeSubject(subject), describeBinding(binding), describeRole(binding.roleRef)];
-}
-
-function onWholeCluster({ subject, binding }: BoundSubject): BoundSubject {
-  return { subject, binding: { ...binding, namespace: undefined } };
 }
 
 /** In an order that does not depend on the read's. */
@@ -126,7 +129,7 @@ function isClusterAdmin(rights: Rights | undefined): boolean {
 }
 
 /** A declared binding is no drift while its role keeps to its `maxGrade`, but it may not mean what its author thinks. */
-function doubtAbout(
+function warningAbout(
   { binding }: BoundSubject,
   limit: Grade | undefined,
   { access }: InsideContext,
@@ -141,17 +144,18 @@ function doubtAbout(
 }
 
 /** A pattern is never missing. Nor is a namespace, where the role is both declared and held on the whole cluster. */
-function absentGrants(declared: ReturnType<typeof declaredBindings>, held: Set<string>, context: InsideContext) {
+function absentGrants(declared: ReturnType<typeof declaredBindings>, held: Held, context: InsideContext) {
   const absent: Grant[] = [];
   for (const item of declared.all) {
     const { subject, roleRef } = item;
     if (subject.name.includes('*') || hasExpired(item, context.now)) continue;
+    const everywhere = { subject, binding: { name: '', roleRef, subjects: [] } };
+    const places = held.get(keyOfRole(everywhere));
+    if (places?.has(undefined) && unexpired(declared.allowing(everywhere), context.now).length > 0) continue;
     for (const namespace of item.namespaces ?? [undefined]) {
-      const bound = { subject, binding: { name: '', namespace, roleRef, subjects: [] } };
-      if (namespace?.includes('*') || held.has(keyOf(bound))) continue;
-      const wider = onWholeCluster(bound);
-      if (held.has(keyOf(wider)) && unexpired(declared.allowing(wider), context.now).length > 0) continue;
-      absent.push({ ...bound, rights: context.access.rightsOf(bound.binding), declarations: [item] });
+      if (namespace?.includes('*') || places?.has(namespace)) continue;
+      const binding = { ...everywhere.binding, namespace };
+      absent.push({ subject, binding, rights: context.access.rightsOf(binding), declarations: [item] });
     }
   }
   return absent;

@@ -110,12 +110,12 @@ function wantedOf({ principal, live }: Mapped, declarations: MappingDeclaration[
   const ofNodes = live && context.nodeRoles.has(signInKey(principal)) ? live : undefined;
   if (declarations.length === 0 && !ofNodes) return undefined;
   const given = ofNodes?.groups.filter((group) => NODE_GROUPS.includes(group)) ?? [];
-  const unstated = live && !isBoundTo(live, context) ? live.username : ofNodes ? NODE_USERNAMES[0] : '';
+  const unstated = () => (live && !isBoundTo(live, context) ? live.username : ofNodes ? NODE_USERNAMES[0] : '');
   const list = !principal.includes(':') ? 'mapAccounts' : principal.includes(':role/') ? 'mapRoles' : 'mapUsers';
   return {
     list: live?.list ?? list,
     principal,
-    username: declarations.find((item) => item.username !== undefined)?.username ?? unstated ?? '',
+    username: declarations.find((item) => item.username !== undefined)?.username ?? unstated() ?? '',
     groups: sortedSet([...given, ...declarations.flatMap((item) => item.groups)]),
   } satisfies Mapping;
 }

@@ -32,10 +32,13 @@ export function declaredBindings(blocks: readonly ClusterBlock[], expand: (text:
     ignoring: (subject: RbacSubject) => about(subject, ignores).flat(),
     /** A role that is declared on the whole cluster is declared in each namespace too. */
     allowing({ subject, binding: { roleRef, namespace } }: BoundSubject): DeclaredBinding[] {
-      return about(subject, byRole.get(describeRole(roleRef))).flatMap((byScope) => [
-        ...(byScope.values.get(WHOLE_CLUSTER) ?? []),
-        ...(namespace === undefined ? [] : byScope.matching(namespace).flat()),
-      ]);
+      // This runs for every binding of every cluster, where `flatMap` would be a fifth of a comparison's time.
+      const found: DeclaredBinding[] = [];
+      for (const byScope of about(subject, byRole.get(describeRole(roleRef)))) {
+        found.push(...(byScope.values.get(WHOLE_CLUSTER) ?? []));
+        if (namespace !== undefined) for (const items of byScope.matching(namespace)) found.push(...items);
+      }
+      return found;
     },
   };
 }
