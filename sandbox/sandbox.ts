@@ -14,7 +14,8 @@ import { type Options, withDefaults } from './options.js';
 import type { Request } from './service.js';
 
 export type { Account } from './account/account.js';
-export type { ClusterSeed, EndpointSeed, EntrySeed, RuleSeed, Seed } from './account/seed.js';
+export { directoryId } from './account/directory.js';
+export type { ClusterSeed, DirectorySeed, EndpointSeed, EntrySeed, RuleSeed, Seed } from './account/seed.js';
 export type { Call, Fault } from './calls.js';
 export type { Options } from './options.js';
 

@@ -1,6 +1,7 @@
 import type { Kind } from '../kubernetes/manifests.js';
 import { createKubernetes, type KubernetesState, putObject } from '../kubernetes/objects.js';
 import { LISTED_POLICIES, UNLISTED_POLICIES } from './access-policies.js';
+import { createDirectory } from './directory.js';
 import { accessPolicyArn, buildEntry, type Entry } from './entries.js';
 import { type Principal, parsePrincipal, principalKey } from './principals.js';
 import { type Endpoint, findRule, type Rule, type RuleIdentity, type RuleOutcome, settle } from './rules.js';
@@ -208,6 +209,8 @@ export function createAccount(seed: Seed = {}) {
     callerArn: (accessKeyId: string) =>
       callers.get(accessKeyId) ?? arn('sts', '', `assumed-role/sandbox/${accessKeyId}`),
     arn,
+    assumableRoles: new Set(seed.assumableRoles),
+    directory: seed.directory && createDirectory(seed.directory, id, partition),
 
     principals,
     addPrincipal,

@@ -83,6 +83,38 @@ export interface EndpointSeed {
 
 export type PrincipalSeed = string | { arn: string; createdAt?: Time };
 
+export type UserSeed = string | { name: string; disabled?: boolean };
+
+export interface GroupSeed {
+  name: string;
+  /** By default `directoryId('group', name)`. */
+  id?: string;
+  /** User names. */
+  members?: string[];
+}
+
+export interface PermissionSetSeed {
+  name: string;
+  /** The names of those who are assigned it. */
+  users?: string[];
+  groups?: string[];
+  /** By default, this account. */
+  accounts?: string[];
+}
+
+/** IAM Identity Center. A user or a group need only be named where it is used. */
+export interface DirectorySeed {
+  region?: string;
+  /** The management account; by default this one. Only it and the delegated administrator may read permission sets. */
+  ownerAccount?: string;
+  delegatedAdministrator?: string;
+  /** This account also has an instance of its own, which is listed first. */
+  hasAccountInstance?: boolean;
+  users?: UserSeed[];
+  groups?: GroupSeed[];
+  permissionSets?: PermissionSetSeed[];
+}
+
 /** What the account holds at the start. Seeds are not validated, so they can hold what only AWS itself could make. */
 export interface Seed {
   account?: string;
@@ -98,4 +130,8 @@ export interface Seed {
   deletedPrincipals?: string[];
   /** The identity behind each access key ID. */
   callers?: Record<string, string>;
+  /** The roles, of any account, that STS lets a caller assume. */
+  assumableRoles?: string[];
+  /** Left out, no region has an instance. */
+  directory?: DirectorySeed;
 }

@@ -3,6 +3,7 @@ import { cloudTrail } from './cloudtrail.js';
 import { ec2 } from './ec2.js';
 import { eks } from './eks/eks.js';
 import { iam } from './iam.js';
+import { identityStore, ssoAdmin } from './identity-center.js';
 import { lambda } from './lambda.js';
 import { s3 } from './s3.js';
 import { secretsManager } from './secrets-manager.js';
@@ -17,11 +18,13 @@ export const services = new Map<string, Service>([
   ['ec2', ec2],
   ['eks', eks],
   ['iam', iam],
+  ['identitystore', identityStore],
   ['lambda', lambda],
   ['s3', s3],
   ['secretsmanager', secretsManager],
   ['sns', sns],
   ['ssm', ssm],
+  ['sso', ssoAdmin],
   ['states', stepFunctions],
   ['sts', sts],
 ]);

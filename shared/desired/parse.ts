@@ -107,6 +107,7 @@ function addUp(documents: Valid[], faults: Fault[]): DesiredState {
     }
   }
 
+  const people = setting(['people'], (content) => content.people);
   return {
     regions: setting(['regions'], ({ regions }) => regions) ?? [],
     account: setting(['account'], ({ account }) => account),
@@ -117,6 +118,7 @@ function addUp(documents: Valid[], faults: Fault[]): DesiredState {
       graceMs: setting(['limits', 'grace'], ({ limits }) => limits?.grace) ?? DEFAULTS.graceMs,
     },
     groupNames,
+    ...(people && { people }),
     clusters: documents.flatMap(clusterBlocks),
     vpnEndpoints: documents.flatMap(endpointBlocks),
   };

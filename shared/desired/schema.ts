@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { sortedSet } from '../model/collections.js';
 import { GUARDS, PER_RUN_GUARDS } from '../model/guard.js';
+import { parsePrincipalArn } from '../model/principal.js';
 import { SEVERITIES } from '../model/severity.js';
 import { clusterName } from './eks-values.js';
 import { entrySchema, managedBy, repairAdditions, ruleIgnoreSchema, ruleSchema } from './item-schemas.js';
@@ -78,6 +79,19 @@ export const regionsSchema = z.union([
   z.array(value.region).min(1, 'Name at least one.').transform(sortedSet),
 ]);
 
+const roleArn = value.textAs((written) =>
+  parsePrincipalArn(written)?.kind === 'role' && !/[\s*$]/.test(written)
+    ? written
+    : value.objection("is not one role's ARN, such as arn:aws:iam::111122223333:role/directory-reader."),
+);
+
+export const peopleSourceSchema = fields({
+  region: value.region
+    .optional()
+    .describe('Where Identity Center is. Default: where its roles say, or the home region.'),
+  roleArn: roleArn.optional().describe('A role to assume for the reads, if this account may not make them.'),
+});
+
 /** One document. `version` and `regions` are optional here, since another file may hold them. */
 export const documentSchema = fields({
   $schema: z.string().optional(),
@@ -96,6 +110,11 @@ export const documentSchema = fields({
     grace: value.duration.optional().describe('How long drift stands before an unattended repair. Default: 15m.'),
   }).optional(),
   groupNames: z.record(z.string(), value.text).optional().describe('Labels for VPN group IDs, used in reports.'),
+  people: z
+    .union([flag, peopleSourceSchema])
+    .transform((people) => (people === true ? {} : people))
+    .optional()
+    .describe('Name the people behind roles and VPN groups, from IAM Identity Center.'),
   clusters: z.array(clusterBlock).prefault([]).describe('Blocks for EKS clusters. All that match a cluster add up.'),
   vpnEndpoints: z.array(endpointBlock).prefault([]).describe('Blocks for Client VPN endpoints.'),
 });

@@ -3,6 +3,7 @@ import type { AccessPolicy } from './entry.js';
 import type { Guard } from './guard.js';
 import type { ClusterSettings } from './inventory.js';
 import type { RbacSubject, RoleRef } from './kubernetes.js';
+import type { PeopleSource } from './people.js';
 import type { Rule } from './rule.js';
 import type { Severity } from './severity.js';
 import type { Mode } from './target.js';
@@ -92,6 +93,8 @@ export interface DesiredState {
   limits: { maxRemovals: number; graceMs: number };
   /** A Map, since a group's ID may be any text, `constructor` included. */
   groupNames: Map<string, string>;
+  /** Set if runs are to find out who is behind roles and VPN groups. */
+  people?: PeopleSource;
   clusters: ClusterBlock[];
   vpnEndpoints: EndpointBlock[];
 }

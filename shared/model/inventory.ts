@@ -1,5 +1,6 @@
 import type { LiveEntry } from './entry.js';
 import type { AwsAuth, IdentityProvider, Rbac } from './kubernetes.js';
+import type { Directory } from './people.js';
 import type { LiveRule } from './rule.js';
 import type { Scope, TargetRef } from './target.js';
 
@@ -105,4 +106,6 @@ export interface Inventory {
   endpoints: LiveEndpoint[];
   /** Left out if no cluster was read. */
   iam?: { roles: PrincipalList; users: PrincipalList; readAt?: string };
+  /** IAM Identity Center. Ask it with `peopleOf`. */
+  people?: SectionRead<Directory>;
 }

@@ -1,3 +1,5 @@
+import type { PeopleSource } from './people.js';
+
 export type Mode = 'notify' | 'enforce';
 
 /** What differs between the types of target: their names in text, in a scope and in the desired state. */
@@ -68,6 +70,10 @@ export interface Scope {
   targets?: ScopedTarget[];
   /** Read aws-auth and RBAC on every cluster, and not only where a block has `awsAuth` or `roleBindings`. */
   kubernetes?: boolean;
+  /** Find out who is behind each role and VPN group. A run also does so if the desired state has `people`. */
+  people?: boolean | PeopleSource;
+  /** Leave Identity Center unread although `people` is set. A repair has no use for names. */
+  withoutNames?: boolean;
 }
 
 export interface ScopedTarget extends TargetRef {

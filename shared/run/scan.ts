@@ -51,9 +51,10 @@ export async function takeInventory(context: RunContext, { state }: PinnedState,
     );
   }
   const targets = scope.targets?.filter(({ region }) => regions === 'all' || regions.includes(region));
+  const people = (scope.people || state.people) && { ...state.people, ...(scope.people !== true && scope.people) };
   const inventory = await readInventory(aws, {
     regions,
-    scope: { ...scope, targets, ...(kubernetes && { kubernetes }) },
+    scope: { ...scope, targets, ...(kubernetes && { kubernetes }), ...(people && { people }) },
     insideRequests: insideRequestsOf(state),
     deadline,
     signal,
