@@ -17,7 +17,9 @@ import {
 import { policyOf } from './resources.js';
 
 export function readEksctl(documents: YamlDocument[]): Found | undefined {
-  const configs = documents.map(({ value }) => asMap(value)).filter(({ kind }) => kind === 'ClusterConfig');
+  const configs = documents
+    .map(({ value }) => asMap(value))
+    .filter(({ kind }) => /^ClusterConfig$/i.test(String(kind)));
   if (configs.length === 0) return undefined;
   const notes: ReviewNote[] = [];
   const read = configs.map((config) => readConfig(config, notes));

@@ -252,6 +252,11 @@ describe('eksctl', () => {
     expect([review, leftOut]).toEqual([containing('node group plain on live', 'Karpenter'), 2]);
   });
 
+  it('does not pass over a cluster whose kind is in another letter case', () => {
+    const both = [config({}), config({ name: 'test' }, { kind: 'clusterconfig' })].map((one) => stringify(one));
+    expect(run('eksctl', both.join('---\n')).document.clusters).toHaveLength(2);
+  });
+
   it.each(['name', 'region'])('is refused if one option would stand for two variables in %s', (key) => {
     const both = (...variables) => variables.map((variable) => stringify(config({ [key]: variable }))).join('---\n');
     const options = { cluster: 'live', region: 'eu-west-1' };
