@@ -47,3 +47,6 @@ export type MetricName =
 
 /** The Kubernetes group through which the tool reads a cluster, and the name of the two roles bound to it. */
 export const KUBERNETES_READER = 'access-drift-reader';
+
+/** Among the controls, so that the roles that only scan cannot record a grant. */
+export const GRANTS_KEY = `${STORE_PREFIXES.controls}grants.json`;
