@@ -56,6 +56,8 @@ export type ScanOptions = AwsOptions & SourceOptions & ScopeOptions & ReportOpti
 export interface SandboxOptions {
   port?: number;
   drift: boolean;
+  /** In seconds. */
+  scanEvery?: number;
 }
 
 export interface InitOptions extends AwsOptions {

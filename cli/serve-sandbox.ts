@@ -2,16 +2,18 @@ import { once } from 'node:events';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { quote } from 'shlex';
 import { demoAccount, demoDesiredState, driftDemoAccount } from '../sandbox/demo-account.js';
 import { sandboxVariables } from '../sandbox/environment.js';
 import { startSandbox } from '../sandbox/sandbox.js';
-import { UserError } from '../shared/model/errors.js';
+import { describeError, UserError } from '../shared/model/errors.js';
 import { DEFAULT_DESIRED, type SandboxOptions } from './options.js';
-import { print } from './output.js';
+import { note, print } from './output.js';
+import { deployStack, runScheduledScan, SANDBOX_BUCKET } from './sandbox-stack.js';
 
-/** Serves until it is interrupted. What it prints is a shell script, comments included. */
-export async function serveSandbox({ port, drift }: SandboxOptions): Promise<void> {
+/** Serves until it is interrupted. Its standard output is a shell script, comments included. Alerts go to standard error. */
+export async function serveSandbox({ port, drift, scanEvery }: SandboxOptions): Promise<void> {
   const sandbox = await startSandbox(demoAccount, { port, recordCalls: false, settleMs: 2000 }).catch((error) => {
     throw new UserError(`Cannot serve on port ${port} (${error.message}). Choose another --port, or leave it out.`);
   });
@@ -19,7 +21,9 @@ export async function serveSandbox({ port, drift }: SandboxOptions): Promise<voi
   const directory = await mkdtemp(join(tmpdir(), 'access-drift-sandbox-'));
   const desired = join(directory, DEFAULT_DESIRED);
   await writeFile(desired, demoDesiredState);
-  const interrupted = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
+  deployStack(sandbox, { desiredState: demoDesiredState, onEmail: (text) => note(`\n${text.trimEnd()}`) });
+  const stop = new AbortController();
+  const interrupted = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]).then(() => stop.abort());
 
   print(
     [
@@ -32,14 +36,31 @@ export async function serveSandbox({ port, drift }: SandboxOptions): Promise<voi
       ...Object.entries(sandboxVariables(sandbox.url)).map(([name, value]) => `export ${name}=${quote(value)}`),
       // Its clusters speak https, and a proxy cannot reach them.
       'export no_proxy="127.0.0.1,${no_proxy:-$NO_PROXY}"',
+      // Terraform would otherwise ask HashiCorp for its latest version.
+      'export CHECKPOINT_DISABLE=1',
       '',
-      '# Then try scan, plan, remediate and status, or edit the file:',
+      '# The AWS CLI (2.13, 1.29 or later) and Terraform then use this account too.',
+      '# Try scan, plan, remediate and status, or edit the file:',
       `#   access-drift scan --desired ${quote(desired)}`,
       '# Or find the admins that the EKS API does not show:',
       '#   access-drift who --kubernetes --grade cluster-admin',
+      `# The stack is deployed, with that file published and its store in s3://${SANDBOX_BUCKET}. Its alerts appear here.`,
+      '#   access-drift plan --deployed',
+      '#   access-drift test-alert',
+      scanEvery
+        ? `# It scans every ${scanEvery} s.`
+        : '# To have it scan and enforce by itself, start with --scan-every 10.',
     ].join('\n'),
   );
 
-  await interrupted;
+  await Promise.all([interrupted, scanEvery && keepScanning(scanEvery, stop.signal)]);
   await Promise.all([sandbox.close(), rm(directory, { recursive: true })]);
+}
+
+/** A run that has begun is finished, since its calls would fail and be retried once the sandbox had closed. */
+async function keepScanning(seconds: number, signal: AbortSignal): Promise<void> {
+  while (!signal.aborted) {
+    await runScheduledScan().catch((error) => note(`The scheduled scan failed: ${describeError(error)}`));
+    await sleep(seconds * 1000, undefined, { signal }).catch(() => undefined);
+  }
 }

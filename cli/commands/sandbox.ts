@@ -7,11 +7,18 @@ export function addSandbox(program: Command): void {
     .description("serve the demo's account on this machine, for trying the other commands")
     .option('--port <port>', 'the port on 127.0.0.1 (default: a free one)', port)
     .option('--no-drift', 'start with the account in sync')
+    .option('--scan-every <seconds>', "run the stack's scheduled scan, which alerts and enforces", seconds)
     .action(async (options: SandboxOptions) => (await import('../serve-sandbox.js')).serveSandbox(options));
 }
 
 function port(value: string): number {
   if (!/^\d+$/.test(value) || Number(value) > 65_535) throw new InvalidArgumentError('Give a number up to 65535.');
+  return Number(value);
+}
+
+function seconds(value: string): number {
+  if (!/^[1-9]\d*$/.test(value) || Number(value) > 86_400)
+    throw new InvalidArgumentError('Give a number of seconds from 1 to 86400.');
   return Number(value);
 }
 
