@@ -19,6 +19,9 @@ export interface ScopeOptions {
   cluster?: string[];
   endpoint?: string[];
   kubernetes?: boolean;
+  people?: boolean;
+  peopleRegion?: string;
+  peopleRole?: string;
 }
 
 export interface SourceOptions {
@@ -110,12 +113,28 @@ export function kubernetesOption(): Option {
   return new Option('--kubernetes', "also read every cluster's aws-auth, RBAC and identity providers");
 }
 
-export function scopeOf({ region, cluster, endpoint, kubernetes }: ScopeOptions): Omit<Scope, 'targets'> {
+export function peopleOptions(): Option[] {
+  const where = [
+    new Option(
+      '--people-region <region>',
+      'where Identity Center is (default: where its roles say, or the home region)',
+    ),
+    new Option('--people-role <arn>', 'a role to assume, if this account may not read Identity Center'),
+  ];
+  return [
+    new Option('--people', 'also name the people behind roles and VPN groups, from IAM Identity Center'),
+    ...where.map((option) => option.implies({ people: true })),
+  ].map((option) => option.helpGroup('People:'));
+}
+
+export function scopeOf(options: ScopeOptions): Omit<Scope, 'targets'> {
+  const { region, cluster, endpoint, kubernetes, people, peopleRegion, peopleRole } = options;
   return {
     ...(region && { regions: region }),
     ...(cluster && { clusters: cluster }),
     ...(endpoint && { endpoints: endpoint }),
     ...(kubernetes && { kubernetes }),
+    ...(people && { people: { region: peopleRegion, roleArn: peopleRole } }),
   };
 }
 

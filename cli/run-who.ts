@@ -5,6 +5,7 @@ import { readFor } from '../shared/who/read.js';
 import { whoText } from '../shared/who/text.js';
 import { whoHasAccess } from '../shared/who/who.js';
 import type { WhoOptions } from './commands/who.js';
+import { scopeOf } from './options.js';
 import { print, printJson, terminalOf } from './output.js';
 import { withProgress } from './progress.js';
 import { withAws } from './with-aws.js';
@@ -14,7 +15,7 @@ export async function runWho(names: string[], options: WhoOptions): Promise<void
   const principals = names.length > 0 ? names : undefined;
   const question = checkQuestion({ principals, regions, clusters, endpoints, namespace, grade, address });
   const inventory = await withAws(options, (aws) =>
-    withProgress((onProgress) => readFor(aws, question, { kubernetes, onProgress })),
+    withProgress((onProgress) => readFor(aws, question, { kubernetes, people: scopeOf(options).people, onProgress })),
   );
   const answer = whoHasAccess(inventory, question);
   if (options.format === 'json') printJson(answer);

@@ -1,6 +1,7 @@
 import { mergeInventories, readShard, remainingShards, type Shard } from '../shared/inventory/shards.js';
 import { isFullScope } from '../shared/model/scope.js';
 import type { Scope } from '../shared/model/target.js';
+import { needsPeople, withPeople } from '../shared/people/read.js';
 import { takeInventory } from '../shared/run/scan.js';
 import { asUnusable } from '../shared/store/documents.js';
 import { lambdaHandler } from './support/handler.js';
@@ -33,7 +34,9 @@ async function start(context: StackContext, execution: string, input: { scope: S
   const pinned = await context.desired.read();
   const inventory = await takeInventory(context, pinned, scope);
   await snapshotsOf(context).inventory.write(inventory);
-  return carryOn({ runId: context.runId, version: pinned.revision.version, changesKey }, remainingShards(inventory));
+  const run = { runId: context.runId, version: pinned.revision.version, changesKey };
+  // A round with no shards goes straight to the merge, where the directory has a whole invocation's time.
+  return { ...carryOn(run, remainingShards(inventory)), ...(needsPeople(inventory) && { next: 'shards' }) };
 }
 
 async function readFurther(context: StackContext, execution: string, shard: Shard) {
@@ -54,11 +57,12 @@ async function merge(
   const regions = results.filter(({ error }) => !error).map(({ shard }) => shard.region);
   const parts = await Promise.all(regions.map((region) => snapshots.region(region).read()));
   const inventory = mergeInventories(await snapshots.inventory.read(), parts);
-  await snapshots.inventory.write(inventory);
 
   // A shard that failed has had its retries, so its targets stay unknown. Every other shard makes progress, so the rounds end.
-  const shards = remainingShards(inventory).filter(({ region }) => regions.includes(region));
-  return carryOn(run, Date.now() - Date.parse(inventory.startedAt) < LONGEST_SCAN_MS ? shards : []);
+  const hasTime = Date.now() - Date.parse(inventory.startedAt) < LONGEST_SCAN_MS;
+  const shards = remainingShards(inventory).filter(({ region }) => hasTime && regions.includes(region));
+  await snapshots.inventory.write(shards.length > 0 ? inventory : await withPeople(context.aws, inventory, context));
+  return carryOn(run, shards);
 }
 
 /** Overlapping scans are only slower, so a damaged turn must not stop them. The bucket expires it within a week. */

@@ -5,6 +5,7 @@ import type { DesiredState } from './model/desired.js';
 import type { Guard } from './model/guard.js';
 import type { Inventory } from './model/inventory.js';
 import type { MigrationCheck } from './model/migration.js';
+import type { PeopleSource } from './model/people.js';
 import type { Plan } from './model/plan.js';
 import type { Report } from './model/report.js';
 import { newRunId, type RunContext } from './run/context.js';
@@ -38,6 +39,8 @@ export interface ScanOptions {
   endpoints?: string[];
   /** Reads aws-auth, RBAC and identity providers on every cluster. Left out: only where the desired state has them. */
   kubernetes?: boolean;
+  /** Names the people behind roles and VPN groups, from IAM Identity Center. Left out: if the desired state says so. */
+  people?: boolean | PeopleSource;
   signal?: AbortSignal;
 }
 
@@ -50,8 +53,8 @@ export interface PlanOptions extends ScanOptions {
 
 /** Reads the account and compares it with the desired state. What cannot be read is a target with status `unknown`. */
 export function scan(state: DesiredState, options: ScanOptions = {}): Promise<Report> {
-  return run(state, options, async (context, { regions, clusters, endpoints }) =>
-    reportOf(await scanAccount(context, { regions, clusters, endpoints })),
+  return run(state, options, async (context, { regions, clusters, endpoints, people }) =>
+    reportOf(await scanAccount(context, { regions, clusters, endpoints, people })),
   );
 }
 
@@ -59,7 +62,7 @@ export function scan(state: DesiredState, options: ScanOptions = {}): Promise<Re
 export function plan(state: DesiredState, options: PlanOptions = {}): Promise<Report & { plan: Plan }> {
   return run(state, options, async (context, request) => {
     const proposal = await proposeRepair(context, request);
-    return { ...reportOfProposal(proposal), plan: proposal.plan };
+    return reportOfProposal(proposal);
   });
 }
 
@@ -72,9 +75,13 @@ export async function who({
   maxRate,
   signal,
   kubernetes,
+  people,
   ...question
 }: WhoOptions = {}): Promise<WhoAnswer> {
-  return whoHasAccess(await readAccess({ homeRegion, profile, maxRate, signal, kubernetes, ...question }), question);
+  return whoHasAccess(
+    await readAccess({ homeRegion, profile, maxRate, signal, kubernetes, people, ...question }),
+    question,
+  );
 }
 
 /** Reads the account once, for `whoHasAccess` to answer any number of questions from. */
@@ -84,11 +91,12 @@ export async function readAccess({
   maxRate,
   signal,
   kubernetes,
+  people,
   ...question
 }: ScanOptions = {}): Promise<Inventory> {
   const aws = await connect({ region: homeRegion, profile, maxRate });
   try {
-    return await readFor(aws, question, { kubernetes, signal });
+    return await readFor(aws, question, { kubernetes, people, signal });
   } finally {
     aws.close();
   }
@@ -98,7 +106,7 @@ export async function readAccess({
 export async function migrationCheck({
   clusters = ['*'],
   ...options
-}: Omit<ScanOptions, 'endpoints' | 'kubernetes'> = {}): Promise<MigrationCheck> {
+}: Omit<ScanOptions, 'endpoints' | 'kubernetes' | 'people'> = {}): Promise<MigrationCheck> {
   return checkMigration(await readAccess({ ...options, clusters, kubernetes: true }));
 }
 

@@ -6,6 +6,7 @@ import {
   failOnOption,
   formatOption,
   kubernetesOption,
+  peopleOptions,
   type ScanOptions,
   scopeOptions,
   stateOption,
@@ -20,6 +21,7 @@ export function addScan(program: Command): void {
     failOnOption(),
     stateOption('nothing is stored'),
     kubernetesOption(),
+    peopleOptions(),
     scopeOptions(),
     awsOptions(),
   ).action(async (options: ScanOptions) => (await import('../run-scan.js')).runScan(options));

@@ -6,6 +6,7 @@ import {
   awsOptions,
   formatOption,
   kubernetesOption,
+  peopleOptions,
   type ScopeOptions,
   scopeOptions,
 } from '../options.js';
@@ -24,6 +25,7 @@ export function addWho(program: Command): void {
       .description('show who can get into each cluster and VPN now, and how; needs no file')
       .argument('[name...]', 'only these principals, Kubernetes subjects or VPN groups, by ARN, name or glob'),
     kubernetesOption(),
+    peopleOptions(),
     formatOption('text', 'json', 'csv'),
     scopeOptions(),
     [

@@ -106,7 +106,10 @@ function describeTargets(targets: TargetRef[]): string {
   const [first] = targets;
   if (!first) return '';
   if (targets.length === 1) return describeTarget(first);
-  return count(targets.length, first.type === 'region' ? 'region' : TARGET_TYPES[first.type].noun);
+  return count(
+    targets.length,
+    first.type === 'region' || first.type === 'directory' ? first.type : TARGET_TYPES[first.type].noun,
+  );
 }
 
 function listTargets(targets: TargetRef[]): string | false {

@@ -23,7 +23,7 @@ export function targetLink(partition: string, { type, region, name }: TargetRef)
   const id = encodeURIComponent(name);
   if (type === 'cluster')
     return consoleLink(partition, 'eks', region, `/clusters/${id}?selectedTab=cluster-access-tab`);
-  if (type === 'region') return undefined;
+  if (type !== 'vpn-endpoint') return undefined;
   return consoleLink(partition, 'vpc', region, `ClientVPNEndpointDetails:clientVpnEndpointId=${id}`);
 }
 

@@ -78,7 +78,7 @@ function snooze({ id, subject, targetType }: Finding, amount: number, origin: Or
 
 function declare({ kind, declaration, targetType }: Finding, findings: Finding[]): Step[] {
   const facts = factsOfStored(kind);
-  if (!facts || !declaration || targetType === 'region') return [];
+  if (!facts || !declaration || targetType === 'region' || targetType === 'directory') return [];
   const code = escapedYaml([declaration]);
   if (code.length > MAX_CODE) return [];
   const isShared = findings.every((other) => JSON.stringify(other.declaration) === JSON.stringify(declaration));

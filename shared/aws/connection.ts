@@ -47,6 +47,12 @@ export function patience(timeoutMs: number) {
   return { requestHandler: { socketTimeout: timeoutMs, requestTimeout: timeoutMs } };
 }
 
+/** Identity Center allows 20 calls a second to all of an organization's tools together, so some are left for the others. */
+const PUBLISHED_RATES = new Map<unknown, number>([
+  ['SWBExternalService', 15],
+  ['AWSIdentityStore', 15],
+]);
+
 /** Makes no call: credentials are looked for when the first one is made. */
 export async function connect(options: ConnectOptions = {}): Promise<Aws> {
   const { region, profile, maxRate, askMfaCode = refuseMfa } = options;
@@ -71,7 +77,8 @@ export async function connect(options: ConnectOptions = {}): Promise<Aws> {
   /** A scan's calls share a pacer. Any other operation has its own, since AWS limits writes apart from reads. */
   function pacerFor(region: string, service: unknown, operation: unknown): Pacer {
     const scans = /^(List|Describe)/.test(String(operation));
-    return remember(pacers, `${region} ${service} ${scans || operation}`, () => new Pacer(scans ? maxRate : Infinity));
+    const rate = Math.min((scans && maxRate) || Infinity, PUBLISHED_RATES.get(service) ?? Infinity);
+    return remember(pacers, `${region} ${service} ${scans || operation}`, () => new Pacer(rate));
   }
 
   function pacing(region: string): FinalizeRequestMiddleware<object, object> {

@@ -3,12 +3,14 @@ import type { Comparison, Warning } from '../model/comparison.js';
 import type { DesiredState } from '../model/desired.js';
 import { type Iam, indexIam } from '../model/iam.js';
 import type { Inventory } from '../model/inventory.js';
+import { DIRECTORY, directoryFailures } from '../model/people.js';
 import { worstFirst } from '../model/severity.js';
 import { TARGET_TYPES, type Target, type TargetRef, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { compareCluster } from './compare-cluster.js';
 import { compareEndpoint } from './compare-endpoint.js';
 import { missingTargets } from './missing-targets.js';
+import { peopleNamer } from './name-people.js';
 import { unknownStatus } from './target-result.js';
 import { uncheckedWarnings } from './unchecked.js';
 
@@ -30,8 +32,10 @@ export function compare(desired: DesiredState, inventory: Inventory, now: Date):
     startedAt,
     scope,
     regions,
-    targets: [...unlistedRegions(inventory), ...results.map((result) => result.target)],
-    findings: [...results.flatMap((result) => result.findings), ...missing.findings].sort(worstFirst),
+    targets: [...unlistedRegions(inventory), ...results.map((result) => result.target), ...unreadDirectory(inventory)],
+    findings: [...results.flatMap((result) => result.findings), ...missing.findings]
+      .sort(worstFirst)
+      .map(peopleNamer(inventory)),
     warnings: [
       ...unlistedPrincipals.map((kind) => iamWarning(kind, iam)),
       ...uncheckedWarnings(clusters),
@@ -58,6 +62,12 @@ function unlistedRegions({ unlisted }: Inventory): Target[] {
     }));
     return { type: 'region', region, name: region, ...unknownStatus(failures) };
   });
+}
+
+/** It hides no drift and holds back no repair, but someone may have gained access unseen. */
+function unreadDirectory(inventory: Inventory): Target[] {
+  const failures = directoryFailures(inventory);
+  return failures.length > 0 ? [{ ...DIRECTORY, ...unknownStatus(failures) }] : [];
 }
 
 function iamWarning(kind: 'role' | 'user', { failures }: Iam): Warning {

@@ -3,7 +3,9 @@ import { sortedSet } from '../model/collections.js';
 import { GUARDS, PER_RUN_GUARDS } from '../model/guard.js';
 import { parsePrincipalArn } from '../model/principal.js';
 import { SEVERITIES } from '../model/severity.js';
+import type { Scope } from '../model/target.js';
 import { clusterName } from './eks-values.js';
+import { checkOption } from './issues.js';
 import { entrySchema, managedBy, repairAdditions, ruleIgnoreSchema, ruleSchema } from './item-schemas.js';
 import { bindingSchema, clusterIgnoreSchema, mappingSchema } from './kubernetes-schemas.js';
 import { issuerUrl } from './kubernetes-values.js';
@@ -91,6 +93,16 @@ export const peopleSourceSchema = fields({
     .describe('Where Identity Center is. Default: where its roles say, or the home region.'),
   roleArn: roleArn.optional().describe('A role to assume for the reads, if this account may not make them.'),
 });
+
+/** For a value from the command line or a library's caller. */
+export function checkPeople(people: Scope['people']): Scope['people'] {
+  if (typeof people !== 'object') return people;
+  const { region, roleArn: role } = people;
+  return {
+    ...(region !== undefined && { region: checkOption(value.region, region, '--people-region') }),
+    ...(role !== undefined && { roleArn: checkOption(roleArn, role, '--people-role') }),
+  };
+}
 
 /** One document. `version` and `regions` are optional here, since another file may hold them. */
 export const documentSchema = fields({

@@ -8,7 +8,11 @@ import type { TargetRef } from '../model/target.js';
 
 const time = z.iso.datetime();
 const strings = z.array(z.string());
-const target = z.object({ type: z.enum(['cluster', 'vpn-endpoint', 'region']), region: z.string(), name: z.string() });
+const target = z.object({
+  type: z.enum(['cluster', 'vpn-endpoint', 'region', 'directory']),
+  region: z.string(),
+  name: z.string(),
+});
 
 const accessScope = z.union([
   z.object({ type: z.literal('cluster') }),

@@ -3,11 +3,13 @@ import type { Aws } from '../aws/connection.js';
 import { groupBy, sortedSet } from '../model/collections.js';
 import type { InsideRequest, Inventory } from '../model/inventory.js';
 import { type Scope, type ScopedTarget, targetKey } from '../model/target.js';
+import { withPeople } from '../people/read.js';
 import { unreadCluster } from './clusters.js';
 import { unreadEndpoint } from './endpoints.js';
 import { readRegions } from './read-regions.js';
 import { OUT_OF_TIME, type ReadOptions } from './reading.js';
 import { required } from './replies.js';
+import { remainingShards } from './shards.js';
 
 export interface InventoryOptions extends ReadOptions {
   regions: string[] | 'all';
@@ -26,7 +28,10 @@ export async function readInventory(aws: Aws, options: InventoryOptions): Promis
     ? outlineTargets(scope.targets)
     : outlineRegions(regions === 'all' ? await enabledRegions(aws, signal) : regions, scope);
   const asked = { scope, ...(insideRequests?.length && { insideRequests }) };
-  return readRegions(aws, { schemaVersion: 1, account, partition, caller, startedAt, ...asked, ...outline }, options);
+  const people = scope.people && !scope.withoutNames ? { people: { failure: OUT_OF_TIME } } : {};
+  const first = { schemaVersion: 1, account, partition, caller, startedAt, ...asked, ...outline, ...people } as const;
+  const read = await readRegions(aws, first, options);
+  return remainingShards(read).length > 0 ? read : withPeople(aws, read, options);
 }
 
 export async function enabledRegions(aws: Aws, abortSignal?: AbortSignal): Promise<string[]> {

@@ -63,7 +63,8 @@ export function observeTargets(
         lastInSync: diff && target.status === 'in-sync' ? rulesInPlace(diff) : known?.lastInSync,
       });
     } else if (known) {
-      const isDropped = !comparison.scope.targets && !comparison.regions.includes(known.target.region);
+      const { type, region } = known.target;
+      const isDropped = type !== 'directory' && !comparison.scope.targets && !comparison.regions.includes(region);
       if (isDropped && known.managed)
         announce('target-unknown', known.target, 'Its region has left the desired state.');
       else if (known.unknown?.announced)
@@ -83,6 +84,7 @@ export function observeTargets(
 
 function whyNoLongerUnknown({ target }: TargetRecord, isDropped: boolean): string {
   if (isDropped) return 'It is no longer scanned.';
+  if (target.type === 'directory') return 'It can be read again, or is no longer asked for.';
   return target.type === 'region' ? 'It can be listed again.' : 'It no longer exists.';
 }
 

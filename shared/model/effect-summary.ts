@@ -1,5 +1,6 @@
 import { groupBy } from './collections.js';
 import { type AccessEffect, describeEffect, describeGroup, type Effect, type ReachEffect } from './effect.js';
+import { describePeople } from './people.js';
 import { ALL_GROUPS } from './rule.js';
 import { count, listOf } from './text.js';
 
@@ -21,7 +22,7 @@ export function summarizeEffects(effects: readonly Effect[], namePrincipal?: (ar
   return [
     ...onClusters.map((effect) => ({
       change: effect.change,
-      text: describeEffect(effect, namePrincipal) + caveatsOf(effect),
+      text: describeEffect(effect, namePrincipal) + caveatsOf(effect) + peopleIn([effect]),
     })),
     ...[...groupBy(onVpn, ({ change }) => change)].flatMap(([change, same]) =>
       reachLines(change, same).map((text) => ({ change, text })),
@@ -33,6 +34,13 @@ export function summarizeEffects(effects: readonly Effect[], namePrincipal?: (ar
 export function caveatsOf({ escalation, condition }: Pick<AccessEffect, 'escalation' | 'condition'>): string {
   const wayUp = escalation ? `, which ${escalation} and so leads to cluster admin` : '';
   return condition ? `${wayUp}; only if ${condition}` : wayUp;
+}
+
+/** A line about several groups names nobody: it would be too long to read. */
+function peopleIn([effect, ...others]: Effect[]): string {
+  if (!effect?.people || others.length > 0) return '';
+  if (effect.people.length === 0) return '. Identity Center shows no enabled user behind it';
+  return `. That is ${describePeople(effect.people)}${effect.morePeople ? ` and ${effect.morePeople} more` : ''}`;
 }
 
 function reachLines(change: Effect['change'], effects: ReachEffect[]): string[] {
@@ -47,7 +55,8 @@ function reachLines(change: Effect['change'], effects: ReachEffect[]): string[] 
   const rest = new Set(lines.splice(MAX_LINES_EACH_WAY).flatMap((same) => same.map(({ group }) => group))).size;
   return [
     ...lines.map(
-      (same) => `${describeGroups(same)} ${same.length > 1 ? verb : change} ${describeRanges(same[0]?.ranges)}`,
+      (same) =>
+        `${describeGroups(same)} ${same.length > 1 ? verb : change} ${describeRanges(same[0]?.ranges)}${peopleIn(same)}`,
     ),
     ...(rest > 0 ? [`${count(rest, 'more group')} ${rest > 1 ? verb : change} other ranges`] : []),
   ];

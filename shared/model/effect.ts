@@ -1,3 +1,4 @@
+import type { Person } from './people.js';
 import { ALL_GROUPS } from './rule.js';
 
 /** Strongest first. The last two are outside the scale: nodes have rights of their own, and `ungraded` may be anything. */
@@ -11,7 +12,14 @@ export function isGradeAtLeast(grade: Grade, floor: Grade): boolean {
   return GRADES.indexOf(grade) <= GRADES.indexOf(floor);
 }
 
-export interface AccessEffect {
+/** Who is behind an effect's role or VPN group. Left out where Identity Center does not say. */
+export interface Named {
+  /** The first few by name, each once. Disabled users are not counted. */
+  people?: Person[];
+  morePeople?: number;
+}
+
+export interface AccessEffect extends Named {
   change: 'gains' | 'loses';
   /** An ARN or, where no IAM principal is behind it, a Kubernetes subject such as `group ops`. */
   principalArn: string;
@@ -28,11 +36,11 @@ export interface AccessEffect {
   condition?: string;
 }
 
-export interface ReachEffect {
+export interface ReachEffect extends Named {
   change: 'gains' | 'loses';
   /** A group's ID, or `*` for every group that no rule names. */
   group: string;
-  /** From `groupNames`. */
+  /** From `groupNames`, or else from Identity Center. */
   groupName?: string;
   ranges: string[];
 }

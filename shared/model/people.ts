@@ -1,8 +1,10 @@
 // The people behind roles and VPN groups, as IAM Identity Center knows them. Only user names and group names are kept.
+import { groupBy } from './collections.js';
 import { principalKey } from './iam.js';
 import { type Inventory, type ReadFailure, type SectionRead, wasRead } from './inventory.js';
 import { permissionSetOf } from './principal.js';
 import { ALL_GROUPS } from './rule.js';
+import type { TargetRef } from './target.js';
 import { byText } from './text.js';
 
 /** Where IAM Identity Center is read. */
@@ -79,6 +81,11 @@ export function peopleOf({ people: directory }: Pick<Inventory, 'people'>, holde
 
 const groupOf = ({ groups }: Directory, id: string) => groups.find((group) => group.id === id);
 
+export function groupNameOf({ people }: Pick<Inventory, 'people'>, id: string): string | undefined {
+  const group = wasRead(people) ? groupOf(people, id) : undefined;
+  return group && 'name' in group ? group.name : undefined;
+}
+
 function peopleOfGroup(group: DirectoryGroup): People {
   if ('failure' in group) return { status: 'unknown', ...group.failure };
   if ('absent' in group) return { status: 'unnamed', reason: ABSENT_GROUP };
@@ -107,4 +114,16 @@ export function directoryFailures({ people }: Pick<Inventory, 'people'>): ReadFa
   const parts = wasRead(people) ? [...people.roles, ...people.groups] : people ? [people] : [];
   const failures = parts.flatMap((part) => ('failure' in part ? part.failure : []));
   return [...new Map(failures.map((failure) => [failure.reason, failure])).values()];
+}
+
+/** Stands for Identity Center among a report's targets, where it appears only if it could not be read. */
+export const DIRECTORY: TargetRef = { type: 'directory', region: 'global', name: 'IAM Identity Center' };
+
+/** `ana, ben (group Platform); cy (directly)` */
+export function describePeople(people: readonly Person[]): string {
+  const ways = [...groupBy(people, ({ group }) => group)].map(([group, reached]) => {
+    const names = reached.map(({ name, disabled }) => (disabled ? `${name} [disabled]` : name));
+    return `${names.join(', ')} (${group === undefined ? 'directly' : `group ${group}`})`;
+  });
+  return ways.join('; ');
 }

@@ -15,6 +15,7 @@ export function includesType(scope: Scope, type: TargetType): boolean {
 /** A region is in scope if any of its targets could be. */
 export function isInScope(target: TargetRef, scope: Scope): boolean {
   const { type, region, name } = target;
+  if (type === 'directory') return isFullScope(scope) && !scope.withoutNames;
   if (scope.targets) return scope.targets.some((named) => targetKey(named) === targetKey(target));
   if (scope.regions?.length && !scope.regions.includes(region)) return false;
   if (type === 'region') return true;

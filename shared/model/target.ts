@@ -10,8 +10,11 @@ export const TARGET_TYPES = {
 export type TargetType = keyof typeof TARGET_TYPES;
 
 export interface TargetRef {
-  /** `region` stands for a region whose clusters or endpoints could not be listed; its name is the region's. */
-  type: TargetType | 'region';
+  /**
+   * `region` stands for a region whose clusters or endpoints could not be listed; its name is the region's.
+   * `directory` stands for an IAM Identity Center that could not be read.
+   */
+  type: TargetType | 'region' | 'directory';
   region: string;
   /** A cluster's name or an endpoint's ID. */
   name: string;
@@ -57,6 +60,7 @@ export function subjectKeyOf(item: OnTarget & { subject: string }): string {
 }
 
 export function describeTarget({ type, region, name }: TargetRef): string {
+  if (type === 'directory') return name;
   return type === 'region' ? `region ${region}` : `${TARGET_TYPES[type].noun} ${name} (${region})`;
 }
 

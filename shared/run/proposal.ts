@@ -1,3 +1,4 @@
+import { peopleNamer } from '../compare/name-people.js';
 import { remainingShards } from '../inventory/shards.js';
 import { readMemory, readStatus } from '../ledger/read.js';
 import type { Comparison } from '../model/comparison.js';
@@ -37,7 +38,9 @@ const TOO_LARGE: Refusal = {
 
 export async function proposeRepair(context: RunContext, request: RequestTo<'plan' | 'remediate'>): Promise<Proposal> {
   const { findings } = request;
-  const result = await scanInTime(context, await scopeOf(context, request));
+  // A plan is for people to read. The repair that follows it is the same without their names.
+  const names = request.action === 'plan' ? { people: request.people } : { withoutNames: true };
+  const result = await scanInTime(context, { ...(await scopeOf(context, request)), ...names });
   const options = await planOptions(context, result.pinned, request.allow);
   const proposal = propose(result, options, (comparison) =>
     findings ? selectFindings(comparison, findings) : comparison,
@@ -77,14 +80,22 @@ export async function planOptions({ store }: RunContext, { state }: PinnedState,
   return { limits: state.limits, groupNames: state.groupNames, memory, now, allow, unattended: false };
 }
 
-export function reportOfProposal({ scan: { pinned }, about, comparison, plan, refusal }: Proposal): Report {
-  return { ...reportOf({ pinned, comparison }), about, plan, refusal };
+export function reportOfProposal({
+  scan: { pinned, inventory },
+  about,
+  comparison,
+  plan,
+  refusal,
+}: Proposal): Report & { plan: Plan } {
+  const actions = plan.actions.map(peopleNamer(inventory));
+  return { ...reportOf({ pinned, comparison }), about, plan: { ...plan, actions }, refusal };
 }
 
 /** Where the store knows the findings asked for, only their subjects need reading. */
 async function scopeOf({ store }: RunContext, request: RequestTo<'plan' | 'remediate'>): Promise<Scope> {
   const { regions, clusters, endpoints, findings: ids } = request;
-  if (!ids || !store || regions || clusters || endpoints) return { regions, clusters, endpoints };
+  const wantsNames = request.action === 'plan' && request.people;
+  if (!ids || !store || wantsNames || regions || clusters || endpoints) return { regions, clusters, endpoints };
   const { findings } = await readStatus(store, new Date());
   const known = findings.filter(({ id, repairable }) => repairable && ids.includes(id));
   return known.length === new Set(ids).size ? { targets: targetsOf(known) } : {};

@@ -52,6 +52,7 @@ export async function widenForGuards(
   if (narrowed.length === 0) return targets;
   const outline = await takeInventory(context, pinned, {
     targets: narrowed.map((target) => ({ ...target, principalArns: [] })),
+    withoutNames: true,
   });
   const listed = await withReading(context.aws, context, ({ aws, abortSignal }) =>
     Promise.all(
@@ -110,7 +111,7 @@ function neededWith(named: Set<string>, cluster: ClusterDiff, unattended: boolea
 
 /** Scans exactly these targets. A read of single principals cuts the lookups of AWS's own roles short: this ends them. */
 export async function scanTargets(context: RunContext, pinned: PinnedState, targets: ScopedTarget[]): Promise<Scan> {
-  const inventory = await takeInventory(context, pinned, { targets });
+  const inventory = await takeInventory(context, pinned, { targets, withoutNames: true });
   const clusters = await withReading(context.aws, context, (reading) =>
     Promise.all(
       inventory.clusters.map(async (cluster) => {

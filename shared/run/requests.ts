@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { toDotPath } from 'zod/v4/core';
+import { peopleSourceSchema } from '../desired/schema.js';
 import { duration } from '../desired/values.js';
 import { UserError } from '../model/errors.js';
 import { GUARDS } from '../model/guard.js';
@@ -21,10 +22,11 @@ const planning = { ...asked, allow: z.array(z.enum(GUARDS)).default([]) };
 const applying = { approve: id.optional(), wait: duration.prefault('30m') };
 const filters = { regions: list(id), clusters: list(text), endpoints: list(id), findings: list(id) };
 const reading = { ...filters, kubernetes: z.boolean().optional() };
+const people = z.union([z.boolean(), peopleSourceSchema]).optional();
 const snoozed = { finding: id.optional(), principal: text.optional() };
 
 const REQUESTS = [
-  z.strictObject({ action: z.literal('plan'), ...planning, ...reading }),
+  z.strictObject({ action: z.literal('plan'), ...planning, ...reading, people }),
   z.strictObject({ action: z.literal('remediate'), ...planning, ...reading, ...applying }),
   z.strictObject({ action: z.literal('plan-undo'), runId, ...planning }),
   z.strictObject({ action: z.literal('undo'), runId, ...planning, ...applying }),

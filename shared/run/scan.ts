@@ -1,4 +1,5 @@
 import { compare } from '../compare/compare.js';
+import { checkPeople } from '../desired/schema.js';
 import { authorsIn } from '../history/authors.js';
 import { recordHistory } from '../history/record.js';
 import { insideRequestsOf } from '../inventory/inside.js';
@@ -51,10 +52,12 @@ export async function takeInventory(context: RunContext, { state }: PinnedState,
     );
   }
   const targets = scope.targets?.filter(({ region }) => regions === 'all' || regions.includes(region));
-  const people = (scope.people || state.people) && { ...state.people, ...(scope.people !== true && scope.people) };
+  const { people: given, withoutNames, ...narrowing } = scope;
+  const asked = checkPeople(given);
+  const people = (asked || state.people) && { ...state.people, ...(asked !== true && asked) };
   const inventory = await readInventory(aws, {
     regions,
-    scope: { ...scope, targets, ...(kubernetes && { kubernetes }), ...(people && { people }) },
+    scope: { ...narrowing, targets, ...(kubernetes && { kubernetes }), ...(people && { people, withoutNames }) },
     insideRequests: insideRequestsOf(state),
     deadline,
     signal,

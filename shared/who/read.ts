@@ -1,11 +1,12 @@
 import type { Aws } from '../aws/connection.js';
 import { checkOption } from '../desired/issues.js';
-import { regionsSchema } from '../desired/schema.js';
+import { checkPeople, regionsSchema } from '../desired/schema.js';
 import { enabledRegions, readInventory } from '../inventory/read-inventory.js';
 import type { ReadOptions } from '../inventory/reading.js';
 import { without } from '../model/collections.js';
 import { UserError } from '../model/errors.js';
 import type { Inventory } from '../model/inventory.js';
+import type { Scope } from '../model/target.js';
 import type { WhoQuestion } from './answer.js';
 import { checkQuestion, scopeOfQuestion } from './question.js';
 
@@ -13,11 +14,15 @@ import { checkQuestion, scopeOfQuestion } from './question.js';
 export async function readFor(
   aws: Aws,
   question: WhoQuestion,
-  { kubernetes, ...options }: ReadOptions & { kubernetes?: boolean },
+  { kubernetes, people, ...options }: ReadOptions & Pick<Scope, 'kubernetes' | 'people'>,
 ): Promise<Inventory> {
   const { regions: named, ...scope } = scopeOfQuestion(checkQuestion(question));
   const regions = named ? checkOption(regionsSchema, named, '--region') : 'all';
-  const inventory = await readInventory(aws, { ...options, regions, scope: { ...scope, kubernetes } });
+  const inventory = await readInventory(aws, {
+    ...options,
+    regions,
+    scope: { ...scope, kubernetes, people: checkPeople(people) },
+  });
 
   const found = [...inventory.clusters, ...inventory.endpoints].map(({ region }) => region);
   const empty = named ? without(inventory.regions, found) : [];

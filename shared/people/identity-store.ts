@@ -1,0 +1,57 @@
+// Groups and users. The store's replies hold phone numbers, addresses and more: nothing but names leaves this file.
+import {
+  DescribeGroupCommand,
+  DescribeUserCommand,
+  paginateListGroupMemberships,
+  paginateListUsers,
+  type User,
+} from '@aws-sdk/client-identitystore';
+import pMap from 'p-map';
+import { allPages, required, undefinedIfNotFound } from '../inventory/replies.js';
+import type { DirectoryUser } from '../model/people.js';
+import type { Instance } from './instance.js';
+
+export const AT_ONCE = { concurrency: 8 };
+
+/** How many calls listing may waste before it is given up. No fewer users than this are worth trying it for. */
+const SPARE_PAGES = 5;
+
+/** Undefined if the store has no such group. */
+export async function readGroup({ store, IdentityStoreId, abortSignal }: Instance, GroupId: string) {
+  const input = { IdentityStoreId, GroupId };
+  const group = await store.send(new DescribeGroupCommand(input), { abortSignal }).catch(undefinedIfNotFound);
+  if (!group) return undefined;
+  const pages = paginateListGroupMemberships({ client: store, pageSize: 100 }, input, { abortSignal });
+  const userIds = await allPages(pages, (page) =>
+    required(page, 'GroupMemberships').map((membership) => required(required(membership, 'MemberId'), 'UserId')),
+  );
+  return { name: group.DisplayName ?? GroupId, userIds };
+}
+
+/**
+ * By ID, without those that the store lacks. A page of 100 users costs the same one call as describing one, and AWS
+ * does not say how many pages there are. So it lists for as long as that pays, and then describes whoever is left.
+ */
+export async function readUsers({ store, IdentityStoreId, abortSignal }: Instance, ids: string[]) {
+  const users = new Map<string, DirectoryUser>();
+  const wanted = new Set(ids);
+  function keep(user: Pick<User, 'UserId' | 'UserName' | 'UserStatus'>): void {
+    const id = required(user, 'UserId');
+    if (!wanted.delete(id)) return;
+    users.set(id, { name: user.UserName ?? id, ...(user.UserStatus === 'DISABLED' && { disabled: true }) });
+  }
+
+  if (wanted.size > SPARE_PAGES) {
+    const pages = paginateListUsers({ client: store, pageSize: 100 }, { IdentityStoreId }, { abortSignal });
+    let calls = 0;
+    for await (const page of pages) {
+      required(page, 'Users').forEach(keep);
+      calls += 1;
+      if (wanted.size <= SPARE_PAGES || calls >= users.size + SPARE_PAGES) break;
+    }
+  }
+  const describe = (UserId: string) =>
+    store.send(new DescribeUserCommand({ IdentityStoreId, UserId }), { abortSignal }).then(keep, undefinedIfNotFound);
+  await pMap([...wanted], describe, AT_ONCE);
+  return users;
+}
