@@ -95,9 +95,9 @@ async function tell(aws: Aws, { account }: Sandbox): Promise<void> {
   heading('6. A second scan');
   process.exitCode = exitCodeOf(await scanAndShow(), 'low');
 
-  heading('7. access-drift who --kubernetes finds two admins that the EKS API does not show');
+  heading('7. access-drift who --kubernetes --people names the admins, and two that the EKS API does not show');
   const question = { grade: 'cluster-admin' } as const;
-  const inventory = await readFor(aws, question, { kubernetes: true });
+  const inventory = await readFor(aws, question, { kubernetes: true, people: true });
   print(`\n${whoText(whoHasAccess(inventory, question), style)}`);
 
   print(`\nTry the other commands on this account:\n${line('  ', ['command', 'access-drift sandbox'])}`);

@@ -42,6 +42,12 @@ function* otherFaults(props: AccessDriftProps): Generator<string> {
     if (props[name] && !allowRemediation)
       yield `${name} does nothing without allowRemediation. Set that, or leave this out.`;
   }
+  const { people = false } = props;
+  const role = typeof people === 'boolean' ? undefined : String(people?.roleArn);
+  // A `*` would let the stack assume whichever role a published state names.
+  if (role && !Token.isUnresolved(role) && !/^arn:[a-z-]+:iam::\d{12}:role\/[^\s*?]+$/.test(role)) {
+    yield `people is ${JSON.stringify(people)}. It takes a boolean, or { roleArn } with the ARN of one role.`;
+  }
   if (maxRate !== undefined && !Token.isUnresolved(maxRate) && !(maxRate > 0)) {
     yield `maxRate is ${maxRate}. It takes a number of calls a second above 0.`;
   }

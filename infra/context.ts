@@ -46,6 +46,10 @@ const CONTEXT = z
     desiredStateParameter: text,
     maxRate: z.coerce.number(),
     kubernetes: flag,
+    people: z.union(
+      [flag, arn.transform((roleArn) => ({ roleArn }))],
+      'Give true, false or the ARN of a role to assume',
+    ),
     vpc: idOf('vpc'),
     vpcSubnets: idsOf('subnet'),
     securityGroups: idsOf('sg'),

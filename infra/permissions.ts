@@ -13,8 +13,20 @@ function inAnyRegion(stack: Stack, service: string, resources: string[]): string
   return resources.map((resource) => stack.formatArn({ service, region: '*', resource }));
 }
 
+/** The instance, its permission sets and its groups are not known until a run asks. */
+const READ_DIRECTORY = [
+  'identitystore:DescribeGroup',
+  'identitystore:DescribeUser',
+  'identitystore:ListGroupMemberships',
+  'identitystore:ListUsers',
+  'sso:DescribePermissionSet',
+  'sso:ListAccountAssignments',
+  'sso:ListInstances',
+  'sso:ListPermissionSetsProvisionedToAccount',
+];
+
 /** What a scan calls. */
-export function readAccess(stack: Stack, { kubernetes }: AccessDriftProps): PolicyStatement[] {
+export function readAccess(stack: Stack, { kubernetes, people }: AccessDriftProps): PolicyStatement[] {
   const eks = (...resources: string[]) => inAnyRegion(stack, 'eks', resources);
   return [
     // IAM cannot narrow these to resources.
@@ -40,6 +52,8 @@ export function readAccess(stack: Stack, { kubernetes }: AccessDriftProps): Poli
     // aws-auth and RBAC take no IAM permission: each cluster decides who reads them.
     ...allow(['eks:ListIdentityProviderConfigs'], kubernetes ? eks('cluster/*') : []),
     ...allow(['eks:DescribeIdentityProviderConfig'], kubernetes ? eks('identityproviderconfig/*') : []),
+    ...allow(READ_DIRECTORY, people === true ? ['*'] : []),
+    ...allow(['sts:AssumeRole'], typeof people === 'object' ? [people.roleArn] : []),
   ];
 }
 

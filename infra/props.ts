@@ -40,6 +40,13 @@ export interface AccessDriftProps {
   readonly kubernetes?: boolean;
 
   /**
+   * Lets the stack read IAM Identity Center, which it does once the desired state has `people`. With a `roleArn`, it
+   * may only assume that role, which must be the one that the desired state names.
+   * @default false
+   */
+  readonly people?: boolean | { readonly roleArn: string };
+
+  /**
    * Runs the functions that read clusters in this VPC, so that they can reach private endpoints.
    * @default no VPC: they reach only endpoints that are open to every address
    */

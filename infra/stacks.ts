@@ -81,6 +81,7 @@ function addOutputs(stack: Stack, detector: AccessDrift, settings: Settings): vo
       ReaderRoles: readerRoles.map(({ roleArn }) => roleArn).join(' '),
       Step0ReaderAccess: `access-drift reader-access ${where}${target}`,
     }),
+    ...(typeof settings.people === 'object' && { ReaderRoles: readerRoles.map(({ roleArn }) => roleArn).join(' ') }),
     ...(settings.vpc && {
       ReaderSecurityGroups: readerSecurityGroups.map(({ securityGroupId }) => securityGroupId).join(' '),
     }),

@@ -80,6 +80,17 @@ export const demoAccount: Seed = {
   alias: 'example-corp',
   regions: ['eu-west-1', 'us-east-1'],
   principals: [INTERN, OLD_CI],
+  directory: {
+    users: [{ name: 'former-sre@example.com', disabled: true }],
+    groups: [
+      { name: 'Platform', members: ['platform@example.com', 'sre@example.com', 'former-sre@example.com'] },
+      { name: 'Engineering', members: ['api-lead@example.com', 'web-lead@example.com'] },
+    ],
+    permissionSets: [
+      { name: 'PlatformAdmins', groups: ['Platform'], users: ['operator'] },
+      { name: 'Developers', groups: ['Engineering'] },
+    ],
+  },
   callers: { sandbox: signedIn('operator') },
   clusters: [
     {

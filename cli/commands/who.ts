@@ -23,7 +23,7 @@ export function addWho(program: Command): void {
     program
       .command('who')
       .description('show who can get into each cluster and VPN now, and how; needs no file')
-      .argument('[name...]', 'only these principals, Kubernetes subjects or VPN groups, by ARN, name or glob'),
+      .argument('[name...]', 'only these principals, Kubernetes subjects, VPN groups or people, by ARN, name or glob'),
     kubernetesOption(),
     peopleOptions(),
     formatOption('text', 'json', 'csv'),

@@ -1,10 +1,11 @@
 import type { AccessPath } from '../model/access.js';
 import type { Grade } from '../model/effect.js';
+import type { Person } from '../model/people.js';
 import type { TargetRef } from '../model/target.js';
 
 /** Each field narrows the answer. */
 export interface WhoQuestion {
-  /** Principals, Kubernetes subjects or VPN groups, by ARN, name or glob. */
+  /** Principals, Kubernetes subjects or VPN groups, by ARN, name or glob. Where people were read, they and their groups too. */
   principals?: string[];
   regions?: string[];
   /** Names or globs. Naming only clusters leaves endpoints out, and the reverse. */
@@ -39,14 +40,35 @@ interface Place {
   target: string;
 }
 
+/** With `people` asked for, one of these is set on the rows of permission sets' roles and of VPN groups. */
+export interface Behind {
+  /** The names of the enabled users. If the row was selected by a person's name, only those that match. */
+  people?: string[];
+  /** Why they cannot be named. */
+  peopleUnknown?: string;
+}
+
+/** A role or a VPN group, with the group that leads to each person behind it. */
+export interface Holder {
+  principal: string;
+  /** A VPN group's name in Identity Center. */
+  groupName?: string;
+  /** `unknown`: the read failed. `unnamed`: Identity Center does not have it. */
+  status: 'known' | 'unknown' | 'unnamed';
+  reason?: string;
+  people?: Person[];
+  /** How many of its assignments name a user or a group that no longer exists. */
+  strays?: number;
+}
+
 /** One way into one cluster. */
-export interface ClusterRow extends Place, AccessPath {
+export interface ClusterRow extends Place, Behind, AccessPath {
   /** Set on the everyday access of what runs a cluster, runs in it, or reads it for this tool. */
   component?: 'node' | 'aws' | 'service-account' | 'reader';
 }
 
 /** What one group reaches through one VPN endpoint. */
-export interface VpnRow extends Place {
+export interface VpnRow extends Place, Behind {
   /** The group's ID, or `*` for all groups. */
   principal: string;
   ranges: string[];
@@ -67,4 +89,6 @@ export interface WhoAnswer {
   cannotSee: string[];
   /** Clusters first, the strongest access first. */
   access: (ClusterRow | VpnRow)[];
+  /** Set if people were asked for. */
+  holders?: Holder[];
 }

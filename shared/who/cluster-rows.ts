@@ -9,11 +9,12 @@ import { isKnownAs, roleOfSession } from '../model/known-as.js';
 import { KUBERNETES_READER } from '../model/names.js';
 import { isServiceLinked, parsePrincipalArn } from '../model/principal.js';
 import type { ClusterRow, WhoQuestion } from './answer.js';
+import type { WhoIsBehind } from './people.js';
 
 /** Gives a cluster's ways in, for those whom the question names. */
-export function clusterRows(inventory: Inventory, iam: Iam, { principals }: WhoQuestion) {
+export function clusterRows(inventory: Inventory, iam: Iam, { principals }: WhoQuestion, behind: WhoIsBehind) {
   const { account, partition } = inventory;
-  const isNamed = principals ? namedBy(principals) : () => true;
+  const isNamed = principals ? namedBy(principals, behind) : () => true;
   const individuals = individualsIn(inventory, principals ?? []);
 
   return (cluster: LiveCluster): ClusterRow[] => {
@@ -39,11 +40,11 @@ export function isAskedFor({ grade, escalation, namespaces }: AccessPath, questi
 }
 
 /** A group that roles lead to has no row of its own, so `group NAME` also selects the paths through it. */
-function namedBy(names: string[]): (path: AccessPath) => boolean {
+function namedBy(names: string[], { leadsToNamed }: WhoIsBehind): (path: AccessPath) => boolean {
   const subjects = names.filter((name) => /^(group|user) /.test(name));
   const verdicts = new Map<string, boolean>();
   return ({ principal, via }) => {
-    if (!verdicts.has(principal)) verdicts.set(principal, isKnownAs({ principal }, names));
+    if (!verdicts.has(principal)) verdicts.set(principal, isKnownAs({ principal }, names) || leadsToNamed(principal));
     return verdicts.get(principal) || subjects.some((subject) => via.includes(subject));
   };
 }

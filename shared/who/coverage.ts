@@ -4,6 +4,7 @@ import { groupBy } from '../model/collections.js';
 import { selectsAllOf } from '../model/glob.js';
 import type { Iam } from '../model/iam.js';
 import { type Inventory, type LiveCluster, type LiveEndpoint, wasRead } from '../model/inventory.js';
+import { DIRECTORY, directoryFailures } from '../model/people.js';
 import { isSettling } from '../model/rule.js';
 import { includesType } from '../model/scope.js';
 import { describeTarget, refOf, TARGET_TYPES, type TargetRef, type TargetType, targetKey } from '../model/target.js';
@@ -18,7 +19,8 @@ type Status = Pick<WhoTarget, 'status' | 'reason'>;
 const PENDING = ['CREATING', 'PENDING', 'DELETING'];
 const ONLY_AWS_AUTH = 'It is in CONFIG_MAP mode, so all of its access is in aws-auth. Add --kubernetes to read that.';
 
-export function targetsOf({ account, unlisted, clusters, endpoints }: Inventory): WhoTarget[] {
+export function targetsOf({ account, unlisted, clusters, endpoints, people }: Inventory): WhoTarget[] {
+  const unreadPeople = directoryFailures({ people }).map(({ reason }) => reason);
   const targets: WhoTarget[] = [
     ...clusters.map((cluster) => ({ account, ...refOf(cluster), ...statusOf(cluster), ...notReadIn(cluster) })),
     ...endpoints.map((endpoint) => ({ account, ...refOf(endpoint), ...endpointStatus(endpoint) })),
@@ -26,6 +28,7 @@ export function targetsOf({ account, unlisted, clusters, endpoints }: Inventory)
       ...({ account, type: 'region', region, name: region } as const),
       ...unknown(listings.map(({ failure }) => failure.reason)),
     })),
+    ...(unreadPeople.length > 0 ? [{ account, ...DIRECTORY, ...unknown(unreadPeople) }] : []),
   ];
   return targets.sort((a, b) => byText(targetKey(a), targetKey(b)));
 }
@@ -74,6 +77,17 @@ export function leftOut(rows: ClusterRow[], question: WhoQuestion): string[] {
     escalating &&
       `Those who can reach ${question.namespace} by first becoming cluster admin: ${escalating}. Ask with --grade cluster-admin alone.`,
   ].filter(Boolean);
+}
+
+export function unnamedPeople(
+  { account, people }: Inventory,
+  unnamed: string[],
+  { principals }: WhoQuestion,
+): string[] {
+  if (!people)
+    return principals ? ['Whether the name is that of a person in Identity Center. Add --people to look.'] : [];
+  const names = listOf(unnamed.map((principal) => namePrincipal(principal, account)));
+  return names ? [`Who is behind ${names}, which Identity Center does not have.`] : [];
 }
 
 export function blindSpots(inventory: Inventory, targets: WhoTarget[], iam: Iam, question: WhoQuestion): string[] {
@@ -125,7 +139,10 @@ export function blindSpots(inventory: Inventory, targets: WhoTarget[], iam: Iam,
       endpoints.filter(({ rules }) => rules.some(isSettling)),
       (names) => `Whether the rules that are changing on ${names} have taken effect. They are shown as if they had.`,
     ),
-    endpoints.length > 0 && 'Who is in each VPN group, and whether routes and security groups let its traffic through.',
+    endpoints.length > 0 &&
+      (inventory.people
+        ? "Whether a VPN group's members may use its SAML application, and whether routes and security groups let their traffic through."
+        : 'Who is in each VPN group, and whether routes and security groups let its traffic through.'),
     `Regions other than ${regions.join(', ')}.`,
   ].filter((sentence) => sentence !== false && sentence !== undefined);
 }

@@ -1,13 +1,15 @@
 import { type CsvRow, csvOf } from '../report/csv.js';
-import type { WhoAnswer } from './answer.js';
+import type { Holder, WhoAnswer } from './answer.js';
 
 const COLUMNS = [
   ...['row', 'account', 'region', 'target_type', 'target', 'principal', 'grade', 'namespaces', 'ranges', 'via'],
   ...['escalation', 'condition', 'component', 'note'],
 ];
 
-/** One row for each way in. What was not seen is in rows too, so that the file cannot be passed on without it. */
-export function whoCsv({ account, readAt, question, targets, access, cannotSee }: WhoAnswer): string {
+const PEOPLE_COLUMNS = ['person', 'person_group'];
+
+/** One row for each way in, and for each person who has it. What was not seen is in rows too, so that the file cannot be passed on without it. */
+export function whoCsv({ account, readAt, question, targets, access, holders, cannotSee }: WhoAnswer): string {
   const gaps = targets
     .filter(({ status }) => status !== 'read')
     .map(({ account, type, region, name, reason }) => ({
@@ -22,10 +24,24 @@ export function whoCsv({ account, readAt, question, targets, access, cannotSee }
     value ? ` Only ${key}: ${[value].flat().join(' ')}.` : [],
   );
   const notes = [`Read at ${readAt}.${filters.join('')}`, ...cannotSee.map((limit) => `Not shown: ${limit}`)];
-  return csvOf(COLUMNS, [...gaps, ...access.map(accessRow), ...notes.map((note) => ({ row: 'note', account, note }))]);
+  const byPrincipal = new Map(holders?.map((holder) => [holder.principal, holder]));
+  const ways = access.flatMap((row) => forEachPerson(accessRow(row), byPrincipal.get(row.principal)));
+  return csvOf(holders ? [...COLUMNS, ...PEOPLE_COLUMNS] : COLUMNS, [
+    ...gaps,
+    ...ways,
+    ...notes.map((note) => ({ row: 'note', account, note })),
+  ]);
 }
 
-function accessRow(access: WhoAnswer['access'][number]): CsvRow {
+function forEachPerson(row: CsvRow, holder: Holder | undefined): CsvRow[] {
+  if (!holder) return [row];
+  if (!holder.people) return [{ ...row, note: `Its people cannot be named. ${holder.reason}` }];
+  const enabled = holder.people.filter(({ disabled }) => !disabled);
+  if (enabled.length === 0) return [{ ...row, note: 'Identity Center lists no enabled user.' }];
+  return enabled.map(({ name, group }) => ({ ...row, person: name, person_group: group }));
+}
+
+function accessRow({ people: _, ...access }: WhoAnswer['access'][number]): CsvRow {
   const shared = { row: 'access', via: access.via.join(' > ') };
   return 'ranges' in access
     ? { ...access, ...shared, target_type: 'vpn-endpoint', ranges: access.ranges.join(' ') }

@@ -5,9 +5,10 @@ import { ALL_GROUPS } from '../model/rule.js';
 import { describeTarget } from '../model/target.js';
 import { count, describeTime, listOf } from '../model/text.js';
 import { paragraphs, type Span, type Terminal, type TerminalOptions, type Tone, terminal } from '../report/terminal.js';
-import type { ClusterRow, VpnRow, WhoAnswer, WhoTarget } from './answer.js';
+import type { ClusterRow, Holder, VpnRow, WhoAnswer, WhoTarget } from './answer.js';
 import { describeUnread } from './coverage.js';
 import { clusterNamer, type FoldedRow, foldRows } from './fold.js';
+import { peopleLines } from './people.js';
 import { describePath, describeQuestion, nameHolder } from './wording.js';
 
 const HEADINGS: Record<Grade, [tone: Tone, title: string, meaning: string]> = {
@@ -43,17 +44,20 @@ export function whoText(answer: WhoAnswer, options: TerminalOptions = {}): strin
   const namer = clusterNamer(targets);
   const column = columnFor(shown.map(({ principal, account }) => nameHolder(principal, account)));
   const unread = targets.filter(({ status }) => status !== 'read');
+  const holders = new Map(answer.holders?.map((holder) => [holder.principal, holder]));
   const said = new Set(unread.map(describeUnread));
 
   return paragraphs([
     titleBlock(term, answer),
     unreadBlock(term, unread),
     ...[...groupBy(shown, ({ grade }) => grade)].map(([grade, rows]) =>
-      gradeBlock(term, column, grade, rows, namer.name),
+      gradeBlock(term, column, grade, rows, namer.name, holders),
     ),
     namer.lists().map((list, index) => term.row(8, ['faint', `[${index + 1}]`], ['faint', list])),
     showsAll ? [] : componentBlock(term, onClusters),
-    ...targets.filter(({ type }) => type === 'vpn-endpoint').map((target) => endpointBlock(term, target, answer)),
+    ...targets
+      .filter(({ type }) => type === 'vpn-endpoint')
+      .map((target) => endpointBlock(term, target, answer, holders)),
     access.length === 0 ? [term.row(0, undefined, describeNothing(answer))] : [],
     [
       term.line(['strong', 'What this cannot see']),
@@ -124,6 +128,7 @@ function gradeBlock(
   grade: Grade,
   rows: FoldedRow[],
   nameClusters: (places: string[]) => string,
+  holders: Map<string, Holder>,
 ): string[] {
   const [tone, title, meaning] = HEADINGS[grade];
   const placeOf = ({ clusters, namespaces }: FoldedRow) => {
@@ -133,12 +138,13 @@ function gradeBlock(
   };
   return [
     term.line([tone, title], ['faint', ` (${meaning})`]),
-    ...[...groupBy(rows, ({ principal }) => principal)].flatMap(([principal, own]) =>
-      [...groupBy(own, placeOf)].flatMap(([place, ways], index) => [
+    ...[...groupBy(rows, ({ principal }) => principal)].flatMap(([principal, own]) => [
+      ...[...groupBy(own, placeOf)].flatMap(([place, ways], index) => [
         labelled(term, column, index === 0 ? nameHolder(principal, own[0]?.account ?? '') : undefined, place),
         ...ways.flatMap(detailsOf).map((detail) => term.row(column + 2, undefined, detail)),
       ]),
-    ),
+      ...peopleLines(holders.get(principal)).map((line) => term.row(column, undefined, line)),
+    ]),
   ];
 }
 
@@ -173,12 +179,18 @@ function componentBlock({ row }: Terminal, rows: ClusterRow[]): string[] {
   ];
 }
 
-function endpointBlock(term: Terminal, target: WhoTarget, { access, question }: WhoAnswer): string[] {
+function endpointBlock(
+  term: Terminal,
+  target: WhoTarget,
+  { access, question }: WhoAnswer,
+  holders: Map<string, Holder>,
+): string[] {
   const rows = access.filter(
     (row): row is VpnRow => 'ranges' in row && row.target === target.name && row.region === target.region,
   );
   if (rows.length === 0) return [];
-  const nameOf = ({ principal }: VpnRow) => (principal === ALL_GROUPS ? 'all groups' : principal);
+  const nameOf = ({ principal }: VpnRow) =>
+    principal === ALL_GROUPS ? 'all groups' : (holders.get(principal)?.groupName ?? principal);
   const column = columnFor(rows.map(nameOf));
   const isOpen = ({ principal }: VpnRow) => principal === ALL_GROUPS;
   return [
@@ -187,7 +199,10 @@ function endpointBlock(term: Terminal, target: WhoTarget, { access, question }: 
       const reach = question.address
         ? `by the ${row.via.join(', ')}, the longest prefix that matches`
         : listOf(row.ranges, MOST_LISTED);
-      return labelled(term, column, nameOf(row), [isOpen(row) ? 'caution' : 'plain', reach]);
+      return [
+        labelled(term, column, nameOf(row), [isOpen(row) ? 'caution' : 'plain', reach]),
+        ...peopleLines(holders.get(row.principal)).map((line) => term.row(column, undefined, line)),
+      ];
     }),
   ];
 }

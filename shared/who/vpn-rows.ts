@@ -4,13 +4,15 @@ import type { Inventory, LiveEndpoint } from '../model/inventory.js';
 import { isKnownAs } from '../model/known-as.js';
 import { ALL_GROUPS, isPresent, type Rule } from '../model/rule.js';
 import type { VpnRow, WhoQuestion } from './answer.js';
+import type { WhoIsBehind } from './people.js';
 
 /** Gives what each group reaches through an endpoint, once the longest prefix has decided every address. */
-export function vpnRows({ account }: Inventory, { principals, endpoints, address }: WhoQuestion) {
+export function vpnRows({ account }: Inventory, { principals, endpoints, address }: WhoQuestion, behind: WhoIsBehind) {
   // A rule for all groups admits any group, but would crowd every answer about a role.
   const isNamed = ({ principal }: Pick<VpnRow, 'principal'>) =>
     !principals ||
     isKnownAs({ accessGroupId: principal }, principals) ||
+    behind.leadsToNamed(principal, true) ||
     (principal === ALL_GROUPS && !!(endpoints || address));
 
   return ({ region, name, rules }: LiveEndpoint): VpnRow[] => {

@@ -6,7 +6,8 @@ import { checkFiltersMatch, includesType, isInScope } from '../model/scope.js';
 import { byText } from '../model/text.js';
 import type { ClusterRow, WhoAnswer, WhoQuestion } from './answer.js';
 import { clusterRows, isAskedFor } from './cluster-rows.js';
-import { blindSpots, leftOut, targetsOf } from './coverage.js';
+import { blindSpots, leftOut, targetsOf, unnamedPeople } from './coverage.js';
+import { whoIsBehind } from './people.js';
 import { checkQuestion, scopeOfQuestion } from './question.js';
 import { vpnRows } from './vpn-rows.js';
 
@@ -15,9 +16,11 @@ export function whoHasAccess(inventory: Inventory, asked: WhoQuestion = {}): Who
   const question = checkQuestion(asked);
   const seen = narrow(inventory, question);
   const iam = indexIam(seen);
-  const named = seen.clusters.filter(({ failure }) => !failure).flatMap(clusterRows(seen, iam, question));
+  const behind = whoIsBehind(seen, question);
+  const named = seen.clusters.filter(({ failure }) => !failure).flatMap(clusterRows(seen, iam, question, behind));
   const onClusters = named.filter((row) => isAskedFor(row, question)).sort(strongestFirst);
-  const onVpn = seen.endpoints.filter(({ failure }) => !failure).flatMap(vpnRows(seen, question));
+  const onVpn = seen.endpoints.filter(({ failure }) => !failure).flatMap(vpnRows(seen, question, behind));
+  const access = [...onClusters, ...onVpn].map(behind.withPeople);
   const targets = targetsOf(seen);
   const lacksIam = seen.clusters.length > 0 && Object.keys(iam.failures).length > 0;
   return {
@@ -28,8 +31,13 @@ export function whoHasAccess(inventory: Inventory, asked: WhoQuestion = {}): Who
     regions: seen.regions,
     complete: !lacksIam && targets.every(({ status }) => status === 'read' || status === 'pending'),
     targets,
-    cannotSee: [...leftOut(named, question), ...blindSpots(seen, targets, iam, question)],
-    access: [...onClusters, ...onVpn],
+    cannotSee: [
+      ...leftOut(named, question),
+      ...unnamedPeople(seen, behind.unnamed(), question),
+      ...blindSpots(seen, targets, iam, question),
+    ],
+    access,
+    ...(seen.people && { holders: behind.holdersOf(access) }),
   };
 }
 

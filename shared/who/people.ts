@@ -1,0 +1,94 @@
+// The people behind each row of an answer, and the rows that a person's name leads to.
+import { groupBy, remember, sortedSet } from '../model/collections.js';
+import { matchesByAnyName } from '../model/glob.js';
+import type { Inventory } from '../model/inventory.js';
+import { isKnownAs } from '../model/known-as.js';
+import { groupNameOf, type Person, peopleOf, userNames } from '../model/people.js';
+import { permissionSetOf } from '../model/principal.js';
+import { ALL_GROUPS } from '../model/rule.js';
+import { count, listOf } from '../model/text.js';
+import type { Span } from '../report/terminal.js';
+import type { Behind, Holder, WhoQuestion } from './answer.js';
+
+const MOST_NAMES = 16;
+const MOST_GROUPS = 8;
+
+export type WhoIsBehind = ReturnType<typeof whoIsBehind>;
+
+export function whoIsBehind(inventory: Inventory, { principals }: WhoQuestion) {
+  const holders = new Map<string, { holder?: Holder; fields: Behind }>();
+  const patterns = principals?.map((name) => name.toLowerCase());
+  const exclusions = principals?.filter((name) => name.startsWith('!')) ?? [];
+
+  /** Everyone, if the question names the role or group itself. Otherwise those that it names, or whose group it names. */
+  function askedFor(principal: string, people: Person[]): Person[] {
+    if (!patterns || isKnownAs({ principal }, patterns)) return people;
+    if (!isKnownAs({ principal }, ['*', ...exclusions])) return [];
+    return people.filter(({ name, group = name }) =>
+      matchesByAnyName([name.toLowerCase(), group.toLowerCase()], patterns),
+    );
+  }
+
+  function find(principal: string, isVpnGroup: boolean) {
+    const isArn = principal.startsWith('arn:');
+    // Neither a Kubernetes subject nor "all groups" is something to look up.
+    if (isVpnGroup ? principal === ALL_GROUPS : !isArn) return { fields: {} };
+    const answer = peopleOf(inventory, principal);
+    if (answer.status === 'not-read' || (answer.status === 'unnamed' && isArn && !permissionSetOf(principal))) {
+      return { fields: {} };
+    }
+    const groupName = groupNameOf(inventory, principal);
+    const about = { principal, ...(groupName && { groupName }) };
+    if (answer.status !== 'known') {
+      const { status, reason } = answer;
+      return { holder: { ...about, status, reason }, fields: { peopleUnknown: reason } };
+    }
+    const people = askedFor(principal, answer.people);
+    return { holder: { ...about, ...answer, people }, fields: { people: userNames(people) } };
+  }
+
+  const lookUp = (principal: string, isVpnGroup: boolean) =>
+    remember(holders, `${isVpnGroup} ${principal}`, () => find(principal, isVpnGroup));
+
+  return {
+    /** Whether someone whom the question names is behind this role or VPN group. */
+    leadsToNamed: (principal: string, isVpnGroup = false) =>
+      Boolean(lookUp(principal, isVpnGroup).holder?.people?.length),
+    withPeople: <Row extends { principal: string }>(row: Row): Row & Behind => ({
+      ...row,
+      ...lookUp(row.principal, 'ranges' in row).fields,
+    }),
+    holdersOf: (rows: { principal: string }[]): Holder[] => [
+      ...new Set(rows.flatMap((row) => lookUp(row.principal, 'ranges' in row).holder ?? [])),
+    ],
+    /** Those asked about whose people cannot be named, though they were not refused. */
+    unnamed: () =>
+      sortedSet([...holders.values()].flatMap(({ holder }) => (holder?.status === 'unnamed' ? holder.principal : []))),
+  };
+}
+
+/** A line for each group that leads to people. */
+export function peopleLines(holder: Holder | undefined): Span[] {
+  if (!holder) return [];
+  const { status, reason, people, strays } = holder;
+  if (status === 'unknown') return [['caution', 'people: unknown, since Identity Center could not be read']];
+  if (!people) return [['faint', `people: cannot be named. ${reason}`]];
+
+  const ways = [...groupBy(people, ({ group }) => group)];
+  const hiddenGroups = ways.splice(MOST_GROUPS).length;
+  const lines = ways.map(([group, reached]): Span => {
+    const names = reached.map(({ name, disabled }) => (disabled ? `${name} [disabled]` : name));
+    return [
+      'plain',
+      `people ${group === undefined ? 'assigned directly' : `in group ${group}`}: ${listOf(names, MOST_NAMES)}`,
+    ];
+  });
+  const isCut = hiddenGroups > 0 || ways.some(([, reached]) => reached.length > MOST_NAMES);
+  const notes = [
+    people.length === 0 && 'people: Identity Center lists no user',
+    hiddenGroups > 0 && `and those in ${count(hiddenGroups, 'more group')}`,
+    isCut && `${count(userNames(people).length, 'enabled user')} in all, whom --format csv lists`,
+    strays && `${count(strays, 'assignment')} to a user or group that Identity Center no longer has`,
+  ];
+  return [...lines, ...notes.flatMap((note): Span[] => (note ? [['faint', note]] : []))];
+}
