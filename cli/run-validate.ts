@@ -1,3 +1,4 @@
+import { overruledInFile } from '../shared/compare/overruled-modes.js';
 import { shadowingWarnings } from '../shared/compare/shadowing.js';
 import { readSourceFiles } from '../shared/desired/files.js';
 import { parseDesiredState } from '../shared/desired/parse.js';
@@ -7,7 +8,8 @@ import { note, print } from './output.js';
 export async function runValidate(paths: string[]): Promise<void> {
   const files = await readSourceFiles(paths);
   const state = parseDesiredState(files);
-  for (const warning of shadowingWarnings(state, new Date())) note(`warning: ${warning}`);
+  for (const warning of [...overruledInFile(state), ...shadowingWarnings(state, new Date())])
+    note(`warning: ${warning}`);
 
   const entries = state.clusters.flatMap((block) => block.accessEntries ?? []);
   const rules = state.vpnEndpoints.flatMap((block) => block.authorizationRules ?? []);

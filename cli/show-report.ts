@@ -14,12 +14,18 @@ export function afterScan({ findings }: Report, given: Given): NextStep[] {
 }
 
 /** After a plan or a repair. `command` is `remediate`, or `undo` and its run. */
-export function afterPlan({ plan, runId, refusal }: Report, given: Given, command: string[]): NextStep[] {
+export function afterPlan({ plan, runId, refusal, unattended }: Report, given: Given, command: string[]): NextStep[] {
   const actions = plan?.actions ?? [];
   const again = [...command, ...narrowing(given), ...setting(given), ...flag('--allow', given.allow)];
   const has = (...statuses: string[]) => actions.some(({ status }) => statuses.includes(status));
   const steps: NextStep[] = [];
 
+  if (unattended) {
+    const allow = flag('--allow', [...(given.allow ?? []), 'grace']);
+    const later = ['plan', '--unattended', ...narrowing(given), ...setting(given), ...allow];
+    const isWaiting = actions.some(({ guards }) => guards.includes('grace'));
+    return isWaiting ? [step('See what it would do once the grace time is over', later)] : [];
+  }
   if (refusal) return refusal.code === 'plan-changed' ? [step('Review the plan as it is now', again)] : [];
   if (plan && has('ready')) steps.push(step('Make the changes that are ready', [...again, '--approve', plan.id]));
   else if (has('pending', 'failed') || (has('skipped') && !has('held'))) steps.push(step('Finish the work', again));

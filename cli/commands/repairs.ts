@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Report } from '../../shared/model/report.js';
 import {
   type AwsOptions,
@@ -54,6 +54,7 @@ export function addPlan(program: Command): void {
     program.command('plan').description('show what a repair would change, and who gains and loses'),
     desiredOption(),
     formatOption('text', 'json', 'markdown'),
+    new Option('--unattended', 'show what the schedule would do if every managed target were on enforce'),
     allowOption(),
     failOnOption(),
     stateOption(`${DEFAULT_STATE}, if it exists`),
@@ -67,7 +68,12 @@ export function addPlan(program: Command): void {
 }
 
 async function plan(
-  options: AwsOptions & SourceOptions & DeployedOptions & ScopeOptions & PlanOptions & ReportOptions,
+  options: AwsOptions &
+    SourceOptions &
+    DeployedOptions &
+    ScopeOptions &
+    PlanOptions &
+    ReportOptions & { unattended?: boolean },
 ): Promise<void> {
   const [{ withAws }, { send }, { showReport, afterPlan }, { exitCodeOf }] = await Promise.all([
     import('../with-aws.js'),
@@ -78,7 +84,11 @@ async function plan(
   // `remediate` will heed the snoozes kept there, and a plan that did not could never be approved.
   const state = options.state ?? (existsSync(DEFAULT_STATE) ? DEFAULT_STATE : undefined);
   const report = await withAws(options, (aws) =>
-    send<Report>(aws, { ...options, state }, { action: 'plan', ...planRequestOf(options) }),
+    send<Report>(
+      aws,
+      { ...options, state },
+      { action: 'plan', ...planRequestOf(options), unattended: options.unattended },
+    ),
   );
   await showReport(report, options.format, { next: afterPlan(report, options, ['remediate']) });
   process.exitCode = exitCodeOf(report, options.failOn);

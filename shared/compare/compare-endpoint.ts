@@ -70,7 +70,7 @@ function compareRules(
       if (declarations.length > 0) return asExpired(finding, declarations);
       return asNoLongerIgnored(finding, ignoresOf(diff.live));
     });
-    return { ...diff, findings };
+    return { ...diff, ...(managedBy !== undefined && { managedBy }), findings };
   });
 }
 

@@ -11,6 +11,7 @@ import { compareCluster } from './compare-cluster.js';
 import { compareEndpoint } from './compare-endpoint.js';
 import { missingTargets } from './missing-targets.js';
 import { peopleNamer } from './name-people.js';
+import { overruledOn } from './overruled-modes.js';
 import { unknownStatus } from './target-result.js';
 import { uncheckedWarnings } from './unchecked.js';
 
@@ -38,6 +39,8 @@ export function compare(desired: DesiredState, inventory: Inventory, now: Date):
       .map(peopleNamer(inventory)),
     warnings: [
       ...unlistedPrincipals.map((kind) => iamWarning(kind, iam)),
+      ...overruledOn(desired.clusters, inventory.clusters),
+      ...overruledOn(desired.vpnEndpoints, inventory.endpoints),
       ...uncheckedWarnings(clusters),
       ...results.flatMap((result) => result.warnings),
       ...missing.warnings,

@@ -10,6 +10,7 @@ import { diffEntry, type EntryChanges } from './diff-entry.js';
 import { asExpired, asNoLongerIgnored, hasExpired, unexpired } from './expiry.js';
 import { isExcess, newFinding, ownedBy, reportedOnly, severityOf, withNote } from './findings.js';
 import { type Declaration, entryContradiction, mergeEntry } from './merge-entry.js';
+import { withService } from './service-entries.js';
 import type { Subject } from './subjects.js';
 import { ambiguity, type Context } from './target-result.js';
 
@@ -44,7 +45,9 @@ export function judgeEntry(
   if (failure) return failure;
 
   const managedBy = ownerOf(inForce.length > 0 ? inForce : [...written, ...(successor?.named ?? [])]);
-  const findings = explainExpiry(subject, verdict, cluster, context);
+  const findings = explainExpiry(subject, verdict, cluster, context).map((finding) =>
+    death ? finding : withService(finding, live, context.account),
+  );
   return {
     principalArn,
     live,
@@ -52,6 +55,7 @@ export function judgeEntry(
     dead: live ? death !== undefined : context.iam.find(principalArn) === 'absent',
     confirmed: typeof context.iam.find(principalArn) === 'object',
     ...(successor && { succeededBy: successor.principalArn }),
+    ...(managedBy !== undefined && { managedBy }),
     findings: findings.map((finding) => {
       if (managedBy === undefined || !isAddition(finding, written, context)) return ownedBy(finding, managedBy);
       const owned = inForce.filter((item) => item.managedBy !== undefined);

@@ -1,7 +1,7 @@
 import { GetParameterCommand, GetParametersCommand, SSMClient } from '@aws-sdk/client-ssm';
 import pMap from 'p-map';
 import type { Aws } from '../aws/connection.js';
-import type { DesiredSource } from '../model/desired.js';
+import type { DesiredSource, DesiredState } from '../model/desired.js';
 import { errorCode, UserError } from '../model/errors.js';
 import { claimsToBeManifest, type Manifest, partNames, readManifest, unpack } from './manifest.js';
 import { parseDesiredState } from './parse.js';
@@ -9,6 +9,7 @@ import type { SourceFile } from './source-file.js';
 
 const NAMES_PER_CALL = 10;
 const CONCURRENT_READS = 4;
+const MOST_EARLIER_VERSIONS = 20;
 
 interface StoredValue {
   value: string;
@@ -31,12 +32,27 @@ export function parameterSource(aws: Aws, name: string): DesiredSource {
     );
   }
 
+  async function filesIn(value: string): Promise<SourceFile[] | undefined> {
+    const manifest = readManifest(value);
+    if (manifest) return readPublished(ssm, name, manifest);
+    return claimsToBeManifest(value) ? undefined : [{ name: `ssm:${name}`, text: value }];
+  }
+
+  /** A version that no run could use must not stop the runs after it has been mended. */
+  async function usableState(value: string): Promise<DesiredState | undefined> {
+    const files = await filesIn(value);
+    try {
+      return files && parseDesiredState(files);
+    } catch (error) {
+      if (error instanceof UserError) return undefined;
+      throw error;
+    }
+  }
+
   return {
     async read(pinned) {
       const { value, version, writtenAt } = await readStored(pinned);
-      const manifest = readManifest(value);
-      const plain = claimsToBeManifest(value) ? undefined : [{ name: `ssm:${name}`, text: value }];
-      const files = manifest ? await readPublished(ssm, name, manifest) : plain;
+      const files = await filesIn(value);
       if (!files) {
         throw new UserError(
           `Version ${version} of the SSM parameter ${name} cannot be read: a part is missing or changed, or a newer release wrote it. Publish the desired state again.`,
@@ -44,10 +60,26 @@ export function parameterSource(aws: Aws, name: string): DesiredSource {
       }
       return {
         state: parseDesiredState(files),
-        revision: { version: String(version), source: manifest?.source, publishedAt: writtenAt.toISOString() },
+        revision: {
+          version: String(version),
+          source: readManifest(value)?.source,
+          publishedAt: writtenAt.toISOString(),
+        },
       };
     },
     currentVersion: async () => String((await readStored()).version),
+
+    async *replacedSince(revision, since) {
+      const oldest = Math.max(1, Number(revision.version) - MOST_EARLIER_VERSIONS);
+      let replacedAt = new Date(revision.publishedAt ?? 0);
+      for (let version = Number(revision.version) - 1; version >= oldest && replacedAt > since; version--) {
+        const stored = await readValue(ssm, name, version);
+        if (!stored) return;
+        const state = await usableState(stored.value);
+        if (state) yield { state, replacedAt };
+        replacedAt = stored.writtenAt;
+      }
+    },
   };
 }
 

@@ -135,6 +135,7 @@ function clusterBlocks(document: Valid): ClusterBlock[] {
       regions: region,
       matchTags,
       mode,
+      ...(mode && { modeOrigin: originOf(document, ['clusters', index, 'mode']) }),
       allow,
       settings,
       accessEntries: accessEntries?.map((entry) => ({ managedBy, repairAdditions, ...entry })),
@@ -153,6 +154,7 @@ function endpointBlocks(document: Valid): EndpointBlock[] {
     names: id,
     regions: region,
     ...rest,
+    ...(rest.mode && { modeOrigin: originOf(document, ['vpnEndpoints', index, 'mode']) }),
     authorizationRules: authorizationRules?.map((rule) => ({ managedBy, ...rule })),
   }));
 }

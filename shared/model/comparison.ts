@@ -28,6 +28,7 @@ export interface EntryDiff {
   confirmed: boolean;
   /** On a permission set's old role: the ARN of its new one. */
   succeededBy?: string;
+  managedBy?: string;
   findings: Finding[];
 }
 
@@ -38,6 +39,7 @@ export interface RuleDiff {
   live?: LiveRule;
   /** As it should be after a repair: an ignored rule that is present is wanted as it is. */
   wanted?: Rule;
+  managedBy?: string;
   findings: Finding[];
 }
 

@@ -62,6 +62,8 @@ export interface Block {
   regions?: string[];
   matchTags?: Record<string, string>;
   mode?: Mode;
+  /** Where its `mode` was written. */
+  modeOrigin?: string;
   allow: Guard[];
 }
 
@@ -117,4 +119,6 @@ export interface DesiredSource {
   read(version?: string): Promise<PinnedState>;
   /** Cheap enough to ask before each write. */
   currentVersion(): Promise<string>;
+  /** The versions before `revision` that were still in force at `since`, newest first. Files keep none. */
+  replacedSince?(revision: DesiredRevision, since: Date): AsyncIterable<{ state: DesiredState; replacedAt: Date }>;
 }

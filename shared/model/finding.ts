@@ -67,6 +67,8 @@ export interface Finding {
   managedBy?: string;
   /** With `managedBy`: it is a policy that the owner never declared, and so will not remove. */
   addition?: boolean;
+  /** The AWS service that may be using the entry, going by its policies. */
+  service?: string;
   /** The item for the desired state that would declare what is live. */
   declaration?: Record<string, unknown>;
   /** How a person repairs it, where that takes a write to Kubernetes. `edit` says what to do once `command` has run. */

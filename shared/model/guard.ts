@@ -3,6 +3,7 @@ export type Guard =
   | 'revives-mapping'
   | 'undeclared-binding'
   | 'node-access'
+  | 'service-access'
   | 'replace'
   | 'affects-others'
   | 'mass-removal'
@@ -10,6 +11,7 @@ export type Guard =
   | 'snoozed'
   | 'grants-admin'
   | 'grace'
+  | 'deploying'
   | 'paused'
   | 'flapping'
   | 'unconfirmed';
@@ -31,6 +33,7 @@ export const GUARD_FACTS = {
   'revives-mapping': { stage: 'order', liftedBy: 'block', runs: 'all', hold: 'lasting' },
   'undeclared-binding': { stage: 'order', liftedBy: 'block', runs: 'all', hold: 'lasting' },
   'node-access': { stage: 'action', liftedBy: 'block', runs: 'all', hold: 'lasting' },
+  'service-access': { stage: 'action', liftedBy: 'block', runs: 'all', hold: 'lasting' },
   replace: { stage: 'action', liftedBy: 'block', runs: 'all', hold: 'lasting' },
   'affects-others': { stage: 'order', liftedBy: 'block', runs: 'all', hold: 'lasting' },
   'mass-removal': { stage: 'run', liftedBy: 'run', runs: 'all', hold: 'lasting' },
@@ -38,6 +41,7 @@ export const GUARD_FACTS = {
   snoozed: { stage: 'action', liftedBy: 'run', runs: 'all', hold: 'muted' },
   'grants-admin': { stage: 'action', liftedBy: 'block', runs: 'unattended', hold: 'lasting' },
   grace: { stage: 'wait', liftedBy: 'block', runs: 'unattended', hold: 'timed' },
+  deploying: { stage: 'wait', liftedBy: 'block', runs: 'unattended', hold: 'timed' },
   paused: { stage: 'wait', liftedBy: 'run', runs: 'unattended', hold: 'muted' },
   flapping: { stage: 'action', liftedBy: 'block', runs: 'unattended', hold: 'lasting' },
   unconfirmed: { stage: 'action', liftedBy: 'run', runs: 'all', hold: 'lasting' },

@@ -23,6 +23,8 @@ export interface Report {
   findings: Finding[];
   warnings: Warning[];
   plan?: Plan;
+  /** Set by `plan --unattended`: the plan is the schedule's, were every managed target on `enforce`. */
+  unattended?: boolean;
   /** Set once something was written: what `undo` takes. */
   runId?: string;
   /** After a repair: the IDs of the findings that were still there when their targets were read again. */

@@ -40,6 +40,11 @@ const CHECKS: Checks = {
     return `The entry's type is ${action.before.type}: nodes that use its role could drop out of the cluster.`;
   },
 
+  'service-access': (_, findings) => {
+    const service = findings.find((finding) => finding.service)?.service;
+    return service && `${service} may be using this access, and would fail without it. Check who can assume the role.`;
+  },
+
   replace: (action) => {
     if (!action.replaces) return undefined;
     return action.targetType === 'cluster'
@@ -74,11 +79,18 @@ const CHECKS: Checks = {
     return 'That run never learned whether its write arrived, so someone else may have made this change. Check in CloudTrail who did.';
   },
 
-  grace: (_, findings, { memory, now, limits }) => {
-    const seenAt = ({ id }: Finding) => new Date(memory.firstSeen[id] ?? now).getTime();
+  grace: (action, findings, { memory, now, limits }) => {
+    // An entry that was made again between two scans keeps its findings' IDs, but may be a deployment's first step.
+    const madeAt = action.targetType === 'cluster' && action.before ? Date.parse(action.before.createdAt) : 0;
+    const seenAt = ({ id }: Finding) => Math.max(new Date(memory.firstSeen[id] ?? now).getTime(), madeAt);
     const due = Math.max(...findings.filter(({ expired }) => !expired).map(seenAt)) + limits.graceMs;
     if (limits.graceMs === 0 || due <= now.getTime()) return undefined;
     return `The drift is less than ${prettyMilliseconds(limits.graceMs)} old, and waits until ${new Date(due).toISOString()}.`;
+  },
+
+  deploying: (_, findings, { deploying }) => {
+    const awaited = findings.map(({ id }) => deploying?.get(id)).find(Boolean);
+    return awaited && `A new desired state changed this, and ${awaited.owner} has until ${awaited.until} to apply it.`;
   },
 
   paused: (_, __, { memory: { pause }, now }) => {

@@ -14,6 +14,8 @@ export interface PlanOptions extends Pick<DesiredState, 'limits' | 'groupNames'>
   caller?: string;
   /** In an undo: the findings that rest on a write whose outcome is unknown. */
   unconfirmed?: ReadonlySet<string>;
+  /** Unattended, by finding ID: the changes that were published lately, and that their owner has yet to apply. */
+  deploying?: ReadonlyMap<string, { owner: string; until: string }>;
 }
 
 /** Adds the guards that a target's own blocks lift. */

@@ -13,7 +13,10 @@ export async function perform(given: RunContext, request: Request): Promise<Repo
   if (request.action !== 'status') await checkStoreAccount(context);
   switch (request.action) {
     case 'plan':
-      return reportOfProposal(await proposeRepair(context, request));
+      return {
+        ...reportOfProposal(await proposeRepair(context, request)),
+        ...(request.unattended && { unattended: true }),
+      };
     case 'remediate':
       return repair(context, request, () => proposeRepair(context, request));
     case 'plan-undo':

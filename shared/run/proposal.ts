@@ -9,6 +9,8 @@ import { NO_MEMORY } from '../model/memory.js';
 import type { Plan } from '../model/plan.js';
 import type { Refusal, Report } from '../model/report.js';
 import type { Scope } from '../model/target.js';
+import { later } from '../model/time.js';
+import { awaitedFindings, DEPLOYMENT_MS } from '../plan/deployments.js';
 import type { PlanOptions } from '../plan/options.js';
 import { plan } from '../plan/plan.js';
 import { selectFindings } from '../plan/select.js';
@@ -41,10 +43,16 @@ export async function proposeRepair(context: RunContext, request: RequestTo<'pla
   // A plan is for people to read. The repair that follows it is the same without their names.
   const names = request.action === 'plan' ? { people: request.people } : { withoutNames: true };
   const result = await scanInTime(context, { ...(await scopeOf(context, request)), ...names });
-  const options = await planOptions(context, result.pinned, request.allow);
-  const proposal = propose(result, options, (comparison) =>
-    findings ? selectFindings(comparison, findings) : comparison,
-  );
+  const isPreview = request.action === 'plan' && request.unattended;
+  const options = isPreview
+    ? await unattendedOptions(context, result, request.allow)
+    : await planOptions(context, result.pinned, request.allow);
+  const proposal = propose(result, options, (comparison) => {
+    const selected = findings ? selectFindings(comparison, findings) : comparison;
+    return isPreview ? asEnforced(selected) : selected;
+  });
+  // The schedule's scan is spread over many functions, so a part of it would not show what the schedule does.
+  if (isPreview && remainingShards(result.inventory).length > 0) proposal.refusal = TOO_LARGE;
 
   const absent = findings?.find((id) => !proposal.comparison.findings.some((finding) => finding.id === id));
   if (absent && !proposal.refusal) {
@@ -55,6 +63,17 @@ export async function proposeRepair(context: RunContext, request: RequestTo<'pla
     throw new UserError(`There is no finding ${absent}. ${cause}; scan shows the current ones.`);
   }
   return { ...proposal, about: findings && 'findings' };
+}
+
+function asEnforced({ clusters, endpoints, ...comparison }: Comparison): Comparison {
+  const message =
+    'This is what the schedule would do now if every managed target were on enforce. The plan is not for approval.';
+  return {
+    ...comparison,
+    warnings: [{ message }, ...comparison.warnings],
+    clusters: clusters.map((cluster) => ({ ...cluster, mode: 'enforce' })),
+    endpoints: endpoints.map((endpoint) => ({ ...endpoint, mode: 'enforce' })),
+  };
 }
 
 export function propose(scan: Scan, given: PlanOptions, viewOf: Proposal['viewOf']): Proposal {
@@ -78,6 +97,19 @@ export async function planOptions({ store }: RunContext, { state }: PinnedState,
   const now = new Date();
   const memory = store ? await readMemory(store, now) : NO_MEMORY;
   return { limits: state.limits, groupNames: state.groupNames, memory, now, allow, unattended: false };
+}
+
+export async function unattendedOptions(context: RunContext, scan: Scan, allow: Guard[]): Promise<PlanOptions> {
+  const options = await planOptions(context, scan.pinned, allow);
+  const { now } = options;
+  const deploying = new Map<string, { owner: string; until: string }>();
+  const since = new Date(now.getTime() - DEPLOYMENT_MS);
+  for await (const { state, replacedAt } of context.desired.replacedSince?.(scan.pinned.revision, since) ?? []) {
+    for (const [id, owner] of awaitedFindings(scan.comparison, state, scan.inventory, now)) {
+      if (!deploying.has(id)) deploying.set(id, { owner, until: later(replacedAt, DEPLOYMENT_MS) });
+    }
+  }
+  return { ...options, unattended: true, deploying };
 }
 
 export function reportOfProposal({

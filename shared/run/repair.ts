@@ -11,7 +11,7 @@ import { type ScopedTarget, targetKey, targetOf } from '../model/target.js';
 import { isReady } from '../plan/actions.js';
 import { acquireLock, type Lock } from '../store/lock.js';
 import { type RunContext, storeOf } from './context.js';
-import { type Proposal, planOptions, propose, reportOfProposal, scanInTime } from './proposal.js';
+import { type Proposal, propose, reportOfProposal, scanInTime, unattendedOptions } from './proposal.js';
 import { scanTargets, targetsOf } from './repair-scope.js';
 import type { Scan } from './scan.js';
 import { checkStoreAccount } from './store-account.js';
@@ -33,8 +33,7 @@ type Propose = () => Promise<Proposal & { snoozeRestored?(): Promise<void> }>;
 export function enforce(context: RunContext, targets: ScopedTarget[]): Promise<Report> {
   return repair(context, { wait: UNATTENDED_WAIT_MS * (context.pace ?? 1) }, async () => {
     const result = await scanInTime(context, { targets }, { unattended: true });
-    const options = await planOptions(context, result.pinned, []);
-    return propose(result, { ...options, unattended: true }, (comparison) => comparison);
+    return propose(result, await unattendedOptions(context, result, []), (comparison) => comparison);
   });
 }
 

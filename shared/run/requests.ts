@@ -26,7 +26,7 @@ const people = z.union([z.boolean(), peopleSourceSchema]).optional();
 const snoozed = { finding: id.optional(), principal: text.optional() };
 
 const REQUESTS = [
-  z.strictObject({ action: z.literal('plan'), ...planning, ...reading, people }),
+  z.strictObject({ action: z.literal('plan'), ...planning, ...reading, people, unattended: z.boolean().optional() }),
   z.strictObject({ action: z.literal('remediate'), ...planning, ...reading, ...applying }),
   z.strictObject({ action: z.literal('plan-undo'), runId, ...planning }),
   z.strictObject({ action: z.literal('undo'), runId, ...planning, ...applying }),

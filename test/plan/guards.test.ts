@@ -24,6 +24,9 @@ const HELD = {
     block: { roleBindings: [] },
   },
   'node-access': { entries: besideOps([live('workers', { type: 'EC2_LINUX' })]) },
+  'service-access': {
+    entries: besideOps([live('backup', { accessPolicies: [policy('AWSBackupFullAccessPolicyForBackup')] })]),
+  },
   replace: { entries: besideOps([live('nodes')], [declared('nodes', { type: 'EC2_LINUX' })]) },
   'affects-others': { rules: [[liveRule(...STAFF)], [rule(...STAFF), rule(...DBA)]] },
   'mass-removal': { entries: besideOps(strangers(11)) },
@@ -31,6 +34,11 @@ const HELD = {
   snoozed: { entries: STRANGER, memory: () => ({ snoozes: [{ principal: '*/stranger-*', until: minutesAgo(-1) }] }) },
   'grants-admin': { entries: besideOps([], [declared('lead', ADMIN)]), unattended: true },
   grace: { entries: STRANGER, unattended: true, memory: (all) => ({ firstSeen: forAll(minutesAgo(14))(all) }) },
+  deploying: {
+    entries: STRANGER,
+    unattended: true,
+    deploying: { get: () => ({ owner: 'terraform', until: minutesAgo(-1) }) },
+  },
   paused: { entries: STRANGER, unattended: true, memory: () => ({ pause: { until: minutesAgo(-1) } }) },
   unconfirmed: { entries: STRANGER, unconfirmed: { has: () => true } },
   flapping: {
@@ -189,6 +197,12 @@ describe('time', () => {
       repairs: forAll([minutesAgo(90)])(all),
     });
     expect(statuses({ entries: STRANGER, unattended: true, memory })).toEqual(['ready']);
+  });
+
+  it('starts the grace again for an entry that was made again', () => {
+    const madeAgo = (minutes) => besideOps(strangers(1, { createdAt: minutesAgo(minutes) }));
+    expect(statuses({ entries: madeAgo(14), unattended: true })).toEqual(['grace']);
+    expect(statuses({ entries: madeAgo(15), unattended: true })).toEqual(['ready']);
   });
 
   it('gives an expired grant no grace', () => {

@@ -70,6 +70,17 @@ describe('a stack as it comes', () => {
     expect(status).toMatchObject({ pause: {}, snoozes: [{ reason: 'incident' }] });
   });
 
+  it("shows the schedule's plan for every target, with its guards, and offers no approval", async () => {
+    await stack.publish(desiredState().replace('0s', '15m'));
+    const waiting = await runCli(['plan', '--unattended', '--deployed']);
+    expect(waiting.stdout).toMatch(/what the schedule would do.*plan --unattended --deployed --allow grace/s);
+    const after = ['plan', '--unattended', '--deployed', '--allow', 'grace'];
+    expect((await runCli(after)).stdout).not.toContain('--approve');
+    const { plan } = JSON.parse((await runCli([...after, '--format', 'json'])).stdout);
+    expect(plan.actions.map(({ target, status }) => `${target} ${status}`)).toEqual(['prod ready', 'staging ready']);
+    expect(accessWrites(sandbox)).toEqual([]);
+  });
+
   it('says that it cannot write, and what to do', async () => {
     const { code, stderr } = await runCli(['remediate', '--deployed', '--yes']);
     expect(code).toBe(1);
