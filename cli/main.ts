@@ -2,6 +2,7 @@
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { addControls, addTestAlert } from './commands/controls.js';
+import { addDiff } from './commands/diff.js';
 import { addHistory } from './commands/history.js';
 import { addImport } from './commands/import.js';
 import { addInit } from './commands/init.js';
@@ -36,6 +37,7 @@ addInit(program);
 addImport(program);
 addMigrationCheck(program);
 addValidate(program);
+addDiff(program);
 addPublish(program);
 
 program.commandsGroup('Find and repair drift:');

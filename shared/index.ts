@@ -17,6 +17,8 @@ import { readFor } from './who/read.js';
 import { whoHasAccess } from './who/who.js';
 
 export { parseDesiredState } from './desired/parse.js';
+export { diffStates as diff } from './diff/diff.js';
+export type { DesiredChange, DesiredDiff } from './model/diff.js';
 export { UserError } from './model/errors.js';
 export type { Finding } from './model/finding.js';
 export type { MigrationCheck } from './model/migration.js';

@@ -15,6 +15,9 @@ export type { SourceFile };
 const DOCUMENT_NAME = /\.(ya?ml|json)$/i;
 const HIDDEN = /(^|[\\/])\./;
 
+/** Whether a directory's desired state takes in the file at this path below it. */
+export const isDocument = (name: string) => DOCUMENT_NAME.test(name) && !HIDDEN.test(name);
+
 /** `-` is standard input. */
 export async function readTextFile(path: string, maxBytes = MAX_YAML_BYTES): Promise<string> {
   // A stream, because a pipe has no size to ask for. `end` is inclusive, so one byte too many shows.
@@ -63,7 +66,7 @@ function versionOf(files: SourceFile[]): string {
 async function listDocuments(path: string): Promise<string[]> {
   if (!(await stat(path).catch(unreadable(path))).isDirectory()) return [path];
   const below = await readdir(path, { recursive: true }).catch(unreadable(path));
-  const documents = below.filter((name) => DOCUMENT_NAME.test(name) && !HIDDEN.test(name));
+  const documents = below.filter(isDocument);
   if (documents.length === 0) throw new UserError(`${path} holds no .yaml, .yml or .json file.`);
   return documents.sort().map((name) => join(path, name));
 }

@@ -5,7 +5,7 @@ import { type Fault, quote, refusal, type SourceFile } from './source-file.js';
 import { readYaml, type YamlDocument } from './yaml.js';
 import { isRecord, type Path } from './yaml-tree.js';
 
-const DEFAULTS = { mode: 'notify', unmanaged: 'info', maxRemovals: 10, graceMs: 15 * 60_000 } as const;
+export const DEFAULTS = { mode: 'notify', unmanaged: 'info', maxRemovals: 10, graceMs: 15 * 60_000 } as const;
 
 const REQUIRED = {
   version: 'Add version: 1.',
@@ -18,6 +18,11 @@ interface Valid extends YamlDocument {
 
 /** Validates every file and adds them up. Throws one UserError that lists every fault. */
 export function parseDesiredState(files: readonly SourceFile[]): DesiredState {
+  return readDesiredState(files).state;
+}
+
+/** With the documents, which know the line of each value. */
+export function readDesiredState(files: readonly SourceFile[]): { state: DesiredState; documents: YamlDocument[] } {
   const read = files.map((file) => ({ file, ...readYaml(file) }));
   const documents = read.flatMap((result) => result.documents);
   const faults = read.flatMap((result) => result.faults);
@@ -42,7 +47,7 @@ export function parseDesiredState(files: readonly SourceFile[]): DesiredState {
   const state = addUp(valid, faults);
   const all = faults.concat(allRead ? missingKeys(documents) : [], unreadRegions(valid, state.regions));
   if (all.length > 0) throw refusal('The desired state', all);
-  return state;
+  return { state, documents };
 }
 
 const originOf = (document: YamlDocument, path: Path) => `${document.file}:${document.lineOf(path)}`;

@@ -19,7 +19,7 @@ const MARKDOWN_LIMIT_BYTES = 60_000;
 const TITLES_BYTES = 1000;
 const MOST_EFFECTS = 12;
 
-const MARKS: Record<Severity, string> = { critical: '🟥', high: '🟧', medium: '🟨', low: '🟦', info: '⬜' };
+export const MARKS: Record<Severity, string> = { critical: '🟥', high: '🟧', medium: '🟨', low: '🟦', info: '⬜' };
 
 interface Section<T> {
   title: string;
@@ -152,7 +152,7 @@ function targetHeading(target: TargetRef): string {
   return `#### ${inline(describeTarget(target))}`;
 }
 
-function listItem(text: string, details: readonly string[]): string {
+export function listItem(text: string, details: readonly string[]): string {
   return [`- ${text}`, ...details.map((detail) => `  - ${detail}`)].join('\n');
 }
 
@@ -187,7 +187,7 @@ function strong(text: string): PhrasingContent {
 }
 
 /** One line of Markdown. Plain strings are taken as text from anyone, and stay text. */
-function inline(...parts: (string | PhrasingContent)[]): string {
+export function inline(...parts: (string | PhrasingContent)[]): string {
   const children = parts.flatMap((part) => (typeof part === 'string' ? prose(part) : [part]));
   return toMarkdown({ type: 'paragraph', children }, { extensions: [gfmStrikethroughToMarkdown()] }).trimEnd();
 }

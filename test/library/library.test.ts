@@ -11,6 +11,7 @@ const state = parseDesiredState([{ name: 'access.yaml', text: desiredState() }])
 it('keeps the names that it has promised', () => {
   expect(Object.keys(library).sort()).toEqual([
     'UserError',
+    'diff',
     'migrationCheck',
     'parseDesiredState',
     'plan',

@@ -1,0 +1,48 @@
+import { existsSync } from 'node:fs';
+import manifest from '../package.json' with { type: 'json' };
+import { readSourceFiles, type SourceFile } from '../shared/desired/files.js';
+import { diffStates } from '../shared/diff/diff.js';
+import { readAtCommit } from '../shared/diff/git.js';
+import { diffMarkdown, diffSarif, diffText } from '../shared/diff/render.js';
+import type { DesiredState } from '../shared/model/desired.js';
+import { UserError } from '../shared/model/errors.js';
+import { DEFAULT_PARAMETER } from '../shared/model/names.js';
+import { isAtLeast } from '../shared/model/severity.js';
+import { EXIT } from '../shared/report/exit-code.js';
+import type { DiffOptions } from './commands/diff.js';
+import { note, print, printJson, terminalOf } from './output.js';
+
+const PREFIX = /^(git|ssm):(.*)$/is;
+
+export async function runDiff(before: string, after: string, options: DiffOptions): Promise<void> {
+  const [old, current] = [await read(before, after, options), await read(after, before, options)];
+  if ([old, current].every((side) => Array.isArray(side) && side.length === 0)) {
+    throw new UserError(`Neither ${before} nor ${after} holds a desired state. Check the path's spelling.`);
+  }
+  const diff = diffStates(old, current);
+  const { format, failOn } = options;
+  if (format === 'json') printJson(diff);
+  else if (format === 'sarif') printJson(diffSarif(diff, manifest.version));
+  else print(format === 'markdown' ? diffMarkdown(diff) : diffText(diff, terminalOf(process.stdout)));
+  const fails = failOn !== 'never' && diff.changes.some(({ severity }) => isAtLeast(severity, failOn));
+  process.exitCode = fails ? EXIT.drift : EXIT.clean;
+}
+
+async function read(source: string, other: string, options: DiffOptions): Promise<DesiredState | SourceFile[]> {
+  const [, scheme, name = ''] = PREFIX.exec(source) ?? [];
+  // Beside a commit, a path that is gone was deleted by the change.
+  if (!scheme) return /^git:/i.test(other) && !existsSync(source) ? [] : readSourceFiles([source]);
+  if (scheme.toLowerCase() === 'ssm') {
+    const [{ withAws }, { parameterSource }] = await Promise.all([
+      import('./with-aws.js'),
+      import('../shared/desired/parameter.js'),
+    ]);
+    return withAws(options, async (aws) => (await parameterSource(aws, name || DEFAULT_PARAMETER).read()).state);
+  }
+  if (PREFIX.test(other)) {
+    throw new UserError(`${source} takes its path from the other argument, so that must be a file or a directory.`);
+  }
+  const files = await readAtCommit(name, other);
+  if (files.length === 0) note(`${other} is not in ${source}, so that side is empty.`);
+  return files;
+}

@@ -1,0 +1,160 @@
+import type { SourceFile } from '../desired/source-file.js';
+import { groupBy, remember, sortedSet } from '../model/collections.js';
+import type { DesiredState } from '../model/desired.js';
+import type { DesiredChange, DesiredDiff } from '../model/diff.js';
+import { shortHash } from '../model/hash.js';
+import { worstFirst } from '../model/severity.js';
+import { TARGET_TYPES, type TargetType } from '../model/target.js';
+import { byText, count, listOf } from '../model/text.js';
+import { clusterTopics } from './cluster-topics.js';
+import { oversightTopics, topLevelChanges } from './oversight.js';
+import { describePlaces, OTHER_REGIONS, type Place, Places } from './places.js';
+import { ruleTopic } from './rule-topic.js';
+import { exactNames, type Statement, statementsOf } from './statements.js';
+import { both, compareTopic, type Pair, Side, type Verdict } from './topic.js';
+import { type Position, type Version, versionOf } from './version.js';
+
+const MAX_NAMED_TARGETS = 50;
+
+type Source = DesiredState | readonly SourceFile[];
+type Cause = Verdict & Position & { targets: string[]; noun?: string };
+
+/** How two desired states differ in meaning. Given as files, their changes have exact lines. `[]` is an empty state. */
+export function diffStates(before: Source, after: Source, now = new Date()): DesiredDiff {
+  const versions = both({ before, after }, versionOf);
+  const states = both(versions, ({ state }) => state);
+  const causes: Cause[] = [
+    ...topLevelChanges(states).map((verdict) => ({ ...verdict, ...topPosition(verdict, versions), targets: [] })),
+    ...(Object.keys(TARGET_TYPES) as TargetType[]).flatMap((type) => causesOn(type, versions, now.getTime())),
+  ];
+  // One line, such as a block's managedBy, can change many items alike.
+  const alike = groupBy(causes, (one) =>
+    JSON.stringify([one.kind, one.severity, one.says, one.detail, one.targets, one.file, one.line]),
+  );
+  const changes = [...alike.values()].flatMap(changeOf);
+  return {
+    schemaVersion: 1,
+    changes: changes.sort(
+      (a, b) => worstFirst(a, b) || byText(a.file, b.file) || a.line - b.line || byText(a.summary, b.summary),
+    ),
+  };
+}
+
+function causesOn(type: TargetType, versions: Pair<Version>, now: number): Cause[] {
+  const states = both(versions, ({ state }) => state);
+  const all = [states.before, states.after];
+  const named = all.flatMap((state) => [
+    ...(state.regions === 'all' ? [] : state.regions),
+    ...[...state.clusters, ...state.vpnEndpoints].flatMap(({ regions = [] }) => regions),
+  ]);
+  const regions = both(states, (state) =>
+    state.regions === 'all' ? [...sortedSet(named), OTHER_REGIONS] : state.regions,
+  );
+  const places = new Places();
+  const names = exactNames(all, type);
+  const sideOf = (key: keyof Pair<unknown>) =>
+    new Side(
+      statementsOf(states[key], type, {
+        places,
+        names,
+        // A dropped region is one change, and not one for each thing that was declared there.
+        regions: regions[key].filter((region) => regions.after.includes(region)),
+        account: states[key].account ?? states.after.account ?? states.before.account,
+      }),
+    );
+  const sides = { before: sideOf('before'), after: sideOf('after') };
+  const groupNames = new Map([...states.before.groupNames, ...states.after.groupNames]);
+  const verdicts = [
+    ...(type === 'cluster' ? clusterTopics(sides, now) : [ruleTopic(sides, now, groupNames)]),
+    ...oversightTopics(
+      sides,
+      both(states, ({ mode }) => mode),
+      now,
+    ),
+  ].flatMap((topic) => compareTopic(topic, sides, places));
+
+  const position = positionFinder(type, versions, sides);
+  const byCause = groupBy(verdicts, (one) =>
+    JSON.stringify([one.kind, one.severity, one.subject, one.says, one.detail]),
+  );
+  return [...byCause.values()].flatMap((same) =>
+    same.slice(0, 1).map(({ place, ...verdict }) => ({
+      ...verdict,
+      ...position(verdict, place),
+      effects: same.flatMap(({ effects = [] }) => effects),
+      targets: describePlaces(
+        same.flatMap((one) => one.place ?? []),
+        regions.after,
+      ),
+      noun: TARGET_TYPES[type].noun,
+    })),
+  );
+}
+
+function topPosition({ path = [] }: Pick<Verdict, 'path'>, { before, after }: Pair<Version>): Position {
+  return after.locate(undefined, path) ?? before.locate(undefined, path) ?? { file: '', line: 1 };
+}
+
+/** Points at what was edited, in the new state: the item, or else the keys that decide where an unchanged item applies. */
+function positionFinder(type: TargetType, versions: Pair<Version>, sides: Pair<Side>) {
+  const { blocks } = TARGET_TYPES[type];
+  const nameKey = type === 'cluster' ? 'name' : 'id';
+  const namesOf = ({ names }: Statement['block']) => sortedSet(names).join();
+  const keysOf = (block: Statement['block']) => ({
+    [nameKey]: namesOf(block),
+    region: sortedSet(block.regions ?? []).join(),
+    matchTags: JSON.stringify(Object.entries(block.matchTags ?? {}).sort()),
+  });
+  const selection = new Map<Statement['block'], string>();
+  const selectionOf = (block: Statement['block']) => remember(selection, block, () => JSON.stringify(keysOf(block)));
+  const bySelection = both(versions, ({ state }) => groupBy<Statement['block'], string>(state[blocks], selectionOf));
+  const print = ({ facts }: Statement) => JSON.stringify(facts.map(({ text, until }) => [text, until]));
+
+  return ({ statement, path = [] }: Verdict, place: Place | undefined): Position => {
+    if (!statement) return topPosition({ path }, versions);
+    const { block, kind, subject } = statement;
+    const isNew = versions.after.has(block);
+    const [here, there] = isNew ? (['after', 'before'] as const) : (['before', 'after'] as const);
+    // The same item in a block that is gone from this side: the block's names, regions or tags were edited.
+    const twin = sides[there]
+      .about(kind, subject)
+      .find((other) => !bySelection[here].has(selectionOf(other.block)) && print(other) === print(statement));
+    if (twin && !bySelection[there].has(selectionOf(block))) {
+      const [mine, theirs] = [keysOf(block), keysOf(twin.block)];
+      const key = Object.keys(mine).find((one) => mine[one] !== theirs[one]) ?? nameKey;
+      return versions.after.locate(isNew ? block : twin.block, [key]) ?? topPosition({}, versions);
+    }
+    if (isNew) {
+      const isInAddedRegion = place?.regions.every((region) => !isRead(versions.before.state, region));
+      const wasWritten =
+        bySelection.before.has(selectionOf(block)) &&
+        sides.before.about(kind, subject).some((other) => print(other) === print(statement));
+      if (isInAddedRegion && wasWritten) return topPosition({ path: ['regions'] }, versions);
+      return versions.after.locate(block, [...statement.path, ...path]) ?? topPosition({}, versions);
+    }
+    // What was removed has no line, so its block stands for it.
+    const [remaining] = bySelection.after.get(selectionOf(block)) ?? [];
+    return (
+      versions.after.locate(remaining, remaining ? statement.path.slice(0, 1) : [blocks]) ?? topPosition({}, versions)
+    );
+  };
+}
+
+const isRead = ({ regions }: DesiredState, region: string) => regions === 'all' || regions.includes(region);
+
+function changeOf(same: Cause[]): DesiredChange[] {
+  const [first] = same;
+  if (!first) return [];
+  const { kind, severity, says, detail, targets, noun = '', file, line } = first;
+  const subjects = sortedSet(same.map(({ subject }) => subject));
+  const isOne = targets.length === 1 && !targets[0]?.includes('*');
+  const howMany =
+    targets.length > 3 && !targets.some((one) => one.includes('*')) ? `${count(targets.length, noun)}:` : `${noun}s`;
+  const where = targets.length === 0 ? '' : ` On ${isOne ? noun : howMany} ${listOf(targets, MAX_NAMED_TARGETS)}.`;
+  const summary = `${subjects.length > 1 ? 'Each of ' : ''}${listOf(subjects)} ${says}.${where}`;
+  const effects = new Map(
+    same.flatMap(({ effects = [] }) => effects).map((effect) => [JSON.stringify(effect), effect]),
+  );
+  const id = shortHash([kind, severity, subjects, says, detail, noun, targets], 12);
+  return [{ id, kind, severity, summary, effects: [...effects.values()], targets, file, line }];
+}

@@ -1,0 +1,226 @@
+// Takes a desired state apart into statements: this item, on these targets. How they were packed into blocks is then gone.
+import { groupBy, remember, sortedSet } from '../model/collections.js';
+import type {
+  Block,
+  ClusterBlock,
+  DeclaredBinding,
+  DeclaredEntry,
+  DeclaredMapping,
+  DeclaredRule,
+  DesiredState,
+  EndpointBlock,
+  Expiring,
+} from '../model/desired.js';
+import { isGlob, matchesGlob } from '../model/glob.js';
+import { describeSubject } from '../model/kubernetes.js';
+import { ruleSubject } from '../model/rule.js';
+import { type Mode, TARGET_TYPES, type TargetType } from '../model/target.js';
+import {
+  bindingFacts,
+  entryFacts,
+  type Fact,
+  mappingFacts,
+  type Path,
+  ruleFacts,
+  type Settings,
+  settingValues,
+  untilOf,
+} from './facts.js';
+import { OTHER_REGIONS, type Places, type Selector } from './places.js';
+
+interface Items {
+  entry: DeclaredEntry;
+  mapping: DeclaredMapping;
+  binding: DeclaredBinding;
+  rule: DeclaredRule;
+  ignore: Expiring;
+  /** Its subject is the list's key. */
+  list: unknown;
+  allow: unknown;
+  mode: Mode;
+  setting: string[];
+}
+export type Kind = keyof Items;
+
+interface Said<K extends Kind> {
+  kind: K;
+  /** What it is about: a principal, a rule, a guard. */
+  subject: string;
+  item: Items[K];
+  facts: Fact[];
+  /** Below its block. */
+  path: Path;
+}
+
+export type StatementOf<K extends Kind> = Said<K> & {
+  selector: Selector;
+  block: Block;
+  /** The subject, with `${cluster}` and `${region}` left as they were. */
+  written: string;
+};
+export type Statement = { [K in Kind]: StatementOf<K> }[Kind];
+type Saying = { [K in Kind]: Said<K> }[Kind];
+
+export const only = <K extends Kind>(kind: K, statements: readonly Statement[]) =>
+  statements.filter((statement) => statement.kind === kind) as StatementOf<K>[];
+
+type Fill = (text: string) => string;
+/** One item. Only the fields that it passes to `fill` may hold variables. */
+type Speaker = (fill: Fill) => Saying[];
+
+/** `selects`: it decides which targets the block matches. `position`: it has no meaning. */
+type Fields<B> = Record<keyof B, 'selects' | 'position' | ((block: B) => Speaker[])>;
+
+const plain = (text: string, until = Infinity): Fact[] => [{ text, until, path: [] }];
+
+function listed<T>(key: string, items: T[] | undefined, say: (item: T, path: Path, fill: Fill) => Saying[]): Speaker[] {
+  if (!items) return [];
+  return [
+    () => [{ kind: 'list', subject: key, item: true, facts: plain(key), path: [key] }],
+    ...items.map((item, index) => (fill: Fill) => say(item, [key, index], fill)),
+  ];
+}
+
+function ignored<T extends Expiring>(key: string, items: T[], subjectOf: (item: T, fill: Fill) => string): Speaker[] {
+  return items.map((item, index) => (fill) => [
+    { kind: 'ignore', subject: subjectOf(item, fill), item, facts: plain('ignore', untilOf(item)), path: [key, index] },
+  ]);
+}
+
+function settings(stated: Settings): Speaker[] {
+  return Object.entries(settingValues(stated)).map(
+    ([key, item]) =>
+      () =>
+        item ? [{ kind: 'setting', subject: key, item, facts: plain(item.join(', ') || 'none'), path: [key] }] : [],
+  );
+}
+
+function principalOf({ principalArn, permissionSet, account }: Partial<DeclaredMapping>, fill: Fill): string {
+  if (principalArn !== undefined) return fill(principalArn);
+  return account === undefined ? `permission set ${permissionSet}` : `account ${fill(account)}`;
+}
+
+export const ANY = 'any';
+
+/** A group that is really named `any` stays apart, since it is quoted. */
+export function ruleIgnoreSubject(cidr: string | undefined, group: string | undefined): string {
+  return `the rules for ${group === undefined ? `${ANY} group` : JSON.stringify(group)} on ${cidr ?? `${ANY} network`}`;
+}
+
+const BLOCK: Fields<Block> = {
+  origin: 'position',
+  names: 'selects',
+  regions: 'selects',
+  matchTags: 'selects',
+  mode: ({ mode }) =>
+    mode ? [() => [{ kind: 'mode', subject: 'mode', item: mode, facts: plain(mode), path: ['mode'] }]] : [],
+  allow: ({ allow }) =>
+    allow.map((guard, index) => () => [
+      { kind: 'allow', subject: guard, item: true, facts: plain(guard), path: ['allow', index] },
+    ]),
+};
+
+const CLUSTER: Fields<ClusterBlock> = {
+  ...BLOCK,
+  settings: (block) => settings(block.settings),
+  identityProviders: ({ identityProviders }) => settings({ identityProviders }),
+  accessEntries: ({ accessEntries }) =>
+    listed('accessEntries', accessEntries, (item, path, fill) => [
+      { kind: 'entry', subject: principalOf(item, fill), item, facts: entryFacts(item), path },
+    ]),
+  awsAuth: ({ awsAuth }) =>
+    listed('awsAuth', awsAuth, (written, path, fill) => {
+      const item = {
+        ...written,
+        username: written.username && fill(written.username),
+        groups: written.groups.map(fill),
+      };
+      return [{ kind: 'mapping', subject: principalOf(item, fill), item, facts: mappingFacts(item), path }];
+    }),
+  roleBindings: ({ roleBindings }) =>
+    listed('roleBindings', roleBindings, (written, path, fill) =>
+      (written.namespaces ?? [undefined]).map((namespace) => {
+        const item = { ...written, namespaces: namespace === undefined ? undefined : [namespace] };
+        return { kind: 'binding', subject: fill(describeSubject(item.subject)), item, facts: bindingFacts(item), path };
+      }),
+    ),
+  ignore: ({ ignore }) => ignored('ignore', ignore, ({ principalArn }, fill) => fill(principalArn)),
+  ignoredSubjects: ({ ignoredSubjects = [] }) =>
+    ignored('ignoredSubjects', ignoredSubjects, ({ subject }, fill) => fill(describeSubject(subject))),
+};
+
+const ENDPOINT: Fields<EndpointBlock> = {
+  ...BLOCK,
+  authorizationRules: ({ authorizationRules }) =>
+    listed('authorizationRules', authorizationRules, (item, path) => [
+      { kind: 'rule', subject: ruleSubject(item), item, facts: ruleFacts(item), path },
+    ]),
+  ignore: ({ ignore }) =>
+    ignored('ignore', ignore, (item) => ruleIgnoreSubject(item.targetNetworkCidr, item.accessGroupId)),
+};
+
+function speakersOf<B>(blocks: B[], fields: Fields<B>): { block: B; speakers: Speaker[] }[] {
+  const rows = Object.values<Fields<B>[keyof B]>(fields);
+  return blocks.map((block) => ({
+    block,
+    speakers: rows.flatMap((row) => (typeof row === 'function' ? row(block) : [])),
+  }));
+}
+
+/** What both states share, so that the same meaning gives the same statements. */
+export interface Frame {
+  places: Places;
+  /** The regions of the state in hand that the new state still reads. */
+  regions: string[];
+  account: string | undefined;
+  /** Every exact name in either state. */
+  names: string[];
+}
+
+export function exactNames(states: DesiredState[], type: TargetType): string[] {
+  const written = states.flatMap((state) => state[TARGET_TYPES[type].blocks].flatMap(({ names }) => names));
+  return sortedSet(written.map((name) => name.replace(/^!/, '')).filter((name) => !isGlob(name)));
+}
+
+export function statementsOf(state: DesiredState, type: TargetType, frame: Frame): Statement[] {
+  const blocks: { block: Block; speakers: Speaker[] }[] =
+    type === 'cluster' ? speakersOf(state.clusters, CLUSTER) : speakersOf(state.vpnEndpoints, ENDPOINT);
+  const withAccount: Fill = (text) => text.replaceAll('${account}', frame.account ?? '${account}');
+
+  return blocks.flatMap(({ block, speakers }) => {
+    const regions = frame.regions.filter((region) => block.regions?.includes(region) ?? true);
+    if (regions.length === 0) return [];
+    const variants = new Map<string, ReturnType<typeof variantsOf>>();
+    return speakers.flatMap((speak) => {
+      const used = { cluster: false, region: false };
+      const written = speak((text) => {
+        used.cluster ||= text.includes('${cluster}');
+        used.region ||= text.includes('${region}');
+        return withAccount(text);
+      });
+      const all = remember(variants, `${used.cluster} ${used.region}`, () => variantsOf(block, regions, used, frame));
+      return all.flatMap(({ selector, fill }) =>
+        (used.cluster || used.region ? speak((text) => fill(withAccount(text))) : written).map(
+          (said): Statement => ({ selector, block, written: written[0]?.subject ?? '', ...said }),
+        ),
+      );
+    });
+  });
+}
+
+/** A variable is filled in for each name and region that is known. For the rest it stays, and equals only itself. */
+function variantsOf(block: Block, regions: string[], used: { cluster: boolean; region: boolean }, frame: Frame) {
+  const known = used.cluster ? frame.names.filter((name) => matchesGlob(name, block.names)) : [];
+  const hasOthers = !used.cluster || block.names.some((name) => /^[^!]*\*/.test(name)) || block.names.every(isGlob);
+  const byName = [
+    ...known.map((name) => ({ name, names: [name] })),
+    ...(hasOthers ? [{ name: '${cluster}', names: [...block.names, ...known.map((name) => `!${name}`)] }] : []),
+  ];
+  const byRegion = groupBy(regions, (region) => (used.region && region !== OTHER_REGIONS ? region : '${region}'));
+  return byName.flatMap(({ name, names }) =>
+    [...byRegion].map(([region, within]) => ({
+      selector: frame.places.selector(names, within, block.matchTags),
+      fill: (text: string) => text.replaceAll('${cluster}', name).replaceAll('${region}', region),
+    })),
+  );
+}

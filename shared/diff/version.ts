@@ -1,0 +1,91 @@
+// One side of a diff: a state, and where each part of it was written.
+import { DEFAULTS, readDesiredState } from '../desired/parse.js';
+import type { SourceFile } from '../desired/source-file.js';
+import type { YamlDocument } from '../desired/yaml.js';
+import { isRecord } from '../desired/yaml-tree.js';
+import type { Block, DesiredState } from '../model/desired.js';
+import type { Path } from './facts.js';
+
+export interface Position {
+  file: string;
+  line: number;
+}
+
+export interface Version {
+  state: DesiredState;
+  has(block: Block): boolean;
+  /** Of a path below a block or, without one, below the top. Failing that, of the nearest thing above it. */
+  locate(block: Block | undefined, path: Path): Position | undefined;
+}
+
+/** No files at all are a state that declares nothing. Without its files, a state knows only the lines of its blocks. */
+export function versionOf(source: DesiredState | readonly SourceFile[]): Version {
+  const { state, documents } =
+    'clusters' in source
+      ? { state: source, documents: [] }
+      : source.length > 0
+        ? readDesiredState(source)
+        : { state: emptyState(), documents: [] };
+  const written = new Map<Block, { document: YamlDocument; at: Path; value: unknown } | undefined>();
+  for (const key of ['clusters', 'vpnEndpoints'] as const) {
+    const found = documents.flatMap((document) =>
+      itemsOf(below(document.value, key)).map((value, index) => ({ document, at: [key, index], value })),
+    );
+    for (const [index, block] of state[key].entries()) written.set(block, found[index]);
+  }
+
+  function locate(block: Block | undefined, path: Path): Position | undefined {
+    const source = block && written.get(block);
+    if (source) {
+      const { document, at, value } = source;
+      return { file: document.file, line: document.lineOf([...at, ...asWritten(value, path)]) };
+    }
+    const document = documents.find(({ value }) => path.reduce(below, value) !== undefined) ?? documents[0];
+    if (document) return { file: document.file, line: document.lineOf(path) };
+    const [, file, line] = /^(.*):(\d+)$/s.exec((block ?? [...written.keys()][0])?.origin ?? '') ?? [];
+    return file === undefined ? undefined : { file, line: block ? Number(line) : 1 };
+  }
+
+  return { state, has: (block) => written.has(block), locate };
+}
+
+function emptyState(): DesiredState {
+  const { mode, unmanaged, maxRemovals, graceMs } = DEFAULTS;
+  return {
+    regions: [],
+    mode,
+    unmanaged,
+    limits: { maxRemovals, graceMs },
+    groupNames: new Map(),
+    clusters: [],
+    vpnEndpoints: [],
+  };
+}
+
+const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+function below(value: unknown, key: string | number): unknown {
+  return isRecord(value) ? value[key] : itemsOf(value)[Number(key)];
+}
+
+const labels = new WeakMap<object, string[]>();
+
+/** The model splits `ignore` in two, turns a map of entries into a list, and copies a block's owner to its items. */
+function asWritten(block: unknown, path: Path): Path {
+  const [key = '', index = 0, ...rest] = path;
+  if (path.length < 2) return path;
+  if (key === 'ignore' || key === 'ignoredSubjects') {
+    const isSubject = (item: unknown) => ['group', 'user', 'serviceAccount'].some((field) => below(item, field));
+    const items = [...itemsOf(below(block, 'ignore')).entries()].filter(
+      ([, item]) => isSubject(item) === (key !== 'ignore'),
+    );
+    return ['ignore', items[Number(index)]?.[0] ?? 0, ...rest];
+  }
+  const list = below(block, key);
+  if (isRecord(list) && !labels.has(list)) labels.set(list, Object.keys(list));
+  const label = (isRecord(list) && labels.get(list)?.[Number(index)]) || index;
+  const [field] = rest;
+  const isInherited =
+    (field === 'managedBy' || field === 'repairAdditions') && below(below(list, label), field) === undefined;
+  return isInherited && below(block, field) !== undefined ? [field] : [key, label, ...rest];
+}
