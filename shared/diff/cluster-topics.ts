@@ -19,7 +19,7 @@ const LISTS = { entry: 'accessEntries', mapping: 'awsAuth', binding: 'roleBindin
 
 const gradeGains = (gains: Effect[]) => severityOf(gains.filter((effect) => 'grade' in effect));
 
-/** Nobody loses access where the list is no longer checked at all. That has a change of its own. */
+/** Errs towards no, which only reports losses that are none. */
 export function isAbandoned(side: Side, list: string): (place: Place) => boolean {
   const blocks = side.about('list', list).map(({ block }) => block);
   const answers = new Map<string, boolean>();
@@ -50,14 +50,18 @@ function principalTopics(kind: 'entry' | 'mapping', sides: Pair<Side>, now: numb
         ...sortedSet(declared.flatMap(subjectsOf)).flatMap((one) => side.covering('binding', one)),
       ];
     },
-    judge(own, around, place) {
-      if (own.after.length === 0 && abandoned(place)) return [];
+    isAbandoned: abandoned,
+    judge(own, around) {
       // Both sides are graded by the same bindings, since a change to those is reported apart.
       const changesAt = (time: number, bindings: Statement[], wanted: Effect['change']) => {
-        const pathsIn = (side: keyof Pair<unknown>) => pathsOf(subject, [...own[side], ...around[side]], bindings, time);
+        const pathsIn = (side: keyof Pair<unknown>) =>
+          pathsOf(subject, [...own[side], ...around[side]], bindings, time);
         return pathChanges(pathsIn('before'), pathsIn('after')).filter(({ change }) => change === wanted);
       };
-      const effectsAt = (time: number) => [...changesAt(time, around.after, 'gains'), ...changesAt(time, around.before, 'loses')];
+      const effectsAt = (time: number) => [
+        ...changesAt(time, around.after, 'gains'),
+        ...changesAt(time, around.before, 'loses'),
+      ];
       const isCovered = inForce(only(kind, around.after), now).length > 0;
       const written = (own.after[0] ?? own.before[0])?.written ?? subject;
       const ignores = isCovered ? [] : only('ignore', around.after);
@@ -83,8 +87,8 @@ function bindingTopics(sides: Pair<Side>, now: number): Topic[] {
       ...side.covering('ignore', subject),
       ...(side === sides.after ? (members.get(subject) ?? []).map(({ member }) => member) : []),
     ],
-    judge(own, around, place) {
-      if (own.after.length === 0 && abandoned(place)) return [];
+    isAbandoned: abandoned,
+    judge(own, around) {
       const effectsAt = (time: number) => {
         const holders = inForce([...only('entry', around.after), ...only('mapping', around.after)], time);
         return [subject, ...sortedSet(holders.map((one) => one.subject)).slice(0, MAX_MEMBERS)].flatMap((principal) => {

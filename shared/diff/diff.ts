@@ -51,11 +51,13 @@ function causesOn(type: TargetType, versions: Pair<Version>, now: number): Cause
     state.regions === 'all' ? [...sortedSet(named), OTHER_REGIONS] : state.regions,
   );
   const places = new Places();
+  const contents = new Map<string, number>();
   const names = exactNames(all, type);
   const sideOf = (key: keyof Pair<unknown>) =>
     new Side(
       statementsOf(states[key], type, {
         places,
+        contents,
         names,
         // A dropped region is one change, and not one for each thing that was declared there.
         regions: regions[key].filter((region) => regions.after.includes(region)),
@@ -73,19 +75,22 @@ function causesOn(type: TargetType, versions: Pair<Version>, now: number): Cause
     ),
   ].flatMap((topic) => compareTopic(topic, sides, places));
 
+  const ids = new Map<Place, number>();
+  const descriptions = new Map<string, string[]>();
+  const describe = (all: Place[]) =>
+    remember(descriptions, all.map((place) => remember(ids, place, () => ids.size)).join(), () =>
+      describePlaces(all, regions.after),
+    );
   const position = positionFinder(type, versions, sides);
   const byCause = groupBy(verdicts, (one) =>
     JSON.stringify([one.kind, one.severity, one.subject, one.says, one.detail]),
   );
   return [...byCause.values()].flatMap((same) =>
-    same.slice(0, 1).map(({ place, ...verdict }) => ({
+    same.slice(0, 1).map(({ places: [place], ...verdict }) => ({
       ...verdict,
       ...position(verdict, place),
       effects: same.flatMap(({ effects = [] }) => effects),
-      targets: describePlaces(
-        same.flatMap((one) => one.place ?? []),
-        regions.after,
-      ),
+      targets: describe(same.flatMap((one) => one.places)),
       noun: TARGET_TYPES[type].noun,
     })),
   );
@@ -108,7 +113,6 @@ function positionFinder(type: TargetType, versions: Pair<Version>, sides: Pair<S
   const selection = new Map<Statement['block'], string>();
   const selectionOf = (block: Statement['block']) => remember(selection, block, () => JSON.stringify(keysOf(block)));
   const bySelection = both(versions, ({ state }) => groupBy<Statement['block'], string>(state[blocks], selectionOf));
-  const print = ({ facts }: Statement) => JSON.stringify(facts.map(({ text, until }) => [text, until]));
 
   return ({ statement, path = [] }: Verdict, place: Place | undefined): Position => {
     if (!statement) return topPosition({ path }, versions);
@@ -118,7 +122,7 @@ function positionFinder(type: TargetType, versions: Pair<Version>, sides: Pair<S
     // The same item in a block that is gone from this side: the block's names, regions or tags were edited.
     const twin = sides[there]
       .about(kind, subject)
-      .find((other) => !bySelection[here].has(selectionOf(other.block)) && print(other) === print(statement));
+      .find((other) => !bySelection[here].has(selectionOf(other.block)) && other.content === statement.content);
     if (twin && !bySelection[there].has(selectionOf(block))) {
       const [mine, theirs] = [keysOf(block), keysOf(twin.block)];
       const key = Object.keys(mine).find((one) => mine[one] !== theirs[one]) ?? nameKey;
@@ -128,7 +132,7 @@ function positionFinder(type: TargetType, versions: Pair<Version>, sides: Pair<S
       const isInAddedRegion = place?.regions.every((region) => !isRead(versions.before.state, region));
       const wasWritten =
         bySelection.before.has(selectionOf(block)) &&
-        sides.before.about(kind, subject).some((other) => print(other) === print(statement));
+        sides.before.about(kind, subject).some((other) => other.content === statement.content);
       if (isInAddedRegion && wasWritten) return topPosition({ path: ['regions'] }, versions);
       return versions.after.locate(block, [...statement.path, ...path]) ?? topPosition({}, versions);
     }

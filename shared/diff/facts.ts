@@ -89,7 +89,12 @@ export const entryFacts = factsBy<DeclaredEntry>({
   repairAdditions: ({ managedBy: owner, repairAdditions }) =>
     owner === undefined || repairAdditions
       ? []
-      : [{ text: 'a hold on removing added policies (no repairAdditions)', weight: { added: 'high', dropped: 'medium' } }],
+      : [
+          {
+            text: 'a hold on removing added policies (no repairAdditions)',
+            weight: { added: 'high', dropped: 'medium' },
+          },
+        ],
 });
 
 export const mappingFacts = factsBy<DeclaredMapping>({

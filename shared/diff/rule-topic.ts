@@ -16,8 +16,8 @@ export function ruleTopic(sides: Pair<Side>, now: number, groupNames: GroupNames
   return {
     own: both(sides, (side) => side.all('rule')),
     around: (side) => side.all('ignore'),
-    judge(own, around, place) {
-      if (own.after.length === 0 && abandoned(place)) return [];
+    isAbandoned: abandoned,
+    judge(own, around) {
       const rules = both(own, (statements) => only('rule', statements));
       const moments = new Map<number, (rule: Rule) => ReachEffect[]>();
       const effectsAt = (time: number) =>

@@ -57,6 +57,8 @@ export type StatementOf<K extends Kind> = Said<K> & {
   block: Block;
   /** The subject, with `${cluster}` and `${region}` left as they were. */
   written: string;
+  /** Equal for statements that say the same, whatever their targets. */
+  content: number;
 };
 export type Statement = { [K in Kind]: StatementOf<K> }[Kind];
 type Saying = { [K in Kind]: Said<K> }[Kind];
@@ -170,6 +172,7 @@ function speakersOf<B>(blocks: B[], fields: Fields<B>): { block: B; speakers: Sp
 /** What both states share, so that the same meaning gives the same statements. */
 export interface Frame {
   places: Places;
+  contents: Map<string, number>;
   /** The regions of the state in hand that the new state still reads. */
   regions: string[];
   account: string | undefined;
@@ -185,6 +188,12 @@ export function exactNames(states: DesiredState[], type: TargetType): string[] {
 export function statementsOf(state: DesiredState, type: TargetType, frame: Frame): Statement[] {
   const blocks: { block: Block; speakers: Speaker[] }[] =
     type === 'cluster' ? speakersOf(state.clusters, CLUSTER) : speakersOf(state.vpnEndpoints, ENDPOINT);
+  const contentOf = ({ kind, subject, facts }: Saying, written = '') =>
+    remember(
+      frame.contents,
+      JSON.stringify([kind, subject, written, facts.map(({ text, until }) => [text, until])]),
+      () => frame.contents.size,
+    );
   const withAccount: Fill = (text) => text.replaceAll('${account}', frame.account ?? '${account}');
 
   return blocks.flatMap(({ block, speakers }) => {
@@ -201,7 +210,13 @@ export function statementsOf(state: DesiredState, type: TargetType, frame: Frame
       const all = remember(variants, `${used.cluster} ${used.region}`, () => variantsOf(block, regions, used, frame));
       return all.flatMap(({ selector, fill }) =>
         (used.cluster || used.region ? speak((text) => fill(withAccount(text))) : written).map(
-          (said): Statement => ({ selector, block, written: written[0]?.subject ?? '', ...said }),
+          (said): Statement => ({
+            selector,
+            block,
+            written: written[0]?.subject ?? '',
+            content: contentOf(said, written[0]?.subject),
+            ...said,
+          }),
         ),
       );
     });

@@ -40,7 +40,9 @@ export interface Topic {
   around?(side: Side): Statement[];
   /** Set if something other than `own` has changed. */
   isStirred?: boolean;
-  judge(own: Pair<Statement[]>, around: Pair<Statement[]>, place: Place): Verdict[];
+  /** Whether nothing checks this place any more. Nobody loses access there, and that has a change of its own. */
+  isAbandoned?(place: Place): boolean;
+  judge(own: Pair<Statement[]>, around: Pair<Statement[]>): Verdict[];
 }
 
 /** No pattern takes these in. */
@@ -83,7 +85,7 @@ export function topicsOf(sides: Pair<Side>, kind: Kind, rest: (subject: string) 
   return [...subjects].map((subject) => ({ own: both(sides, (side) => side.about(kind, subject)), ...rest(subject) }));
 }
 
-export function compareTopic(topic: Topic, sides: Pair<Side>, places: Places): (Verdict & { place?: Place })[] {
+export function compareTopic(topic: Topic, sides: Pair<Side>, places: Places): (Verdict & { places: Place[] })[] {
   const prints = both(topic.own, (statements) => new Set(statements.flatMap(printsOf)));
   const isIn = (set: Set<string>) => (statement: Statement) => printsOf(statement).every((print) => set.has(print));
   const changed = [
@@ -98,16 +100,40 @@ export function compareTopic(topic: Topic, sides: Pair<Side>, places: Places): (
   const partition = places.partition([own, around].flatMap(({ before, after }) => [...before.keys(), ...after.keys()]));
   const stirred = bySelector(changed);
 
-  const verdicts = partition.places
-    .filter(({ selectors }) => topic.isStirred || selectors.some((selector) => stirred.has(selector)))
-    .flatMap((place) => {
-      const here = (side: typeof own.before) => place.selectors.flatMap((selector) => side.get(selector) ?? []);
-      return topic.judge(both(own, here), both(around, here), place).map((verdict) => ({ place, ...verdict }));
-    });
+  const reached = partition.places.filter(
+    (place) =>
+      (topic.isStirred || place.selectors.some((selector) => stirred.has(selector))) &&
+      (place.selectors.some((selector) => own.after.has(selector)) || !topic.isAbandoned?.(place)),
+  );
+  const here =
+    ({ selectors }: Place) =>
+    (side: typeof own.before) =>
+      selectors.flatMap((selector) => side.get(selector) ?? []);
+  // A fleet's clusters often have blocks of their own that say the same, and are then judged once.
+  const parts = [own.before, own.after, around.before, around.after];
+  const alike = groupBy(reached, ({ selectors }) => {
+    let key = '';
+    for (const part of parts) {
+      for (const selector of selectors)
+        for (const statement of part.get(selector) ?? []) key += `${statement.content},`;
+      key += ';';
+    }
+    return key;
+  });
+  const verdicts = [...alike.values()].flatMap((same) =>
+    same
+      .slice(0, 1)
+      .flatMap((place) =>
+        topic.judge(both(own, here(place)), both(around, here(place))).map((verdict) => ({ places: same, ...verdict })),
+      ),
+  );
   if (partition.isComplete) return verdicts;
   const says = 'could not be compared everywhere, since too many patterns or tags overlap. Review this change by hand';
   const [statement] = changed;
-  return [...verdicts, { kind: 'unsure', severity: 'high', subject: statement?.written ?? 'mode', says, statement }];
+  return [
+    ...verdicts,
+    { places: [], kind: 'unsure', severity: 'high', subject: statement?.written ?? 'mode', says, statement },
+  ];
 }
 
 function printsOf({ selector, subject, facts }: Statement): string[] {

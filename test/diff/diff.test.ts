@@ -98,7 +98,19 @@ describe('one edit is one change', () => {
       'high',
       'hidden by an ignore',
     ],
-    ['a binding removed under an ignore', prod({ roleBindings: [{ group: 'g', clusterRole: 'view' }, { group: 'g', clusterRole: 'edit' }], ignore: [{ group: 'g' }] }), prod({ roleBindings: [{ group: 'g', clusterRole: 'view' }], ignore: [{ group: 'g' }] }), 'high', 'hidden by an ignore'],
+    [
+      'a binding removed under an ignore',
+      prod({
+        roleBindings: [
+          { group: 'g', clusterRole: 'view' },
+          { group: 'g', clusterRole: 'edit' },
+        ],
+        ignore: [{ group: 'g' }],
+      }),
+      prod({ roleBindings: [{ group: 'g', clusterRole: 'view' }], ignore: [{ group: 'g' }] }),
+      'high',
+      'hidden by an ignore',
+    ],
     ['allow', prod(), prod({ allow: ['replace'] }), 'high', 'replace is now lifted'],
     ['mode', prod(), prod({}, { mode: 'enforce' }), 'high', 'mode is now enforce'],
     ["a block's mode", prod({ mode: 'enforce' }), prod(), 'high', 'no longer repair'],

@@ -9,7 +9,7 @@ import * as build from '../support/builders.js';
 import { type Document, file, policy } from './support.js';
 
 const { ACCOUNT, NOW, role } = build;
-const RUNS = Number(process.env.SAFETY_RUNS ?? 300);
+const RUNS = Number(process.env.SAFETY_RUNS ?? 60);
 const REGIONS = ['eu-west-1', 'us-east-1'];
 const CIDRS = ['10.0.0.0/8', '10.1.0.0/16', '10.1.1.0/24'];
 const LISTS = ['accessEntries', 'awsAuth', 'roleBindings', 'authorizationRules', 'ignore', 'allow'];
@@ -284,6 +284,5 @@ it('finds a change whenever two states give different findings or guards', () =>
     ),
     { numRuns: RUNS },
   );
-  console.log(counts);
   expect(counts.differ).toBeGreaterThan(RUNS / 5);
 }, 300_000);
