@@ -195,6 +195,18 @@ const TOP_LEVEL: Record<keyof DesiredState, Rule | 'by target'> = {
       ? []
       : [coverage('unmanaged', isAtLeast(after, before) ? 'low' : 'high', `is now ${after} (was ${before})`)];
   },
+  people(states) {
+    const { before, after } = both(states, ({ people }) =>
+      people ? `read in ${people.region ?? 'the default region'} as ${people.roleArn ?? 'the caller'}` : undefined,
+    );
+    if (before === after) return [];
+    if (after === undefined) return [coverage('people', 'high', 'is no longer read')];
+    return [
+      before
+        ? coverage('people', 'high', `is now ${after} (was ${before})`)
+        : coverage('people', 'info', `is now ${after}`),
+    ];
+  },
   // A label that moves to another group would mislead whoever reads a report.
   groupNames: ({ before: { groupNames: before }, after: { groupNames: after } }) =>
     sortedSet([...before.keys(), ...after.keys()])

@@ -111,6 +111,7 @@ export function ruleIgnoreSubject(cidr: string | undefined, group: string | unde
 
 const BLOCK: Fields<Block> = {
   origin: 'position',
+  modeOrigin: 'position',
   names: 'selects',
   regions: 'selects',
   matchTags: 'selects',

@@ -111,6 +111,7 @@ describe('one edit is one change', () => {
       'high',
       'hidden by an ignore',
     ],
+    ['people', prod({}, { people: true }), prod(), 'high', 'people is no longer read'],
     ['allow', prod(), prod({ allow: ['replace'] }), 'high', 'replace is now lifted'],
     ['mode', prod(), prod({}, { mode: 'enforce' }), 'high', 'mode is now enforce'],
     ["a block's mode", prod({ mode: 'enforce' }), prod(), 'high', 'no longer repair'],
