@@ -6,6 +6,7 @@ import { engine } from './scenarios/engine.js';
 import { kubernetes } from './scenarios/kubernetes.js';
 import { limit, sdkAdaptive } from './scenarios/limits.js';
 import { peer } from './scenarios/peer.js';
+import { people } from './scenarios/people.js';
 import { scale } from './scenarios/scale.js';
 import { startup } from './scenarios/startup.js';
 import { LATENCY_MS } from './server.js';
@@ -15,7 +16,7 @@ type Scenarios = Record<string, () => Promise<Row[]>>;
 const atEachLimit = (name: string, scenario: typeof limit): Scenarios =>
   Object.fromEntries([10, 50, 200].map((perSecond) => [`${name}-${perSecond}`, () => scenario(perSecond)]));
 
-const USUAL: Scenarios = { peer, ...atEachLimit('limit', limit), scale, kubernetes, engine, deadline, startup };
+const USUAL: Scenarios = { peer, ...atEachLimit('limit', limit), scale, kubernetes, people, engine, deadline, startup };
 const ALL: Scenarios = { ...USUAL, ...atEachLimit('sdk', sdkAdaptive) };
 
 const { args } = program

@@ -10,6 +10,8 @@ export const LATENCY_MS = Number(process.env.BENCH_LATENCY_MS ?? 50);
 export interface Setup {
   size: FleetSize;
   inside?: InsideSize;
+  /** Adds a directory, and gives this many of its permission sets access. */
+  setsWithAccess?: number;
   options?: Partial<Options>;
 }
 
@@ -18,6 +20,7 @@ export interface Traffic {
   calls: number;
   eksCalls: number;
   kubernetesCalls: number;
+  directoryCalls: number;
   throttled: number;
 }
 

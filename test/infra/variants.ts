@@ -30,6 +30,7 @@ export const VARIANTS = {
   },
   private: {
     kubernetes: 'true',
+    people: 'true',
     vpc: 'vpc-0123456789abcdef0',
     vpcSubnets: 'subnet-0123456789abcdef0,subnet-0123456789abcdef1',
   },

@@ -1,10 +1,9 @@
 // The sandbox is ours, and could share a misunderstanding with the engine. Here moto plays every service that it can.
-import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { CreateBucketCommand, PutBucketVersioningCommand, S3Client } from '@aws-sdk/client-s3';
 import { CreateTopicCommand, SNSClient, SubscribeCommand } from '@aws-sdk/client-sns';
 import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
-import { afterAll, beforeAll, beforeEach, expect, it, onTestFinished, vi } from 'vitest';
+import { beforeEach, expect, it, onTestFinished } from 'vitest';
 import { connect } from '../../shared/aws/connection.js';
 import { acquireLock } from '../../shared/store/lock.js';
 import { s3Store } from '../../shared/store/s3.js';
@@ -13,30 +12,15 @@ import { useSandbox } from '../support/sandbox.js';
 import { useStack } from '../support/stack.js';
 import { ACCOUNT, REGION } from '../support/template.js';
 import { serveWebhook, WEBHOOK_SECRET } from '../support/webhook.js';
-import { findProgram } from './programs.js';
+import { useMoto } from './moto-server.js';
 
 const SERVICES = ['S3', 'SSM', 'SNS', 'SQS', 'SECRETS_MANAGER'];
 
 const sandbox = useSandbox(SEED);
 const stack = useStack(sandbox, { allowRemediation: true, slackWebhookSecret: WEBHOOK_SECRET });
-const moto = {};
-
-beforeAll(async () => {
-  const env = { ...process.env, MOTO_ACCOUNT_ID: ACCOUNT };
-  const args = ['--host', '127.0.0.1', '--port', '0'];
-  moto.server = spawn(await findProgram('moto_server', 'moto'), args, { env, stdio: ['ignore', 'ignore', 'pipe'] });
-  let log = '';
-  moto.server.stderr.on('data', (chunk) => {
-    log += chunk;
-  });
-  await vi.waitFor(() => expect(log).toMatch(/Running on http:\S+\s/), 60_000);
-  moto.url = /http:\/\/127\.0\.0\.1:\d+/.exec(log)[0];
-});
-
-afterAll(() => moto.server?.kill());
+const moto = useMoto();
 
 beforeEach(async () => {
-  await fetch(`${moto.url}/moto-api/reset`, { method: 'POST' });
   stack.variables = Object.fromEntries(SERVICES.map((service) => [`AWS_ENDPOINT_URL_${service}`, moto.url]));
   Object.assign(process.env, stack.variables);
 

@@ -1,0 +1,39 @@
+import type { Account, DirectorySeed } from '../sandbox/sandbox.js';
+
+export const DIRECTORY_SIZE = { users: 20_000, groups: 500, permissionSets: 50 };
+
+const GROUPS_PER_SET = 2;
+const USERS_PER_GROUP = DIRECTORY_SIZE.users / DIRECTORY_SIZE.groups;
+export const USERS_PER_SET = GROUPS_PER_SET * USERS_PER_GROUP;
+
+const named = (prefix: string, amount: number, first = 0) =>
+  Array.from({ length: amount }, (_, n) => `${prefix}-${first + n}`);
+
+/** Every user is in one group, and every permission set has groups of its own. */
+export function makeDirectory(region: string): DirectorySeed {
+  return {
+    region,
+    groups: named('group', DIRECTORY_SIZE.groups).map((name, n) => ({
+      name,
+      members: named('user', USERS_PER_GROUP, n * USERS_PER_GROUP),
+    })),
+    permissionSets: named('set', DIRECTORY_SIZE.permissionSets).map((name, n) => ({
+      name,
+      groups: named('group', GROUPS_PER_SET, n * GROUPS_PER_SET),
+    })),
+  };
+}
+
+/** Every set gets its role, and the first `holding` of them an entry on every cluster. */
+export function admitPermissionSets(account: Account, region: string, holding: number): void {
+  const path = `role/aws-reserved/sso.amazonaws.com/${region}`;
+  const roles = named('set', DIRECTORY_SIZE.permissionSets).map((name) =>
+    account.arn('iam', '', `${path}/AWSReservedSSO_${name}_0123456789abcdef`),
+  );
+  for (const arn of roles) account.addPrincipal(arn, 0);
+  for (const { name } of account.clusters.values()) {
+    for (const principalArn of roles.slice(0, holding)) {
+      account.putEntry(name, { principalArn, accessPolicies: [{ policyArn: 'AmazonEKSViewPolicy' }] });
+    }
+  }
+}

@@ -1,0 +1,112 @@
+import { readFileSync } from 'node:fs';
+import { describe, expect, it } from 'vitest';
+import { ADMINS, callsTo, desiredState, directoryCalls, MEMBER, READER, SEED } from '../people/support.js';
+import { useSandbox } from '../support/sandbox.js';
+import { useStack } from '../support/stack.js';
+import { resolveTemplate, synthesize } from '../support/template.js';
+import { admin, newsIn, principalsOn, role } from './account.js';
+
+const ENFORCE = { mode: 'enforce', limits: { grace: '0s' } };
+const actionsOf = (template, name = 'list') =>
+  template
+    .statementsOf(template.one('Lambda::Function', name).Role)
+    .flatMap(({ Action }) => Action)
+    .filter((action) => /^(sso|identitystore|sts):/.test(action));
+
+it('has no permission for people unless asked, and never for any role', () => {
+  const template = resolveTemplate(synthesize({}).stacks[0].template);
+  expect([...actionsOf(template), ...actionsOf(template, 'remediate')]).toEqual([]);
+  expect(() => synthesize({ people: 'arn:aws:iam::999988887777:role/*' })).toThrow('the ARN of one role');
+});
+
+describe('with people', () => {
+  const sandbox = useSandbox(SEED);
+  const stack = useStack(sandbox, { people: 'true', allowRemediation: 'true', emails: 'security@example.com' });
+  const steps = () => stack.invocations.filter(({ name }) => name === 'list').map(({ event }) => event.step);
+
+  it('has the permissions that are documented', () => {
+    const [, policy] = /```json\n(.*?)```/s.exec(readFileSync('docs/people.md', 'utf8'));
+    expect(actionsOf(stack.template).sort()).toEqual(JSON.parse(policy).Statement[0].Action);
+  });
+
+  it('names people in the alert, keeps nothing else of them, and does not repeat it for a new reader', async () => {
+    await stack.publish(desiredState(true));
+    await stack.run();
+    sandbox.account.directory.leave('Platform', 'ben');
+    await stack.run();
+
+    expect(
+      stack
+        .digests()
+        .flatMap(newsIn)
+        .filter((news) => news.endsWith('prod')),
+    ).toHaveLength(1);
+    expect(sandbox.account.messages.map(({ message }) => message).join()).toContain('ben (group Platform)');
+    const kept = [...sandbox.account.objects.values()].map(({ body }) => body.toString());
+    expect(JSON.stringify([kept, sandbox.account.messages, stack.logs])).not.toContain('PRIVATE');
+  });
+
+  it('reads the directory once in a run that repairs', async () => {
+    await stack.publish(desiredState(true, ENFORCE));
+    await stack.run();
+    expect(principalsOn(sandbox, 'prod')).not.toContain(ADMINS);
+    expect(callsTo(sandbox, 'ListInstances')).toHaveLength(1);
+  });
+
+  it('reads it once, after the last shard', async () => {
+    await stack.publish(desiredState(true));
+    stack.timeoutsMs.list = 30_000;
+    await stack.run({}, { merge: () => delete stack.timeoutsMs.list });
+    expect(steps()).toEqual(['start', 'shard', 'merge']);
+    expect(callsTo(sandbox, 'ListInstances')).toHaveLength(1);
+    expect(JSON.stringify(stack.digests())).toContain('"name":"ben"');
+  });
+
+  it('gives it an invocation of its own if the first runs out of time', async () => {
+    await stack.publish(desiredState(true));
+    stack.timeoutsMs.list = 63_000;
+    const answerAgain = sandbox.fail({ service: 'sso', error: 'hang' });
+    await stack.run({}, { merge: () => [answerAgain(), delete stack.timeoutsMs.list] });
+    expect(steps().at(-1)).toBe('merge');
+    expect(JSON.stringify(stack.digests())).toContain('"name":"ben"');
+  });
+
+  it('does not read it for an event about an ordinary role', async () => {
+    await stack.publish(desiredState(true));
+    sandbox.account.putEntry('prod', admin(role('intern')));
+    const target = { type: 'cluster', region: 'eu-west-1', name: 'prod', principalArns: [role('intern')] };
+    await stack.run({ scope: { targets: [target] } });
+    expect(JSON.stringify(stack.digests())).toContain('role/intern');
+    expect(directoryCalls(sandbox)).toEqual([]);
+  });
+
+  it('says once that it is unreadable, repairs meanwhile, and says when it is back', async () => {
+    await stack.publish(desiredState(true, ENFORCE));
+    const allow = sandbox.fail({ operation: 'ListInstances', error: 'denied' });
+    await stack.run();
+    expect(principalsOn(sandbox, 'prod')).not.toContain(ADMINS);
+    await stack.invoke('remediate', { action: 'remediate' });
+    await stack.run();
+    allow();
+    await stack.run();
+    expect(
+      stack
+        .digests()
+        .flatMap(newsIn)
+        .filter((news) => news.includes('Identity Center')),
+    ).toEqual(['target-unknown IAM Identity Center', 'target-recovered IAM Identity Center']);
+  });
+});
+
+describe('with a role', () => {
+  const sandbox = useSandbox(MEMBER);
+  const stack = useStack(sandbox, { people: READER });
+
+  it('may only assume it', async () => {
+    await stack.publish(desiredState({ roleArn: READER }));
+    await stack.run();
+    expect(JSON.stringify(stack.digests())).toContain('"name":"cy"');
+    expect(actionsOf(stack.template)).toEqual(['sts:AssumeRole']);
+    expect(stack.template.allows('list', 'sts:AssumeRole', role('ops'))).toBe(false);
+  });
+});
