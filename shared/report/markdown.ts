@@ -5,6 +5,7 @@ import { groupBy } from '../model/collections.js';
 import type { Effect } from '../model/effect.js';
 import { summarizeEffects } from '../model/effect-summary.js';
 import type { Finding } from '../model/finding.js';
+import { ownerAdvice } from '../model/finding.js';
 import type { Action } from '../model/plan.js';
 import type { Report } from '../model/report.js';
 import { type Severity, worstFirst } from '../model/severity.js';
@@ -118,7 +119,7 @@ function findingSection(report: Report): Section<Finding> {
       return listItem(`${MARKS[severity]} ${inline(strong(severity), ' ', subject, `: ${summary} `, code(id))}`, [
         ...(planned.has(id) ? [] : effectLines(effects, report.account)),
         ...(actor ? [inline(wording.describeActor(actor))] : []),
-        ...(managedBy ? [inline(`Managed by ${managedBy}: repair it there.`)] : []),
+        ...(managedBy ? [inline(ownerAdvice(finding))] : []),
         ...(fix ? fixLines(fix) : []),
       ]);
     },

@@ -1,6 +1,7 @@
 import type { Effect } from '../model/effect.js';
 import { summarizeEffects } from '../model/effect-summary.js';
 import type { Finding } from '../model/finding.js';
+import { ownerAdvice } from '../model/finding.js';
 import { describeTarget, type Target, targetKey } from '../model/target.js';
 import { byTarget, gapsOf } from './outline.js';
 import type { Terminal } from './terminal.js';
@@ -55,7 +56,7 @@ export function findingBlocks<F extends Finding>(
       row(TEXT_COLUMN, undefined, summary),
       ...more(finding),
       ...(actor ? [row(TEXT_COLUMN, undefined, describeActor(actor))] : []),
-      ...(managedBy ? [row(TEXT_COLUMN, undefined, ['faint', `Managed by ${managedBy}: repair it there.`])] : []),
+      ...(managedBy ? [row(TEXT_COLUMN, undefined, ['faint', ownerAdvice(finding)])] : []),
       ...(fix ? fixRows(term, fix) : []),
     ];
   }

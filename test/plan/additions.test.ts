@@ -1,5 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { parseDesiredState } from '../../shared/desired/parse.js';
+import { markdownReport } from '../../shared/report/markdown.js';
+import { textReport } from '../../shared/report/text.js';
+import { reportOf } from '../../shared/run/scan.js';
+import { compareOne } from '../compare/support.js';
 import { policy, role } from '../support/builders.js';
 import { ADMIN, declared, live, minutesAgo, outline, planFor, VIEW } from './support.js';
 
@@ -42,6 +46,15 @@ describe('repairAdditions', () => {
       expect.stringContaining('repair it there'),
       expect.stringMatching(/terraform, .* will not undo this\. .*repairAdditions: true/),
     ]);
+  });
+
+  it('is named by a scan, which does not send the reader to an owner that cannot help', () => {
+    const comparison = compareOne([live('ci', ADDED)], [declared('ci', { ...VIEW, managedBy: 'terraform' })]);
+    const report = reportOf({ pinned: { revision: { version: '1' } }, comparison });
+    for (const shown of [textReport(report, { width: 200 }), markdownReport(report)]) {
+      expect(shown).toContain('will not undo this addition');
+      expect(shown).not.toContain('repair it there');
+    }
   });
 
   it("is the entry's own, or else its block's", () => {

@@ -5,6 +5,7 @@ import type { Comparison } from '../../model/comparison.js';
 import type { PinnedState } from '../../model/desired.js';
 import { summarizeEffects } from '../../model/effect-summary.js';
 import type { Finding } from '../../model/finding.js';
+import { ownerAdvice } from '../../model/finding.js';
 import type { Inventory } from '../../model/inventory.js';
 import type { Report } from '../../model/report.js';
 import { describeTarget, targetOf } from '../../model/target.js';
@@ -58,7 +59,7 @@ function findingRow(finding: Finding, account: string) {
     subject,
     summary,
     effects: summarizeEffects(effects, (arn) => namePrincipal(arn, account)),
-    remarks: [actor && describeActor(actor), managedBy && `Managed by ${managedBy}: repair it there.`].filter(Boolean),
+    remarks: [actor && describeActor(actor), managedBy && ownerAdvice(finding)].filter(Boolean),
     fix,
   };
 }
