@@ -37,6 +37,7 @@ export interface DeployedOptions {
 export interface ReportOptions {
   format: string;
   failOn: Severity | 'never';
+  detail?: boolean;
 }
 
 export interface PlanOptions {
@@ -165,6 +166,10 @@ export function failOnOption(): Option {
     .default('low');
 }
 
+export function detailOption(): Option {
+  return new Option('--detail', 'list each target by itself, even where many have the same drift');
+}
+
 export function allowOption(): Option {
   return new Option('--allow <guard...>', `lift these guards: ${GUARDS.join(', ')}`).argParser(guards);
 }
@@ -191,6 +196,7 @@ export function repairOptions(): Option[] {
     allowOption(),
     new Option('--wait <duration>', 'how long to wait for VPN rules to settle').default('30m'),
     formatOption('text', 'json'),
+    detailOption(),
     failOnOption(),
     stateOption(),
     ...deployedOptions(),

@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import { UserError } from '../shared/model/errors.js';
+import { matchesGlob } from '../shared/model/glob.js';
 import type { Status } from '../shared/model/report.js';
+import { printable } from '../shared/model/text.js';
 import { controlsText, statusText } from '../shared/report/status.js';
 import { control } from '../shared/run/break-glass.js';
 import { parseRequest, type RequestPayload, type RequestTo } from '../shared/run/requests.js';
@@ -23,6 +25,10 @@ export async function runControl(request: ControlRequest, options: ControlOption
   const terminal = terminalOf(process.stdout);
   if (format === 'json') printJson(status);
   else print(request.action === 'status' ? statusText(status, terminal) : controlsText(status, terminal));
+  const cluster = request.action === 'snooze' && request.cluster;
+  if (cluster && !status.targets.some(({ name }) => matchesGlob(name, cluster))) {
+    note(`warning: No recorded scan has seen a cluster that matches ${printable(cluster)}. Check its spelling.`);
+  }
   // Someone who forgot --deployed would otherwise think that the stack is paused.
   if (isLocal && options.state === undefined && request.action !== 'status') {
     note(`warning: This changed only ${state} on this machine. To reach the stack, add --deployed.`);

@@ -29,7 +29,11 @@ export async function repair({ command, plan, apply }: Repair, given: RepairOpti
   parseRequest(apply);
 
   async function finish(report: Report, outcomeOnly = false): Promise<void> {
-    await showReport(report, options.format, { outcomeOnly, next: afterPlan(report, given, command) });
+    await showReport(report, options.format, {
+      outcomeOnly,
+      detail: options.detail,
+      next: afterPlan(report, given, command),
+    });
     process.exitCode ??= exitCodeOf(report, options.failOn, true);
   }
 

@@ -68,5 +68,5 @@ export async function showReport(report: Report, format: string, options: TextOp
   if (format === 'json') return printJson(report);
   if (format === 'text') return print(textReport(report, { ...terminalOf(process.stdout), ...options }));
   const { markdownReport } = await import('../shared/report/markdown.js');
-  print(markdownReport(report, options.next));
+  print(markdownReport(report, options.next, options));
 }

@@ -10,6 +10,7 @@ import {
   type DeployedOptions,
   deployedOptions,
   desiredOption,
+  detailOption,
   failOnOption,
   findingOption,
   formatOption,
@@ -54,6 +55,7 @@ export function addPlan(program: Command): void {
     program.command('plan').description('show what a repair would change, and who gains and loses'),
     desiredOption(),
     formatOption('text', 'json', 'markdown'),
+    detailOption(),
     new Option('--unattended', 'show what the schedule would do if every managed target were on enforce'),
     allowOption(),
     failOnOption(),
@@ -90,7 +92,7 @@ async function plan(
       { action: 'plan', ...planRequestOf(options), unattended: options.unattended },
     ),
   );
-  await showReport(report, options.format, { next: afterPlan(report, options, ['remediate']) });
+  await showReport(report, options.format, { detail: options.detail, next: afterPlan(report, options, ['remediate']) });
   process.exitCode = exitCodeOf(report, options.failOn);
 }
 

@@ -1,4 +1,5 @@
 import type { Alert, FindingAlert, RunAlert, TargetAlert } from '../model/alert.js';
+import { causeOf, groupAlike } from '../model/cause.js';
 import { groupBy } from '../model/collections.js';
 import { worstFirst } from '../model/severity.js';
 import { targetKey, targetOf } from '../model/target.js';
@@ -55,20 +56,15 @@ export function causesOf(alerts: Alert[]): AnyCause[] {
     ofFinding.slice(-1).map((alert) => {
       if (alert.event === 'closed' && (alert.unchecked || unmanaged.has(placeOf(alert))))
         return { alert, label: 'No longer checked' };
+      if (alert.event === 'reminder' && alert.endedSnooze) return { alert, label: 'Snooze ended' };
       const isNew = ofFinding.some(({ event }) => event === 'opened');
       return { alert, label: (isNew && LABELS_OF_NEW[alert.event]) || LABELS[alert.event] };
     }),
   );
-  const causes = groupBy(latest, ({ alert, label }) =>
-    JSON.stringify([label, alert.event, alert.severity, ...whatHappened(alert)]),
-  );
-  return [...causes.values()]
-    .flatMap((same) =>
-      // The event is part of the key, so a cause's alerts are all of one type.
-      same
-        .slice(0, 1)
-        .map(({ alert, label }) => ({ first: alert, label, alerts: same.map((one) => one.alert) }) as AnyCause),
-    )
+  const causes = groupAlike(latest, ({ alert, label }) => [label, alert.event, alert.severity, whatHappened(alert)]);
+  // The event is part of the key, so a cause's alerts are all of one type.
+  return causes
+    .map((same) => ({ first: same[0].alert, label: same[0].label, alerts: same.map(({ alert }) => alert) }) as AnyCause)
     .sort((a, b) => byUrgency(a.first, b.first));
 }
 
@@ -83,16 +79,8 @@ function placeOf(alert: Alert): string | false {
 
 function whatHappened(alert: Alert): unknown[] {
   if ('finding' in alert) {
-    const { kind, targetType, target, subject, item, summary } = alert.finding;
-    return [
-      kind,
-      targetType,
-      subject === target ? '' : subject,
-      item,
-      summary,
-      alert.event === 'repaired' && alert.runId,
-      alert.desiredState?.version,
-    ];
+    const { finding, event, runId, desiredState, endedSnooze } = alert;
+    return [causeOf(finding), event === 'repaired' && runId, desiredState?.version, endedSnooze];
   }
   if (!('target' in alert)) return [alert.message];
   // After its code, an AWS error names the resource, which differs for each target.

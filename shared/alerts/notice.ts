@@ -7,7 +7,7 @@ import { shortPrincipal } from '../model/principal.js';
 import type { Severity } from '../model/severity.js';
 import { describeTarget, TARGET_TYPES, type TargetRef, targetOf } from '../model/target.js';
 import { count, describeTime, listOf } from '../model/text.js';
-import { describeRevision } from '../report/wording.js';
+import { describeRevision, describeTerm } from '../report/wording.js';
 import { whereToLook } from '../trail/audit-log.js';
 import { type AnyCause, type Cause, isResolved } from './causes.js';
 import { clip } from './fit.js';
@@ -77,6 +77,7 @@ function aboutFinding(cause: Cause<FindingAlert>, origin: Origin): Draft {
         !!accepter && `${accepter}, which declares or ignores it. The access stays, and is no longer reported`,
       [accepter ? 'Effect that stays' : isOver ? 'Effect while it lasted' : 'Effect']: listOf(effects, 5, '; '),
       Who: (actors.length > 0 || (!isOver && !accepter && hasAuthor)) && who,
+      'Was snoozed': !!first.endedSnooze && describeTerm(first.endedSnooze),
       'Open since': first.event === 'reminder' && describeTime(first.firstSeenAt),
       Enforcement: !isOver && !accepter && describeEnforcements(alerts.map(({ enforcement }) => enforcement)),
     },

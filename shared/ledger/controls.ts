@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { isInForce, type Pause, type Snooze } from '../model/memory.js';
 import { STORE_PREFIXES } from '../model/names.js';
+import { DAY, hasLasted } from '../model/time.js';
 import { readDocument, updateDocument } from '../store/documents.js';
 import type { Store } from '../store/store.js';
 
@@ -8,16 +9,20 @@ import type { Store } from '../store/store.js';
 export interface Controls {
   schemaVersion: 1;
   snoozes: Snooze[];
+  /** Those that ran out lately. One may begin and end between two scans, and its end is still announced. */
+  ended?: Snooze[];
   pause?: Pause;
 }
 
 const KEY = `${STORE_PREFIXES.controls}controls.json`;
 export const NO_CONTROLS: Controls = { schemaVersion: 1, snoozes: [] };
 
-const timed = z.object({ until: z.iso.datetime({ offset: true }) });
-const SHAPE = z.object({ snoozes: z.array(timed), pause: timed.optional() });
+const KEEP_ENDED_MS = 7 * DAY;
 
-/** Only what is still in force. */
+const timed = z.object({ until: z.iso.datetime({ offset: true }) });
+const SHAPE = z.object({ snoozes: z.array(timed), ended: z.array(timed).optional(), pause: timed.optional() });
+
+/** `snoozes` and `pause` are only what is still in force. */
 export async function readControls(store: Store, now: Date): Promise<Controls> {
   return inForce((await readDocument<Controls>(store, KEY, SHAPE)) ?? NO_CONTROLS, now);
 }
@@ -56,10 +61,14 @@ export async function setPause(store: Store, pause: Pause | undefined): Promise<
   await updateControls(store, (controls) => ({ ...controls, pause }));
 }
 
-function inForce({ snoozes, pause }: Controls, now: Date): Controls {
+function inForce({ snoozes, ended: earlier = [], pause }: Controls, now: Date): Controls {
+  const ended = [...earlier, ...snoozes.filter((snooze) => !isInForce(snooze, now))].filter(
+    ({ until }) => !hasLasted(until, KEEP_ENDED_MS, now),
+  );
   return {
     schemaVersion: 1,
     snoozes: snoozes.filter((snooze) => isInForce(snooze, now)),
+    ...(ended.length > 0 && { ended }),
     pause: isInForce(pause, now) ? pause : undefined,
   };
 }

@@ -26,10 +26,14 @@ export interface OpenFinding {
   firstSeenAt: string;
   /** When the latest read that found it began. */
   lastReadAt: string;
-  /** A newly published document caused it, so its alert waits until then. */
+  /** A newly published document or a new cluster caused it, so its alert waits until then. */
   quietUntil?: string;
   /** The latest alert's time, and the worst severity that any alert gave. */
   announced?: { at: string; severity: Severity };
+  /** When the end of its latest snooze was announced. */
+  snoozeEndedAt?: string;
+  /** A new cluster has lacked it since it was created. Such findings share one alert, and close without one. */
+  sinceCreation?: true;
   blocked?: Extract<Enforcement, { state: 'blocked' }>;
   /** The guards, or `failed`, that a `repair-blocked` alert has already named. */
   announcedBlocks?: string[];
@@ -56,6 +60,8 @@ export interface TargetRecord {
   /** These two are as at the last successful read. */
   managed: boolean;
   desiredVersion?: string;
+  /** Set while it is a new cluster: when it was first seen. */
+  appearedAt?: string;
   unknown?: Period;
   /** By a rule's status and subject. */
   settling?: Record<string, Period>;

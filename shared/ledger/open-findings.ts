@@ -1,17 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
 import { coverageOf } from '../compare/coverage.js';
-import { isOnlyMissing } from '../compare/findings.js';
+import { isOnlyMissing, withNote } from '../compare/findings.js';
 import type { Enforcement, FindingAlert } from '../model/alert.js';
 import { groupBy } from '../model/collections.js';
 import type { AcceptedDrift } from '../model/comparison.js';
 import { type AccessEffect, isGradeAtLeast } from '../model/effect.js';
 import type { Finding } from '../model/finding.js';
 import { factsOfStored } from '../model/finding-kinds.js';
-import { findSnooze } from '../model/memory.js';
+import { dueAfterSnooze, findSnooze, snoozeEndedAfter } from '../model/memory.js';
 import { isAtLeast, type Severity, worstFirst, worstOf } from '../model/severity.js';
 import { subjectKeyOf, targetKey, targetOf } from '../model/target.js';
+import { count } from '../model/text.js';
 import { DAY, hasLasted, isBefore, later, latest, MINUTE } from '../model/time.js';
 import { acceptances } from './accepted.js';
+import type { Controls } from './controls.js';
 import {
   alertFields,
   type ClosedFinding,
@@ -20,6 +22,7 @@ import {
   type OpenFinding,
   type Run,
 } from './ledger.js';
+import { appearanceOf } from './new-targets.js';
 
 interface Outcome {
   open: OpenFinding[];
@@ -38,6 +41,8 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
   const isCovered = coverageOf(comparison);
   const hidden = new Set(ledger.open.flatMap(({ finding }) => (isCovered(finding) ? [] : subjectKeyOf(finding))));
   const accepted = acceptances(ledger, observation);
+  const appearedAt = appearanceOf(ledger, observation);
+  const present = new Set(comparison.targets.map(targetKey));
   const outcome: Outcome = { open: [], closed: [...ledger.closed], alerts: [] };
 
   for (const found of comparison.findings) {
@@ -58,14 +63,22 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
     const before = targets.get(targetKey(target));
     const lastVersion = before?.desiredVersion ?? ledger.lastScan?.desiredState.version;
     const isNewDocument = lastVersion !== undefined && lastVersion !== pinned.revision.version;
-    let open = known ? seenAgain(known, finding, readAt) : seenFirst(finding, observation, isNewDocument);
+    const isNewTarget = finding.kind !== 'target-missing' && appearedAt(target) !== undefined;
+    let open = known
+      ? seenAgain(known, finding, readAt)
+      : seenFirst(finding, observation, isNewDocument || isNewTarget);
+    const isFirstRead = !before || before.target.status === 'pending' || before.target.status === 'unknown';
+    if (!known && isNewTarget && isFirstRead && isOnlyMissing(finding)) open.sinceCreation = true;
     // When IAM is unread, a known orphan looks like a new entry, so the alert waits for the next run.
     if (!known && comparison.unlistedPrincipals && hidden.has(subjectKeyOf(finding)))
       open.quietUntil = later(now, MINUTE);
     const told = finding.kind === 'target-unmanaged' && before?.managed ? noLongerManaged(finding) : open.finding;
     const event = isAtLeast(told.severity, observation.minimumSeverity) && alertEventOf(open, known, observation);
     if (event) {
-      outcome.alerts.push(findingAlert(event, { ...open, finding: told }, enforcement(open), observation));
+      const endedSnooze = untoldSnoozeEnd(open, observation.controls, now);
+      if (endedSnooze) open = { ...open, snoozeEndedAt: now.toISOString() };
+      const alert = findingAlert(event, { ...open, finding: told }, enforcement(open), observation);
+      outcome.alerts.push({ ...alert, ...(event === 'reminder' && endedSnooze && { endedSnooze }) });
       open = { ...open, announced: { at: now.toISOString(), severity: worstAnnounced(open, told.severity) } };
     }
     outcome.open.push(open);
@@ -80,6 +93,12 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
       continue;
     }
     outcome.closed.push({ id: finding.id, severity: worstAnnounced(open, finding.severity), closedAt: readAt });
+    const wentWithCluster =
+      isOnlyMissing(finding) &&
+      !present.has(targetKey(targetOf(finding))) &&
+      finding.kind !== 'target-missing' &&
+      appearedAt(targetOf(finding));
+    if (wentWithCluster || (open.sinceCreation && !observation.written?.has(finding.id))) continue;
     outcome.alerts.push(
       ...(acceptance ? acceptedAlerts(acceptance, open, observation) : closingAlerts(open, observation)),
     );
@@ -92,7 +111,25 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
     outcome.closed.push({ id: finding.id, severity: finding.severity, closedAt: readAt });
     outcome.alerts.push(...acceptedAlerts(drift, seenFirst(finding, observation, false), observation));
   }
-  return outcome;
+  return { ...outcome, alerts: oncePerNewCluster(outcome) };
+}
+
+/** What never arrived on a new cluster is one piece of news. Findings come worst first, so the worst tells it. */
+function oncePerNewCluster({ open, alerts }: Outcome): FindingAlert[] {
+  const lacking = new Set(open.flatMap(({ finding, sinceCreation }) => (sinceCreation ? finding.id : [])));
+  const together = groupBy(alerts, (alert) =>
+    alert.event === 'opened' && lacking.has(alert.finding.id) ? targetKey(targetOf(alert.finding)) : alert,
+  );
+  return [...together.values()].flatMap(([first, ...rest]) => {
+    if (!first || rest.length === 0) return first ?? [];
+    const note = `The cluster is new, and lacks ${count(rest.length, 'more declared grant')}.`;
+    return { ...first, finding: withNote(first.finding, note) };
+  });
+}
+
+/** The snooze that has ended since the finding's last alert, unless another is in force. */
+export function untoldSnoozeEnd({ finding, announced }: OpenFinding, { snoozes, ended = [] }: Controls, now: Date) {
+  return announced && snoozeEndedAfter(announced.at, [...snoozes, ...ended], finding, now);
 }
 
 export function findingAlert(
@@ -104,12 +141,12 @@ export function findingAlert(
   return { ...alertFields(event, finding.id, run), severity: finding.severity, finding, firstSeenAt, enforcement };
 }
 
-function seenFirst(finding: Finding, { comparison, pinned, now }: Observation, isNewDocument: boolean): OpenFinding {
+function seenFirst(finding: Finding, { comparison, pinned, now }: Observation, mayWait: boolean): OpenFinding {
   return {
     finding,
     firstSeenAt: now.toISOString(),
     lastReadAt: comparison.startedAt,
-    quietUntil: isNewDocument && isOnlyMissing(finding) ? later(now, pinned.state.limits.graceMs) : undefined,
+    quietUntil: mayWait && isOnlyMissing(finding) ? later(now, pinned.state.limits.graceMs) : undefined,
   };
 }
 
@@ -128,13 +165,21 @@ function seenAgain(known: OpenFinding, finding: Finding, readAt: string): OpenFi
   // A finding that got worse names whoever made it worse.
   const actor = isWorse(finding, known) ? (finding.actor ?? known.finding.actor) : known.finding.actor;
   const quietUntil = isOnlyMissing(finding) ? known.quietUntil : undefined;
-  return { ...known, finding: { ...finding, actor: actor ?? finding.actor }, lastReadAt: readAt, quietUntil };
+  const sinceCreation = isOnlyMissing(finding) ? known.sinceCreation : undefined;
+  return {
+    ...known,
+    finding: { ...finding, actor: actor ?? finding.actor },
+    lastReadAt: readAt,
+    quietUntil,
+    sinceCreation,
+  };
 }
 
 function alertEventOf(open: OpenFinding, known: OpenFinding | undefined, { controls, now }: Observation) {
   const { finding, announced, quietUntil } = open;
   if (!announced) return isBefore(now.toISOString(), quietUntil) ? undefined : 'opened';
   if (known && isWorse(finding, known)) return 'worsened';
+  if (untoldSnoozeEnd(open, controls, now)) return 'reminder';
   const isDue = finding.severity === 'critical' && hasLasted(announced.at, DAY, now);
   return isDue && !findSnooze(controls.snoozes, finding, now) ? 'reminder' : undefined;
 }
@@ -198,7 +243,7 @@ function enforcementOf(observation: Observation): (open: OpenFinding) => Enforce
   const { comparison, pinned, controls, canEnforce, damage, now } = observation;
   const diffs = new Map([...comparison.clusters, ...comparison.endpoints].map((diff) => [targetKey(diff.live), diff]));
 
-  return ({ finding, firstSeenAt, blocked }) => {
+  return ({ finding, firstSeenAt, blocked, snoozeEndedAt }) => {
     const diff = diffs.get(targetKey(targetOf(finding)));
     if (!canEnforce || !finding.repairable || diff?.mode !== 'enforce') return { state: 'off' };
     if (damage) return { state: 'blocked', reason: 'The stored state must be mended first.', guards: [] };
@@ -207,8 +252,9 @@ function enforcementOf(observation: Observation): (open: OpenFinding) => Enforce
       return { state: 'blocked', reason: `It is managed by ${finding.managedBy}.`, guards: ['managed-elsewhere'] };
     }
     const graceEnds = later(firstSeenAt, finding.expired ? 0 : pinned.state.limits.graceMs);
-    const snooze = findSnooze(controls.snoozes, finding, now);
-    return { state: 'due', at: latest(graceEnds, snooze?.until, controls.pause?.until) };
+    const snoozeEnds = findSnooze(controls.snoozes, finding, now)?.until ?? snoozeEndedAt;
+    const afterSnooze = snoozeEnds && dueAfterSnooze(snoozeEnds, pinned.state.limits.graceMs);
+    return { state: 'due', at: latest(graceEnds, afterSnooze, controls.pause?.until) };
   };
 }
 

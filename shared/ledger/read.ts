@@ -1,6 +1,6 @@
 import { isExcess } from '../compare/findings.js';
 import { groupBy } from '../model/collections.js';
-import { findSnooze, type Memory } from '../model/memory.js';
+import { findSnooze, type Memory, withSnooze } from '../model/memory.js';
 import type { Status } from '../model/report.js';
 import { worstFirst } from '../model/severity.js';
 import { type Target, targetKey, targetOf } from '../model/target.js';
@@ -9,9 +9,15 @@ import { DAY, hasLasted, isBefore } from '../model/time.js';
 import type { Store } from '../store/store.js';
 import { readControls } from './controls.js';
 import { type Ledger, readLedger, readLedgerOrStandby } from './ledger.js';
+import { untoldSnoozeEnd } from './open-findings.js';
 
 export async function readMemory(store: Store, now: Date): Promise<Memory> {
-  const [ledger, { snoozes, pause }] = await Promise.all([readLedger(store), readControls(store, now)]);
+  const [ledger, controls] = await Promise.all([readLedger(store), readControls(store, now)]);
+  const { snoozes, pause } = controls;
+  const snoozeEnds = ledger.open.flatMap((known) => {
+    const time = untoldSnoozeEnd(known, controls, now)?.until ?? known.snoozeEndedAt;
+    return time ? [[known.finding.id, time]] : [];
+  });
   const { open, repairs, targets } = ledger;
   const recentRepairs = groupBy(
     repairs.filter(({ at }) => !hasLasted(at, DAY, now)),
@@ -24,6 +30,7 @@ export async function readMemory(store: Store, now: Date): Promise<Memory> {
       targets.flatMap(({ target, lastInSync }) => (lastInSync ? [[targetKey(target), lastInSync]] : [])),
     ),
     openRemovals: openRemovals(ledger),
+    ...(snoozeEnds.length > 0 && { snoozeEnded: Object.fromEntries(snoozeEnds) }),
     snoozes,
     pause,
   };
@@ -44,7 +51,7 @@ function openRemovals({ open, targets }: Ledger): Memory['openRemovals'] {
 export async function readStatus(store: Store, now: Date): Promise<Status> {
   const [ledger, { snoozes, pause }] = await Promise.all([readLedgerOrStandby(store), readControls(store, now)]);
   const findings = ledger.open.map(({ finding, firstSeenAt }) => ({
-    ...finding,
+    ...withSnooze(finding, snoozes, now),
     firstSeenAt,
     snoozedUntil: findSnooze(snoozes, finding, now)?.until,
   }));

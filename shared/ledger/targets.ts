@@ -7,6 +7,7 @@ import { refOf, subjectKey, type Target, type TargetRef, targetKey } from '../mo
 import { hasLasted, isBefore, latest, MINUTE } from '../model/time.js';
 import type { Ledger, Period, TargetRecord } from './ledger.js';
 import { alertFields, type Observation } from './ledger.js';
+import { appearanceOf } from './new-targets.js';
 
 /** How long throttling may hide a target, or a rule may take to settle, before anyone is told. */
 const ALERT_AFTER_MINUTES = 30;
@@ -30,6 +31,7 @@ export function observeTargets(
   const current = new Map(comparison.targets.map((target) => [targetKey(target), target]));
   const endpoints = new Map(comparison.endpoints.map((diff) => [targetKey(diff.live), diff]));
   const isCovered = targetCoverageOf(comparison);
+  const appearance = appearanceOf(ledger, observation);
 
   const alerts: TargetAlert[] = [];
   const announce: Announce = (event, about, message) => {
@@ -49,8 +51,19 @@ export function observeTargets(
     if (isBefore(readAt, known?.checkedAt ?? ledger.reads[key])) continue;
 
     if (target?.status === 'unknown' || target?.status === 'not-covered') {
-      const unknown = stillUnknown(target, known?.unknown, now, announce);
-      records.set(key, { managed: target.mode !== undefined, ...known, target, checkedAt: readAt, unknown });
+      const appearedAt = appearance(target);
+      // The reader's own entry arrives with the rest of a new cluster's access, and leaves with it.
+      const mayWait = appearedAt && target.status === 'unknown' && !comparison.unread[key]?.includes('entries');
+      const waitMinutes = mayWait ? pinned.state.limits.graceMs / MINUTE : 0;
+      const unknown = stillUnknown(target, known?.unknown, waitMinutes, now, announce);
+      records.set(key, {
+        managed: target.mode !== undefined,
+        ...known,
+        target,
+        checkedAt: readAt,
+        appearedAt,
+        unknown,
+      });
     } else if (target) {
       if (known?.unknown?.announced) announce('target-recovered', target, 'It can be checked again.');
       const diff = endpoints.get(key);
@@ -58,6 +71,7 @@ export function observeTargets(
         target,
         checkedAt: readAt,
         managed: target.mode !== undefined || (target.status === 'pending' && (known?.managed ?? false)),
+        appearedAt: appearance(target),
         desiredVersion: pinned.revision.version,
         settling: diff && stillSettling(diff, known, now, announce),
         lastInSync: diff && target.status === 'in-sync' ? rulesInPlace(diff) : known?.lastInSync,
@@ -88,9 +102,15 @@ function whyNoLongerUnknown({ target }: TargetRecord, isDropped: boolean): strin
   return target.type === 'region' ? 'It can be listed again.' : 'It no longer exists.';
 }
 
-function stillUnknown(target: Target, period: Period | undefined, now: Date, announce: Announce): Period {
+function stillUnknown(
+  target: Target,
+  period: Period | undefined,
+  minutes: number,
+  now: Date,
+  announce: Announce,
+): Period {
   const message = target.reason ?? 'It could not be read.';
-  return extendPeriod(period, now, target.transient ? ALERT_AFTER_MINUTES : 0, () =>
+  return extendPeriod(period, now, target.transient ? ALERT_AFTER_MINUTES : minutes, () =>
     announce('target-unknown', target, message),
   );
 }

@@ -1,5 +1,6 @@
 import type { DesiredRevision } from './desired.js';
 import type { Finding } from './finding.js';
+import type { Pause } from './memory.js';
 import type { Severity } from './severity.js';
 import type { TargetRef } from './target.js';
 
@@ -26,6 +27,8 @@ export interface FindingAlert extends AlertFields {
   enforcement: Enforcement;
   /** It is `closed` because the desired state no longer has its cluster's inside read, so it may still be there. */
   unchecked?: true;
+  /** On a `reminder` that is sent because this snooze has ended. */
+  endedSnooze?: Pause;
   /** On `accepted`: the version that declares or ignores it. The finding's `effects` are what is kept. */
   desiredState?: DesiredRevision;
 }

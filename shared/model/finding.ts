@@ -1,5 +1,6 @@
 import type { Effect } from './effect.js';
 import { shortHash } from './hash.js';
+import type { Pause } from './memory.js';
 import type { Severity } from './severity.js';
 import type { TargetRef } from './target.js';
 
@@ -75,6 +76,8 @@ export interface Finding {
   fix?: { command: string; edit?: string };
   /** Left out: not known yet. */
   actor?: Actor;
+  /** In a report or the status: the snooze that holds its repair. */
+  snooze?: Pause;
 }
 
 /** Who should repair a finding that has an owner. */

@@ -3,6 +3,7 @@ import { matchesGlob } from './glob.js';
 import { type Grantee, isKnownAs } from './known-as.js';
 import type { Rule } from './rule.js';
 import { isAtLeast, type Severity } from './severity.js';
+import { isBefore, later, MINUTE } from './time.js';
 
 export interface Pause {
   until: string;
@@ -34,10 +35,17 @@ export interface Memory {
   /** By the key of each `enforce` target: how many entries and rules had something to lose when last read. */
   openRemovals: Record<string, number>;
   snoozes: Snooze[];
+  /** By finding ID: when the end of its snooze was announced or, until then, when it ended. */
+  snoozeEnded?: Record<string, string>;
   pause?: Pause;
 }
 
 export const NO_MEMORY: Memory = { firstSeen: {}, repairs: {}, lastInSync: {}, openRemovals: {}, snoozes: [] };
+
+/** After a snooze, `grace` starts again. It is never nothing, since a run repairs before it sends its alerts. */
+export function dueAfterSnooze(endedAt: string, graceMs: number): string {
+  return later(endedAt, Math.max(graceMs, 5 * MINUTE));
+}
 
 export function isInForce(pause: Pause | undefined, now: Date): pause is Pause {
   return pause !== undefined && Date.parse(pause.until) > now.getTime();
@@ -45,6 +53,23 @@ export function isInForce(pause: Pause | undefined, now: Date): pause is Pause {
 
 export function findSnooze(snoozes: readonly Snooze[], finding: Finding, now: Date): Snooze | undefined {
   return snoozes.find((snooze) => isInForce(snooze, now) && applies(snooze, finding));
+}
+
+export function withSnooze<F extends Finding>(finding: F, snoozes: readonly Snooze[], now: Date): F {
+  const snooze = findSnooze(snoozes, finding, now);
+  return snooze ? { ...finding, snooze: termOf(snooze) } : finding;
+}
+
+/** The last to end of the finding's snoozes, if all have ended, and that one after `time`. */
+export function snoozeEndedAfter(time: string, snoozes: readonly Snooze[], finding: Finding, now: Date) {
+  const [last] = snoozes
+    .filter((snooze) => isBefore(time, snooze.until) && applies(snooze, finding))
+    .sort((a, b) => Date.parse(b.until) - Date.parse(a.until));
+  return last && Date.parse(last.until) <= now.getTime() ? termOf(last) : undefined;
+}
+
+function termOf({ until, reason, requestedBy }: Pause): Pause {
+  return { until, reason, requestedBy };
 }
 
 function applies({ finding: id, severity = 'critical', principal, cluster = '*' }: Snooze, finding: Finding): boolean {

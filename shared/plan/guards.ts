@@ -4,7 +4,7 @@ import type { Effect, Grade } from '../model/effect.js';
 import { amountsToClusterAdmin, STANDARD } from '../model/entry.js';
 import type { Finding } from '../model/finding.js';
 import { GUARD_FACTS, GUARDS, type Guard } from '../model/guard.js';
-import { findSnooze, isInForce } from '../model/memory.js';
+import { dueAfterSnooze, findSnooze, isInForce } from '../model/memory.js';
 import type { Action, Hold } from '../model/plan.js';
 import { count } from '../model/text.js';
 import { hold, isReady, takesFromEntry, unitsOf } from './actions.js';
@@ -80,6 +80,11 @@ const CHECKS: Checks = {
   },
 
   grace: (action, findings, { memory, now, limits }) => {
+    const afterSnooze = findings
+      .flatMap(({ id }) => memory.snoozeEnded?.[id] ?? [])
+      .map((endedAt) => dueAfterSnooze(endedAt, limits.graceMs))
+      .find((until) => isInForce({ until }, now));
+    if (afterSnooze) return `Its snooze has just ended, and it waits until ${afterSnooze}.`;
     // An entry that was made again between two scans keeps its findings' IDs, but may be a deployment's first step.
     const madeAt = action.targetType === 'cluster' && action.before ? Date.parse(action.before.createdAt) : 0;
     const seenAt = ({ id }: Finding) => Math.max(new Date(memory.firstSeen[id] ?? now).getTime(), madeAt);

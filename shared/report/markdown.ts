@@ -1,16 +1,28 @@
 import type { PhrasingContent } from 'mdast';
 import { gfmStrikethroughToMarkdown } from 'mdast-util-gfm-strikethrough';
 import { toMarkdown } from 'mdast-util-to-markdown';
+import type { Alike } from '../model/cause.js';
 import { groupBy } from '../model/collections.js';
 import type { Effect } from '../model/effect.js';
 import { summarizeEffects } from '../model/effect-summary.js';
-import type { Finding } from '../model/finding.js';
-import { ownerAdvice } from '../model/finding.js';
+import { type Finding, ownerAdvice } from '../model/finding.js';
 import type { Action } from '../model/plan.js';
 import type { Report } from '../model/report.js';
 import { type Severity, worstFirst } from '../model/severity.js';
-import { describeTarget, type Target, type TargetRef, targetKey, targetOf } from '../model/target.js';
+import type { Target, TargetRef } from '../model/target.js';
 import { count, printable } from '../model/text.js';
+import {
+  DETAIL_HINT,
+  type Detail,
+  describePlace,
+  groupActions,
+  groupFindings,
+  groupGaps,
+  groupWarnings,
+  isGrouped,
+  nameTargets,
+  type Place,
+} from './grouping.js';
 import { gapsOf, notesOf, plannedFindingIds, warningsOf } from './outline.js';
 import type { NextStep } from './text.js';
 import * as wording from './wording.js';
@@ -19,22 +31,28 @@ import * as wording from './wording.js';
 const MARKDOWN_LIMIT_BYTES = 60_000;
 const TITLES_BYTES = 1000;
 const MOST_EFFECTS = 12;
+const MOST_NAMES = 100;
 
 export const MARKS: Record<Severity, string> = { critical: '🟥', high: '🟧', medium: '🟨', low: '🟦', info: '⬜' };
 
 interface Section<T> {
   title: string;
   noun: string;
-  items: readonly T[];
-  render(item: T): string;
+  items: readonly Alike<T>[];
+  render(same: Alike<T>): string;
   /** Items with the same heading are listed together under it. */
-  headingOf?(item: T): string;
+  headings?: Map<Alike<T>, string>;
 }
 
 /** For a pull-request comment or a job summary. What does not fit is left out from each section's end, and counted. */
-export function markdownReport(report: Report, next: readonly NextStep[] = []): string {
+export function markdownReport(report: Report, next: readonly NextStep[] = [], options: Detail = {}): string {
+  const found = groupFindings(report.findings.toSorted(worstFirst), options);
+  const planned = groupActions(report.plan?.actions ?? [], options);
   const head = headOf(report);
-  const tail = next.flatMap(({ purpose, command }) => [inline(`${purpose}:`), shellBlock(command)]);
+  const tail = [
+    ...(isGrouped([...found, ...planned]) ? [inline(DETAIL_HINT)] : []),
+    ...next.flatMap(({ purpose, command }) => [inline(`${purpose}:`), shellBlock(command)]),
+  ];
   let room = MARKDOWN_LIMIT_BYTES - TITLES_BYTES - bytesOf([...head, ...tail]);
 
   function take<T>(section: Section<T>, share: number): string[] {
@@ -43,10 +61,10 @@ export function markdownReport(report: Report, next: readonly NextStep[] = []): 
     return blocks;
   }
 
-  const gaps = take(gapSection(report), 1 / 4);
-  const warnings = take(warningSection(report), 1 / 10);
-  const findings = take(findingSection(report), report.plan?.actions.length ? 1 / 3 : 1);
-  const actions = take(actionSection(report), 1);
+  const gaps = take(gapSection(report, options), 1 / 4);
+  const warnings = take(warningSection(report, options), 1 / 10);
+  const findings = take(findingSection(report, found), report.plan?.actions.length ? 1 / 3 : 1);
+  const actions = take(actionSection(report, planned), 1);
   return [...head, ...gaps, ...actions, ...findings, ...warnings, ...tail].join('\n\n');
 }
 
@@ -54,19 +72,19 @@ function bytesOf(blocks: readonly string[]): number {
   return blocks.reduce((bytes, block) => bytes + Buffer.byteLength(`${block}\n\n`), 0);
 }
 
-function fit<T>({ title, noun, items, render, headingOf }: Section<T>, room: number): string[] {
+function fit<T>({ title, noun, items, render, headings }: Section<T>, room: number): string[] {
   if (items.length === 0) return [];
   const shown: { heading: string; text: string }[] = [];
-  const headings = new Set<string>();
+  const begun = new Set<string>();
   for (const item of items) {
-    const heading = headingOf?.(item) ?? '';
+    const heading = headings?.get(item) ?? '';
     const text = render(item);
-    room -= bytesOf(headings.has(heading) ? [text] : [heading, text]);
+    room -= bytesOf(begun.has(heading) ? [text] : [heading, text]);
     if (room < 0) break;
-    headings.add(heading);
+    begun.add(heading);
     shown.push({ heading, text });
   }
-  const left = items.length - shown.length;
+  const left = items.slice(shown.length).flat().length;
   return [
     `### ${title}`,
     ...[...groupBy(shown, ({ heading }) => heading)].flatMap(([heading, group]) => [
@@ -92,65 +110,83 @@ function headOf(report: Report): string[] {
   ];
 }
 
-function gapSection({ targets }: Report): Section<Target> {
+function gapSection({ targets }: Report, options: Detail): Section<Target> {
   return {
     title: 'Not checked',
     noun: 'target',
-    items: gapsOf(targets),
-    render: (gap) => `- ${inline(strong(gap.status), ` ${describeTarget(gap)}: ${gap.reason ?? ''}`)}`,
+    items: groupGaps(gapsOf(targets), options),
+    render: (same) =>
+      listItem(inline(strong(same[0].status), ` ${describePlace(same)}: ${same[0].reason ?? ''}`), nameLines(same)),
   };
 }
 
-function warningSection(report: Report): Section<string> {
-  const items = warningsOf(report).map(wording.describeWarning);
-  return { title: 'Warnings', noun: 'warning', items, render: (warning) => `- ${inline(warning)}` };
+function warningSection(report: Report, options: Detail): Section<string> {
+  const items = groupWarnings(warningsOf(report), options).map((one): Alike<string> => [wording.describeWarning(one)]);
+  return { title: 'Warnings', noun: 'warning', items, render: ([warning]) => `- ${inline(warning)}` };
 }
 
-function findingSection(report: Report): Section<Finding> {
+function findingSection(report: Report, places: Place<Finding>[]): Section<Finding> {
   const planned = plannedFindingIds(report);
   return {
     title: 'Findings',
     noun: 'finding',
-    items: report.findings.toSorted(worstFirst),
-    headingOf: (finding) => targetHeading(targetOf(finding)),
-    render(finding) {
-      const { id, severity, summary, effects, actor, managedBy, fix } = finding;
-      const subject = code(wording.nameSubject(finding, report.account));
-      return listItem(`${MARKS[severity]} ${inline(strong(severity), ' ', subject, `: ${summary} `, code(id))}`, [
+    items: places.flatMap(({ causes }) => causes).sort(([a], [b]) => worstFirst(a, b)),
+    headings: headingsOf(places),
+    render(same) {
+      const [finding] = same;
+      const { id, severity, summary, effects, snooze, managedBy, fix, target } = finding;
+      const isOne = same.length === 1;
+      const subject =
+        !isOne && finding.subject === target ? 'Each' : code(wording.nameSubject(finding, report.account));
+      const actors = wording.describeActors(same);
+      const text = inline(strong(severity), ' ', subject, `: ${summary}`, ...(isOne ? [' ', code(id)] : []));
+      return listItem(`${MARKS[severity]} ${text}`, [
         ...(planned.has(id) ? [] : effectLines(effects, report.account)),
-        ...(actor ? [inline(wording.describeActor(actor))] : []),
+        ...(actors ? [inline(actors)] : []),
+        ...(snooze ? [inline(`Snoozed ${wording.describeTerm(snooze)}`)] : []),
         ...(managedBy ? [inline(ownerAdvice(finding))] : []),
-        ...(fix ? fixLines(fix) : []),
+        ...(fix ? fixLines(fix, isOne ? 'Repair' : `Repair ${target}`) : []),
       ]);
     },
   };
 }
 
-function actionSection(report: Report): Section<Action> {
-  const notes = notesOf(report);
+function actionSection(report: Report, places: Place<Action>[]): Section<Action> {
   return {
     title: 'Changes',
     noun: 'action',
-    items: report.plan?.actions ?? [],
-    headingOf(action) {
-      const target = targetOf(action);
-      const quotes = (notes.get(targetKey(target)) ?? []).map(({ message }) => `> ${inline(message)}`);
-      return [targetHeading(target), ...quotes].join('\n\n');
-    },
-    render(action) {
+    items: places.flatMap(({ causes }) => causes),
+    headings: headingsOf(places, notesOf(report)),
+    render([action, ...others]) {
       const { step, status, summary, effects, holds, reason } = action;
       const subject = action.targetType === 'cluster' ? [code(wording.nameSubject(action, report.account)), ': '] : [];
-      return listItem(inline(strong(`Step ${step}, ${status}`), ' ', ...subject, summary), [
-        ...effectLines(effects, report.account),
-        ...holds.map((hold) => `✋ ${inline('Held by ', code(hold.guard), `: ${hold.reason}`)}`),
-        ...(reason ? [inline(reason)] : []),
-      ]);
+      return listItem(
+        inline(strong(`${others.length > 0 ? 'On each' : `Step ${step}`}, ${status}`), ' ', ...subject, summary),
+        [
+          ...effectLines(effects, report.account),
+          ...holds.map((hold) => `✋ ${inline('Held by ', code(hold.guard), `: ${hold.reason}`)}`),
+          ...(reason ? [inline(reason)] : []),
+        ],
+      );
     },
   };
 }
 
-function targetHeading(target: TargetRef): string {
-  return `#### ${inline(describeTarget(target))}`;
+function headingsOf<T>(places: Place<T>[], notesOn: ReturnType<typeof notesOf> = () => []): Map<Alike<T>, string> {
+  return new Map(
+    places.flatMap(({ targets, causes }) => {
+      const quotes = notesOn(targets).map((message) => `> ${inline(message)}`);
+      const heading = [`#### ${inline(describePlace(targets))}`, ...nameLines(targets), ...quotes].join('\n\n');
+      return causes.map((same) => [same, heading]);
+    }),
+  );
+}
+
+/** Name by name, since a long text is clipped. */
+function nameLines(targets: readonly TargetRef[]): string[] {
+  const rest = targets.length - MOST_NAMES;
+  const lines = nameTargets(targets.slice(0, MOST_NAMES)).map((names) => inline(...names.split(/(?<=, )/)));
+  return rest > 0 ? [...lines, `and ${rest} more`] : lines;
 }
 
 export function listItem(text: string, details: readonly string[]): string {
@@ -169,11 +205,11 @@ function effectLines(effects: readonly Effect[], account: string): string[] {
 const LONGEST_TEXT = 1000;
 
 /** Whole or not at all, since half a command means something else. */
-function fixLines({ command, edit = '' }: NonNullable<Finding['fix']>): string[] {
+function fixLines({ command, edit = '' }: NonNullable<Finding['fix']>, label: string): string[] {
   if ([command, edit].some((text) => printable(text).length > LONGEST_TEXT)) {
     return [inline('Its repair is too long to show. ', code('--format json'), ' has it.')];
   }
-  return [inline('Repair: ', code(command)), ...(edit ? [inline('In the editor: ', code(edit))] : [])];
+  return [inline(`${label}: `, code(command)), ...(edit ? [inline('In the editor: ', code(edit))] : [])];
 }
 
 /** Words that GitHub would turn into a mention, a reference, a link, an emoji or a formula, however they are escaped. */

@@ -1,14 +1,8 @@
 import { groupBy } from '../model/collections.js';
 import type { Warning } from '../model/comparison.js';
 import type { Finding } from '../model/finding.js';
-import type { Action } from '../model/plan.js';
 import type { Report } from '../model/report.js';
-import { type Target, type TargetRef, type TargetStatus, targetKey, targetOf } from '../model/target.js';
-
-export interface TargetGroup<T> {
-  target: TargetRef;
-  items: T[];
-}
+import { type Target, type TargetRef, type TargetStatus, targetKey } from '../model/target.js';
 
 /** The targets about which a report can promise nothing. */
 export function gapsOf(targets: readonly Target[]): Target[] {
@@ -17,12 +11,6 @@ export function gapsOf(targets: readonly Target[]): Target[] {
 
 export function withStatus(targets: readonly Target[], status: TargetStatus): Target[] {
   return targets.filter((target) => target.status === status);
-}
-
-/** Targets come in the order of their first items, so findings that are worst first put the worst target first. */
-export function byTarget<T extends Finding | Action>(items: readonly T[]): TargetGroup<T>[] {
-  const groups = groupBy(items, (item) => targetKey(targetOf(item)));
-  return [...groups.values()].map((group) => ({ target: targetOf(group[0] as T), items: group }));
 }
 
 /** The report's findings, less those that its repair closed. */
@@ -37,9 +25,16 @@ export function plannedFindingIds({ plan }: Report): Set<string> {
   return new Set(plan?.actions.flatMap((action) => action.findingIds));
 }
 
-/** A plan's notes, by target key. */
-export function notesOf({ plan }: Report): Map<string, { message: string }[]> {
-  return groupBy(plan?.notes ?? [], (note) => targetKey(note.target));
+/** Gives a plan's notes about some targets, each message once. One that is not about them all names its own. */
+export function notesOf({ plan }: Report): (targets: readonly TargetRef[]) => string[] {
+  const untold = groupBy(plan?.notes ?? [], (note) => targetKey(note.target));
+  return (targets) => {
+    const notes = targets.flatMap((target) => untold.get(targetKey(target)) ?? []);
+    for (const target of targets) untold.delete(targetKey(target));
+    return [...groupBy(notes, ({ message }) => message)].map(([message, same]) =>
+      same.length >= targets.length ? message : `${same.map(({ target }) => target.name).join(', ')}: ${message}`,
+    );
+  };
 }
 
 /** The report's warnings, and one for each target that is still changing. */

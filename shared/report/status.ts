@@ -1,10 +1,14 @@
-import type { Pause, Snooze } from '../model/memory.js';
+import type { Snooze } from '../model/memory.js';
 import type { Status } from '../model/report.js';
 import { worstFirst } from '../model/severity.js';
 import { count, describeTime } from '../model/text.js';
+import { groupFindings } from './grouping.js';
 import { paragraphs, type Terminal, type TerminalOptions, terminal } from './terminal.js';
 import { findingBlocks, gapBlock, TEXT_COLUMN } from './text-blocks.js';
-import { describeRevision, describeTruncation, tallyFindings } from './wording.js';
+import { describeRevision, describeTerm, describeTruncation, tallyFindings } from './wording.js';
+
+/** The status is where people look up an ID to snooze. */
+const EVERY_ID = { detail: true };
 
 export function statusText(status: Status, options: TerminalOptions = {}): string {
   const term = terminal(options);
@@ -14,10 +18,12 @@ export function statusText(status: Status, options: TerminalOptions = {}): strin
   const verdict = findings.length > 0 ? `${count(findings.length, 'open finding')}: ${tallyFindings(findings)}.` : none;
   return paragraphs([
     healthBlock(term, status),
-    gapBlock(term, targets),
+    gapBlock(term, targets, EVERY_ID),
     // The status does not say whose account it is, so principals keep their whole ARNs.
-    ...findingBlocks(term, { account: '', targets, findings }, ({ firstSeenAt, snoozedUntil }) => {
-      const snoozed = snoozedUntil ? `, snoozed until ${describeTime(snoozedUntil)}` : '';
+    ...findingBlocks(term, { account: '', targets }, groupFindings(findings, EVERY_ID), (finding) => {
+      const { firstSeenAt, snoozedUntil, snooze } = finding;
+      // An older stack gives only the time.
+      const snoozed = snoozedUntil && !snooze ? `, snoozed until ${describeTime(snoozedUntil)}` : '';
       return [term.row(TEXT_COLUMN, undefined, ['faint', `First seen ${describeTime(firstSeenAt)}${snoozed}`])];
     }),
     controlBlock(term, status),
@@ -67,17 +73,15 @@ function describeLock(lock: NonNullable<Status['lock']>): string {
 
 function controlBlock({ row }: Terminal, { pause, snoozes }: Status): string[] {
   return [
-    ...(pause ? [row(TEXT_COLUMN, ['caution', 'paused'], ['strong', 'Unattended repairs'], describeTerm(pause))] : []),
+    ...(pause
+      ? [row(TEXT_COLUMN, ['caution', 'paused'], ['strong', 'Unattended repairs'], ' ', describeTerm(pause))]
+      : []),
     ...snoozes.map((snooze) =>
-      row(TEXT_COLUMN, ['caution', 'snoozed'], ['strong', describeSnoozed(snooze)], describeTerm(snooze)),
+      row(TEXT_COLUMN, ['caution', 'snoozed'], ['strong', describeSnoozed(snooze)], ' ', describeTerm(snooze)),
     ),
   ];
 }
 
 function describeSnoozed({ finding, principal, cluster }: Snooze): string {
   return principal === undefined ? `Finding ${finding}` : `${principal} on ${cluster ?? 'every cluster'}`;
-}
-
-function describeTerm({ until, requestedBy, reason }: Pause): string {
-  return ` until ${describeTime(until)}${requestedBy ? `, by ${requestedBy}` : ''}${reason ? `: ${reason}` : ''}`;
 }

@@ -1,10 +1,20 @@
+import type { Alike } from '../model/cause.js';
+import type { Finding } from '../model/finding.js';
 import type { Action, ActionStatus } from '../model/plan.js';
 import type { Refusal, Report } from '../model/report.js';
 import { worstFirst, worstOf } from '../model/severity.js';
-import { describeTarget, targetKey } from '../model/target.js';
-import { byTarget, gapsOf, notesOf, openFindings, plannedFindingIds, warningsOf, withStatus } from './outline.js';
+import {
+  DETAIL_HINT,
+  type Detail,
+  groupActions,
+  groupFindings,
+  groupWarnings,
+  isGrouped,
+  type Place,
+} from './grouping.js';
+import { gapsOf, notesOf, openFindings, plannedFindingIds, warningsOf, withStatus } from './outline.js';
 import { paragraphs, type Terminal, type TerminalOptions, type Tone, terminal } from './terminal.js';
-import { effectRows, findingBlocks, gapBlock, TEXT_COLUMN } from './text-blocks.js';
+import { effectRows, findingBlocks, gapBlock, placeRows, TEXT_COLUMN } from './text-blocks.js';
 import {
   describeGaps,
   describeRun,
@@ -21,7 +31,7 @@ export interface NextStep {
   command: string;
 }
 
-export interface TextOptions extends TerminalOptions {
+export interface TextOptions extends TerminalOptions, Detail {
   next?: NextStep[];
   /** For a reader who has just seen the findings, in the plan that they approved. */
   outcomeOnly?: boolean;
@@ -41,49 +51,59 @@ export function textReport(report: Report, { next = [], outcomeOnly, ...options 
   const term = terminal(options);
   // Nothing was read, so anything more would pass for an empty account.
   if (report.refusal?.code === 'lock-busy') return refusalLine(term, report.refusal);
+  const findings = groupFindings(outcomeOnly ? [] : report.findings.toSorted(worstFirst), options);
+  const actions = groupActions(report.plan?.actions ?? [], options);
   return paragraphs([
-    ...(outcomeOnly ? [] : scanBlocks(term, report)),
-    ...planBlocks(term, report),
+    ...(outcomeOnly ? [] : scanBlocks(term, report, findings, options)),
+    ...planBlocks(term, report, actions),
+    isGrouped([...findings, ...actions]) ? [term.row(0, undefined, ['faint', DETAIL_HINT])] : [],
     closingBlock(term, report),
     nextBlock(term, next),
   ]);
 }
 
-function scanBlocks(term: Terminal, report: Report): string[][] {
+function scanBlocks(term: Terminal, report: Report, findings: Place<Finding>[], options: Detail): string[][] {
   const { row } = term;
   const planned = plannedFindingIds(report);
-  const findings = report.findings.toSorted(worstFirst);
   const inSync = withStatus(report.targets, 'in-sync').map(({ name, region }) => `${name} (${region})`);
   return [
     [row(0, undefined, ['faint', describeRun(report)])],
-    gapBlock(term, report.targets),
-    ...findingBlocks(term, { ...report, findings }, (finding) =>
+    gapBlock(term, report.targets, options),
+    ...findingBlocks(term, report, findings, (finding) =>
       planned.has(finding.id) ? [] : effectRows(term, finding.effects, report.account),
     ),
     [
       ...(inSync.length > 0 && !report.about ? [row(TEXT_COLUMN, ['good', 'in sync'], inSync.join(', '))] : []),
-      ...warningsOf(report).map((warning) => row(TEXT_COLUMN, ['caution', 'warning'], describeWarning(warning))),
+      ...groupWarnings(warningsOf(report), options).map((warning) =>
+        row(TEXT_COLUMN, ['caution', 'warning'], describeWarning(warning)),
+      ),
     ],
   ];
 }
 
-function planBlocks(term: Terminal, report: Report): string[][] {
-  const { line, row } = term;
+function planBlocks(term: Terminal, report: Report, actions: Place<Action>[]): string[][] {
+  const { row } = term;
   const notes = notesOf(report);
   const heading = report.runId ? 'Changes to' : 'Plan for';
-  return byTarget(report.plan?.actions ?? []).map(({ target, items }) => [
-    line(['strong', `${heading} ${describeTarget(target)}`]),
-    ...items.flatMap((action) => actionRows(term, action, report.account)),
-    ...(notes.get(targetKey(target)) ?? []).map(({ message }) => row(TEXT_COLUMN, ['faint', 'note'], message)),
+  return actions.map(({ targets, causes }) => [
+    ...placeRows(term, `${heading} `, targets),
+    ...causes.flatMap((same) => actionRows(term, same, report.account)),
+    ...notes(targets).map((message) => row(TEXT_COLUMN, ['faint', 'note'], message)),
   ]);
 }
 
-function actionRows(term: Terminal, action: Action, account: string): string[] {
+function actionRows(term: Terminal, [action, ...others]: Alike<Action>, account: string): string[] {
   const { step, status, summary, holds, reason } = action;
   const tone = STATUS_TONES[status];
   const subject = action.targetType === 'cluster' ? `${nameSubject(action, account)}: ` : '';
   return [
-    term.row(TEXT_COLUMN, [tone, status], ['faint', `${step}. `], ['strong', subject], summary),
+    term.row(
+      TEXT_COLUMN,
+      [tone, status],
+      ['faint', others.length > 0 ? '' : `${step}. `],
+      ['strong', subject],
+      summary,
+    ),
     ...effectRows(term, action.effects, account),
     ...holds.map((hold) => term.row(TEXT_COLUMN, undefined, ['caution', `Held by ${hold.guard}: `], hold.reason)),
     ...(reason ? [term.row(TEXT_COLUMN, undefined, [tone, reason])] : []),

@@ -1,12 +1,13 @@
 import type { Warning } from '../model/comparison.js';
 import type { DesiredRevision } from '../model/desired.js';
 import type { Actor, Finding } from '../model/finding.js';
+import type { Pause } from '../model/memory.js';
 import type { Action, ActionStatus } from '../model/plan.js';
 import { permissionSetOf, shortPrincipal } from '../model/principal.js';
 import type { Report } from '../model/report.js';
 import { SEVERITIES } from '../model/severity.js';
 import { describeTarget, type Target } from '../model/target.js';
-import { count, describeTime } from '../model/text.js';
+import { count, describeTime, listOf } from '../model/text.js';
 import { gapsOf, openFindings, withStatus } from './outline.js';
 
 // The sentences that the text, Markdown and HTML reports share. Each report escapes them in its own way.
@@ -37,6 +38,19 @@ export function nameSubject({ targetType, subject }: Finding | Action, account: 
 export function describeActor({ name, tool, sourceAddress, time }: Actor): string {
   const how = [tool, sourceAddress].filter(Boolean).join(', ');
   return `Changed by ${name}${how && ` (${how})`} at ${describeTime(time)}`;
+}
+
+/** For findings with one cause. */
+export function describeActors(findings: readonly Finding[]): string | undefined {
+  const actors = findings.flatMap(({ actor }) => actor ?? []);
+  if (!actors[0]) return undefined;
+  if (findings.length === 1) return describeActor(actors[0]);
+  return `Changed by ${listOf(actors.map(({ name }) => name))} on ${actors.length} of them`;
+}
+
+/** `until 2026-06-01 16:00 UTC, by dana: database outage` */
+export function describeTerm({ until, requestedBy, reason }: Pause): string {
+  return `until ${describeTime(until)}${requestedBy ? `, by ${requestedBy}` : ''}${reason ? `: ${reason}` : ''}`;
 }
 
 export function describeWarning({ message, target }: Warning): string {

@@ -1,15 +1,23 @@
+import { nearestWord } from '../desired/spelling.js';
 import { addSnoozes, clearSnoozes, setPause } from '../ledger/controls.js';
+import { EMPTY_LEDGER, readLedgerOrStandby } from '../ledger/ledger.js';
 import { readStatus } from '../ledger/read.js';
 import { UserError } from '../model/errors.js';
+import { matchesGlob } from '../model/glob.js';
 import type { Status } from '../model/report.js';
+import { describeTime, listOf } from '../model/text.js';
 import { lockStatus } from '../store/lock.js';
 import type { Store } from '../store/store.js';
 import type { RequestTo } from './requests.js';
+
+/** Asks AWS about a cluster that the last scan did not see. False only if there is certainly none. */
+type MayExist = (cluster: string) => Promise<boolean>;
 
 /** Changes the snoozes or the pause as asked, and says how things then stand. */
 export async function control(
   store: Store,
   request: RequestTo<'status' | 'snooze' | 'clear-snoozes' | 'pause' | 'resume'>,
+  mayExist: MayExist = async () => false,
 ): Promise<Status> {
   const now = new Date();
   const lasting = ({ for: ms, reason, requestedBy }: RequestTo<'snooze' | 'pause'>) => ({
@@ -21,6 +29,7 @@ export async function control(
   switch (request.action) {
     case 'snooze': {
       const { finding, principal, cluster } = request;
+      if (cluster) await checkCluster(store, cluster, mayExist);
       const what = finding ? await openFinding(store, finding, now) : { principal, cluster };
       await addSnoozes(store, [{ ...what, ...lasting(request) }], now);
       break;
@@ -40,6 +49,19 @@ export async function control(
       break;
   }
   return { ...(await readStatus(store, now)), lock: await lockStatus(store) };
+}
+
+/** A mistyped name would hold nothing. But this is break-glass, so it is refused only where all the names are known. */
+async function checkCluster(store: Store, pattern: string, mayExist: MayExist): Promise<void> {
+  const { lastScan, targets } = await readLedgerOrStandby(store).catch(() => EMPTY_LEDGER);
+  if (!lastScan || targets.some(({ target }) => target.type === 'region' || matchesGlob(target.name, pattern))) return;
+  if (await mayExist(pattern)) return;
+  const names = targets.flatMap(({ target }) => (target.type === 'cluster' ? target.name : []));
+  const nearest = nearestWord(pattern, names, Infinity);
+  const hint = nearest ? `Did you mean ${nearest}?` : `It found ${listOf(names, 10) || 'none'}.`;
+  throw new UserError(
+    `Nothing was snoozed: no cluster matched ${pattern} at the scan of ${describeTime(lastScan.at)}. ${hint} Leave out --cluster to snooze on every cluster.`,
+  );
 }
 
 async function openFinding(store: Store, id: string, now: Date) {

@@ -1,3 +1,4 @@
+import { readInventory } from '../inventory/read-inventory.js';
 import type { Report, Status } from '../model/report.js';
 import { control } from './break-glass.js';
 import { type RunContext, storeOf } from './context.js';
@@ -6,6 +7,9 @@ import { repair } from './repair.js';
 import type { Request } from './requests.js';
 import { checkStoreAccount } from './store-account.js';
 import { proposeUndo } from './undo.js';
+
+/** As long as someone in an outage should wait for a spelling check. */
+const LOOK_MS = 10_000;
 
 /** Does what a person asked for, from the CLI or through the remediate function. */
 export async function perform(given: RunContext, request: Request): Promise<Report | Status> {
@@ -24,6 +28,13 @@ export async function perform(given: RunContext, request: Request): Promise<Repo
     case 'undo':
       return repair(context, request, () => proposeUndo(context, request));
     default:
-      return control(storeOf(context), request);
+      return control(storeOf(context), request, (cluster) => mayExist(context, cluster).catch(() => true));
   }
+}
+
+/** The cluster may be newer than the last scan. */
+async function mayExist({ aws, desired }: RunContext, cluster: string): Promise<boolean> {
+  const { regions } = (await desired.read()).state;
+  const found = await readInventory(aws, { regions, scope: { clusters: [cluster] }, deadline: Date.now() + LOOK_MS });
+  return found.clusters.length > 0 || found.unlisted.length > 0;
 }

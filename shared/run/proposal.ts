@@ -116,11 +116,12 @@ export function reportOfProposal({
   scan: { pinned, inventory },
   about,
   comparison,
+  options,
   plan,
   refusal,
 }: Proposal): Report & { plan: Plan } {
   const actions = plan.actions.map(peopleNamer(inventory));
-  return { ...reportOf({ pinned, comparison }), about, plan: { ...plan, actions }, refusal };
+  return { ...reportOf({ pinned, comparison }, options.memory.snoozes), about, plan: { ...plan, actions }, refusal };
 }
 
 /** Where the store knows the findings asked for, only their subjects need reading. */

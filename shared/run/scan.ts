@@ -10,6 +10,7 @@ import type { PinnedState } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import type { Finding } from '../model/finding.js';
 import type { Inventory } from '../model/inventory.js';
+import { type Snooze, withSnooze } from '../model/memory.js';
 import type { Report } from '../model/report.js';
 import { checkFiltersMatch } from '../model/scope.js';
 import type { Scope } from '../model/target.js';
@@ -82,7 +83,7 @@ export async function recordScan(
   if (damage) throw damage;
 }
 
-export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparison'>): Report {
+export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparison'>, snoozes: Snooze[] = []): Report {
   const { account, startedAt, targets, findings, warnings } = comparison;
   return {
     schemaVersion: 1,
@@ -90,7 +91,7 @@ export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparis
     scannedAt: startedAt,
     desiredState: pinned.revision,
     targets,
-    findings,
+    findings: findings.map((finding) => withSnooze(finding, snoozes, new Date())),
     warnings,
   };
 }

@@ -80,16 +80,16 @@ it('keeps its structure whatever punctuation a name holds', () => {
 
 it('fits in a comment, keeps the worst finding, and counts what it leaves out', () => {
   const many = (make) => Array.from({ length: 5000 }, (_, index) => make(index));
-  const markdown = markdownReport(
-    report({
-      targets: many((index) => target(`gap-${index}`, 'unknown', { reason: '拒否'.repeat(100) })),
-      findings: many((index) =>
-        finding({ id: `id${index}`, target: `c${index % 300}`, severity: index === 4999 ? 'critical' : 'low' }),
-      ),
-      plan: plan(many((index) => action({ step: index + 1, effects: Array(50).fill(admin('loses')) }))),
-      warnings: many(() => ({ message: 'w'.repeat(50_000) })),
-    }),
-  );
+  const large = report({
+    targets: many((index) => target(`gap-${index}`, 'unknown', { reason: '拒否'.repeat(100) })),
+    findings: many((index) =>
+      finding({ id: `id${index}`, target: `c${index % 300}`, severity: index === 4999 ? 'critical' : 'low' }),
+    ),
+    plan: plan(many((index) => action({ step: index + 1, effects: Array(50).fill(admin('loses')) }))),
+    warnings: many(() => ({ message: 'w'.repeat(50_000) })),
+  });
+  expect(Buffer.byteLength(markdownReport(large))).toBeLessThan(GITHUB_COMMENT_LIMIT);
+  const markdown = markdownReport(large, [], { detail: true });
   expect(Buffer.byteLength(markdown)).toBeLessThan(GITHUB_COMMENT_LIMIT);
   expect(markdown).toContain('`id4999`');
   expect(markdown).toContain('5000 of 5000 targets could not be checked');

@@ -1,0 +1,110 @@
+import { type Alike, causeOf, groupAlike } from '../model/cause.js';
+import { groupBy } from '../model/collections.js';
+import type { Warning } from '../model/comparison.js';
+import type { Finding } from '../model/finding.js';
+import type { Action } from '../model/plan.js';
+import { describeTarget, TARGET_TYPES, type Target, type TargetRef, targetKey, targetOf } from '../model/target.js';
+import { count } from '../model/text.js';
+
+// A report tells one cause on many targets once, unless `detail` is asked for.
+
+export interface Detail {
+  detail?: boolean;
+}
+
+/** What has the same targets. Each cause has one item for each of them. */
+export interface Place<T> {
+  targets: Alike<TargetRef>;
+  causes: Alike<T>[];
+}
+
+export const DETAIL_HINT = 'What is the same on several targets is shown once. --detail shows each, with its ID.';
+
+/** Two are as quickly read one by one, and keep their IDs. */
+const fewest = ({ detail }: Detail) => (detail ? Infinity : 3);
+
+export function groupFindings<F extends Finding>(findings: readonly F[], options: Detail): Place<F>[] {
+  return byPlace(findings, options, (finding) => {
+    const { severity, effects, repairable, managedBy, snooze } = finding;
+    return [causeOf(finding), severity, effects, repairable, managedBy, snooze];
+  });
+}
+
+export function groupActions(actions: readonly Action[], options: Detail): Place<Action>[] {
+  return byPlace(actions, options, (action) => {
+    const { targetType, subject, summary, status, effects, holds, reason = '' } = action;
+    const why = [reason, ...holds.map((hold) => hold.reason)].map((text) => anywhere(text, targetOf(action)));
+    return [targetType, subject, summary, status, effects, action.guards, why];
+  });
+}
+
+export function groupGaps(gaps: readonly Target[], options: Detail): Alike<Target>[] {
+  return groupAlike(gaps, (gap) => [gap.type, gap.status, anywhere(gap.reason ?? '', gap)], fewest(options));
+}
+
+/** A warning that many targets share comes back as one, which names them. */
+export function groupWarnings(warnings: readonly Warning[], options: Detail): Warning[] {
+  const keyOf = ({ message, target }: Warning) => [message, target?.type];
+  return groupAlike(warnings, keyOf, fewest(options)).flatMap((same) => {
+    const [first, ...rest] = same.flatMap(({ target }) => target ?? []);
+    if (!first || rest.length === 0) return same;
+    const targets: Alike<TargetRef> = [first, ...rest];
+    return { message: `${describePlace(targets)}: ${same[0].message} They are ${nameTargets(targets).join('; ')}.` };
+  });
+}
+
+export function isGrouped(places: readonly Place<unknown>[]): boolean {
+  return places.some(({ targets }) => targets.length > 1);
+}
+
+/** `cluster prod (eu-west-1)`, or `40 clusters`. */
+export function describePlace(targets: Alike<TargetRef>): string {
+  const [first] = targets;
+  if (targets.length === 1) return describeTarget(first);
+  const { type } = first;
+  return count(targets.length, type === 'cluster' || type === 'vpn-endpoint' ? TARGET_TYPES[type].noun : type);
+}
+
+/** For each region, as in `a, b, c (eu-west-1)`. Nothing for one target, which `describePlace` names. */
+export function nameTargets(targets: readonly TargetRef[]): string[] {
+  if (targets.length === 1) return [];
+  const regions = groupBy(targets, ({ type, region }) => (type === 'region' ? '' : ` (${region})`));
+  return [...regions].map(([suffix, own]) => own.map(({ name }) => name).join(', ') + suffix);
+}
+
+function byPlace<T extends Finding | Action>(items: readonly T[], options: Detail, keyOf: (item: T) => unknown) {
+  // An action can recur on one target, and a cause names each target once.
+  const turns = new Map(groupAlike(items, (item) => [targetOf(item), keyOf(item)]).flatMap(numbered));
+  const keyIn = (item: T, shown: T) => [keyOf(shown), turns.get(item)];
+  const exact = groupAlike(items, (item) => keyIn(item, item), fewest(options));
+  const causes = groupAlike(
+    exact,
+    (same) => [same.length > 1, keyIn(same[0], same.length > 1 ? same[0] : withVariable(same[0]))],
+    fewest(options),
+  ).map((joined) => (joined.length > 1 ? (joined.flat().map(withVariable) as Alike<T>) : joined[0]));
+  return groupAlike(causes, (same) => same.map((item) => targetKey(targetOf(item)))).map(
+    (same): Place<T> => ({ targets: same[0].map(targetOf) as Alike<TargetRef>, causes: same }),
+  );
+}
+
+function numbered<T>(items: T[]): [T, number][] {
+  return items.map((item, index) => [item, index]);
+}
+
+/** A role that is named after its cluster, written as the desired state would write it. */
+function withVariable<T extends Finding | Action>(item: T): T {
+  const { targetType, target, subject, effects } = item;
+  if (targetType !== 'cluster' || subject === target) return item;
+  const general = subject.replace(/\/.*/, (name) => name.replaceAll(target, '${cluster}'));
+  const isOwn = (effect: Finding['effects'][number]) => 'principalArn' in effect && effect.principalArn === subject;
+  return {
+    ...item,
+    subject: general,
+    effects: effects.map((one) => (isOwn(one) ? { ...one, principalArn: general } : one)),
+  };
+}
+
+/** AWS's errors and the guards' reasons name the target. */
+function anywhere(text: string, { name, region }: TargetRef): string[] {
+  return text.split(/([^\w-]+)/).filter((word) => word !== name && word !== region);
+}
