@@ -48,11 +48,8 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
   const settings = compareSettings(live, isWhole ? blocks : []);
   const providers = compareProviders(live, isWhole ? blocks : []);
   const inside = compareInside(live, blocks, access, context);
-  const changes = entryChanges(
-    access,
-    inside,
-    blocks.some((block) => block.awsAuth),
-  );
+  const declaresMappings = blocks.some((block) => block.awsAuth);
+  const changes = entryChanges(access, inside, declaresMappings);
   const compared = hasEntries ? compareEntries(live, blocks, { ...context, changes }) : NO_ENTRIES;
 
   const parts = [settings, providers, compared, inside];
@@ -80,11 +77,19 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
     const status = { status: 'unmanaged' as const, ...(settingsOnly && { settingsOnly }) };
     return { ...readOnly({ ...target, ...status }, [], [...findings, ...notice]), ...notes };
   }
-  if (isConfigMap && !blocks.some((block) => block.awsAuth)) {
+  if (isConfigMap && !declaresMappings) {
     return { ...readOnly({ ...target, status: 'not-covered', reason: NOT_COVERED }, ['entries'], findings), ...notes };
   }
   const status = findings.length > 0 ? 'drifted' : 'in-sync';
-  const diff = { mode, allow: allowedBy(blocks), live, entries: compared.entries, access, isDrift: inside.isDrift };
+  const diff = {
+    mode,
+    allow: allowedBy(blocks),
+    live,
+    entries: compared.entries,
+    access,
+    isDrift: inside.isDrift,
+    declaresMappings,
+  };
   // Entries that no block manages are never written to.
   return {
     target: { ...target, status },

@@ -73,9 +73,12 @@ describe('lock-out', () => {
   const lastAdminEntry = [[live('ci', ADMIN), live('qa')], [declared('qa')]];
   const foreign = { ...mapped('ops', MASTERS), principal: 'arn:aws:iam::444455556666:role/ops' };
 
+  const declaring = ({ principal, groups }) => ({ awsAuth: [{ principalArn: principal, groups }] });
+
   it.each([
     ['is mapped', [mapped('ops', MASTERS)], {}, 'ready'],
     ['is mapped to a bound group', [mapped('ops', 'platform')], {}, 'ready'],
+    ['has a mapping that no list checks', [mapped('ops', MASTERS)], { block: { awsAuth: undefined } }, 'lock-out'],
     ['has a mapping that is drift', [mapped('ops', MASTERS)], { block: { awsAuth: [] } }, 'lock-out'],
     ['has a binding that is drift', [mapped('ops', 'platform')], { block: { roleBindings: [] } }, 'lock-out'],
     ['is hidden by an entry', [mapped('qa', MASTERS)], {}, 'lock-out'],
@@ -83,7 +86,8 @@ describe('lock-out', () => {
     ['is in another account', [foreign], {}, 'lock-out'],
     ['needs a certain session name', [mapped('ops', '{{SessionName}}')], {}, 'lock-out'],
   ])('when the other admin %s', (_, mappings, more, status) => {
-    expect(outline(planOf(lastAdminEntry, mappings, more))).toEqual([`Delete ci: ${status}`]);
+    const block = { ...declaring(mappings[0]), ...more.block };
+    expect(outline(planOf(lastAdminEntry, mappings, { ...more, block }))).toEqual([`Delete ci: ${status}`]);
   });
 
   it('keeps the group that carries the last admin, unless a policy takes its place', () => {
