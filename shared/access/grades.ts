@@ -1,5 +1,5 @@
 // How much a role or an access policy gives. A role is graded by its rules, never by its name.
-import type { Rights } from '../model/access.js';
+import type { AccessPath, RbacIndex, Rights } from '../model/access.js';
 import {
   type AccessPolicy,
   CLUSTER_ADMIN_POLICY,
@@ -8,7 +8,7 @@ import {
   takesInKubeSystem,
 } from '../model/entry.js';
 import { MASTERS, type PolicyRule } from '../model/kubernetes.js';
-import { allows } from './rbac.js';
+import { allows, rulesOfPath } from './rbac.js';
 
 /** What decides, besides its rules, how much a role gives. */
 export interface Placement {
@@ -21,6 +21,7 @@ export interface Placement {
 export const OWNS_KUBE_SYSTEM = 'can do anything in kube-system';
 const RUNS_PODS = 'can run pods in kube-system';
 const MAKES_TOKENS = 'can make tokens for the service accounts of kube-system';
+const HELPS_MAKE_TOKENS = `${MAKES_TOKENS}, together with its other access`;
 const RUNS_ON_NODES = 'can run commands in any pod, through nodes/proxy';
 
 /** An escalation needs a scope that takes in kube-system, except for nodes/proxy, which needs the whole cluster. */
@@ -75,6 +76,23 @@ export function gradeRules(rules: readonly PolicyRule[], placement: Placement): 
   const grade = gradeBelowClusterAdmin(rules, questions, placement);
   const escalation = escalationOf(questions, placement);
   return grade && (escalation ? { grade, escalation } : { grade });
+}
+
+/**
+ * One caller's paths, with the way up that takes two of them: one creates a token's Secret, and another reads it.
+ * Every other way up is named on the role that has its decisive verb, such as `bind`, whatever else the caller has.
+ */
+export function withJointEscalation(paths: AccessPath[], rbac: RbacIndex | undefined): AccessPath[] {
+  const reaching = paths.filter(({ namespaces }) => !namespaces || takesInKubeSystem(namespaces));
+  if (!rbac || reaching.length < 2) return paths;
+  const may = (verbs: string[], path: AccessPath) =>
+    questionsTo(rulesOfPath(rbac, path) ?? []).can(verbs, '', 'secrets');
+  const halves = reaching.filter(({ grade, escalation }) => !escalation && (grade === 'write' || grade === 'secrets'));
+  const creators = halves.filter((path) => may(['create'], path));
+  const readers = halves.filter((path) => (rulesOfPath(rbac, path) ? may(READS, path) : path.grade === 'secrets'));
+  if (creators.length === 0 || readers.length === 0) return paths;
+  const joint = new Set([...creators, ...readers]);
+  return paths.map((path) => (joint.has(path) ? { ...path, escalation: HELPS_MAKE_TOKENS } : path));
 }
 
 type Questions = ReturnType<typeof questionsTo>;

@@ -17,7 +17,7 @@ import {
 } from '../model/kubernetes.js';
 import { generatedUsername, isGeneratedUsername, parsePrincipalArn } from '../model/principal.js';
 import { isDefaultBinding } from './default-bindings.js';
-import { gradePolicy, gradeRules } from './grades.js';
+import { gradePolicy, gradeRules, withJointEscalation } from './grades.js';
 import { indexRbac } from './rbac.js';
 import { fillTemplate, isTemplate, namesMatching } from './templates.js';
 
@@ -36,6 +36,8 @@ interface Identity {
   door: string;
   username: string;
   groups: string[];
+  /** What its entry's access policies give. */
+  policies?: AccessPath[];
 }
 
 const NODE_TYPES = ['EC2', 'EC2_LINUX', 'EC2_WINDOWS', 'FARGATE_LINUX', 'HYBRID_LINUX', 'HYPERPOD_LINUX'];
@@ -86,7 +88,10 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
   }
 
   /** `reached` collects the bindings that the caller has under a fixed name or a chosen one. */
-  function ofIdentity({ principal, door, username, groups }: Identity, reached?: Set<BoundSubject>): AccessPath[] {
+  function ofIdentity(
+    { principal, door, username, groups, policies = [] }: Identity,
+    reached?: Set<BoundSubject>,
+  ): AccessPath[] {
     const isNode = groups.includes('system:nodes');
     const follow = (kind: 'users' | 'groups', written: string): AccessPath[] => {
       const template = fillTemplate(written, principal);
@@ -108,12 +113,12 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
     const paths = [...new Set([...groups, AUTHENTICATED])].flatMap((group) => follow('groups', group));
     paths.push(...follow('users', username));
     if (isNode && door === BY_MAPPING) paths.push(builtIn('node', 'group system:nodes'));
-    if (rbac) return paths;
+    if (rbac) return withJointEscalation([...policies, ...paths], rbac);
 
     const unknown = groups.filter((group) => group !== MASTERS && !(isNode && NODE_GROUPS.includes(group)));
     const hasOwnName = username !== '' && !isNode && !isGeneratedUsername(principal, username);
     const steps = [...unknown.map((group) => `group ${group}`), ...(hasOwnName ? [`username ${username}`] : [])];
-    return [...paths, ...steps.map((step) => builtIn('ungraded', step))];
+    return [...policies, ...paths, ...steps.map((step) => builtIn('ungraded', step))];
   }
 
   function ofEntry(entry: Entry, reached?: Set<BoundSubject>): AccessPath[] {
@@ -125,7 +130,7 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
       via: [BY_ENTRY, policyName(policyArn)],
     }));
     const identity = { principal, door: BY_ENTRY, username, groups: kubernetesGroups };
-    if (type === STANDARD) return [...policies, ...ofIdentity(identity, reached)];
+    if (type === STANDARD) return ofIdentity({ ...identity, policies }, reached);
     const ofType: AccessPath = {
       principal,
       grade: NODE_TYPES.includes(type) ? 'node' : 'ungraded',

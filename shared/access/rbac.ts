@@ -1,5 +1,5 @@
 // Kubernetes' own rules for what a role allows, and whom a binding means.
-import type { BoundSubject, RbacIndex } from '../model/access.js';
+import type { AccessPath, BoundSubject, RbacIndex } from '../model/access.js';
 import { groupBy } from '../model/collections.js';
 import type { PolicyRule, Rbac, RbacSubject } from '../model/kubernetes.js';
 
@@ -21,6 +21,13 @@ export function indexRbac({ roles, bindings }: Rbac): RbacIndex {
     users: byName(bound.filter(({ subject }) => subject.kind !== 'Group')),
     groups: byName(bound.filter(({ subject }) => subject.kind === 'Group')),
   };
+}
+
+/** Undefined unless the path ends in a role. */
+export function rulesOfPath(rbac: RbacIndex | undefined, { via, namespaces }: AccessPath): PolicyRule[] | undefined {
+  const [, kind, name = ''] = /^(Role|ClusterRole) (.*)$/s.exec(via.at(-1) ?? '') ?? [];
+  if (kind !== 'Role' && kind !== 'ClusterRole') return undefined;
+  return rbac?.rulesOf({ roleRef: { kind, name }, namespace: namespaces?.[0] });
 }
 
 function callerName({ kind, name }: RbacSubject): string {

@@ -1,9 +1,9 @@
 // What one principal can do in a cluster, through its entry or the mapping under it, as a unit's writes are made.
 import { pathsBeyond } from '../access/changes.js';
+import { rulesOfPath } from '../access/rbac.js';
 import type { AccessPath, ClusterAccess } from '../model/access.js';
 import type { Entry } from '../model/entry.js';
 import { afterWrite } from '../model/entry-writes.js';
-import type { PolicyRule } from '../model/kubernetes.js';
 import type { EntryAction } from '../model/plan.js';
 import { isWholeEntry } from './actions.js';
 
@@ -41,13 +41,6 @@ export function changesOf(access: ClusterAccess, start: Holding, unit: readonly 
 /** The name of the path's policy, or the kind and name of its role. */
 const roleOf = ({ via }: AccessPath) => via.at(-1) ?? '';
 
-/** Undefined unless the path ends in a role. */
-export function rulesOf({ rbac }: ClusterAccess, path: AccessPath): PolicyRule[] | undefined {
-  const [, kind, name = ''] = /^(Role|ClusterRole) (.*)$/s.exec(roleOf(path)) ?? [];
-  if (kind !== 'Role' && kind !== 'ClusterRole') return undefined;
-  return rbac?.rulesOf({ roleRef: { kind, name }, namespace: path.namespaces?.[0] });
-}
-
 /** These hold most of what their grade can mean. */
 const GENERAL_PURPOSE = /^(ClusterRole (view|edit|admin)|AmazonEKS(View|Edit|Admin)Policy)$/;
 /** These hold all of it, custom resources included. */
@@ -61,7 +54,8 @@ export function moreThan(access: ClusterAccess, paths: readonly AccessPath[], ot
   return paths.filter((path) => {
     if (path.grade === 'node') return !other.some(({ grade }) => grade === 'node');
     const hasWildcard =
-      ON_EVERYTHING.test(roleOf(path)) || rulesOf(access, path)?.some(({ resources }) => resources?.includes('*'));
+      ON_EVERYTHING.test(roleOf(path)) ||
+      rulesOfPath(access.rbac, path)?.some(({ resources }) => resources?.includes('*'));
     const comparable = other.filter(
       (held) =>
         held.grade === 'cluster-admin' ||

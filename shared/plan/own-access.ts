@@ -1,9 +1,8 @@
 // Whether a principal can make the five reads that this tool needs inside a cluster.
-import { allows, type ResourceRequest } from '../access/rbac.js';
+import { allows, type ResourceRequest, rulesOfPath } from '../access/rbac.js';
 import type { AccessPath, ClusterAccess } from '../model/access.js';
 import { takesInKubeSystem } from '../model/entry.js';
 import { KUBERNETES_READER } from '../model/names.js';
-import { rulesOf } from './holdings.js';
 
 const AWS_AUTH: ResourceRequest = { verb: 'get', group: '', resource: 'configmaps', name: 'aws-auth' };
 const RBAC_LISTS = ['roles', 'rolebindings', 'clusterroles', 'clusterrolebindings'].map(
@@ -34,6 +33,6 @@ function allowsRead(access: ClusterAccess, path: AccessPath, read: ResourceReque
   const { grade, escalation, namespaces, via } = path;
   if (namespaces && !(read === AWS_AUTH && takesInKubeSystem(namespaces))) return false;
   if ((grade === 'cluster-admin' && !escalation) || (!access.rbac && isInReaderGroup([path]))) return true;
-  const rules = rulesOf(access, path);
+  const rules = rulesOfPath(access.rbac, path);
   return rules ? allows(rules, read) : (POLICY_READS.get(via.at(-1) ?? '')?.includes(read) ?? false);
 }

@@ -163,3 +163,41 @@ it('matches a template as a regular expression does', () => {
   });
   fc.assert(property);
 });
+
+describe('a way up that is split between two roles', () => {
+  const RBAC = 'rbac.authorization.k8s.io';
+  const roles = [
+    { name: 'creates', rules: [can('create', 'secrets')] },
+    { name: 'reads', rules: [can('get', 'secrets')] },
+    { name: 'binds', rules: [can('bind', 'clusterroles', RBAC)] },
+    { name: 'makes-bindings', rules: [can('create', 'clusterrolebindings', RBAC)] },
+  ];
+  const escalating = (fields) =>
+    accessTo({ roles, mappings: [mapping(role('ci'), ['a', 'b'])], ...fields })
+      .paths()
+      .filter(({ escalation }) => escalation)
+      .map(({ via }) => via.at(-1));
+
+  it('is named where one creates the Secrets of kube-system and another reads them', () => {
+    const bindings = [bind('Group a', 'creates', 'kube-system'), bind('Group b', 'reads')];
+    expect(escalating({ bindings })).toEqual(['ClusterRole creates', 'ClusterRole reads']);
+  });
+
+  it('counts an access policy as the one that reads', () => {
+    const entries = [liveEntry(role('ci'), { kubernetesGroups: ['a'], accessPolicies: [policy('SecretReader')] })];
+    expect(escalating({ entries, bindings: [bind('Group a', 'creates')] })).toEqual([
+      'AmazonEKSSecretReaderPolicy',
+      'ClusterRole creates',
+    ]);
+  });
+
+  it('is none where a half is in another namespace, or is held by someone else', () => {
+    expect(escalating({ bindings: [bind('Group a', 'creates'), bind('Group b', 'reads', 'web')] })).toEqual([]);
+    expect(escalating({ bindings: [bind('Group a', 'creates'), bind('Group c', 'reads')] })).toEqual([]);
+  });
+
+  it('is named on the role that has bind', () => {
+    const bindings = [bind('Group a', 'binds'), bind('Group b', 'makes-bindings')];
+    expect(escalating({ bindings })).toEqual(['ClusterRole binds']);
+  });
+});
