@@ -43,7 +43,7 @@ export function surveyInside(cluster: LiveCluster, access: ClusterAccess, findin
       leaveOut(survey, subject, `its ${special} is plain text to Kubernetes, but would not be in this file.`);
     else if (isMapping) addMapping(survey, finding, access, entries.has(principalKey(subject)), home);
     else if (isBinding) addBinding(survey, finding, access);
-    else if (kind === 'mapping-dead') leaveOut(survey, subject, summary);
+    else if (kind === 'mapping-dead' || kind === 'node-mapping-missing') leaveOut(survey, subject, summary);
   }
   if (wasRead(cluster.identityProviders)) {
     const urls = sortedSet(cluster.identityProviders.providers.map((provider) => provider.issuerUrl));

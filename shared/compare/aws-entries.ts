@@ -1,6 +1,9 @@
-import { sortedSet } from '../model/collections.js';
+import { groupBy, sortedSet } from '../model/collections.js';
+import type { AccessEffect } from '../model/effect.js';
 import { type Entry, type LiveEntry, policyName, STANDARD } from '../model/entry.js';
+import { principalKey } from '../model/iam.js';
 import type { AwsRole, LiveCluster } from '../model/inventory.js';
+import { listOf } from '../model/text.js';
 import { mergePolicies } from './merge-entry.js';
 
 type FailedLookup = LiveCluster['failedLookups'][number];
@@ -41,6 +44,20 @@ export function lookupHiding(entry: LiveEntry, failedLookups: FailedLookup[]): F
     if (lookup === 'nodegroup') return entry.type === 'EC2_LINUX' || entry.type === 'EC2_WINDOWS';
     if (lookup === 'fargate-profile') return entry.type === 'FARGATE_LINUX';
     return entry.accessPolicies.some((policy) => CAPABILITY_POLICY.test(policyName(policy.policyArn)));
+  });
+}
+
+/** The roles of running node groups and Fargate profiles, other than `admitted`, and what their nodes lose. */
+export function nodesWithout({ awsRoles }: LiveCluster, admitted: string[]) {
+  const known = new Set(admitted.map(principalKey));
+  const uses = awsRoles.filter(
+    ({ arn, usedBy, settled }) =>
+      settled && (usedBy === 'nodegroup' || usedBy === 'fargate-profile') && !known.has(principalKey(arn)),
+  );
+  return [...groupBy(uses, (use) => use.arn)].map(([principalArn, same]) => {
+    const parts = listOf(same.map(({ usedBy, name }) => `${PART_NAMES[usedBy]} ${name}`));
+    const effects: AccessEffect[] = [{ change: 'loses', principalArn, grade: 'node', via: parts }];
+    return { principalArn, parts, effects, isFargate: same.every(({ usedBy }) => usedBy === 'fargate-profile') };
   });
 }
 

@@ -60,10 +60,14 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
     [providers.failures.length > 0, ['settings', 'identity-providers']],
     [inside.failures.length > 0 || !isWhole, ['aws-auth', 'rbac']],
     [hasEntries && Boolean(context.iam.failures.role || context.iam.failures.user), ['iam']],
-    [hasEntries && live.failedLookups.some(({ lookup }) => lookup !== 'capability'), ['nodes']],
+    [(hasEntries || declaresMappings) && live.failedLookups.some(({ lookup }) => lookup !== 'capability'), ['nodes']],
   ];
   const unread = [...new Set(lacks.flatMap(([isLacking, sections]) => (isLacking ? sections : [])))];
-  const messages = [...(hasEntries ? lookupWarnings(live) : []), ...providers.warnings, ...inside.warnings];
+  const messages = [
+    ...(hasEntries || declaresMappings ? lookupWarnings(live) : []),
+    ...providers.warnings,
+    ...inside.warnings,
+  ];
   const notes = isWhole && {
     warnings: messages.map((message) => ({ message, target: refOf(live) })),
     unchecked: uncheckedOn(live, blocks),

@@ -1,11 +1,9 @@
-import { groupBy } from '../model/collections.js';
 import type { EntryDiff } from '../model/comparison.js';
 import type { ClusterBlock } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
-import { principalKey } from '../model/iam.js';
 import type { LiveCluster, ReadFailure } from '../model/inventory.js';
-import { byText, listOf } from '../model/text.js';
-import { PART_NAMES } from './aws-entries.js';
+import { byText } from '../model/text.js';
+import { nodesWithout } from './aws-entries.js';
 import { newFinding } from './findings.js';
 import { type EntryContext, judgeEntry } from './judge-entry.js';
 import { subjectsOf } from './subjects.js';
@@ -50,18 +48,12 @@ function missingPermissionSet(cluster: LiveCluster, name: string): Finding {
 /** In the other modes, aws-auth may be letting the nodes in. */
 function missingNodeEntries(cluster: LiveCluster, accountedFor: string[]): Finding[] {
   if (cluster.settings.authenticationMode !== 'API') return [];
-  const known = new Set(accountedFor.map(principalKey));
-  const uses = cluster.awsRoles.filter(
-    ({ arn, usedBy, settled }) =>
-      settled && (usedBy === 'nodegroup' || usedBy === 'fargate-profile') && !known.has(principalKey(arn)),
-  );
-  return [...groupBy(uses, (use) => use.arn)].map(([principalArn, same]) => {
-    const parts = listOf(same.map(({ usedBy, name }) => `${PART_NAMES[usedBy]} ${name}`));
-    return newFinding(cluster, principalArn, {
+  return nodesWithout(cluster, accountedFor).map(({ principalArn, parts, effects }) =>
+    newFinding(cluster, principalArn, {
       kind: 'node-entry-missing',
       severity: 'high',
       summary: `Has no entry, so the nodes of ${parts} cannot join the cluster.`,
-      effects: [{ change: 'loses', principalArn, grade: 'node', via: parts }],
-    });
-  });
+      effects,
+    }),
+  );
 }

@@ -1,5 +1,5 @@
 // Compares a cluster's aws-auth, principal by principal.
-import { BY_MAPPING, NODE_GROUPS, signInKey } from '../access/paths.js';
+import { BY_MAPPING, NODE_GROUPS, signInKey, withoutRolePath } from '../access/paths.js';
 import { groupBy, sameSet, sortedSet, without } from '../model/collections.js';
 import type { ClusterBlock, Expiring } from '../model/desired.js';
 import { type Finding, findingId } from '../model/finding.js';
@@ -8,7 +8,7 @@ import type { ReadFailure } from '../model/inventory.js';
 import type { AwsAuth, Mapping } from '../model/kubernetes.js';
 import { worstFirst } from '../model/severity.js';
 import { byText, listOf } from '../model/text.js';
-import { PART_NAMES } from './aws-entries.js';
+import { nodesWithout, PART_NAMES } from './aws-entries.js';
 import { contradiction, ownerOf } from './blocks.js';
 import { declareMapping } from './declaration.js';
 import { declaredMappings, type Mapped, type MappingDeclaration } from './declared-mappings.js';
@@ -19,7 +19,9 @@ import { isExcess, newFinding, ownedBy, severityOf } from './findings.js';
 import { ambiguity, type InsideContext, type InsideResult } from './target-result.js';
 
 /** What EKS writes for a node group, and for a Fargate profile. */
-const NODE_USERNAMES = ['system:node:{{EC2PrivateDNSName}}', 'system:node:{{SessionName}}'];
+const EC2_USERNAME = 'system:node:{{EC2PrivateDNSName}}';
+const FARGATE_USERNAME = 'system:node:{{SessionName}}';
+const NODE_USERNAMES = [EC2_USERNAME, FARGATE_USERNAME];
 
 interface MappingContext extends InsideContext {
   awsAuth: AwsAuth;
@@ -62,7 +64,12 @@ export function compareMappings(awsAuth: AwsAuth, blocks: ClusterBlock[], inside
   }
   const dead = awsAuth.mappings.filter((mapping) => mapping.dead && unexpired(ignoring(mapping), now).length === 0);
   return {
-    findings: [...findings, ...absentSets.map((name) => absentSet(name, context)), ...deadMappings(dead, context)],
+    findings: [
+      ...findings,
+      ...absentSets.map((name) => absentSet(name, context)),
+      ...deadMappings(dead, context),
+      ...unmappedNodes(mapped, context),
+    ],
     failures,
     warnings: [],
     isDrift({ principal, via }) {
@@ -110,12 +117,12 @@ function wantedOf({ principal, live }: Mapped, declarations: MappingDeclaration[
   const ofNodes = live && context.nodeRoles.has(signInKey(principal)) ? live : undefined;
   if (declarations.length === 0 && !ofNodes) return undefined;
   const given = ofNodes?.groups.filter((group) => NODE_GROUPS.includes(group)) ?? [];
-  const unstated = () => (live && !isBoundTo(live, context) ? live.username : ofNodes ? NODE_USERNAMES[0] : '');
+  const unstated = () => (live && !isBoundTo(live, context) ? live.username : ofNodes ? EC2_USERNAME : '');
   const list = !principal.includes(':') ? 'mapAccounts' : principal.includes(':role/') ? 'mapRoles' : 'mapUsers';
   return {
     list: live?.list ?? list,
     principal,
-    username: declarations.find((item) => item.username !== undefined)?.username ?? unstated() ?? '',
+    username: declarations.find((item) => item.username !== undefined)?.username ?? unstated(),
     groups: sortedSet([...given, ...declarations.flatMap((item) => item.groups)]),
   } satisfies Mapping;
 }
@@ -203,6 +210,30 @@ function absentSet(name: string, { cluster }: MappingContext): Finding {
     kind: 'mapping-missing',
     severity: 'low',
     summary: 'Is declared in awsAuth, but has no role in this account. Check its name, and that it is assigned here.',
+  });
+}
+
+/** A declared mapping that is absent is `mapping-missing` already. */
+function unmappedNodes(mapped: Mapped[], { cluster, awsAuth, fixes, now }: MappingContext): Finding[] {
+  if (awsAuth.unread) return [];
+  const admitted = [
+    ...cluster.entries.map(({ principalArn }) => principalArn),
+    ...mapped.filter(({ live, named }) => live || unexpired(named, now).length > 0).map(({ principal }) => principal),
+  ];
+  return nodesWithout(cluster, admitted).map(({ principalArn, parts, effects, isFargate }) => {
+    const mapping: Mapping = {
+      list: 'mapRoles',
+      principal: withoutRolePath(principalArn),
+      username: isFargate ? FARGATE_USERNAME : EC2_USERNAME,
+      groups: ['system:bootstrappers', 'system:nodes', ...(isFargate ? ['system:node-proxier'] : [])],
+    };
+    return newFinding(cluster, principalArn, {
+      kind: 'node-mapping-missing',
+      severity: 'high',
+      summary: `Has neither an entry nor an aws-auth mapping, so the nodes of ${parts} cannot join the cluster.`,
+      effects,
+      fix: fixes.addMapping(mapping, awsAuth.absent ?? false),
+    });
   });
 }
 

@@ -90,6 +90,7 @@ export const FINDING_KINDS: Record<FindingKind, KindFacts> = {
   'mapping-missing': { ...MAPPING, drift: 'missing' },
   'mapping-changed': { ...MAPPING, drift: 'members' },
   'mapping-dead': MAPPING,
+  'node-mapping-missing': { ...MAPPING, needs: ['aws-auth', 'nodes'] },
   'binding-unexpected': { ...BINDING, drift: 'extra' },
   'binding-missing': { ...BINDING, drift: 'missing' },
   'role-widened': BINDING,

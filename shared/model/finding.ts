@@ -22,6 +22,7 @@ export type FindingKind =
   | 'mapping-missing'
   | 'mapping-changed'
   | 'mapping-dead'
+  | 'node-mapping-missing'
   | 'binding-unexpected'
   | 'binding-missing'
   | 'role-widened'

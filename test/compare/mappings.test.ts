@@ -1,5 +1,6 @@
 import { split } from 'shlex';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
+import { coverageOf } from '../../shared/compare/coverage.js';
 import { parseAwsAuth } from '../../shared/kubernetes/aws-auth.js';
 import type { AwsRole } from '../../shared/model/inventory.js';
 import { DENIED, iamOf, liveEntry, role, ssoRole, user } from '../support/builders.js';
@@ -157,4 +158,35 @@ it('folds the effects of a group that is bound in many namespaces', () => {
   const bindings = Array.from({ length: 50 }, (_, index) => bind('group a', 'edit', `team-${index}`));
   const [{ effects }] = scan([], { mapRoles: [mapRole('ci', ['a'])], bindings }).findings;
   expect(effects).toMatchObject([{ via: expect.stringContaining('and 49 more bindings'), namespaces: { length: 50 } }]);
+});
+
+describe.each(['CONFIG_MAP', 'API_AND_CONFIG_MAP'])('in %s mode, a node group that cannot sign in', (mode) => {
+  const use: AwsRole = { arn: role('eks/nodes'), usedBy: 'nodegroup', name: 'workers', settled: true };
+  const kinds = (live: Live, awsAuth: object[] = []) =>
+    scan(awsAuth, { mode, awsRoles: [use], ...live }).findings.map(({ kind }) => kind);
+
+  it('is reported, with the item that lets it in', () => {
+    const { findings } = scan([], { mode, awsRoles: [use] });
+    expect(findings).toMatchObject([{ kind: 'node-mapping-missing', severity: 'high', subject: use.arn }]);
+    const item = findings[0].fix?.edit?.replace('Add this item to mapRoles: ', '');
+    expect(kinds({ data: { mapRoles: `- ${item}` } })).toEqual([]);
+  });
+
+  it('is reported beside the mapping that its path kills', () => {
+    expect(kinds({ mapRoles: [mapRole('eks/nodes', ['system:nodes'])] })).toContain('node-mapping-missing');
+  });
+
+  it('is not reported while it starts, where it has an entry, or twice', () => {
+    expect(kinds({ awsRoles: [{ ...use, settled: false }] })).toEqual([]);
+    expect(kinds({ entries: [liveEntry(use.arn, { type: 'EC2_LINUX' })] })).not.toContain('node-mapping-missing');
+    expect(kinds({}, [{ principalArn: role('nodes'), groups: ['system:nodes'] }])).toEqual(['mapping-missing']);
+  });
+
+  it('stays open while node groups or aws-auth cannot be read', () => {
+    const [finding] = scan([], { mode, awsRoles: [use] }).findings;
+    const closes = (live: Live) => coverageOf(scan([], { mode, ...live }))(finding);
+    expect(closes({})).toBe(true);
+    expect(closes({ failedLookups: [{ lookup: 'nodegroup', failure: DENIED }] })).toBe(false);
+    expect(closes({ awsAuth: { failure: DENIED } })).toBe(false);
+  });
 });
