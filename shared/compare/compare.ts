@@ -4,6 +4,7 @@ import type { DesiredState } from '../model/desired.js';
 import { type Iam, indexIam } from '../model/iam.js';
 import type { Inventory } from '../model/inventory.js';
 import { DIRECTORY, directoryFailures } from '../model/people.js';
+import { exclusionWarnings } from '../model/scope.js';
 import { worstFirst } from '../model/severity.js';
 import { TARGET_TYPES, type Target, type TargetRef, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
@@ -38,6 +39,7 @@ export function compare(desired: DesiredState, inventory: Inventory, now: Date):
       .sort(worstFirst)
       .map(peopleNamer(inventory)),
     warnings: [
+      ...exclusionWarnings(inventory).map((message) => ({ message })),
       ...unlistedPrincipals.map((kind) => iamWarning(kind, iam)),
       ...overruledOn(desired.clusters, inventory.clusters),
       ...overruledOn(desired.vpnEndpoints, inventory.endpoints),

@@ -3,6 +3,7 @@ import type { Aws } from '../aws/connection.js';
 import { MAX_IN_FLIGHT } from '../aws/pacer.js';
 import { matchesGlob } from '../model/glob.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
+import { refOf, type TargetRef } from '../model/target.js';
 import { listClusters, readCluster } from './clusters.js';
 import { listEndpoints, readEndpoint } from './endpoints.js';
 import { readIam } from './principals.js';
@@ -30,21 +31,24 @@ export async function readRegions(
 
 export function inRegion(inventory: Inventory, region: string): Inventory {
   const here = <T extends { region: string }>(items: T[]) => items.filter((item) => item.region === region);
-  const { unlisted, clusters, endpoints } = inventory;
+  const { unlisted, clusters, endpoints, skipped } = inventory;
   return {
     ...inventory,
     regions: [region],
     unlisted: here(unlisted),
     clusters: here(clusters),
     endpoints: here(endpoints),
+    ...(skipped && { skipped: here(skipped) }),
   };
 }
 
-export function joinRegions(regions: Inventory[]): Pick<Inventory, 'unlisted' | 'clusters' | 'endpoints'> {
+export function joinRegions(regions: Inventory[]): Pick<Inventory, 'unlisted' | 'clusters' | 'endpoints' | 'skipped'> {
+  const skipped = regions.flatMap((region) => region.skipped ?? []);
   return {
     unlisted: regions.flatMap((region) => region.unlisted),
     clusters: regions.flatMap((region) => region.clusters),
     endpoints: regions.flatMap((region) => region.endpoints),
+    ...(skipped.length > 0 && { skipped }),
   };
 }
 
@@ -67,7 +71,8 @@ async function readRegion(reading: Reading, known: Inventory, region: string): P
     }),
   ]);
   const unlisted = [...clusters.unlisted, ...endpoints.unlisted];
-  return { ...known, unlisted, clusters: clusters.targets, endpoints: endpoints.targets };
+  const skipped = [known, clusters, endpoints].flatMap((part) => part.skipped ?? []);
+  return { ...known, unlisted, clusters: clusters.targets, endpoints: endpoints.targets, skipped };
 }
 
 /** The clusters, or the endpoints, of one region. */
@@ -82,12 +87,16 @@ interface TargetKind<Target> {
 async function readTargets<Target extends LiveCluster | LiveEndpoint>(
   reading: Reading,
   { unlisted, targets, names, list, read }: TargetKind<Target>,
-): Promise<{ unlisted: Unlisted; targets: Target[] }> {
+): Promise<{ unlisted: Unlisted; targets: Target[]; skipped?: TargetRef[] }> {
+  const isWanted = ({ name }: Target) => !names?.length || matchesGlob(name, names);
   const [listing] = unlisted;
+  let skipped: TargetRef[] = [];
   if (listing && !listing.failure.outOfTime) return { unlisted, targets };
   if (listing) {
     try {
-      targets = (await list()).filter(({ name }) => !names?.length || matchesGlob(name, names));
+      const listed = await list();
+      targets = listed.filter(isWanted);
+      skipped = listed.filter((target) => !isWanted(target)).map(refOf);
     } catch (error) {
       return { unlisted: [{ ...listing, failure: reading.failureOf(error) }], targets };
     }
@@ -101,5 +110,5 @@ async function readTargets<Target extends LiveCluster | LiveEndpoint>(
   }
 
   reading.advance({ targets: targets.filter(({ failure }) => failure?.outOfTime).length });
-  return { unlisted: [], targets: (await Promise.all(targets.map(complete))).flat() };
+  return { unlisted: [], targets: (await Promise.all(targets.map(complete))).flat(), skipped };
 }

@@ -50,6 +50,11 @@ export function unmatchedPattern(selected: readonly string[], patterns: readonly
   return unmatched && [unmatched, ...exclusions].join(' ');
 }
 
+/** The exclusions that match none of these names. */
+export function idleExclusions(names: readonly string[], patterns: readonly string[]): string[] {
+  return patterns.filter((pattern) => isExclusion(pattern) && filterByGlob(names, pattern.slice(1)).length === 0);
+}
+
 function split(patterns: readonly string[]): { included: string[]; excluded: string[] } {
   const included = patterns.filter((pattern) => !isExclusion(pattern));
   const excluded = patterns.filter(isExclusion).map((pattern) => pattern.slice(1));

@@ -104,6 +104,8 @@ export interface Inventory {
   unlisted: { region: string; type: 'cluster' | 'vpn-endpoint'; failure: ReadFailure }[];
   clusters: LiveCluster[];
   endpoints: LiveEndpoint[];
+  /** The targets that were listed, and that the scope's names left out. */
+  skipped?: TargetRef[];
   /** Left out if no cluster was read. */
   iam?: { roles: PrincipalList; users: PrincipalList; readAt?: string };
   /** IAM Identity Center. Ask it with `peopleOf`. */

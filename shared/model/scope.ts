@@ -1,5 +1,5 @@
 import { UserError } from './errors.js';
-import { matchesGlob, unmatchedPattern } from './glob.js';
+import { idleExclusions, matchesGlob, unmatchedPattern } from './glob.js';
 import type { Inventory } from './inventory.js';
 import { type Scope, TARGET_TYPES, type TargetRef, type TargetType, targetKey } from './target.js';
 
@@ -40,4 +40,15 @@ export function checkFiltersMatch({ scope, regions, unlisted, ...found }: Invent
         `No ${noun} in ${regions.join(', ')} matches ${unmatched}. Check its spelling and its region.`,
       );
   }
+}
+
+/** A mistyped exclusion takes in the very target that it was meant to spare. But it may be for one that comes and goes. */
+export function exclusionWarnings({ scope, regions, unlisted, skipped = [] }: Inventory): string[] {
+  return Object.entries(TARGET_TYPES).flatMap(([type, { noun, filter }]) => {
+    if (unlisted.some((listing) => listing.type === type)) return [];
+    const names = skipped.filter((target) => target.type === type).map(({ name }) => name);
+    return idleExclusions(names, scope[filter] ?? []).map(
+      (pattern) => `${pattern} excludes no ${noun} in ${regions.join(', ')}. Check its spelling.`,
+    );
+  });
 }

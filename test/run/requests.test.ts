@@ -36,6 +36,27 @@ describe('a filter', () => {
     expect(accessWrites(sandbox)).toEqual([]);
   });
 
+  it.each(['!prdo', '!prdo-*'])('that excludes nothing, as %s does, needs an approved plan', async (typo) => {
+    const { ask } = await drifted(admin('intern'));
+    const clusters = [typo];
+    await expect(ask({ action: 'remediate', clusters })).rejects.toThrow(`${typo} excludes no cluster in eu-west-1`);
+    expect(accessWrites(sandbox)).toEqual([]);
+
+    const { plan, warnings } = await ask({ action: 'plan', clusters });
+    expect(warnings[0].message).toContain(`${typo} excludes no cluster`);
+    await ask({ action: 'remediate', clusters, approve: plan.id });
+    expect(principals()).toEqual([role('ops')]);
+  });
+
+  it('that excludes a cluster spares it, with no warning', async () => {
+    const clusters = [CLUSTER, 'other'].map((name) => ({ name, entries: [admin('ops'), admin('intern')] }));
+    const { ask } = await start({ clusters }, { entries: [admin('ops')] });
+    const { warnings, targets } = await ask({ action: 'remediate', clusters: ['!oth*'] });
+    expect(warnings.filter(({ message }) => message.includes('excludes'))).toEqual([]);
+    expect(targets.map(({ name }) => name)).toEqual([CLUSTER]);
+    expect(principals()).toEqual([role('ops')]);
+  });
+
   it('on a finding repairs that and nothing else, even within one call', async () => {
     const ci = { ...entry('ci', policy('Edit')), username: 'deployer', kubernetesGroups: ['a'] };
     const { ask } = await start(
