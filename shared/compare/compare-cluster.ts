@@ -70,7 +70,7 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
   ];
   const notes = isWhole && {
     warnings: messages.map((message) => ({ message, target: refOf(live) })),
-    unchecked: uncheckedOn(live, blocks),
+    unchecked: uncheckedOn(live, blocks, access),
   };
 
   if (failures.length > 0)

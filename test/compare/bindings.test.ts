@@ -226,3 +226,13 @@ it('finds by its index what trying every pattern finds', () => {
     { numRuns: 500 },
   );
 });
+
+it.each([
+  ['a group', bind('group viewers', 'cluster-admin'), {}, true],
+  ['a group, where a list checks it', bind('group viewers', 'cluster-admin'), { roleBindings: [] }, false],
+  ['a group in one namespace', bind('group viewers', 'cluster-admin', 'web'), {}, false],
+  ['its usual holders', bind(['group system:masters', 'user eks:addon-manager'], 'cluster-admin'), {}, false],
+])('warns only of an unchecked admin: cluster-admin bound to %s', (_, binding, block, warns) => {
+  const { warnings } = compareInside(block, { bindings: [binding] });
+  expect(warnings.some(({ message }) => message.includes('add roleBindings'))).toBe(warns);
+});
