@@ -1,5 +1,6 @@
 import { stringify } from 'yaml';
 import { type ReaderAccess, readerAccess } from '../shared/kubernetes/reader.js';
+import { UserError } from '../shared/model/errors.js';
 import type { AwsOptions, DeployedOptions } from './options.js';
 import { note, print, printJson } from './output.js';
 
@@ -20,7 +21,12 @@ export async function runReaderAccess(options: ReaderAccessOptions): Promise<voi
 
 async function stackRoles(options: ReaderAccessOptions): Promise<string[]> {
   const [{ withAws }, { invoke }] = await Promise.all([import('./with-aws.js'), import('./invoke.js')]);
-  const reply = await withAws(options, (aws) => invoke(aws, options.function, { action: 'reader-roles' }));
+  const reply = await withAws(options, (aws) => invoke(aws, options.function, { action: 'reader-roles' })).catch(
+    (error) => {
+      if (!(error instanceof UserError)) throw error;
+      throw new UserError(`${error.message}\nTo let in a reader other than the stack, name it with --principal ARN.`);
+    },
+  );
   return (reply as { roleArns: string[] }).roleArns;
 }
 

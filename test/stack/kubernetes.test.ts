@@ -112,6 +112,12 @@ describe('a stack without it', () => {
 });
 
 describe('reader-access for a principal', () => {
+  it('is what it suggests where there is no stack', async () => {
+    const { code, stderr } = await runCli(['reader-access', '--function', 'absent']);
+    expect(code).toBe(1);
+    expect(stderr).toMatch(/no function absent.*--principal ARN/s);
+  });
+
   it('prints only manifests on standard output, and calls nobody', async () => {
     const { code, stdout, stderr } = await runCli([
       'reader-access',
