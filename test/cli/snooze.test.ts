@@ -9,5 +9,5 @@ it('warns of a cluster that it cannot check, refuses a typo after a scan, and sh
   const { findings } = await json('scan --detail');
   expect(findings.find(({ subject }) => subject === INTERN).snooze).toMatchObject({ reason: 'outage' });
   expect((await run('scan --state .access-drift')).stdout).toMatch(/Snoozed until .*: outage/);
-  expect(await snooze('prod-ue')).toMatchObject({ code: 1, stderr: expect.stringContaining('Did you mean prod-eu?') });
+  expect(await snooze('prdo-eu')).toMatchObject({ code: 1, stderr: expect.stringContaining('Did you mean prod-eu?') });
 });
