@@ -87,7 +87,7 @@ export const ssoAdmin: Service = {
       run(input, context) {
         const sets = [...administered(input, context).permissionSets.values()];
         const arns = sets.filter(({ accounts }) => accounts.includes(input.AccountId)).map(({ arn }) => arn);
-        return page('PermissionSets', arns, String, input, context)(String);
+        return arns.length > 0 ? page('PermissionSets', arns, String, input, context)(String) : {};
       },
     }),
     DescribePermissionSet: operation<InInstance & { PermissionSetArn: string }>({

@@ -95,8 +95,9 @@ function aboutRun({ first, alerts }: Cause<TargetAlert | RunAlert>, origin: Orig
     return { headline, facts: { Why: first.message.replace(/\s+/g, ' '), Run: first.runId }, steps };
   }
   const targets = alerts.flatMap((alert) => ('target' in alert ? alert.target : []));
+  const unnoticed = first.target.type === 'directory' ? 'People who gain access through it' : 'Drift there';
   return {
-    headline: `${describeTargets(targets)}: ${isUnchecked ? 'Drift there will go unnoticed.' : first.message}`,
+    headline: `${describeTargets(targets)}: ${isUnchecked ? `${unnoticed} will go unnoticed.` : first.message}`,
     facts: { Where: listTargets(targets), Why: isUnchecked && first.message },
     link: targetLink(origin.partition, first.target),
     steps,

@@ -13,6 +13,8 @@ import type { WholeResponse } from './transport.js';
 /** Services of the Query protocols, whose reply is an XML document named after the operation. */
 const XML_SERVICES = ['EC2', 'IAM', 'SNS', 'STS'];
 const READS = /^(Describe|Get|List|Lookup)/;
+/** Answers with no field at all when there is nothing to list. */
+const MAY_BE_EMPTY = 'ListPermissionSetsProvisionedToAccount';
 /** What the SDK calls an error whose reply holds no code of AWS's. */
 const NO_CODE = /^(Unknown(Error)?|NotFound|\d*)$/;
 
@@ -81,7 +83,7 @@ function isAnswer({ service, operation }: Call, { headers, bytes }: WholeRespons
 
   // The SDK keeps only the fields that belong to the operation. Some writes, such as DeleteAccessEntry, have none.
   const hasFields = Object.entries(output).some(([field, value]) => field !== '$metadata' && value !== undefined);
-  return hasFields || (hasRequestId && !READS.test(operation));
+  return hasFields || (hasRequestId && (!READS.test(operation) || operation === MAY_BE_EMPTY));
 }
 
 function isDocument(bytes: Buffer, root: string): boolean {

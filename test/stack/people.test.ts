@@ -29,7 +29,7 @@ describe('with people', () => {
     expect(actionsOf(stack.template).sort()).toEqual(JSON.parse(policy).Statement[0].Action);
   });
 
-  it('names people in the alert, keeps nothing else of them, and does not repeat it for a new reader', async () => {
+  it('names people in the alert, keeps nothing else of them, and does not repeat it when someone leaves', async () => {
     await stack.publish(desiredState(true));
     await stack.run();
     sandbox.account.directory.leave('Platform', 'ben');
