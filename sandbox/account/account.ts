@@ -84,11 +84,16 @@ export function createAccount(seed: Seed = {}) {
 
   /** Creates a role or user, or creates it again, which leaves its entries stale. Other accounts' are skipped. */
   function addPrincipal(principal: PrincipalSeed, at: Time = Date.now()): void {
-    const { arn, createdAt = at } = typeof principal === 'string' ? { arn: principal } : principal;
+    const { arn, createdAt = at, trustPolicy } = typeof principal === 'string' ? { arn: principal } : principal;
     const name = parsePrincipal(arn);
     if (name?.account !== id) return;
     deletedPrincipals.delete(arn);
-    principals.set(principalKey(name), { ...name, createdAt: new Date(createdAt) });
+    principals.set(principalKey(name), { ...name, createdAt: new Date(createdAt), trustPolicy });
+  }
+
+  function setTrustPolicy(arn: string, trustPolicy: object | string): void {
+    const role = principals.get(principalKey(found(parsePrincipal(arn), `role ${arn}`)));
+    found(role, `role ${arn}`).trustPolicy = trustPolicy;
   }
 
   function removePrincipal(arn: string): void {
@@ -214,6 +219,7 @@ export function createAccount(seed: Seed = {}) {
 
     principals,
     addPrincipal,
+    setTrustPolicy,
     removePrincipal,
 
     clusters,

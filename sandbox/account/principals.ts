@@ -13,6 +13,7 @@ export interface PrincipalName {
 
 export interface Principal extends PrincipalName {
   createdAt: Date;
+  trustPolicy?: object | string;
 }
 
 const PRINCIPAL_ARN =

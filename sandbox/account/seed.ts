@@ -81,7 +81,8 @@ export interface EndpointSeed {
   rules?: RuleSeed[];
 }
 
-export type PrincipalSeed = string | { arn: string; createdAt?: Time };
+/** A role's `trustPolicy` is a document or its text. Left out, the role trusts its own account. */
+export type PrincipalSeed = string | { arn: string; createdAt?: Time; trustPolicy?: object | string };
 
 export type UserSeed = string | { name: string; disabled?: boolean };
 

@@ -20,7 +20,18 @@ function describe(principal: Principal) {
     Arn: principal.arn,
     // IAM keeps whole seconds, unlike EKS.
     CreateDate: principal.createdAt.toISOString().replace(/\.\d+/, ''),
+    ...(principal.kind === 'role' && { AssumeRolePolicyDocument: encodeURIComponent(trustPolicyOf(principal)) }),
   };
+}
+
+function trustPolicyOf({ partition, account, trustPolicy }: Principal): string {
+  if (typeof trustPolicy === 'string') return trustPolicy;
+  const ownAccount = {
+    Effect: 'Allow',
+    Principal: { AWS: `arn:${partition}:iam::${account}:root` },
+    Action: 'sts:AssumeRole',
+  };
+  return JSON.stringify(trustPolicy ?? { Version: '2012-10-17', Statement: [ownAccount] });
 }
 
 function list(kind: PrincipalKind): Operation {

@@ -62,10 +62,10 @@ function aboutFinding(cause: Cause<FindingAlert>, origin: Origin): Draft {
   const targets = findings.map(targetOf);
   const where = describeTargets(targets);
   const isOver = isResolved(first) || first.event === 'came-and-went';
-  const { about = 'target', causes = [], inside } = factsOfStored(kind) ?? {};
+  const { about = 'target', causes = [], inside, whoChanged } = factsOfStored(kind) ?? {};
   const hasAuthor = about !== 'block' && (about !== 'target' || causes.length > 0);
   const actors = findings.flatMap(({ actor }) => actor ?? []);
-  const who = inside ? whereToLook(inside.objects, targets) : describeActors(actors, findings.length);
+  const who = inside ? whereToLook(inside.objects, targets) : (whoChanged ?? describeActors(actors, findings.length));
   const effects = findings.flatMap((finding) => summarizeEffects(finding.effects, name)).map(({ text }) => text);
   const accepter = first.desiredState && describeRevision(first.desiredState);
 

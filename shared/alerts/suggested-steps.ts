@@ -53,16 +53,17 @@ function repair(findings: Finding[], origin: Origin): Step[] {
   return [{ label, code: command(origin, ['remediate'], flags) }];
 }
 
-/** One command for each cluster. The edit is a step of its own: as a comment, some shells would run it. */
+/** One command for each cluster, or for each role. The edit is a step of its own: as a comment, some shells would run it. */
 function repairByHand({ fix }: Finding, findings: Finding[]): Step[] {
   if (!fix) return [];
   const edit = fix.edit && printable(fix.edit);
   const alike = findings.flatMap((other) => (other.fix && other.fix.edit === fix.edit ? other.fix.command : []));
-  const commands = takeWhileFits(alike.map(printable), MAX_CODE);
+  const commands = takeWhileFits([...new Set(alike)].map(printable), MAX_CODE);
   if (commands.length === 0 || (edit?.length ?? 0) > MAX_CODE) return [];
-  const which = commands.length < findings.length ? ` ${commands.length} of the ${findings.length}` : '';
+  const repaired = alike.filter((one) => commands.includes(printable(one))).length;
+  const which = repaired < findings.length ? ` ${repaired} of the ${findings.length}` : '';
   return [
-    { label: `Repair${which} with kubectl`, code: commands.join('\n') },
+    { label: `Repair${which} with ${fix.command.split(' ')[0]}`, code: commands.join('\n') },
     ...(edit ? [{ label: 'In the editor', code: edit }] : []),
   ];
 }

@@ -10,6 +10,7 @@ import { PART_NAMES } from './aws-entries.js';
 import { allowedBy, matches, modeOf } from './blocks.js';
 import { compareEntries } from './compare-entries.js';
 import { compareInside } from './compare-inside.js';
+import { compareTrust, NO_TRUST } from './compare-trust.js';
 import type { EntryChanges } from './diff-entry.js';
 import { foldedChanges } from './effects.js';
 import { compareProviders, compareSettings } from './settings.js';
@@ -51,9 +52,10 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
   const declaresMappings = blocks.some((block) => block.awsAuth);
   const changes = entryChanges(access, inside, declaresMappings);
   const compared = hasEntries ? compareEntries(live, blocks, { ...context, changes }) : NO_ENTRIES;
+  const trust = context.checksTrust && isManaged ? compareTrust(live, blocks, access, context) : NO_TRUST;
 
   const parts = [settings, providers, compared, inside];
-  const findings = parts.flatMap((part) => part.findings);
+  const findings = [...parts, trust].flatMap((part) => part.findings);
   const failures = parts.flatMap((part) => part.failures);
   const lacks: [boolean, readonly Section[]][] = [
     [settings.failures.length > 0 || compared.failures.length > 0, SECTIONS],
@@ -61,12 +63,14 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
     [inside.failures.length > 0 || !isWhole, ['aws-auth', 'rbac']],
     [hasEntries && Boolean(context.iam.failures.role || context.iam.failures.user), ['iam']],
     [(hasEntries || declaresMappings) && live.failedLookups.some(({ lookup }) => lookup !== 'capability'), ['nodes']],
+    [trust.isUnread, ['trust']],
   ];
   const unread = [...new Set(lacks.flatMap(([isLacking, sections]) => (isLacking ? sections : [])))];
   const messages = [
     ...(hasEntries || declaresMappings ? lookupWarnings(live) : []),
     ...providers.warnings,
     ...inside.warnings,
+    ...trust.warnings,
   ];
   const notes = isWhole && {
     warnings: messages.map((message) => ({ message, target: refOf(live) })),

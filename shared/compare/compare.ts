@@ -20,7 +20,7 @@ import { uncheckedWarnings } from './unchecked.js';
 export function compare(desired: DesiredState, inventory: Inventory, now: Date): Comparison {
   const { account, partition, startedAt, scope, regions } = inventory;
   const iam = indexIam(inventory);
-  const context = { desired, account, partition, iam, now };
+  const context = { desired, account, partition, iam, now, checksTrust: Boolean(scope.people) };
   const clusters = inventory.clusters.toSorted(byPlace).map((cluster) => compareCluster(cluster, context));
   const endpoints = inventory.endpoints.toSorted(byPlace).map((endpoint) => compareEndpoint(endpoint, context));
   const results = [...clusters, ...endpoints];

@@ -19,6 +19,8 @@ export interface Context {
   partition: string;
   iam: Iam;
   now: Date;
+  /** Whether trust policies were asked for. */
+  checksTrust?: boolean;
 }
 
 /** What the comparisons of one cluster's aws-auth and RBAC share. */

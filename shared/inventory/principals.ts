@@ -11,6 +11,7 @@ import {
 import { type Aws, patience } from '../aws/connection.js';
 import type { Inventory, Principal, PrincipalList } from '../model/inventory.js';
 import { parsePrincipalArn } from '../model/principal.js';
+import { readTrustPolicy } from '../trust/policy.js';
 import type { Reading } from './reading.js';
 import { allPages, required, undefinedIfNotFound } from './replies.js';
 
@@ -18,7 +19,7 @@ import { allPages, required, undefinedIfNotFound } from './replies.js';
 const PAGE_TIMEOUT_MS = 15_000;
 
 /** Every role and every user of the account. */
-export async function readIam({ aws, abortSignal, failureOf }: Reading): Promise<Inventory['iam']> {
+export async function readIam({ aws, abortSignal, failureOf }: Reading, withTrust = false): Promise<Inventory['iam']> {
   const readAt = new Date().toISOString();
   const paging = { client: aws.client(IAMClient, aws.homeRegion, patience(PAGE_TIMEOUT_MS)), pageSize: 1000 };
   const list = (principals: Promise<Principal[]>): Promise<PrincipalList> =>
@@ -26,8 +27,13 @@ export async function readIam({ aws, abortSignal, failureOf }: Reading): Promise
       (principals) => ({ principals }),
       (error) => ({ failure: failureOf(error) }),
     );
+  const toRole = (role: Role): Principal => {
+    const principal = toPrincipal(role);
+    if (!withTrust) return principal;
+    return { ...principal, trust: readTrustPolicy(principal.arn, role.AssumeRolePolicyDocument, new Date(readAt)) };
+  };
   const [roles, users] = await Promise.all([
-    list(allPages(paginateListRoles(paging, {}, { abortSignal }), (page) => required(page, 'Roles').map(toPrincipal))),
+    list(allPages(paginateListRoles(paging, {}, { abortSignal }), (page) => required(page, 'Roles').map(toRole))),
     list(allPages(paginateListUsers(paging, {}, { abortSignal }), (page) => required(page, 'Users').map(toPrincipal))),
   ]);
   return { roles, users, readAt };

@@ -26,7 +26,12 @@ export async function readRegions(
   const read = { ...inventory, ...joinRegions(regions) };
   if (read.clusters.every((cluster) => cluster.failure)) return read;
   const deadline = Math.max(options.deadline ?? Infinity, Date.now()) + IAM_GRACE_MS;
-  return { ...read, iam: await withReading(aws, { deadline, signal: options.signal }, readIam) };
+  return {
+    ...read,
+    iam: await withReading(aws, { deadline, signal: options.signal }, (reading) =>
+      readIam(reading, Boolean(inventory.scope.people)),
+    ),
+  };
 }
 
 export function inRegion(inventory: Inventory, region: string): Inventory {

@@ -203,7 +203,9 @@ function acceptedAlerts(drift: AcceptedDrift, open: OpenFinding, observation: Ob
 }
 
 function isNoLongerRead(finding: Finding, { comparison }: Observation): boolean {
-  if (!factsOfStored(finding.kind)?.inside) return false;
+  const facts = factsOfStored(finding.kind);
+  if (facts?.needs.includes('trust')) return !comparison.scope.people;
+  if (!facts?.inside) return false;
   const key = targetKey(targetOf(finding));
   return comparison.clusters.some(({ live }) => !live.rbac && targetKey(live) === key);
 }

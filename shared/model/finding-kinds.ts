@@ -11,6 +11,7 @@ export const SECTIONS = [
   'aws-auth',
   'rbac',
   'identity-providers',
+  'trust',
 ] as const;
 
 /** What a plan does about a finding. The first seven change an entry, and the rest a VPN rule. */
@@ -30,6 +31,8 @@ export interface KindFacts {
   causes: string[];
   /** The calls that reverse those. If one is newer, the cause that CloudTrail shows is not the current one. */
   reversedBy?: string[];
+  /** Where to find its author, if that is in a part of CloudTrail that a run does not read. */
+  whoChanged?: string;
   /** Set if it is about Kubernetes objects, which CloudTrail does not see: the desired state's list for them, and their name. */
   inside?: { list: 'awsAuth' | 'roleBindings'; objects: string };
 }
@@ -94,6 +97,11 @@ export const FINDING_KINDS: Record<FindingKind, KindFacts> = {
   'binding-unexpected': { ...BINDING, drift: 'extra' },
   'binding-missing': { ...BINDING, drift: 'missing' },
   'role-widened': BINDING,
+  'trust-open': {
+    ...ENTRY,
+    needs: ['entries', 'aws-auth', 'rbac', 'trust'],
+    whoChanged: "Look for UpdateAssumeRolePolicy or CreateRole among IAM's events in CloudTrail.",
+  },
   'rule-unexpected': { ...RULE, drift: 'extra', repair: 'revoke', causes: [AUTHORIZE], reversedBy: [REVOKE] },
   'rule-missing': { ...RULE, drift: 'missing', repair: 'authorize', causes: [REVOKE], reversedBy: [AUTHORIZE] },
   'rule-failed': { ...RULE, repair: 'reauthorize' },

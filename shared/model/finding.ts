@@ -26,6 +26,7 @@ export type FindingKind =
   | 'binding-unexpected'
   | 'binding-missing'
   | 'role-widened'
+  | 'trust-open'
   | 'rule-unexpected'
   | 'rule-missing'
   | 'rule-failed'
@@ -73,7 +74,7 @@ export interface Finding {
   service?: string;
   /** The item for the desired state that would declare what is live. */
   declaration?: Record<string, unknown>;
-  /** How a person repairs it, where that takes a write to Kubernetes. `edit` says what to do once `command` has run. */
+  /** How a person repairs it, where that takes a write to Kubernetes or IAM. `edit` says what to do once `command` has run. */
   fix?: { command: string; edit?: string };
   /** Left out: not known yet. */
   actor?: Actor;

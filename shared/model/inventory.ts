@@ -3,6 +3,7 @@ import type { AwsAuth, IdentityProvider, Rbac } from './kubernetes.js';
 import type { Directory } from './people.js';
 import type { LiveRule } from './rule.js';
 import type { Scope, TargetRef } from './target.js';
+import type { TrustPolicy } from './trust.js';
 
 export interface ReadFailure {
   reason: string;
@@ -83,6 +84,8 @@ export interface LiveEndpoint extends LiveTarget {
 export interface Principal {
   arn: string;
   createdAt: string;
+  /** On a role, if people were asked for. Ask it with `trustOf`. */
+  trust?: TrustPolicy;
 }
 
 /** Every IAM role, or every IAM user, of the account. Read after the entries, so that none looks orphaned by a race. */

@@ -65,6 +65,10 @@ export interface Holder {
 export interface ClusterRow extends Place, Behind, AccessPath {
   /** Set on the everyday access of what runs a cluster, runs in it, or reads it for this tool. */
   component?: 'node' | 'aws' | 'service-account' | 'reader';
+  /** With people, on a role that is not a permission set's: whom it trusts, in words. Never empty. */
+  trusts?: string[];
+  /** It trusts every AWS account or every GitHub repository. */
+  trustOpen?: true;
 }
 
 /** What one group reaches through one VPN endpoint. */

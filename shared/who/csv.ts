@@ -6,7 +6,7 @@ const COLUMNS = [
   ...['escalation', 'condition', 'component', 'note'],
 ];
 
-const PEOPLE_COLUMNS = ['person', 'person_group'];
+const PEOPLE_COLUMNS = ['person', 'person_group', 'trusts', 'trust_open'];
 
 /** One row for each way in, and for each person who has it. What was not seen is in rows too, so that the file cannot be passed on without it. */
 export function whoCsv({ account, readAt, question, targets, access, holders, cannotSee }: WhoAnswer): string {
@@ -45,5 +45,13 @@ function accessRow({ people: _, ...access }: WhoAnswer['access'][number]): CsvRo
   const shared = { row: 'access', via: access.via.join(' > ') };
   return 'ranges' in access
     ? { ...access, ...shared, target_type: 'vpn-endpoint', ranges: access.ranges.join(' ') }
-    : { ...access, ...shared, target_type: 'cluster', namespaces: access.namespaces?.join(' ') };
+    : {
+        ...access,
+        ...shared,
+        target_type: 'cluster',
+        namespaces: access.namespaces?.join(' '),
+        trusts: access.trusts?.join('; '),
+        trustOpen: undefined,
+        trust_open: access.trustOpen && 'true',
+      };
 }

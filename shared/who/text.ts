@@ -9,6 +9,7 @@ import type { ClusterRow, Holder, VpnRow, WhoAnswer, WhoTarget } from './answer.
 import { describeUnread } from './coverage.js';
 import { clusterNamer, type FoldedRow, foldRows } from './fold.js';
 import { peopleLines } from './people.js';
+import { trustLines } from './trust.js';
 import { describePath, describeQuestion, nameHolder } from './wording.js';
 
 const HEADINGS: Record<Grade, [tone: Tone, title: string, meaning: string]> = {
@@ -143,7 +144,9 @@ function gradeBlock(
         labelled(term, column, index === 0 ? nameHolder(principal, own[0]?.account ?? '') : undefined, place),
         ...ways.flatMap(detailsOf).map((detail) => term.row(column + 2, undefined, detail)),
       ]),
-      ...peopleLines(holders.get(principal)).map((line) => term.row(column, undefined, line)),
+      ...[...peopleLines(holders.get(principal)), ...trustLines(own[0])].map((line) =>
+        term.row(column, undefined, line),
+      ),
     ]),
   ];
 }

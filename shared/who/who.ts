@@ -9,6 +9,7 @@ import { clusterRows, isAskedFor } from './cluster-rows.js';
 import { blindSpots, leftOut, targetsOf, unnamedPeople } from './coverage.js';
 import { whoIsBehind } from './people.js';
 import { checkQuestion, scopeOfQuestion } from './question.js';
+import { withTrust } from './trust.js';
 import { vpnRows } from './vpn-rows.js';
 
 /** Answers from what was read, without calling AWS. A region, cluster or endpoint that matches nothing is an error. */
@@ -19,8 +20,9 @@ export function whoHasAccess(inventory: Inventory, asked: WhoQuestion = {}): Who
   const behind = whoIsBehind(seen, question);
   const named = seen.clusters.filter(({ failure }) => !failure).flatMap(clusterRows(seen, iam, question, behind));
   const onClusters = named.filter((row) => isAskedFor(row, question)).sort(strongestFirst);
+  const trusted = withTrust(onClusters, seen, iam);
   const onVpn = seen.endpoints.filter(({ failure }) => !failure).flatMap(vpnRows(seen, question, behind));
-  const access = [...onClusters, ...onVpn].map(behind.withPeople);
+  const access = [...trusted.rows, ...onVpn].map(behind.withPeople);
   const targets = targetsOf(seen);
   const lacksIam = seen.clusters.length > 0 && Object.keys(iam.failures).length > 0;
   return {
@@ -29,10 +31,14 @@ export function whoHasAccess(inventory: Inventory, asked: WhoQuestion = {}): Who
     readAt: seen.startedAt,
     question,
     regions: seen.regions,
-    complete: !lacksIam && targets.every(({ status }) => status === 'read' || status === 'pending'),
+    complete:
+      !lacksIam &&
+      trusted.unread.length === 0 &&
+      targets.every(({ status }) => status === 'read' || status === 'pending'),
     targets,
     cannotSee: [
       ...leftOut(named, question),
+      ...trusted.unread,
       ...unnamedPeople(seen, behind.unnamed(), question),
       ...blindSpots(seen, targets, iam, question),
     ],

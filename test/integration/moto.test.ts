@@ -1,17 +1,21 @@
 // The sandbox is ours, and could share a misunderstanding with the engine. Here moto plays every service that it can.
 import { createHash } from 'node:crypto';
+import { CreateRoleCommand, IAMClient } from '@aws-sdk/client-iam';
 import { CreateBucketCommand, PutBucketVersioningCommand, S3Client } from '@aws-sdk/client-s3';
 import { CreateTopicCommand, SNSClient, SubscribeCommand } from '@aws-sdk/client-sns';
 import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { beforeEach, expect, it, onTestFinished } from 'vitest';
 import { connect } from '../../shared/aws/connection.js';
+import { readInventory } from '../../shared/inventory/read-inventory.js';
 import { acquireLock } from '../../shared/store/lock.js';
 import { s3Store } from '../../shared/store/s3.js';
+import { whoHasAccess } from '../../shared/who/who.js';
 import { accessWrites, admin, desiredState, newsIn, principalsOn, role, SEED } from '../stack/account.js';
 import { useSandbox } from '../support/sandbox.js';
 import { useStack } from '../support/stack.js';
 import { ACCOUNT, REGION } from '../support/template.js';
 import { serveWebhook, WEBHOOK_SECRET } from '../support/webhook.js';
+import { document, subject } from '../trust/support.js';
 import { useMoto } from './moto-server.js';
 
 const SERVICES = ['S3', 'SSM', 'SNS', 'SQS', 'SECRETS_MANAGER'];
@@ -89,4 +93,20 @@ it('holds its lock by conditional writes, and undoes from what it stored', async
 
   await stack.invoke('remediate', { action: 'undo', runId });
   expect(principalsOn(sandbox, 'staging')).toContain(role('intern'));
+});
+
+it("reads a trust policy from IAM's list of roles", async () => {
+  vi.stubEnv('AWS_ENDPOINT_URL_IAM', moto.url);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const AssumeRolePolicyDocument = JSON.stringify(document([subject('repo:acme/app:ref:refs/heads/a+b')]), null, 2);
+  await new IAMClient().send(new CreateRoleCommand({ RoleName: 'ops', AssumeRolePolicyDocument }));
+  // An entry that is older than its role grants nothing.
+  sandbox.account.putEntry('prod', { ...admin(role('ops')), createdAt: Date.now() + 1000 });
+  const aws = await connect();
+  onTestFinished(() => aws.close());
+
+  const inventory = await readInventory(aws, { regions: [REGION], scope: { clusters: ['prod'], people: true } });
+
+  expect(whoHasAccess(inventory).access).toMatchObject([{ trusts: ['GitHub repository acme/app, branch a+b'] }]);
+  expect(sandbox.calls.filter(({ service }) => service === 'iam')).toEqual([]);
 });

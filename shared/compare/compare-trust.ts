@@ -1,0 +1,74 @@
+// Finds the roles that hold access to a cluster and that anyone can take.
+import { join, quote } from 'shlex';
+import type { AccessPath, ClusterAccess } from '../model/access.js';
+import { groupBy, sortedSet } from '../model/collections.js';
+import type { ClusterBlock } from '../model/desired.js';
+import type { Finding } from '../model/finding.js';
+import { matchesGlob } from '../model/glob.js';
+import type { LiveCluster } from '../model/inventory.js';
+import { parsePrincipalArn, shortPrincipal } from '../model/principal.js';
+import { listOf } from '../model/text.js';
+import { EVERY_ACCOUNT, EVERY_REPOSITORY, type Everyone, type Trust, trustOf } from '../model/trust.js';
+import { expander } from './blocks.js';
+import { foldedChanges } from './effects.js';
+import { asNoLongerIgnored, unexpired } from './expiry.js';
+import { newFinding, severityOf } from './findings.js';
+import type { Context } from './target-result.js';
+
+const EDITS: Record<Everyone, string> = {
+  [EVERY_ACCOUNT]:
+    'Replace the principal "*" with the roles that need it, or require aws:PrincipalOrgID with StringEquals.',
+  [EVERY_REPOSITORY]:
+    'Make every value of token.actions.githubusercontent.com:sub name your repository, as in repo:OWNER/NAME:ref:refs/heads/main.',
+};
+
+export const NO_TRUST = { findings: [], warnings: [], isUnread: false };
+
+export function compareTrust(cluster: LiveCluster, blocks: ClusterBlock[], access: ClusterAccess, context: Context) {
+  const { iam, account, now } = context;
+  const expand = expander(cluster, account);
+  const allIgnores = blocks.flatMap((block) => block.ignore);
+  const findings: Finding[] = [];
+  const unread: string[] = [];
+
+  for (const [arn, paths] of groupBy(access.paths(), ({ principal }) => principal)) {
+    const trust = cluster.principalArns?.includes(arn) === false ? undefined : trustOf(arn, iam, account);
+    if (!trust || trust.open.length + trust.unread.length === 0) continue;
+    const ignores = allIgnores.filter(({ principalArn }) => matchesGlob(arn, expand(principalArn)));
+    if (unexpired(ignores, now).length > 0) continue;
+    unread.push(...trust.unread);
+    const finding = openFinding(cluster, arn, paths, trust, account);
+    if (finding) findings.push(asNoLongerIgnored(finding, ignores));
+  }
+  const why = iam.failures.role ? "IAM's roles could not be listed" : listOf(sortedSet(unread), 3, '; ');
+  const warnings = unread.length > 0 ? [`A role that trusts everyone may go unnoticed: ${why}.`] : [];
+  return { findings, warnings, isUnread: unread.length > 0 };
+}
+
+function openFinding(cluster: LiveCluster, arn: string, paths: AccessPath[], { open }: Trust, account: string) {
+  const [first] = open;
+  if (!first) return undefined;
+  const gains = foldedChanges([], paths);
+  const effects = sortedSet(open.map(({ to }) => to)).flatMap((everyone) =>
+    gains.map((gain) => ({ ...gain, principalArn: everyone, via: `${shortPrincipal(arn, account)} > ${gain.via}` })),
+  );
+  const whom = open.map(({ who }) => who);
+  const edits = open.filter(({ role }) => role === first.role).map(({ to }) => EDITS[to]);
+  return newFinding(cluster, arn, {
+    kind: 'trust-open',
+    severity: severityOf(effects) === 'critical' ? 'critical' : 'high',
+    summary: `Trusts ${listOf(whom, 2, '; ')}.`,
+    effects,
+    fix: { command: editCommand(first.role), edit: sortedSet(edits).join(' ') },
+  });
+}
+
+function editCommand(roleArn: string): string {
+  const name = parsePrincipalArn(roleArn)?.name;
+  const [role, file] = [`--role-name=${name}`, `./${name}.trust.json`];
+  return [
+    `${join(['aws', 'iam', 'get-role', role, '--query=Role.AssumeRolePolicyDocument', '--output=json'])} > ${quote(file)}`,
+    `\${EDITOR:-vi} ${quote(file)}`,
+    join(['aws', 'iam', 'update-assume-role-policy', role, `--policy-document=file://${file}`]),
+  ].join(' && ');
+}
