@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { BY_MAPPING } from '../access/paths.js';
 import { coverageOf } from '../compare/coverage.js';
 import { isOnlyMissing, withNote } from '../compare/findings.js';
 import type { Enforcement, FindingAlert } from '../model/alert.js';
@@ -204,8 +205,10 @@ function acceptedAlerts(drift: AcceptedDrift, open: OpenFinding, observation: Ob
 
 function isNoLongerRead(finding: Finding, { comparison }: Observation): boolean {
   const facts = factsOfStored(finding.kind);
-  if (facts?.needs.includes('trust')) return !comparison.scope.people;
-  if (!facts?.inside) return false;
+  const isOfTrust = facts?.needs.includes('trust');
+  if (isOfTrust && !comparison.scope.people) return true;
+  const isMapped = isOfTrust && gainsOf(finding).some(({ via }) => via.includes(BY_MAPPING));
+  if (!facts?.inside && !isMapped) return false;
   const key = targetKey(targetOf(finding));
   return comparison.clusters.some(({ live }) => !live.rbac && targetKey(live) === key);
 }

@@ -103,6 +103,14 @@ it.each([
   expect(await run()).toMatchObject({ open: [], alerts: [{ event: 'closed' }] });
 });
 
+it('does not call a mapped role repaired when aws-auth is no longer read', async () => {
+  const run = await runs();
+  sandbox.account.setTrustPolicy(role('legacy'), LOOSE);
+  const awsAuth = [{ principalArn: role('legacy'), username: 'legacy', groups: ['system:masters'] }];
+  expect((await run({}, { awsAuth })).open).toEqual(['trust-open']);
+  expect((await run()).alerts).toMatchObject([{ event: 'closed', unchecked: true }]);
+});
+
 it('is hidden by an ignore until that expires', async () => {
   const run = await runs();
   sandbox.account.setTrustPolicy(role('ci'), LOOSE);
