@@ -1,11 +1,13 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Aws } from '../shared/aws/connection.js';
 import { fileSource } from '../shared/desired/files.js';
 import type { DesiredSource } from '../shared/model/desired.js';
 import { UserError } from '../shared/model/errors.js';
-import { DEFAULT_PARAMETER } from '../shared/model/names.js';
+import { DEFAULT_PARAMETER, GRANTS_KEY } from '../shared/model/names.js';
 import { newRunId, type RunContext } from '../shared/run/context.js';
 import { openStore } from './open-store.js';
-import { DEFAULT_DESIRED, type SourceOptions, SSM_PREFIX } from './options.js';
+import { DEFAULT_DESIRED, DEFAULT_STATE, type SourceOptions, SSM_PREFIX } from './options.js';
 
 /** What the engine needs for a run on this machine. Load it with `import()`. */
 export async function localContext(aws: Aws, { desired, state }: SourceOptions): Promise<RunContext> {
@@ -13,6 +15,8 @@ export async function localContext(aws: Aws, { desired, state }: SourceOptions):
     aws,
     desired: await openDesired(aws, desired ?? [DEFAULT_DESIRED]),
     store: state === undefined ? undefined : await openStore(aws, state),
+    // What `grant` recorded here is no drift, even to a scan that stores nothing.
+    grantStore: existsSync(join(DEFAULT_STATE, GRANTS_KEY)) ? await openStore(aws, DEFAULT_STATE) : undefined,
     runId: newRunId(new Date()),
   };
 }

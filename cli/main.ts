@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { addControls, addTestAlert } from './commands/controls.js';
 import { addDiff } from './commands/diff.js';
+import { addGrant, addRevoke } from './commands/grants.js';
 import { addHistory } from './commands/history.js';
 import { addImport } from './commands/import.js';
 import { addInit } from './commands/init.js';
@@ -45,6 +46,10 @@ addScan(program);
 addPlan(program);
 addRemediate(program);
 addUndo(program);
+
+program.commandsGroup('Lend access:');
+addGrant(program);
+addRevoke(program);
 
 program.commandsGroup('Operate:');
 addControls(program);

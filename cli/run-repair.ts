@@ -65,7 +65,7 @@ async function write(aws: Aws, options: RepairOptions & { state: string }, apply
   return stoppingSafely((hooks) => send<Report>(aws, options, payload, hooks));
 }
 
-async function confirm(question: string): Promise<boolean> {
+export async function confirm(question: string): Promise<boolean> {
   process.stderr.write(`${question} [y/N] `);
   const lines = createInterface({ input: process.stdin, terminal: false });
   const { value } = await lines[Symbol.asyncIterator]().next();

@@ -21,5 +21,10 @@ export async function runValidate(paths: string[]): Promise<void> {
     ...(mappings.length > 0 ? [count(mappings.length, 'aws-auth mapping')] : []),
     ...(bindings.length > 0 ? [count(bindings.length, 'role binding')] : []),
   ];
-  print(`${subject} valid: ${onClusters.join(', ')} and ${count(rules.length, 'VPN rule')}.`);
+  const eligible = [...state.clusters, ...state.vpnEndpoints].reduce(
+    (sum, block) => sum + (block.eligible?.length ?? 0),
+    0,
+  );
+  const onRequest = eligible > 0 ? `, with ${count(eligible, 'more item')} on request` : '';
+  print(`${subject} valid: ${onClusters.join(', ')} and ${count(rules.length, 'VPN rule')}${onRequest}.`);
 }

@@ -3,6 +3,7 @@ import type { Comparison } from '../shared/model/comparison.js';
 import type { MetricName } from '../shared/model/names.js';
 import { isFullScope } from '../shared/model/scope.js';
 import type { Severity } from '../shared/model/severity.js';
+import { readDesired } from '../shared/run/read-desired.js';
 import { enforceTargets } from '../shared/run/repair-scope.js';
 import { examine, recordScan } from '../shared/run/scan.js';
 import { checkStoreAccount } from '../shared/run/store-account.js';
@@ -21,7 +22,7 @@ export const handler = lambdaHandler(COMPARE_STEP, ({ state }, lambda) =>
   withRunContext(lambda, state.runId, async (context) => {
     await checkStoreAccount(context);
     const snapshots = snapshotsOf(context);
-    const [pinned, inventory] = await Promise.all([context.desired.read(state.version), snapshots.inventory.read()]);
+    const [pinned, inventory] = await Promise.all([readDesired(context, state.version), snapshots.inventory.read()]);
     const { changesKey } = state;
     context.trail = changesKey ? trailOf(await readChanges(context.store, changesKey)) : lookUpTrail(context.aws);
     const scan = await examine(context, pinned, inventory);

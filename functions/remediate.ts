@@ -2,7 +2,8 @@ import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { type AlertChannel, sendDigest } from '../shared/alerts/send.js';
 import { readAccountName } from '../shared/inventory/principals.js';
-import { UserError } from '../shared/model/errors.js';
+import { describeError, UserError } from '../shared/model/errors.js';
+import { endGrants } from '../shared/run/end-grants.js';
 import { notify } from '../shared/run/notify.js';
 import { perform } from '../shared/run/perform.js';
 import { enforce } from '../shared/run/repair.js';
@@ -45,6 +46,8 @@ async function channelOf({ aws }: StackContext, functionName: string): Promise<A
 
 async function enforceStep(context: StackContext) {
   requireWriteAccess(context);
+  // First, or an ended grant would be repaired as drift, and `undo` could bring it back.
+  await removeEndedGrants(context);
   const { targets } = await snapshotsOf(context).toEnforce.read();
   const { plan, refusal, stopped } = await enforce(context, targets);
   const outcome = { done: plan?.actions.filter(({ status }) => status === 'done').length ?? 0, refusal, stopped };
@@ -54,10 +57,27 @@ async function enforceStep(context: StackContext) {
 
 async function notifyStep(context: StackContext, channel: AlertChannel, execution: string, caught?: Caught) {
   try {
-    return { runId: context.runId, alertsSent: await notify(context, channel, caught && describeCaught(caught)) };
+    // Every run ends here, so a grant is removed even while scans fail.
+    const removalFailure = await removeEndedGrants(context);
+    return {
+      runId: context.runId,
+      alertsSent: await notify(context, channel, caught ? describeCaught(caught) : removalFailure),
+    };
   } finally {
     const turn = scanTurn(context.store, execution);
     await turn.end().catch((error) => logger.warn('The turn will expire instead', { error }));
+  }
+}
+
+/** Says why it failed, if it did. */
+async function removeEndedGrants(context: StackContext): Promise<string | undefined> {
+  if (!context.canEnforce) return undefined;
+  try {
+    const report = await endGrants(context);
+    if (report) logger.info('Ended grants', { grants: report.grants, refusal: report.refusal });
+    return undefined;
+  } catch (error) {
+    return `Grants that have ended could not be removed: ${describeError(error)}`;
   }
 }
 
@@ -73,10 +93,10 @@ async function sendTestAlert({ aws, store, runId }: StackContext, channel: Alert
 
 async function answer(context: StackContext, payload: unknown, channel: () => Promise<AlertChannel>) {
   const request = parseRequest(payload);
-  const writes = request.action === 'remediate' || request.action === 'undo';
+  const writes = ['remediate', 'undo', 'grant', 'revoke'].includes(request.action);
   logger.info('Received a request', { request });
-  if (writes) requireWriteAccess(context);
-  const reply = await perform(context, request);
+  if (writes || request.action === 'plan-grant') requireWriteAccess(context);
+  const reply = await perform({ ...context, actsForOthers: true }, request);
   // The changes are made, so the caller must hear of them. Alerts that fail now wait in the outbox for the next run.
   if (writes) await notify(context, await channel()).catch((error) => logger.warn('Alerts are waiting', { error }));
   return fitReply(context, reply);

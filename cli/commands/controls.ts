@@ -30,8 +30,8 @@ export function addControls(program: Command): void {
     return addOptions(program.command(name).description(description), own, shared);
   }
 
-  command('status', 'show the last scan, open findings, snoozes and any pause').action((options: ControlOptions) =>
-    run({ action: 'status' }, options),
+  command('status', 'show the last scan, open findings, grants, snoozes and any pause').action(
+    (options: ControlOptions) => run({ action: 'status' }, options),
   );
 
   command(

@@ -25,6 +25,9 @@ const LABELS: Record<Alert['event'], string> = {
   'target-unknown': 'Not checked',
   'target-recovered': 'Resolved',
   'rule-stuck': 'Rule stuck',
+  granted: 'Granted',
+  'grant-ended': 'Grant ended',
+  'grant-overdue': 'Grant not removed',
   'run-failed': 'Run failed',
   'run-recovered': 'Resolved',
   test: 'Test',
@@ -40,7 +43,7 @@ const LABELS_OF_NEW: Partial<typeof LABELS> = {
 };
 
 export function isResolved({ event }: Pick<Alert, 'event'>): boolean {
-  return ['repaired', 'closed', 'target-recovered', 'run-recovered'].includes(event);
+  return ['repaired', 'closed', 'target-recovered', 'run-recovered', 'grant-ended'].includes(event);
 }
 
 /** Open alerts come before resolved ones, and then the worst comes first. */

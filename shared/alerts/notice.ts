@@ -96,6 +96,11 @@ function aboutRun({ first, alerts }: Cause<TargetAlert | RunAlert>, origin: Orig
   }
   const targets = alerts.flatMap((alert) => ('target' in alert ? alert.target : []));
   const unnoticed = first.target.type === 'directory' ? 'People who gain access through it' : 'Drift there';
+  if (first.grant && !isResolved(first)) {
+    const { subject, target } = first.grant;
+    const where = targets.length > 1 ? [] : [target.type === 'cluster' ? '--cluster' : '--endpoint', target.name];
+    steps.push({ label: 'End it now', code: command(origin, ['revoke', subject], where) });
+  }
   return {
     headline: `${describeTargets(targets)}: ${isUnchecked ? `${unnoticed} will go unnoticed.` : first.message}`,
     facts: { Where: listTargets(targets), Why: isUnchecked && first.message },

@@ -1,7 +1,7 @@
-import type { Block } from '../model/desired.js';
+import type { Block, Expiring } from '../model/desired.js';
 import { matchesGlob } from '../model/glob.js';
 import type { Guard } from '../model/guard.js';
-import type { Mode, TargetRef } from '../model/target.js';
+import { type Mode, type TargetRef, targetKey } from '../model/target.js';
 
 type Tagged = TargetRef & { tags?: Record<string, string> };
 
@@ -33,6 +33,11 @@ export function allowedBy(blocks: readonly Block[]): Guard[] {
 export function itemsOf<B extends Block, T>(blocks: readonly B[], pick: (block: B) => T[] | undefined): Sourced<T>[] {
   // Node 20 gives each object that starts with a spread and adds keys a shape of its own, which slows every later read.
   return blocks.flatMap((block) => (pick(block) ?? []).map((item) => ({ origin: block.origin, ...item })));
+}
+
+/** A grant is for one target, though its block may match many. */
+export function appliesTo(target: TargetRef): (item: Expiring) => boolean {
+  return ({ lentOn }) => !lentOn || targetKey(lentOn) === targetKey(target);
 }
 
 /** Fills in the variables that a desired state may hold. */

@@ -6,7 +6,7 @@ import type { LiveEndpoint } from '../model/inventory.js';
 import { isPresent, isSettling, type Rule, ruleSubject } from '../model/rule.js';
 import { refOf, type Target } from '../model/target.js';
 import { count } from '../model/text.js';
-import { allowedBy, contradiction, itemsOf, matches, modeOf, ownerOf } from './blocks.js';
+import { allowedBy, appliesTo, contradiction, itemsOf, matches, modeOf, ownerOf } from './blocks.js';
 import { diffRules } from './diff-rules.js';
 import { asExpired, asNoLongerIgnored, unexpired } from './expiry.js';
 import { ambiguity, type Context, readOnly, type TargetResult, unknownStatus, unmanaged } from './target-result.js';
@@ -27,7 +27,7 @@ export function compareEndpoint(live: LiveEndpoint, context: Context): TargetRes
     return readOnly({ ...target, status: 'unmanaged' }, [], [unmanaged(live, desired.unmanaged, holds)]);
   }
 
-  const declared = itemsOf(blocks, (block) => block.authorizationRules);
+  const declared = itemsOf(blocks, (block) => block.authorizationRules).filter(appliesTo(live));
   const failures = [...groupBy(unexpired(declared, now), ruleSubject)]
     .flatMap(([subject, same]) => contradiction(same, `the description of ${subject}`, quotedDescription) ?? [])
     .map(ambiguity);
@@ -50,7 +50,9 @@ function compareRules(
 ): RuleDiff[] {
   const written = groupBy(declared, ruleSubject);
   const inForce = groupBy(unexpired(declared, now), ruleSubject);
-  const ignoresOf = (rule: Rule) => ignores.filter((ignore) => hides(ignore, rule));
+  // An ignore must not keep what a grant has left.
+  const ignoresOf = (rule: Rule) =>
+    written.get(ruleSubject(rule))?.some(({ lentOn }) => lentOn) ? [] : ignores.filter((ignore) => hides(ignore, rule));
   const ignored = live.rules.filter(
     (rule) => !inForce.has(ruleSubject(rule)) && unexpired(ignoresOf(rule), now).length > 0,
   );

@@ -48,10 +48,12 @@ export function judgeEntry(
   const findings = explainExpiry(subject, verdict, cluster, context).map((finding) =>
     death ? finding : withService(finding, live, context.account),
   );
+  const lasting = inForce.filter(({ lentOn }) => !lentOn);
   return {
     principalArn,
     live,
     ...verdict,
+    ...(lasting.length < inForce.length && { lent: { lasting: mergeEntry(principalArn, lasting, context.partition) } }),
     dead: live ? death !== undefined : context.iam.find(principalArn) === 'absent',
     confirmed: typeof context.iam.find(principalArn) === 'object',
     ...(successor && { succeededBy: successor.principalArn }),

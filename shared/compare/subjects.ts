@@ -5,7 +5,7 @@ import { filterByGlob } from '../model/glob.js';
 import { type Death, deathOf, principalKey } from '../model/iam.js';
 import type { AwsRole, LiveCluster, ReadFailure } from '../model/inventory.js';
 import { parsePrincipalArn, permissionSetOf } from '../model/principal.js';
-import { expander, itemsOf } from './blocks.js';
+import { appliesTo, expander, itemsOf } from './blocks.js';
 import { unexpired } from './expiry.js';
 import type { Declaration } from './merge-entry.js';
 import { ambiguity, type Context } from './target-result.js';
@@ -54,7 +54,7 @@ export function subjectsOf(cluster: LiveCluster, blocks: ClusterBlock[], context
     Object.assign(subjectFor(live.principalArn), { live, death: deathOf(live, context.iam, cluster.readAt) });
   }
 
-  const declarations = itemsOf(blocks, (block) => block.accessEntries);
+  const declarations = itemsOf(blocks, (block) => block.accessEntries).filter(appliesTo(cluster));
   const sets = resolvePermissionSets(declarations, cluster, subjectFor, context);
   const expand = expander(cluster, context.account);
   const patterns: [string, Declaration][] = [];
@@ -77,6 +77,8 @@ export function subjectsOf(cluster: LiveCluster, blocks: ClusterBlock[], context
   }
 
   const subjects = [...byArn.values()];
+  // An ignore must not keep what a grant has left.
+  for (const subject of subjects) if (subject.named.some(({ lentOn }) => lentOn)) subject.ignores = [];
   flagMisspellings(subjects, context);
   return { subjects, ...sets };
 }

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { type AccessScope, STANDARD } from '../model/entry.js';
 import { ALL_GROUPS } from '../model/rule.js';
 import * as eks from './eks-values.js';
-import { cidr, DESPITE_OTHER_FAULTS, expiring, fields, flag, oneOf, setOf, text } from './values.js';
+import { cidr, DESPITE_OTHER_FAULTS, expiring, fields, flag, grantDuration, oneOf, setOf, text } from './values.js';
 
 export const managedBy = text
   .optional()
@@ -11,6 +11,10 @@ export const managedBy = text
 export const repairAdditions = flag
   .optional()
   .describe('With managedBy: repair a policy that was added to an entry, which its owner cannot see.');
+
+const onRequest = grantDuration
+  .optional()
+  .describe('Not desired until the grant command asks for it, and then for at most this long, such as 4h.');
 
 const hasItems = (list: unknown) => Array.isArray(list) && list.length > 0;
 
@@ -29,6 +33,7 @@ const accessScope = fields({
 export const policySchema = fields({
   policyArn: eks.policy.describe('The name or the whole ARN of an EKS access policy.'),
   accessScope: accessScope.describe('{ type: cluster }, or { type: namespace, namespaces: [...] }.'),
+  onRequest,
   ...expiring,
 });
 
@@ -42,6 +47,7 @@ export const entrySchema = fields({
   tags: eks.tags.optional().describe('All of its tags. Left out: not compared.'),
   managedBy,
   repairAdditions,
+  onRequest,
   ...expiring,
 })
   .superRefine((entry, context) => {
@@ -53,7 +59,17 @@ export const entrySchema = fields({
         params: { choice: ['principalArn', 'permissionSet'] },
       });
     }
+    const lendsPolicy =
+      hasItems(entry.accessPolicies) && entry.accessPolicies.some((one) => one?.onRequest !== undefined);
+    if (lendsPolicy && entry.onRequest !== undefined) {
+      refuse('onRequest', 'An entry on request is granted whole. Keep onRequest on the entry or on its policies.');
+    }
+    if ((lendsPolicy || entry.onRequest !== undefined) && String(entry.principalArn).includes('*')) {
+      refuse('principalArn', 'Access on request is for one principal, not a pattern. Name each one.');
+    }
     if (typeof entry.type !== 'string' || entry.type === STANDARD) return;
+    if (lendsPolicy || entry.onRequest !== undefined)
+      refuse('type', 'Only a STANDARD entry can have access on request.');
     const setByEks = `EKS sets this on an entry of type ${entry.type}. Remove it.`;
     if (typeof entry.username === 'string') refuse('username', setByEks);
     if (hasItems(entry.kubernetesGroups)) refuse('kubernetesGroups', setByEks);
@@ -80,6 +96,7 @@ export const ruleSchema = fields({
   authorizeAllGroups: flag.optional().describe('true opens the network to every user, in place of accessGroupId.'),
   description: z.string().optional().describe('Left out: not compared.'),
   managedBy,
+  onRequest,
   ...expiring,
 })
   .superRefine(({ accessGroupId, authorizeAllGroups }, context) => {

@@ -1,5 +1,6 @@
 import type { ClusterBlock, DesiredState, EndpointBlock } from '../model/desired.js';
 import { explainIssues } from './issues.js';
+import { splitEntries, splitRules } from './on-request.js';
 import { type DesiredDocument, documentSchema } from './schema.js';
 import { type Fault, quote, refusal, type SourceFile } from './source-file.js';
 import { readYaml, type YamlDocument } from './yaml.js';
@@ -143,7 +144,7 @@ function clusterBlocks(document: Valid): ClusterBlock[] {
       ...(mode && { modeOrigin: originOf(document, ['clusters', index, 'mode']) }),
       allow,
       settings,
-      accessEntries: accessEntries?.map((entry) => ({ managedBy, repairAdditions, ...entry })),
+      ...splitEntries(accessEntries?.map((entry) => ({ managedBy, repairAdditions, ...entry }))),
       awsAuth: awsAuth?.map((mapping) => ({ managedBy, ...mapping })),
       roleBindings: roleBindings?.map((binding) => ({ managedBy, ...binding })),
       identityProviders,
@@ -160,6 +161,6 @@ function endpointBlocks(document: Valid): EndpointBlock[] {
     regions: region,
     ...rest,
     ...(rest.mode && { modeOrigin: originOf(document, ['vpnEndpoints', index, 'mode']) }),
-    authorizationRules: authorizationRules?.map((rule) => ({ managedBy, ...rule })),
+    ...splitRules(authorizationRules?.map((rule) => ({ managedBy, ...rule }))),
   }));
 }

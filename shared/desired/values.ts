@@ -105,6 +105,13 @@ export const duration = textAs(
     objection('is not a duration. Give it a unit, as in 0s, 15m, 2h or 1d.'),
 );
 
+const LONGEST_GRANT_DAYS = 90;
+
+export const grantDuration = duration.refine(
+  (ms) => ms >= 60_000 && ms <= LONGEST_GRANT_DAYS * 86_400_000,
+  `A grant lasts from 1 minute to ${LONGEST_GRANT_DAYS} days.`,
+);
+
 const YEAR_FIRST =
   /^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:(?:T| +)(\d\d?):(\d\d)(:\d\d(?:\.\d+)?)? *(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$/i;
 const MONTH_NAMED = /^(?:(\d\d?)[ -][a-z]{3,9}|[a-z]{3,9} (\d\d?))(?:, | |-)\d{4}$/i;

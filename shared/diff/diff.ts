@@ -7,6 +7,7 @@ import { worstFirst } from '../model/severity.js';
 import { TARGET_TYPES, type TargetType } from '../model/target.js';
 import { byText, count, listOf } from '../model/text.js';
 import { clusterTopics } from './cluster-topics.js';
+import { eligibleTopics } from './eligible-topic.js';
 import { oversightTopics, topLevelChanges } from './oversight.js';
 import { describePlaces, OTHER_REGIONS, type Place, Places } from './places.js';
 import { ruleTopic } from './rule-topic.js';
@@ -68,6 +69,7 @@ function causesOn(type: TargetType, versions: Pair<Version>, now: number): Cause
   const groupNames = new Map([...states.before.groupNames, ...states.after.groupNames]);
   const verdicts = [
     ...(type === 'cluster' ? clusterTopics(sides, now) : [ruleTopic(sides, now, groupNames)]),
+    ...eligibleTopics(sides, now),
     ...oversightTopics(
       sides,
       both(states, ({ mode }) => mode),

@@ -1,9 +1,19 @@
 // What each item states, in pieces too small to split. Two states that state the same facts of every target mean the same.
 // Each table has a row for every field of its type, so the compiler asks what a new field means.
+
 import { normalizeCidr } from 'cidr-tools';
+import prettyMilliseconds from 'pretty-ms';
 import { sortedSet } from '../model/collections.js';
-import type { DeclaredBinding, DeclaredEntry, DeclaredMapping, DeclaredRule, Expiring } from '../model/desired.js';
+import type {
+  DeclaredBinding,
+  DeclaredEntry,
+  DeclaredMapping,
+  DeclaredRule,
+  Eligible,
+  Expiring,
+} from '../model/desired.js';
 import { policyName, STANDARD } from '../model/entry.js';
+import { isRule } from '../model/grant.js';
 import type { ClusterSettings } from '../model/inventory.js';
 import { describeRole } from '../model/kubernetes.js';
 import type { Severity } from '../model/severity.js';
@@ -40,7 +50,7 @@ function factsBy<T extends object>(fields: Fields<T>): (item: T & Expiring) => F
     );
 }
 
-const EXPIRING = { expires: 'lifetime', reason: 'comment' } as const;
+const EXPIRING = { expires: 'lifetime', reason: 'comment', lentOn: 'identity', writtenAt: 'comment' } as const;
 const MINOR = { added: 'low', dropped: 'low' } as const;
 
 /** An owner holds repairs, and without one the tool may undo what that owner does. */
@@ -73,7 +83,7 @@ export const entryFacts = factsBy<DeclaredEntry>({
   type: ({ type }) => [{ text: type === STANDARD ? 'an entry' : `an entry of type ${type}`, path: [] }],
   accessPolicies: ({ accessPolicies }) =>
     accessPolicies.flatMap((policy, index) =>
-      policyFacts(policy).map((fact) => ({ ...fact, path: ['accessPolicies', index] })),
+      policyFacts(policy).map((fact) => ({ ...fact, path: ['accessPolicies', policy.writtenAt ?? index] })),
     ),
   kubernetesGroups: ({ kubernetesGroups }) => groups(kubernetesGroups),
   username: ({ username }) => (username === undefined ? [] : [{ text: `the username ${username}` }]),
@@ -142,6 +152,20 @@ export const ruleFacts = factsBy<DeclaredRule>({
     description === undefined ? [] : [{ text: `the description "${description}"`, weight: MINOR }],
   managedBy,
 });
+
+/** What a grant of it would give. */
+export function accessFacts(item: Eligible): Fact[] {
+  if (isRule(item)) return ruleFacts(item).filter(({ weight }) => !weight);
+  return entryFacts(item).filter(({ weight, path }) => !weight && (path.length > 0 || !item.addsPolicy));
+}
+
+export function eligibleFacts(item: Eligible): Fact[] {
+  return accessFacts(item).map(({ text, until, path }) => ({
+    text: `${text} for ${prettyMilliseconds(item.onRequest)}`,
+    until,
+    path,
+  }));
+}
 
 /** The values of a setting, each in one spelling. */
 export type Settings = ClusterSettings & { identityProviders?: string[] };

@@ -8,6 +8,7 @@ import type {
   DeclaredMapping,
   DeclaredRule,
   DesiredState,
+  Eligible,
   EndpointBlock,
   Expiring,
 } from '../model/desired.js';
@@ -17,6 +18,7 @@ import { ruleSubject } from '../model/rule.js';
 import { type Mode, TARGET_TYPES, type TargetType } from '../model/target.js';
 import {
   bindingFacts,
+  eligibleFacts,
   entryFacts,
   type Fact,
   mappingFacts,
@@ -33,6 +35,7 @@ interface Items {
   mapping: DeclaredMapping;
   binding: DeclaredBinding;
   rule: DeclaredRule;
+  eligible: Eligible;
   ignore: Expiring;
   /** Its subject is the list's key. */
   list: unknown;
@@ -75,12 +78,28 @@ type Fields<B> = Record<keyof B, 'selects' | 'position' | ((block: B) => Speaker
 
 const plain = (text: string, until = Infinity): Fact[] => [{ text, until, path: [] }];
 
-function listed<T>(key: string, items: T[] | undefined, say: (item: T, path: Path, fill: Fill) => Saying[]): Speaker[] {
+function listed<T extends Expiring>(
+  key: string,
+  items: T[] | undefined,
+  say: (item: T, path: Path, fill: Fill) => Saying[],
+): Speaker[] {
   if (!items) return [];
   return [
     () => [{ kind: 'list', subject: key, item: true, facts: plain(key), path: [key] }],
-    ...items.map((item, index) => (fill: Fill) => say(item, [key, index], fill)),
+    ...items.map((item, index) => (fill: Fill) => say(item, [key, item.writtenAt ?? index], fill)),
   ];
+}
+
+function onRequest<T extends Eligible>(key: string, items: T[], subjectOf: (item: T, fill: Fill) => string): Speaker[] {
+  return items.map((item) => (fill) => [
+    {
+      kind: 'eligible',
+      subject: subjectOf(item, fill),
+      item,
+      facts: eligibleFacts(item),
+      path: [key, item.writtenAt ?? 0],
+    },
+  ]);
 }
 
 function ignored<T extends Expiring>(key: string, items: T[], subjectOf: (item: T, fill: Fill) => string): Speaker[] {
@@ -131,6 +150,7 @@ const CLUSTER: Fields<ClusterBlock> = {
     listed('accessEntries', accessEntries, (item, path, fill) => [
       { kind: 'entry', subject: principalOf(item, fill), item, facts: entryFacts(item), path },
     ]),
+  eligible: ({ eligible = [] }) => onRequest('accessEntries', eligible, principalOf),
   awsAuth: ({ awsAuth }) =>
     listed('awsAuth', awsAuth, (written, path, fill) => {
       const item = {
@@ -154,6 +174,7 @@ const CLUSTER: Fields<ClusterBlock> = {
 
 const ENDPOINT: Fields<EndpointBlock> = {
   ...BLOCK,
+  eligible: ({ eligible = [] }) => onRequest('authorizationRules', eligible, ruleSubject),
   authorizationRules: ({ authorizationRules }) =>
     listed('authorizationRules', authorizationRules, (item, path) => [
       { kind: 'rule', subject: ruleSubject(item), item, facts: ruleFacts(item), path },

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { BY_MAPPING } from '../access/paths.js';
 import { coverageOf } from '../compare/coverage.js';
 import { isOnlyMissing, withNote } from '../compare/findings.js';
+import { isLeftBy } from '../grants/items.js';
 import type { Enforcement, FindingAlert } from '../model/alert.js';
 import { groupBy } from '../model/collections.js';
 import type { AcceptedDrift } from '../model/comparison.js';
@@ -73,6 +74,8 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
     // When IAM is unread, a known orphan looks like a new entry, so the alert waits for the next run.
     if (!known && comparison.unlistedPrincipals && hidden.has(subjectKeyOf(finding)))
       open.quietUntil = later(now, MINUTE);
+    // This run is about to remove it. If it cannot, the next one announces it.
+    if (!known && isEndedGrant(finding, observation)) open.quietUntil = later(now, MINUTE);
     const told = finding.kind === 'target-unmanaged' && before?.managed ? noLongerManaged(finding) : open.finding;
     const event = isAtLeast(told.severity, observation.minimumSeverity) && alertEventOf(open, known, observation);
     if (event) {
@@ -165,7 +168,7 @@ function asStored(value: object | undefined): unknown {
 function seenAgain(known: OpenFinding, finding: Finding, readAt: string): OpenFinding {
   // A finding that got worse names whoever made it worse.
   const actor = isWorse(finding, known) ? (finding.actor ?? known.finding.actor) : known.finding.actor;
-  const quietUntil = isOnlyMissing(finding) ? known.quietUntil : undefined;
+  const quietUntil = isOnlyMissing(finding) || finding.expired ? known.quietUntil : undefined;
   const sinceCreation = isOnlyMissing(finding) ? known.sinceCreation : undefined;
   return {
     ...known,
@@ -201,6 +204,10 @@ function acceptedAlerts(drift: AcceptedDrift, open: OpenFinding, observation: Ob
   if (!open.announced && !isAtLeast(finding.severity, observation.minimumSeverity)) return [];
   const alert = findingAlert('accepted', { ...open, finding }, { state: 'off' }, observation);
   return [{ ...alert, severity: worstAnnounced(open, finding.severity), desiredState: drift.revision }];
+}
+
+function isEndedGrant(finding: Finding, { pinned: { grants = [] }, canEnforce, now }: Observation): boolean {
+  return canEnforce && grants.some((grant) => isLeftBy(grant, finding, now));
 }
 
 function isNoLongerRead(finding: Finding, { comparison }: Observation): boolean {
@@ -250,6 +257,7 @@ function enforcementOf(observation: Observation): (open: OpenFinding) => Enforce
 
   return ({ finding, firstSeenAt, blocked, snoozeEndedAt }) => {
     const diff = diffs.get(targetKey(targetOf(finding)));
+    if (isEndedGrant(finding, observation)) return { state: 'due', at: now.toISOString() };
     if (!canEnforce || !finding.repairable || diff?.mode !== 'enforce') return { state: 'off' };
     if (damage) return { state: 'blocked', reason: 'The stored state must be mended first.', guards: [] };
     if (blocked) return blocked;

@@ -1,5 +1,5 @@
 import { targetCoverageOf } from '../compare/coverage.js';
-import type { TargetAlert } from '../model/alert.js';
+import type { GrantEvent, TargetAlert } from '../model/alert.js';
 import type { EndpointDiff } from '../model/comparison.js';
 import { isPresent, isSettling, ruleSubject } from '../model/rule.js';
 import { isAtLeast, type Severity } from '../model/severity.js';
@@ -12,13 +12,15 @@ import { appearanceOf } from './new-targets.js';
 /** How long throttling may hide a target, or a rule may take to settle, before anyone is told. */
 const ALERT_AFTER_MINUTES = 30;
 
-const SEVERITY: Record<TargetAlert['event'], Severity> = {
+type TargetEvent = Exclude<TargetAlert['event'], GrantEvent>;
+
+const SEVERITY: Record<TargetEvent, Severity> = {
   'target-unknown': 'high',
   'target-recovered': 'high',
   'rule-stuck': 'medium',
 };
 
-type Announce = (event: TargetAlert['event'], target: TargetRef, message: string) => boolean;
+type Announce = (event: TargetEvent, target: TargetRef, message: string) => boolean;
 
 /** Follows each target's status. A run that read only some of a cluster's principals says nothing about it. */
 export function observeTargets(

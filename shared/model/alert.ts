@@ -1,5 +1,6 @@
 import type { DesiredRevision } from './desired.js';
 import type { Finding } from './finding.js';
+import type { Grant } from './grant.js';
 import type { Pause } from './memory.js';
 import type { Severity } from './severity.js';
 import type { TargetRef } from './target.js';
@@ -33,10 +34,13 @@ export interface FindingAlert extends AlertFields {
   desiredState?: DesiredRevision;
 }
 
+export type GrantEvent = 'granted' | 'grant-ended' | 'grant-overdue';
+
 export interface TargetAlert extends AlertFields {
-  event: 'target-unknown' | 'target-recovered' | 'rule-stuck';
+  event: 'target-unknown' | 'target-recovered' | 'rule-stuck' | GrantEvent;
   target: TargetRef;
   message: string;
+  grant?: Grant;
 }
 
 export interface RunAlert extends AlertFields {

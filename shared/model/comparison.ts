@@ -22,6 +22,8 @@ export interface EntryDiff {
   live?: LiveEntry;
   /** As it should be after a repair, with whole policy ARNs. Left out: it should not exist. */
   wanted?: Entry;
+  /** Set while a grant adds to `wanted`. `lasting` is what is declared without it, if anything is. */
+  lent?: { lasting?: Entry };
   /** Its role or user is known to be gone or re-created, so it grants nothing. */
   dead: boolean;
   /** IAM showed that its role or user exists. False for another account's, and when IAM could not be read. */

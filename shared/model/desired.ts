@@ -1,17 +1,22 @@
 import type { Grade } from './effect.js';
 import type { AccessPolicy } from './entry.js';
+import type { Grant } from './grant.js';
 import type { Guard } from './guard.js';
 import type { ClusterSettings } from './inventory.js';
 import type { RbacSubject, RoleRef } from './kubernetes.js';
 import type { PeopleSource } from './people.js';
 import type { Rule } from './rule.js';
 import type { Severity } from './severity.js';
-import type { Mode } from './target.js';
+import type { Mode, TargetRef } from './target.js';
 
 export interface Expiring {
   /** ISO 8601, in UTC. */
   expires?: string;
   reason?: string;
+  /** Set on an item that a grant has added: the only target that it applies to. */
+  lentOn?: TargetRef;
+  /** Its index in the list as written. Set only where items on request were taken out of that list. */
+  writtenAt?: number;
 }
 
 export interface DeclaredEntry extends Expiring {
@@ -32,6 +37,11 @@ export interface DeclaredEntry extends Expiring {
 export interface DeclaredRule extends Rule, Expiring {
   managedBy?: string;
 }
+
+/** Not desired until it is granted. `onRequest` is the longest grant, in milliseconds. */
+export type EligibleEntry = DeclaredEntry & { onRequest: number; addsPolicy?: true };
+export type EligibleRule = DeclaredRule & { onRequest: number };
+export type Eligible = EligibleEntry | EligibleRule;
 
 export interface DeclaredMapping extends Expiring {
   /** Exactly one of these three. The ARN may hold what an entry's may. `account` is an item of `mapAccounts`. */
@@ -71,6 +81,8 @@ export interface ClusterBlock extends Block {
   settings: ClusterSettings;
   /** Left out: this block does not make its clusters managed. */
   accessEntries?: DeclaredEntry[];
+  /** Its entries with `onRequest`, and an entry of its own for each policy with it. */
+  eligible?: EligibleEntry[];
   awsAuth?: DeclaredMapping[];
   roleBindings?: DeclaredBinding[];
   /** The issuer URLs of its OIDC providers. */
@@ -83,6 +95,7 @@ export interface ClusterBlock extends Block {
 
 export interface EndpointBlock extends Block {
   authorizationRules?: DeclaredRule[];
+  eligible?: EligibleRule[];
   ignore: ({ targetNetworkCidr?: string; accessGroupId?: string } & Expiring)[];
 }
 
@@ -112,6 +125,10 @@ export interface DesiredRevision {
 export interface PinnedState {
   state: DesiredState;
   revision: DesiredRevision;
+  /** The recent grants. Those that are not removed yet are in `state`. */
+  grants?: Grant[];
+  /** Why the grants could not be read. */
+  grantsDamage?: string;
 }
 
 /** Files or an SSM parameter. */

@@ -75,6 +75,11 @@ export function wasWritten({ status, unsent }: Action): boolean {
   return (status === 'done' || status === 'pending') && !unsent;
 }
 
+/** It is done, or may soon be. */
+export function tookEffect({ status }: Action): boolean {
+  return status === 'done' || status === 'pending';
+}
+
 export interface Plan {
   id: string;
   actions: Action[];

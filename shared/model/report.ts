@@ -1,12 +1,13 @@
 import type { Warning } from './comparison.js';
 import type { DesiredRevision } from './desired.js';
 import type { Finding } from './finding.js';
+import type { Grant } from './grant.js';
 import type { Pause, Snooze } from './memory.js';
 import type { Plan } from './plan.js';
 import type { Target } from './target.js';
 
 export interface Refusal {
-  code: 'lock-busy' | 'plan-changed' | 'scope-too-large';
+  code: 'lock-busy' | 'plan-changed' | 'scope-too-large' | 'grant-held';
   message: string;
 }
 
@@ -17,7 +18,9 @@ export interface Report {
   scannedAt: string;
   desiredState?: DesiredRevision;
   /** Set if it is only about the findings asked for, or compares with the state before a run that is to be undone. */
-  about?: 'findings' | 'undo';
+  about?: 'findings' | 'undo' | 'grant' | 'revoke';
+  /** The grant that was made or would be, or those that were to be removed. */
+  grants?: Grant[];
   /** As they were before any repair. */
   targets: Target[];
   findings: Finding[];
@@ -48,6 +51,10 @@ export interface Status {
   findings: (Finding & { firstSeenAt: string; snoozedUntil?: string })[];
   snoozes: Snooze[];
   pause?: Pause;
+  /** Those whose access is not known to be gone. Left out: there are none. */
+  grants?: Grant[];
+  /** Why the grants could not be read. */
+  grantsUnreadable?: string;
   /** The repair that holds the lock. `expired`: it ended without releasing it, and blocks nothing now. */
   lock?: { runId: string; expiresAt: string; expired: boolean } | { unreadable: string };
   /** Alerts that SNS has not accepted yet. */

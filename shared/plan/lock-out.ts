@@ -13,7 +13,7 @@ import { type Change, type Holding, holdingOf } from './holdings.js';
 import { isInReaderGroup, losesARead } from './own-access.js';
 
 /** A principal with an entry, live or wanted, or with only a mapping. */
-export interface Candidate extends Pick<EntryDiff, 'principalArn' | 'live' | 'wanted' | 'dead' | 'confirmed'> {
+export interface Candidate extends Pick<EntryDiff, 'principalArn' | 'live' | 'wanted' | 'lent' | 'dead' | 'confirmed'> {
   /** Its entry's. */
   standing?: Standing;
   /** An entry for the same name under another path may hide its mapping. */
@@ -41,7 +41,10 @@ export const WAYS_IN: WayIn[] = [
     isTakenBy: ({ action, before }) => action.operation === 'DeleteAccessEntry' && before.entry?.type === STANDARD,
     remainsWith: (holding, candidate, cluster) =>
       holding.entry
-        ? holding.entry.type === STANDARD && candidate.standing !== 'aws' && !isServiceLinked(candidate.principalArn)
+        ? holding.entry.type === STANDARD &&
+          (!candidate.lent || candidate.lent.lasting !== undefined) &&
+          candidate.standing !== 'aws' &&
+          !isServiceLinked(candidate.principalArn)
         : isDeclaredAdmin(holding, candidate, cluster),
     reason: "It deletes the cluster's last working STANDARD entry: 0 would remain, AWS's own aside.",
   },
@@ -78,7 +81,8 @@ function isDeclaredAdmin(holding: Holding, candidate: Candidate, cluster: Cluste
 
 /** The paths that nobody is about to remove, and that need nothing else to be so. */
 function declaredPaths({ entry, paths }: Holding, candidate: Candidate, cluster: ClusterDiff) {
-  const { principalArn, standing, wanted, hasNamesake } = candidate;
+  const { principalArn, standing, lent, hasNamesake } = candidate;
+  const wanted = lent ? lent.lasting : candidate.wanted;
   const sure = paths.filter((path) => !path.condition && !cluster.isDrift?.(path));
   if (!entry) return hasNamesake ? [] : sure;
   if (entry.type !== STANDARD || standing !== 'declared' || !wanted) return [];

@@ -1,9 +1,11 @@
+import { describeGrant } from '../grants/items.js';
+import { describeTerms, type Grant, hasEnded } from '../model/grant.js';
 import type { Snooze } from '../model/memory.js';
 import type { Status } from '../model/report.js';
 import { worstFirst } from '../model/severity.js';
 import { count, describeTime } from '../model/text.js';
 import { groupFindings } from './grouping.js';
-import { paragraphs, type Terminal, type TerminalOptions, terminal } from './terminal.js';
+import { paragraphs, type Terminal, type TerminalOptions, type Tone, terminal } from './terminal.js';
 import { findingBlocks, gapBlock, TEXT_COLUMN } from './text-blocks.js';
 import { describeRevision, describeTerm, describeTruncation, tallyFindings } from './wording.js';
 
@@ -27,6 +29,7 @@ export function statusText(status: Status, options: TerminalOptions = {}): strin
       return [term.row(TEXT_COLUMN, undefined, ['faint', `First seen ${describeTime(firstSeenAt)}${snoozed}`])];
     }),
     controlBlock(term, status),
+    grantBlock(term, status),
     [term.line(['strong', verdict])],
     status.truncated ? [term.row(0, undefined, ['caution', describeTruncation(status.truncated)])] : [],
   ]);
@@ -80,6 +83,31 @@ function controlBlock({ row }: Terminal, { pause, snoozes }: Status): string[] {
       row(TEXT_COLUMN, ['caution', 'snoozed'], ['strong', describeSnoozed(snooze)], ' ', describeTerm(snooze)),
     ),
   ];
+}
+
+/** For `status`, `grant` and `revoke`. */
+export function grantBlock(
+  { row }: Terminal,
+  { grants = [], grantsUnreadable }: Pick<Status, 'grants' | 'grantsUnreadable'>,
+): string[] {
+  if (grantsUnreadable) return [row(0, undefined, ['critical', 'The grants could not be read: '], grantsUnreadable)];
+  return grants.flatMap((grant) => [
+    row(TEXT_COLUMN, labelOf(grant), ['strong', describeGrant(grant)], ` ${describeTerms(grant)}`),
+    ...(grant.removedAt || !hasEnded(grant, new Date())
+      ? []
+      : [
+          row(
+            TEXT_COLUMN,
+            undefined,
+            `Its access may still be there. ${grant.notRemoved ?? 'revoke --ended removes it now.'}`,
+          ),
+        ]),
+  ]);
+}
+
+function labelOf(grant: Grant): [Tone, string] {
+  if (grant.removedAt) return ['good', 'removed'];
+  return hasEnded(grant, new Date()) ? ['critical', 'ended'] : ['caution', 'granted'];
 }
 
 function describeSnoozed({ finding, principal, cluster }: Snooze): string {

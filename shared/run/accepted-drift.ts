@@ -1,4 +1,5 @@
 import { compare } from '../compare/compare.js';
+import { isAbout } from '../grants/items.js';
 import { isAcceptable } from '../ledger/accepted.js';
 import { type Ledger, readLedgerOrStandby } from '../ledger/ledger.js';
 import type { AcceptedDrift, Comparison } from '../model/comparison.js';
@@ -36,6 +37,7 @@ export async function acceptedDrift(context: RunContext, scan: Compared): Promis
     const left = idsOf(compare(state, inventory, at));
     return compare(before.state, inventory, at)
       .findings.filter((finding) => isAcceptable(finding) && !left.has(finding.id) && !current.has(finding.id))
+      .filter((finding) => !pinned.grants?.some((grant) => !grant.removedAt && isAbout(grant, finding)))
       .map((finding) => ({ finding, revision }));
   });
 

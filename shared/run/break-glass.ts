@@ -1,4 +1,5 @@
 import { nearestWord } from '../desired/spelling.js';
+import { readGrants } from '../grants/records.js';
 import { addSnoozes, clearSnoozes, setPause } from '../ledger/controls.js';
 import { EMPTY_LEDGER, readLedgerOrStandby } from '../ledger/ledger.js';
 import { readStatus } from '../ledger/read.js';
@@ -6,6 +7,7 @@ import { UserError } from '../model/errors.js';
 import { matchesGlob } from '../model/glob.js';
 import type { Status } from '../model/report.js';
 import { describeTime, listOf } from '../model/text.js';
+import { asUnusable } from '../store/documents.js';
 import { lockStatus } from '../store/lock.js';
 import type { Store } from '../store/store.js';
 import type { RequestTo } from './requests.js';
@@ -48,7 +50,15 @@ export async function control(
       await setPause(store, undefined);
       break;
   }
-  return { ...(await readStatus(store, now)), lock: await lockStatus(store) };
+  return { ...(await readStatus(store, now)), lock: await lockStatus(store), ...(await openGrants(store)) };
+}
+
+/** A damaged record of grants must not get in the way of a pause or a snooze. */
+async function openGrants(store: Store): Promise<Pick<Status, 'grants' | 'grantsUnreadable'>> {
+  const stored = await readGrants(store).catch(asUnusable);
+  if (stored instanceof Error) return { grantsUnreadable: stored.message };
+  const grants = stored.filter(({ removedAt }) => !removedAt);
+  return grants.length > 0 ? { grants } : {};
 }
 
 /** A mistyped name would hold nothing. But this is break-glass, so it is refused only where all the names are known. */

@@ -13,6 +13,10 @@ export interface RunContext {
   desired: DesiredSource;
   /** Without one, a run remembers nothing and cannot repair. */
   store?: Store;
+  /** For a run without a store: one to read the grants from. */
+  grantStore?: Store;
+  /** Its credentials are the stack's, and not those of whoever asked. */
+  actsForOthers?: boolean;
   runId: string;
   /** Where to learn who made a change. Left out: nobody is named. */
   trail?: Trail;

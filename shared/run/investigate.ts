@@ -1,3 +1,5 @@
+import { CLOCK_SKEW_MS } from '../grants/desired.js';
+import { isAbout } from '../grants/items.js';
 import { type Ledger, type OpenFinding, readLedgerOrStandby } from '../ledger/ledger.js';
 import type { Comparison } from '../model/comparison.js';
 import type { PinnedState } from '../model/desired.js';
@@ -6,7 +8,7 @@ import { FINDING_KINDS } from '../model/finding-kinds.js';
 import type { Inventory } from '../model/inventory.js';
 import { isAtLeast } from '../model/severity.js';
 import { targetOf } from '../model/target.js';
-import { DAY, MINUTE } from '../model/time.js';
+import { DAY, isBefore, later, MINUTE } from '../model/time.js';
 import { ignoreUnusable } from '../store/documents.js';
 import type { Store } from '../store/store.js';
 import { attribute } from '../trail/attribute.js';
@@ -40,8 +42,18 @@ export async function investigate(trail: Trail, { inventory, comparison, pinned 
   if (inside.length > 0) warnings.push({ message: whereToLook('aws-auth or RBAC', inside.map(targetOf)) });
   return {
     comparison: { ...comparison, findings, warnings: [...comparison.warnings, ...warnings] },
-    shortLived: shortLivedGrants(grants, inventory, pinned),
+    shortLived: shortLivedGrants(grants, inventory, pinned).filter((finding) => !wasLent(finding, pinned)),
   };
+}
+
+function wasLent(finding: Finding, { grants = [] }: PinnedState): boolean {
+  const at = finding.actor?.time ?? '';
+  return grants.some(
+    (grant) =>
+      isAbout(grant, finding) &&
+      isBefore(later(grant.startedAt, -CLOCK_SKEW_MS), at) &&
+      !isBefore(grant.removedAt ?? at, at),
+  );
 }
 
 function isWorthAsking(finding: Finding, known: OpenFinding | undefined): boolean {

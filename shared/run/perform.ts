@@ -2,6 +2,8 @@ import { readInventory } from '../inventory/read-inventory.js';
 import type { Report, Status } from '../model/report.js';
 import { control } from './break-glass.js';
 import { type RunContext, storeOf } from './context.js';
+import { revoke } from './end-grants.js';
+import { makeGrant, planGrant } from './grant.js';
 import { proposeRepair, reportOfProposal } from './proposal.js';
 import { repair } from './repair.js';
 import type { Request } from './requests.js';
@@ -27,6 +29,12 @@ export async function perform(given: RunContext, request: Request): Promise<Repo
       return reportOfProposal(await proposeUndo(context, request));
     case 'undo':
       return repair(context, request, () => proposeUndo(context, request));
+    case 'plan-grant':
+      return planGrant(context, request);
+    case 'grant':
+      return makeGrant(context, request);
+    case 'revoke':
+      return revoke(context, request);
     default:
       return control(storeOf(context), request, (cluster) => mayExist(context, cluster).catch(() => true));
   }

@@ -15,6 +15,7 @@ import type { PlanOptions } from '../plan/options.js';
 import { plan } from '../plan/plan.js';
 import { selectFindings } from '../plan/select.js';
 import type { RunContext } from './context.js';
+import { readDesired } from './read-desired.js';
 import { scanTargets, targetsOf, widenForGuards } from './repair-scope.js';
 import type { RequestTo } from './requests.js';
 import { reportOf, type Scan, scan } from './scan.js';
@@ -30,6 +31,14 @@ export interface Proposal {
   options: PlanOptions;
   plan: Plan;
   refusal?: Refusal;
+  /** Under the lock: once the plan is sure to be applied, and once its outcome has been read back. */
+  begin?(): Promise<void>;
+  finish?(outcome: Proposal, after: Comparison | undefined): Promise<void>;
+}
+
+/** The writes of a grant and of its end repair no drift, and undoing one would give access for good. */
+export function isAboutGrants({ about }: Proposal): boolean {
+  return about === 'grant' || about === 'revoke';
 }
 
 const TOO_LARGE: Refusal = {
@@ -89,11 +98,16 @@ export async function scanInTime(context: RunContext, scope: Scope, { unattended
   const inTime = { ...context, deadline: context.deadline && Date.now() + (context.deadline - Date.now()) / 3 };
   if (!scope.targets) return scan(inTime, scope);
   await checkStoreAccount(context);
-  const pinned = await context.desired.read();
+  const pinned = await readDesired(context);
   return scanTargets(inTime, pinned, await widenForGuards(inTime, pinned, scope.targets, unattended));
 }
 
-export async function planOptions({ store }: RunContext, { state }: PinnedState, allow: Guard[]): Promise<PlanOptions> {
+export async function planOptions(
+  { store }: RunContext,
+  { state, grantsDamage }: PinnedState,
+  allow: Guard[],
+): Promise<PlanOptions> {
+  if (grantsDamage) throw new UserError(grantsDamage);
   const now = new Date();
   const memory = store ? await readMemory(store, now) : NO_MEMORY;
   return { limits: state.limits, groupNames: state.groupNames, memory, now, allow, unattended: false };

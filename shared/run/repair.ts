@@ -12,13 +12,13 @@ import { type ScopedTarget, targetKey, targetOf } from '../model/target.js';
 import { isReady } from '../plan/actions.js';
 import { acquireLock, type Lock } from '../store/lock.js';
 import { type RunContext, storeOf } from './context.js';
-import { type Proposal, propose, reportOfProposal, scanInTime, unattendedOptions } from './proposal.js';
+import { isAboutGrants, type Proposal, propose, reportOfProposal, scanInTime, unattendedOptions } from './proposal.js';
 import { scanTargets, targetsOf } from './repair-scope.js';
 import type { Scan } from './scan.js';
 import { checkStoreAccount } from './store-account.js';
 import { writePermit } from './write-permit.js';
 
-const UNATTENDED_WAIT_MS = 60_000;
+export const UNATTENDED_WAIT_MS = 60_000;
 
 interface RepairRequest {
   /** The ID of the only plan that may be applied. */
@@ -60,6 +60,7 @@ export async function repair(context: RunContext, request: RepairRequest, makePr
       proposal.refusal ??= { code: 'plan-changed', message };
     }
     if (proposal.refusal) return reportOfProposal(proposal);
+    await proposal.begin?.();
     if (actions.some(isReady)) {
       context.onWriting?.({ runId: context.runId, unlock: lock.release });
       await proposal.snoozeRestored?.();
@@ -112,6 +113,7 @@ async function carryOut(context: RunContext, request: RepairRequest, planned: Pr
     // The ledger and the history confirm a run's writes to `undo`, so they must not be stored without its outcomes.
     await closing;
     await record(context, request, proposal, after);
+    await proposal.finish?.(proposal, after?.comparison);
   } catch (error) {
     // Whatever was written stays written, so the caller must still get the outcome.
     const message = `The outcome could not be read back and recorded, and the next scan will do so: ${describeError(error)}`;
@@ -134,21 +136,22 @@ function remainingFindings(before: Comparison, after: Comparison | undefined): s
 async function record(
   context: RunContext,
   { requestedBy }: RepairRequest,
-  { scan: before, plan, options }: Proposal,
+  proposal: Proposal,
   after: Scan | undefined,
 ): Promise<void> {
+  const { scan: before, plan, options, about } = proposal;
   const { aws, runId, minimumSeverity, canEnforce } = context;
   const store = storeOf(context);
   const run = { pinned: before.pinned, runId, now: new Date() };
-  await recordRepairs(store, {
-    ...run,
-    before: before.comparison,
-    plan,
-    after: (after ?? before).comparison,
-    unattended: options.unattended,
-    minimumSeverity,
-    canEnforce,
-  });
+  const latest = (after ?? before).comparison;
+  // The ledger is told only how a grant left things. One that failed is about to be ended, so it lacks nothing.
+  const repairs = isAboutGrants(proposal)
+    ? { before: latest, plan: { ...plan, actions: [] } }
+    : { before: before.comparison, plan };
+  const { unattended } = options;
+  if (about !== 'grant' || plan.actions.every(({ status }) => status === 'done')) {
+    await recordRepairs(store, { ...run, ...repairs, after: latest, unattended, minimumSeverity, canEnforce });
+  }
   await recordHistory(store, { ...run, inventory: before.inventory, now: options.now });
   if (!after) return;
   const actorOf = authorOfWrites(plan.actions, (await aws.identity()).arn, requestedBy, run.now);

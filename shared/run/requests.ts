@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { toDotPath } from 'zod/v4/core';
 import { peopleSourceSchema } from '../desired/schema.js';
-import { duration } from '../desired/values.js';
+import { duration, grantDuration } from '../desired/values.js';
 import { UserError } from '../model/errors.js';
 import { GUARDS } from '../model/guard.js';
 
@@ -25,6 +25,11 @@ const reading = { ...filters, kubernetes: z.boolean().optional() };
 const people = z.union([z.boolean(), peopleSourceSchema]).optional();
 const snoozed = { finding: id.optional(), principal: text.optional() };
 
+const place = { cluster: text.optional(), endpoint: id.optional(), region: id.optional() };
+const granting = { name: text, ...place, only: list(text), for: grantDuration, reason: text, ...planning };
+const isOnePlace = ({ cluster, endpoint }: { cluster?: string; endpoint?: string }) => !cluster !== !endpoint;
+const ONE_PLACE = 'Name either a cluster or an endpoint.';
+
 const REQUESTS = [
   z.strictObject({ action: z.literal('plan'), ...planning, ...reading, people, unattended: z.boolean().optional() }),
   z.strictObject({ action: z.literal('remediate'), ...planning, ...reading, ...applying }),
@@ -45,6 +50,18 @@ const REQUESTS = [
   z.strictObject({ action: z.literal('clear-snoozes'), ...snoozed, ...asked }),
   z.strictObject({ action: z.literal('pause'), for: lasting, reason: text.optional(), ...asked }),
   z.strictObject({ action: z.literal('resume'), ...asked }),
+  z.strictObject({ action: z.literal('plan-grant'), ...granting }).refine(isOnePlace, ONE_PLACE),
+  z.strictObject({ action: z.literal('grant'), ...granting, ...applying }).refine(isOnePlace, ONE_PLACE),
+  z
+    .strictObject({
+      action: z.literal('revoke'),
+      name: text.optional(),
+      ended: z.boolean().optional(),
+      ...place,
+      ...planning,
+      wait: applying.wait,
+    })
+    .refine(({ name, ended }) => !name !== !ended, 'Name whose grant to end, or ask for those that have ended.'),
 ] as const;
 
 const ACTIONS = REQUESTS.map(({ shape }) => shape.action.value).join(', ');

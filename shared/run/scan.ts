@@ -14,10 +14,11 @@ import { type Snooze, withSnooze } from '../model/memory.js';
 import type { Report } from '../model/report.js';
 import { checkFiltersMatch } from '../model/scope.js';
 import type { Scope } from '../model/target.js';
-import { asUnusable } from '../store/documents.js';
+import { asUnusable, UnusableDocument } from '../store/documents.js';
 import { acceptedDrift } from './accepted-drift.js';
 import type { RunContext } from './context.js';
 import { investigate } from './investigate.js';
+import { readDesired } from './read-desired.js';
 import { checkStoreAccount } from './store-account.js';
 
 export interface Scan {
@@ -30,7 +31,7 @@ export interface Scan {
 
 /** Reads the desired state and the account, and compares them. It writes nothing. */
 export async function scan(context: RunContext, scope: Scope = {}, pinned?: PinnedState): Promise<Scan> {
-  pinned ??= await context.desired.read();
+  pinned ??= await readDesired(context);
   await checkStoreAccount(context);
   return examine(context, pinned, await takeInventory(context, pinned, scope));
 }
@@ -38,6 +39,10 @@ export async function scan(context: RunContext, scope: Scope = {}, pinned?: Pinn
 export async function examine(context: RunContext, pinned: PinnedState, inventory: Inventory): Promise<Scan> {
   const { trail, store } = context;
   const result = { pinned, inventory, comparison: compare(pinned.state, inventory, new Date()) };
+  if (pinned.grantsDamage)
+    result.comparison.warnings.push({
+      message: `What was granted on request is reported as drift. ${pinned.grantsDamage}`,
+    });
   const examined = trail ? { ...result, ...(await investigate(trail, result, store)) } : result;
   const accepted = await acceptedDrift(context, result);
   return accepted.length > 0 ? { ...examined, comparison: { ...examined.comparison, accepted } } : examined;
@@ -81,6 +86,7 @@ export async function recordScan(
   );
   await recordHistory(store, { ...run, inventory, actorOf: trail && authorsIn(trail) });
   if (damage) throw damage;
+  if (pinned.grantsDamage) throw new UnusableDocument(pinned.grantsDamage);
 }
 
 export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparison'>, snoozes: Snooze[] = []): Report {

@@ -7,7 +7,7 @@ import type { Action } from '../model/plan.js';
 import { byStep, isReady } from '../plan/actions.js';
 import type { Lock } from '../store/lock.js';
 import { type RunContext, storeOf } from './context.js';
-import type { Proposal } from './proposal.js';
+import { isAboutGrants, type Proposal } from './proposal.js';
 
 export interface WritePermit extends Pick<Applying, 'mustStop' | 'recordUndo'> {
   /** Why the run stopped writing, if it did. */
@@ -80,6 +80,7 @@ export function writePermit(context: RunContext, lock: Lock, proposal: Proposal,
     },
 
     async recordUndo(actions) {
+      if (isAboutGrants(proposal)) return stopped;
       try {
         await storeFinished();
         const { account, arn } = await aws.identity();

@@ -1,0 +1,86 @@
+// Turns grants into ordinary items with an `expires`. A record only chooses among the items that the desired state makes
+// eligible, and can only shorten their time: what becomes desired is never taken from it. Pure.
+import { matches } from '../compare/blocks.js';
+import type { Block, DeclaredEntry, DeclaredRule, DesiredState, Eligible, PinnedState } from '../model/desired.js';
+import { STANDARD } from '../model/entry.js';
+import { endOf, type Grant, hasEnded, isRule } from '../model/grant.js';
+import { isBefore, later, MINUTE } from '../model/time.js';
+import { isSameAccess } from './items.js';
+
+/** How far the clock of the machine that recorded a grant may be ahead of this one. */
+export const CLOCK_SKEW_MS = MINUTE;
+
+type Lending = Block & { eligible?: Eligible[] };
+
+/** The state with the grants in it. Each grant comes back with the end that the state allows it. */
+export function withGrants(pinned: PinnedState, stored: readonly Grant[], now: Date): PinnedState {
+  if (stored.length === 0) return pinned;
+  const { state } = pinned;
+  const grants = stored.map((grant) => (grant.removedAt ? grant : cutShort(grant, state, now)));
+  const open = grants.filter(({ removedAt }) => !removedAt);
+
+  function lentBy(block: Lending, type: Grant['target']['type']): (DeclaredEntry | DeclaredRule)[] {
+    return open
+      .filter(({ target }) => target.type === type && matches(block, target))
+      .flatMap((grant) => (hasEnded(grant, now) ? leftBehind(grant, now) : inForce(grant, block, now)));
+  }
+
+  const clusters = state.clusters.map((block) => ({
+    ...block,
+    accessEntries: block.accessEntries?.concat(lentBy(block, 'cluster').filter((item) => 'accessPolicies' in item)),
+  }));
+  const vpnEndpoints = state.vpnEndpoints.map((block) => ({
+    ...block,
+    authorizationRules: block.authorizationRules?.concat(
+      lentBy(block, 'vpn-endpoint').filter((item) => 'targetNetworkCidr' in item),
+    ),
+  }));
+  return { ...pinned, state: { ...state, clusters, vpnEndpoints }, grants };
+}
+
+/** Whether all that it lent could be granted again. */
+export function isStillEligible(grant: Grant, state: DesiredState, now: Date): boolean {
+  return !hasEnded(
+    cutShort({ ...grant, startedAt: now.toISOString(), until: later(now, MINUTE), endedAt: undefined }, state, now),
+    now,
+  );
+}
+
+function cutShort(grant: Grant, state: DesiredState, now: Date): Grant {
+  const blocks: Lending[] = grant.target.type === 'cluster' ? state.clusters : state.vpnEndpoints;
+  const eligible = blocks.filter((block) => matches(block, grant.target)).flatMap((block) => block.eligible ?? []);
+  const hasStarted = !isBefore(later(now, CLOCK_SKEW_MS), grant.startedAt);
+  const ends = grant.items.map((item) => {
+    const allowed = eligible
+      .filter((one) => hasStarted && isSameAccess(one, item))
+      .map((one) => allowedEnd(grant, one, now));
+    return allowed.length > 0 ? Math.max(...allowed) : now.getTime();
+  });
+  const end = Math.min(...ends);
+  return end < Date.parse(endOf(grant)) ? { ...grant, endedAt: new Date(end).toISOString() } : grant;
+}
+
+function allowedEnd({ startedAt }: Grant, { onRequest, expires }: Eligible, now: Date): number {
+  return Math.min(Math.min(Date.parse(startedAt), now.getTime()) + onRequest, expires ? Date.parse(expires) : Infinity);
+}
+
+function inForce(grant: Grant, { eligible = [] }: Lending, now: Date): Eligible[] {
+  return eligible
+    .filter((item) => grant.items.some((lent) => isSameAccess(item, lent)))
+    .map((item) => ({ ...item, ...terms(grant, Math.min(Date.parse(endOf(grant)), allowedEnd(grant, item, now))) }));
+}
+
+/** Expired items, which desire nothing. They come from the record, since the eligible ones may be gone. */
+function leftBehind(grant: Grant, now: Date): (DeclaredEntry | DeclaredRule)[] {
+  const ended = terms(grant, Math.min(Date.parse(endOf(grant)), now.getTime()));
+  return grant.items.map((item) => {
+    if (isRule(item)) return { targetNetworkCidr: item.targetNetworkCidr, accessGroupId: item.accessGroupId, ...ended };
+    const { username, kubernetesGroups } = item;
+    const accessPolicies = item.accessPolicies.map(({ policyArn, accessScope }) => ({ policyArn, accessScope }));
+    return { principalArn: grant.subject, type: STANDARD, username, kubernetesGroups, accessPolicies, ...ended };
+  });
+}
+
+function terms({ target, reason }: Grant, end: number) {
+  return { expires: new Date(end).toISOString(), reason: `granted on request: ${reason}`, lentOn: target };
+}

@@ -1,0 +1,122 @@
+import { compare } from '../compare/compare.js';
+import { announce } from '../grants/announce.js';
+import { chooseGrant } from '../grants/choose.js';
+import { withGrants } from '../grants/desired.js';
+import { isAbout } from '../grants/items.js';
+import { addGrant, amendGrant } from '../grants/records.js';
+import { readLedger } from '../ledger/ledger.js';
+import type { Comparison } from '../model/comparison.js';
+import { UserError } from '../model/errors.js';
+import type { FindingKind } from '../model/finding.js';
+import { type Caller, type Grant, isRule } from '../model/grant.js';
+import { tookEffect } from '../model/plan.js';
+import type { Report } from '../model/report.js';
+import { ruleSubject } from '../model/rule.js';
+import { later } from '../model/time.js';
+import { isReady } from '../plan/actions.js';
+import { selectFindings } from '../plan/select.js';
+import { type RunContext, storeOf } from './context.js';
+import { type Proposal, planOptions, propose, reportOfProposal, scanInTime } from './proposal.js';
+import { repair } from './repair.js';
+import type { RequestTo } from './requests.js';
+
+type GrantRequest = RequestTo<'plan-grant' | 'grant'>;
+
+/** With any of these on the principal, the writes of a grant would give it nothing. */
+const OBSTACLES: FindingKind[] = ['principal-missing', 'entry-missing', 'entry-stale', 'entry-orphaned', 'entry-type'];
+
+export async function callerOf({ aws, actsForOthers }: RunContext, requestedBy?: string): Promise<Caller> {
+  return actsForOthers
+    ? { name: requestedBy ?? 'someone unnamed', claimed: true }
+    : { name: (await aws.identity()).arn };
+}
+
+export async function planGrant(context: RunContext, request: GrantRequest): Promise<Report> {
+  const { proposal, grant } = await proposeGrant(context, request);
+  return withGrant(context, reportOfProposal(proposal), grant);
+}
+
+/** Announces the grant, records it and then makes it, so that a kill at any point leaves no access off the record. */
+export async function makeGrant(context: RunContext, request: RequestTo<'grant'>): Promise<Report> {
+  const store = storeOf(context);
+  let recorded: Grant | undefined;
+  const report = await repair(context, request, async () => {
+    const { proposal, grant } = await proposeGrant(context, request);
+    async function begin() {
+      await announce(store, 'granted', grant, context.runId);
+      await addGrant(store, grant);
+      recorded = grant;
+    }
+    return { ...proposal, begin };
+  });
+  if (!recorded) return report;
+  // Ending it keeps a later run from making it, and has the next one remove any part that was made.
+  if (!report.plan?.actions.every(tookEffect))
+    recorded = await amendGrant(store, recorded, { endedAt: new Date().toISOString() });
+  return withGrant(context, report, recorded);
+}
+
+async function proposeGrant(context: RunContext, request: GrantRequest): Promise<{ proposal: Proposal; grant: Grant }> {
+  const { cluster, endpoint, region, reason } = request;
+  const [regions, clusters, endpoints] = [region, cluster, endpoint].map((name) =>
+    name === undefined ? name : [name],
+  );
+  const before = await scanInTime(context, { regions, clusters, endpoints });
+  // The desired state's own `onRequest` is leave to write there, whoever owns the rest.
+  const options = await planOptions(context, before.pinned, [...request.allow, 'managed-elsewhere']);
+  const { now } = options;
+  const grant: Grant = {
+    id: context.runId,
+    account: before.inventory.account,
+    ...chooseGrant(request, before.pinned.state, before, now),
+    requestedBy: await callerOf(context, request.requestedBy),
+    reason,
+    startedAt: now.toISOString(),
+    until: later(now, request.for),
+  };
+
+  const pinned = { ...withGrants(before.pinned, [grant], now), grants: [...(before.pinned.grants ?? []), grant] };
+  const comparison = compare(pinned.state, before.inventory, now);
+  const obstacle = obstacleTo(grant, before.comparison, comparison);
+  if (obstacle) throw new UserError(`Nothing was granted. ${obstacle}`);
+
+  const proposal = propose({ ...before, pinned, comparison }, options, (all) =>
+    selectFindings(
+      all,
+      all.findings.filter((finding) => isAbout(grant, finding)).map(({ id }) => id),
+    ),
+  );
+  if (!proposal.plan.actions.every(isReady)) {
+    proposal.refusal ??= {
+      code: 'grant-held',
+      message: 'A guard holds the grant or a part of it, so nothing was granted.',
+    };
+  }
+  return { proposal: { ...proposal, about: 'grant' }, grant };
+}
+
+function obstacleTo(grant: Grant, before: Comparison, after: Comparison): string | undefined {
+  const { subject } = grant;
+  const unread = after.targets.find(({ status }) => status === 'unknown');
+  if (unread) return unread.reason;
+  const found = after.findings.find(
+    (finding) =>
+      finding.subject === subject && (isAbout(grant, finding) ? !finding.repairable : OBSTACLES.includes(finding.kind)),
+  );
+  if (found) return `${subject}: ${found.summary} Put that right first.`;
+
+  const subjects = grant.items.map((item) => (isRule(item) ? ruleSubject(item) : subject));
+  const isOthers = [
+    ...before.clusters.flatMap(({ entries }) => entries.filter(({ principalArn }) => principalArn === subject)),
+    ...before.endpoints.flatMap(({ rules }) => rules.filter((rule) => subjects.includes(rule.subject))),
+  ].some(({ standing }) => standing === 'ignored' || standing === 'aws');
+  return isOthers
+    ? `${subject} already has access there that is ignored or is AWS's own, which the end of a grant would remove.`
+    : undefined;
+}
+
+async function withGrant(context: RunContext, report: Report, grant: Grant): Promise<Report> {
+  const isRemoved = context.canEnforce ?? (await readLedger(storeOf(context))).settings.canEnforce;
+  const message = `No stack with allowRemediation uses ${storeOf(context).location}, so nothing removes this grant by itself. When it ends, run: access-drift revoke --ended`;
+  return { ...report, grants: [grant], warnings: [...report.warnings, ...(isRemoved ? [] : [{ message }])] };
+}
