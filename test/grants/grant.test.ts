@@ -91,6 +91,21 @@ describe('a grant', () => {
     ]);
   });
 
+  it("finds a permission set's role, and takes back a group and a wider scope from its lasting entry", async () => {
+    const arn = role('aws-reserved/sso.amazonaws.com/eu-west-1/AWSReservedSSO_OnCall_0123456789abcdef');
+    const lasting = { kubernetesGroups: ['staff'], accessPolicies: [policy('Edit', 'web')] };
+    const lent = { kubernetesGroups: ['responders'], accessPolicies: [policy('Edit')], onRequest: '1h' };
+    const entries = [admin('ops'), ...[lasting, lent].map((one) => ({ permissionSet: 'OnCall', ...one }))];
+    const seed = onCluster(admin('ops'), { principalArn: arn, ...lasting });
+    const { grant, run, findings } = await world({ ...DECLARED, entries }, { seed });
+    await grant('OnCall');
+    expect(sandbox.account.cluster(CLUSTER).entries.get(arn).kubernetesGroups).toEqual(['responders', 'staff']);
+    expect(await findings()).toEqual([]);
+    pass(61);
+    expect(await findings()).toHaveLength(2);
+    expect([await run(), await findings()]).toEqual([['granted', 'grant-ended'], []]);
+  });
+
   it('lends only the policies that are named', async () => {
     const dev = entry(
       'dev',

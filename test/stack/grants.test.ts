@@ -25,6 +25,15 @@ describe('a stack that may write', () => {
     expect(stack.digests()[0].notices[0].steps[0].code).toContain(`revoke ${role('oncall')} --deployed --cluster prod`);
   });
 
+  it('removes an ended grant even in a run whose scan fails', async () => {
+    await stack.invoke('remediate', { action: 'grant', name: 'oncall', cluster: 'prod', for: '1h', reason: 'INC-7' });
+    await stack.publish(desiredState());
+    sandbox.fail({ service: 's3', when: ({ accessKeyId }) => accessKeyId === 'list', error: 'denied' });
+    await expect(stack.run()).rejects.toThrow();
+    expect(principalsOn(sandbox, 'prod')).toEqual([role('ops')]);
+    expect(stack.digests().map(newsIn)).toEqual([['granted prod'], ['grant-ended prod', 'run-failed']]);
+  });
+
   it('lets only the remediate role record a grant', () => {
     const { STATE_BUCKET } = stack.template.one('Lambda::Function', 'remediate').Environment.Variables;
     const mayRecord = (name) =>
@@ -49,7 +58,6 @@ it('lends from a laptop, and says that nothing will remove it', async () => {
   const cli = (...args) => runCli(args, { cwd });
   expect(await cli(...GRANT)).toMatchObject({ code: 1, stderr: expect.stringContaining('Add --yes') });
   const granted = await cli(...GRANT, '--yes');
-  console.log(granted.stdout, granted.stderr);
   expect(granted).toMatchObject({ code: 0, stdout: expect.stringContaining('revoke --ended') });
   expect(await cli('scan')).toMatchObject({ code: 0 });
   expect(await cli('revoke', '--ended')).toMatchObject({ code: 0, stdout: 'No grant is waiting to be removed.\n' });
