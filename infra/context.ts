@@ -59,6 +59,7 @@ const CONTEXT = z
     topic: arn,
     topicKey: arn,
     reportingAccounts: list,
+    securityHub: flag,
     accountName: text,
     minimumSeverity: text.toLowerCase().pipe(z.enum(SEVERITIES)),
     allowRemediation: flag,

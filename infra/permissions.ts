@@ -106,6 +106,12 @@ export function writeAccess(stack: Stack, props: AccessDriftProps): PolicyStatem
   ];
 }
 
+/** Only as the account's own product, so the role cannot pass for a partner or read other findings. */
+export function importFindings(stack: Stack, { securityHub }: AccessDriftProps): PolicyStatement[] {
+  const product = stack.formatArn({ service: 'securityhub', resource: `product/${stack.account}/default` });
+  return allow(['securityhub:BatchImportFindings'], securityHub ? [product] : []);
+}
+
 export function readDesiredState(stack: Stack, parameter: string): PolicyStatement[] {
   const arn = stack.formatArn({ service: 'ssm', resource: 'parameter', resourceName: parameter.replace(/^\//, '') });
   // A run reads NAME:VERSION, which IAM may judge with its suffix. No other parameter's name can hold a colon.

@@ -101,6 +101,12 @@ export interface AccessDriftProps {
   readonly reportingAccounts?: readonly string[];
 
   /**
+   * Keeps the open findings in this account's Security Hub, which must be enabled in the stack's region.
+   * @default false
+   */
+  readonly securityHub?: boolean;
+
+  /**
    * What alerts call this account.
    * @default its IAM alias, or else its ID
    */

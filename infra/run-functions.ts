@@ -12,7 +12,15 @@ import { acknowledge } from './acknowledge.js';
 import type { Alerts } from './alerts.js';
 import { BundledFunction } from './bundled-function.js';
 import { readerNetwork } from './network.js';
-import { allow, readAccess, readDesiredState, readPrincipals, useStore, writeAccess } from './permissions.js';
+import {
+  allow,
+  importFindings,
+  readAccess,
+  readDesiredState,
+  readPrincipals,
+  useStore,
+  writeAccess,
+} from './permissions.js';
 import type { AccessDriftProps } from './props.js';
 
 const { snapshots, reports, ledger, history, controls, lock, undo } = STORE_PREFIXES;
@@ -75,6 +83,7 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
       TOPIC_ARN: alerts.topic.topicArn,
       EMAIL_TOPIC_ARN: alerts.emailTopic?.topicArn,
       ACCOUNT_NAME: props.accountName,
+      SECURITY_HUB: props.securityHub ? 'true' : undefined,
     },
     permissions: [
       ...readDesiredState(stack, parameter),
@@ -82,6 +91,7 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
       ...readPrincipals(stack),
       ...allow(['iam:ListAccountAliases'], ['*']),
       ...writeAccess(stack, props),
+      ...importFindings(stack, props),
       ...useStore(bucket, {
         reads: [snapshots],
         writes: [SCAN_TURN_KEY, reports, ledger, history, controls, lock, undo],

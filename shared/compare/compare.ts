@@ -2,7 +2,7 @@ import { groupBy } from '../model/collections.js';
 import type { Comparison, Warning } from '../model/comparison.js';
 import type { DesiredState } from '../model/desired.js';
 import { type Iam, indexIam } from '../model/iam.js';
-import type { Inventory } from '../model/inventory.js';
+import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
 import { DIRECTORY, directoryFailures } from '../model/people.js';
 import { exclusionWarnings } from '../model/scope.js';
 import { worstFirst } from '../model/severity.js';
@@ -13,7 +13,8 @@ import { compareEndpoint } from './compare-endpoint.js';
 import { missingTargets } from './missing-targets.js';
 import { peopleNamer } from './name-people.js';
 import { overruledOn } from './overruled-modes.js';
-import { unknownStatus } from './target-result.js';
+import { withOwner } from './owners.js';
+import { type TargetResult, unknownStatus } from './target-result.js';
 import { uncheckedWarnings } from './unchecked.js';
 
 /** How what is live differs from what is declared. The result does not depend on the order in which it was read. */
@@ -21,8 +22,12 @@ export function compare(desired: DesiredState, inventory: Inventory, now: Date):
   const { account, partition, startedAt, scope, regions } = inventory;
   const iam = indexIam(inventory);
   const context = { desired, account, partition, iam, now, checksTrust: Boolean(scope.people) };
-  const clusters = inventory.clusters.toSorted(byPlace).map((cluster) => compareCluster(cluster, context));
-  const endpoints = inventory.endpoints.toSorted(byPlace).map((endpoint) => compareEndpoint(endpoint, context));
+  const owned = <Diff>(live: LiveCluster | LiveEndpoint, result: TargetResult<Diff>): TargetResult<Diff> => ({
+    ...result,
+    findings: withOwner(result.findings, desired, live),
+  });
+  const clusters = inventory.clusters.toSorted(byPlace).map((live) => owned(live, compareCluster(live, context)));
+  const endpoints = inventory.endpoints.toSorted(byPlace).map((live) => owned(live, compareEndpoint(live, context)));
   const results = [...clusters, ...endpoints];
   const missing = missingTargets(desired, inventory);
 

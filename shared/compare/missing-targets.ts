@@ -40,7 +40,7 @@ export function missingTargets(desired: DesiredState, inventory: Inventory) {
         severity: comparesNone ? 'high' : absent.length > 0 ? 'medium' : 'info',
         summary: `The block at ${block.origin} matches no ${noun}.${consequence}`,
       });
-      findings.set(finding.id, finding);
+      findings.set(finding.id, block.owner ? { ...finding, owner: block.owner } : finding);
     }
   }
   return { findings: [...findings.values()], warnings };

@@ -132,7 +132,7 @@ function addUp(documents: Valid[], faults: Fault[]): DesiredState {
 
 function clusterBlocks(document: Valid): ClusterBlock[] {
   return document.content.clusters.map((block, index) => {
-    const { name, region, matchTags, mode, allow, managedBy, repairAdditions, ignore, ...rest } = block;
+    const { name, region, matchTags, mode, allow, owner, managedBy, repairAdditions, ignore, ...rest } = block;
     const { accessEntries, awsAuth, roleBindings, identityProviders, ...settings } = rest;
     const ignoredSubjects = ignore.flatMap((item) => ('subject' in item ? [item] : []));
     return {
@@ -143,6 +143,7 @@ function clusterBlocks(document: Valid): ClusterBlock[] {
       mode,
       ...(mode && { modeOrigin: originOf(document, ['clusters', index, 'mode']) }),
       allow,
+      ...(owner && { owner }),
       settings,
       ...splitEntries(accessEntries?.map((entry) => ({ managedBy, repairAdditions, ...entry }))),
       awsAuth: awsAuth?.map((mapping) => ({ managedBy, ...mapping })),

@@ -20,10 +20,17 @@ export const endpointId = value.textAs((written) => {
   return value.objection("is not an endpoint's ID, such as cvpn-endpoint-0123456789abcdef0, or a glob.");
 });
 
+const owner = value.textAs((written) =>
+  /^[\p{L}\p{M}\p{N} _.@/&+-]{1,64}$/u.test(written)
+    ? written
+    : value.objection("is not a team's name. Use 1 to 64 letters, digits, spaces and _ . @ / & + -."),
+);
+
 const blockFields = {
   region: oneOrMore(value.region).optional().describe('Match only in these regions.'),
   matchTags: z.record(z.string(), z.string()).optional().describe('Match only targets that have all these tags.'),
   mode: mode.describe("Overrides the top-level mode. Among a target's blocks, notify wins."),
+  owner: owner.optional().describe('The team that gets the alerts about these targets. The most specific block wins.'),
   managedBy,
   allow: z
     .array(oneOf(GUARDS.filter((guard) => !PER_RUN_GUARDS.includes(guard))))

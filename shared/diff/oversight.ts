@@ -2,6 +2,7 @@
 import { containsCidr, mergeCidr } from 'cidr-tools';
 import prettyMilliseconds from 'pretty-ms';
 import { modeOf } from '../compare/blocks.js';
+import { mostSpecific } from '../compare/owners.js';
 import { sameSet, sortedSet, without } from '../model/collections.js';
 import type { DesiredState } from '../model/desired.js';
 import { matchesGlob } from '../model/glob.js';
@@ -28,6 +29,7 @@ export function oversightTopics(sides: Pair<Side>, modes: Pair<Mode>, now: numbe
     ),
     ...topicsOf(sides, 'ignore', (subject) => ignoreTopic(subject, now)),
     ...topicsOf(sides, 'setting', (key) => ({ judge: (own) => settingChange(key as keyof Settings, own) })),
+    ...topicsOf(sides, 'owner', () => ({ judge: ownerChange })),
     modeTopic(sides, modes),
   ];
 }
@@ -37,6 +39,16 @@ function presence(added: Verdict, dropped: Verdict): Omit<Topic, 'own'> {
     judge: ({ before: [was], after: [is] }) =>
       was && !is ? [{ ...dropped, statement: was }] : is && !was ? [{ ...added, statement: is }] : [],
   };
+}
+
+function ownerChange(own: Pair<Statement[]>): Verdict[] {
+  const { before, after } = both(own, (statements) => {
+    const winner = mostSpecific(statements.map(({ block }) => block));
+    return only('owner', statements).find(({ block }) => block === winner);
+  });
+  if (before?.item === after?.item) return [];
+  const says = `is now ${after?.item ?? 'left out'}${before ? ` (was ${before.item})` : ''}, which changes who is alerted`;
+  return [{ kind: 'setting', severity: 'medium', subject: 'owner', says, statement: after ?? before }];
 }
 
 function ignoreTopic(subject: string, now: number): Omit<Topic, 'own'> {

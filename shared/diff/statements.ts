@@ -1,4 +1,5 @@
 // Takes a desired state apart into statements: this item, on these targets. How they were packed into blocks is then gone.
+import { specificityOf } from '../compare/owners.js';
 import { groupBy, remember, sortedSet } from '../model/collections.js';
 import type {
   Block,
@@ -41,6 +42,7 @@ interface Items {
   list: unknown;
   allow: unknown;
   mode: Mode;
+  owner: string;
   setting: string[];
 }
 export type Kind = keyof Items;
@@ -136,6 +138,12 @@ const BLOCK: Fields<Block> = {
   matchTags: 'selects',
   mode: ({ mode }) =>
     mode ? [() => [{ kind: 'mode', subject: 'mode', item: mode, facts: plain(mode), path: ['mode'] }]] : [],
+  // Which of several owners wins depends on how specific their blocks are.
+  owner: (block) => {
+    const { owner: item } = block;
+    const facts = plain(`${item} ${specificityOf(block)}`);
+    return item ? [() => [{ kind: 'owner', subject: 'owner', item, facts, path: ['owner'] }]] : [];
+  },
   allow: ({ allow }) =>
     allow.map((guard, index) => () => [
       { kind: 'allow', subject: guard, item: true, facts: plain(guard), path: ['allow', index] },

@@ -75,6 +75,8 @@ export interface Block {
   /** Where its `mode` was written. */
   modeOrigin?: string;
   allow: Guard[];
+  /** The team that is told about its targets' findings. */
+  owner?: string;
 }
 
 export interface ClusterBlock extends Block {

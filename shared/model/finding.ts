@@ -67,6 +67,8 @@ export interface Finding {
   repairable: boolean;
   /** It was declared, until its `expires`. */
   expired?: boolean;
+  /** The team that is told, from the most specific matching block that names one. */
+  owner?: string;
   managedBy?: string;
   /** With `managedBy`: it is a policy that the owner never declared, and so will not remove. */
   addition?: boolean;

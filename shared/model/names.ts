@@ -29,6 +29,7 @@ export type FunctionVariable =
   | 'TOPIC_ARN'
   | 'EMAIL_TOPIC_ARN'
   | 'ACCOUNT_NAME'
+  | 'SECURITY_HUB'
   | 'STATE_MACHINE_ARN'
   | 'REMEDIATE_ROLE_ARN'
   | 'READER_ROLE_ARNS'

@@ -25,8 +25,8 @@ const fewest = ({ detail }: Detail) => (detail ? Infinity : 3);
 
 export function groupFindings<F extends Finding>(findings: readonly F[], options: Detail): Place<F>[] {
   return byPlace(findings, options, (finding) => {
-    const { severity, effects, repairable, managedBy, snooze } = finding;
-    return [causeOf(finding), severity, effects, repairable, managedBy, snooze];
+    const { severity, effects, repairable, managedBy, owner, snooze } = finding;
+    return [causeOf(finding), severity, effects, repairable, managedBy, owner, snooze];
   });
 }
 

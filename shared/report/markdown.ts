@@ -144,6 +144,7 @@ function findingSection(report: Report, places: Place<Finding>[]): Section<Findi
         ...(planned.has(id) ? [] : effectLines(effects, report.account)),
         ...(actors ? [inline(actors)] : []),
         ...(snooze ? [inline(`Snoozed ${wording.describeTerm(snooze)}`)] : []),
+        ...(finding.owner ? [inline(`Owner: ${finding.owner}`)] : []),
         ...(managedBy ? [inline(ownerAdvice(finding))] : []),
         ...(fix ? fixLines(fix, isOne ? 'Repair' : `Repair ${target}`) : []),
       ]);

@@ -76,6 +76,7 @@ export function findingBlocks<F extends Finding>(
       ...more(finding),
       ...(actors ? [row(TEXT_COLUMN, undefined, actors)] : []),
       ...(snooze ? [row(TEXT_COLUMN, undefined, ['caution', `Snoozed ${describeTerm(snooze)}`])] : []),
+      ...(finding.owner ? [row(TEXT_COLUMN, undefined, ['faint', `Owner: ${finding.owner}`])] : []),
       ...(managedBy ? [row(TEXT_COLUMN, undefined, ['faint', ownerAdvice(finding)])] : []),
       ...(fix ? fixRows(term, fix, isOne ? 'Repair' : `Repair ${target}`) : []),
     ];
