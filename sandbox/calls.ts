@@ -4,6 +4,8 @@ import { AwsError, type Input, type Permission, type Reply, type Service } from 
 export interface Call extends Permission {
   service: string;
   operation: string;
+  /** The ID of the account that the call was made in. */
+  account: string;
   region: string;
   /** Under the names that the SDK's commands use. */
   input: Input;
@@ -22,6 +24,7 @@ export type Hook = (call: Call, phase: 'before' | 'after') => unknown;
 export interface Fault {
   service?: string;
   operation?: string;
+  account?: string;
   region?: string;
   when?(call: Call): boolean;
   /** By default, until the fault is removed. Each retry of the SDK counts. */
@@ -47,8 +50,8 @@ export interface ProxyReply {
   body: string | Buffer | AsyncIterable<string>;
 }
 
-function selects(filter: Pick<Fault, 'service' | 'operation' | 'region'>, call: Call): boolean {
-  return (['service', 'operation', 'region'] as const).every(
+function selects(filter: Pick<Fault, 'service' | 'operation' | 'account' | 'region'>, call: Call): boolean {
+  return (['service', 'operation', 'account', 'region'] as const).every(
     (field) => !filter[field] || filter[field] === call[field],
   );
 }
@@ -81,12 +84,15 @@ export function faultError(
   return namedError(errors[error], messages[error]);
 }
 
-/** Token buckets, one for each limit and region. Says whether a call may go ahead. */
+/** Token buckets, one for each limit, account and region. Says whether a call may go ahead. */
 export function createRateLimiter(): (limits: RateLimit[], call: Call) => boolean {
   const buckets = new Map<string, { tokens: number; at: number }>();
 
-  function takeToken({ service, operation, perSecond, burst = perSecond }: RateLimit, region: string): boolean {
-    const key = `${service} ${operation} ${region}`;
+  function takeToken(
+    { service, operation, perSecond, burst = perSecond }: RateLimit,
+    { account, region }: Call,
+  ): boolean {
+    const key = `${service} ${operation} ${account} ${region}`;
     const now = performance.now();
     const { tokens, at } = buckets.get(key) ?? { tokens: burst, at: now };
     const available = Math.min(burst, tokens + ((now - at) / 1000) * perSecond);
@@ -94,5 +100,5 @@ export function createRateLimiter(): (limits: RateLimit[], call: Call) => boolea
     return available >= 1;
   }
 
-  return (limits, call) => limits.every((limit) => !selects(limit, call) || takeToken(limit, call.region));
+  return (limits, call) => limits.every((limit) => !selects(limit, call) || takeToken(limit, call));
 }

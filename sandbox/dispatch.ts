@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Account, createAccount } from './account/account.js';
+import type { Account } from './account/account.js';
+import { createOrganization, type Organization } from './account/organization.js';
 import type { Seed } from './account/seed.js';
 import { trailRecord } from './account/trail.js';
 import {
@@ -19,7 +20,7 @@ import { awsJson } from './wire/json.js';
 
 /** Everything that a reset replaces. A call in flight keeps the state that it began with. */
 export interface State {
-  account: Account;
+  organization: Organization;
   faults: Set<Fault>;
   hooks: Set<Hook>;
   admit: ReturnType<typeof createRateLimiter>;
@@ -35,9 +36,10 @@ type Answer = Reply | (ProxyReply & { fromProxy: true }) | 'hang' | 'disconnect'
 
 const CREDENTIAL_SCOPE = /Credential=([^/]+)\/\d{8}\/([^/]+)\/([^/]+)\/aws4_request/;
 const REGION_DISABLED = { code: 'UnrecognizedClientException', status: 403 };
+const EXPIRED = { code: 'ExpiredTokenException', status: 400 };
 
 export function createState(seed?: Seed): State {
-  return { account: createAccount(seed), faults: new Set(), hooks: new Set(), admit: createRateLimiter() };
+  return { organization: createOrganization(seed), faults: new Set(), hooks: new Set(), admit: createRateLimiter() };
 }
 
 /** A fault in the sandbox or in a hook is answered with a 400, so that no client hides it behind retries. */
@@ -51,6 +53,8 @@ export interface Route {
   service?: Service;
   region: string;
   accessKeyId: string;
+  /** By default the caller's. */
+  account?: Account;
 }
 
 /** Signatures are not verified: they only give the route. */
@@ -61,10 +65,12 @@ export function awsRoute({ headers }: Request): Route {
 
 export async function dispatch(
   request: Request,
-  { serviceName, service, region, accessKeyId }: Route,
+  route: Route,
   state: State,
   { options, journal, clusterServers }: Pick<Context, 'options' | 'clusterServers'> & { journal: Journal },
 ): Promise<Answer> {
+  const { organization } = state;
+  const { serviceName, service, region, accessKeyId, account = organization.accountOf(accessKeyId) } = route;
   if (!service) {
     const error = serviceName
       ? new AwsError('UnknownOperationException', `The sandbox does not simulate ${serviceName}.`)
@@ -80,10 +86,11 @@ export async function dispatch(
     const { operation: name, input } = service.protocol.decode(request);
     const operation = Object.hasOwn(service.operations, name) ? service.operations[name] : undefined;
     if (!operation) throw new AwsError('InvalidAction', `The sandbox does not simulate ${serviceName} ${name}.`);
-    const context = { account: state.account, options, clusterServers, region, accessKeyId };
+    const context = { account, organization, options, clusterServers, region, accessKeyId };
     const call: Call = {
       service: serviceName,
       operation: name,
+      account: account.id,
       region,
       input,
       accessKeyId,
@@ -102,8 +109,8 @@ export async function dispatch(
     if (typeof answer === 'object') call.status = answer.status;
     if (outcome instanceof AwsError) call.errorCode = outcome.code;
     if (call.write && (serviceName === 'eks' || serviceName === 'ec2')) {
-      const caller = { arn: state.account.callerArn(accessKeyId), userAgent: request.headers['user-agent'] };
-      state.account.trail.push(trailRecord(call, caller));
+      const caller = { arn: account.callerArn(accessKeyId), userAgent: request.headers['user-agent'] };
+      account.trail.push(trailRecord(call, caller));
     }
     for (const hook of [...state.hooks]) await hook(call, 'after');
     return answer;
@@ -125,7 +132,11 @@ async function perform(
       'The security token included in the request is invalid',
     );
   }
-  if (!state.admit(context.options.rateLimits, call)) return faultError('throttled', call, service);
+  if ((context.organization.expiries.get(call.accessKeyId) ?? Infinity) <= Date.now()) {
+    return namedError(service.errors.expired ?? EXPIRED, 'The security token included in the request is expired');
+  }
+  if (!state.admit(context.account.rateLimits ?? context.options.rateLimits, call))
+    return faultError('throttled', call, service);
 
   async function run(): Promise<Reply | AwsError> {
     try {

@@ -1,6 +1,6 @@
 export interface RateLimit {
   service: string;
-  /** Left out, all the service's operations share one bucket in each region. */
+  /** Left out, all the service's operations share one bucket in each account and region. */
   operation?: string;
   perSecond: number;
   burst?: number;
@@ -20,6 +20,10 @@ export interface Options {
   /** How long a call takes to show in CloudTrail. */
   trailDelayMs: number;
   rateLimits: RateLimit[];
+  /** Organizations sends an empty page, with a token, before each page of accounts. */
+  emptyAccountPages: boolean;
+  /** No session from AssumeRole lasts longer, so that a test can outlive one. */
+  sessionMs: number;
   /** A cluster answers any valid token, although no entry, mapping or binding lets its caller in. */
   admitAllCallers: boolean;
   /** Without it, only `counts` are kept. */
@@ -36,6 +40,8 @@ export function withDefaults(options: Partial<Options> = {}): Options {
     associateNotFoundCount = 0,
     trailDelayMs = 0,
     rateLimits = [],
+    emptyAccountPages = false,
+    sessionMs = Infinity,
     admitAllCallers = false,
     recordCalls = true,
   } = options;
@@ -48,6 +54,8 @@ export function withDefaults(options: Partial<Options> = {}): Options {
     associateNotFoundCount,
     trailDelayMs,
     rateLimits: [...rateLimits],
+    emptyAccountPages,
+    sessionMs,
     admitAllCallers,
     recordCalls,
   };

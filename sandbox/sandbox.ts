@@ -23,9 +23,13 @@ export interface Sandbox extends Journal {
   readonly url: string;
   /** A change applies from the next call. */
   readonly options: Options;
+  /** The first account, which callers are in until they assume a role. */
   readonly account: Account;
+  /** Every account, by its ID. */
+  readonly accounts: ReadonlyMap<string, Account>;
+  addAccount(seed: Seed): Account;
   /** Where a cluster's own API is served. */
-  clusterAddress(name: string, region?: string): Promise<ClusterAddress>;
+  clusterAddress(name: string, region?: string, accountId?: string): Promise<ClusterAddress>;
   /** Returns a function that removes the fault. */
   fail(fault: Fault): () => void;
   /** Runs before each call, and again before its answer is sent. Returns a function that removes the hook. */
@@ -35,11 +39,17 @@ export interface Sandbox extends Journal {
   close(): Promise<void>;
 }
 
-/** Serves a simulated AWS account on loopback. Point a client at it with `sandboxVariables(sandbox.url)`. */
+/** Serves simulated AWS accounts on loopback. Point a client at it with `sandboxVariables(sandbox.url)`. */
 export async function startSandbox(firstSeed: Seed = {}, givenOptions?: Partial<Options>): Promise<Sandbox> {
   const options = withDefaults(givenOptions);
   const journal: Journal = { calls: [], counts: new Map() };
   let state = createState(firstSeed);
+
+  function accountWithId(id = state.organization.management.id): Account {
+    const account = state.organization.accounts.get(id);
+    if (!account) throw new Error(`The sandbox has no account ${id}`);
+    return account;
+  }
 
   async function serve(incoming: IncomingMessage, response: ServerResponse, route: (request: Request) => Route) {
     const request = await readRequest(incoming);
@@ -58,8 +68,11 @@ export async function startSandbox(firstSeed: Seed = {}, givenOptions?: Partial<
     response.end(answer.body);
   }
 
-  const clusterServers = createClusterServers(({ name, region }, incoming, response) => {
-    const route = (request: Request) => clusterRoute(request, state.account.cluster(name, region), state.account);
+  const clusterServers = createClusterServers(({ name, region, arn }, incoming, response) => {
+    function route(request: Request): Route {
+      const account = accountWithId(arn.split(':')[4]);
+      return { ...clusterRoute(request, account.cluster(name, region), account), account };
+    }
     serve(incoming, response, route).catch(() => response.destroy());
   });
 
@@ -74,9 +87,14 @@ export async function startSandbox(firstSeed: Seed = {}, givenOptions?: Partial<
     options,
     ...journal,
     get account() {
-      return state.account;
+      return state.organization.management;
     },
-    clusterAddress: (name, region) => clusterServers.addressOf(state.account.cluster(name, region)),
+    get accounts() {
+      return state.organization.accounts;
+    },
+    addAccount: (seed) => state.organization.addAccount(seed),
+    clusterAddress: (name, region, accountId) =>
+      clusterServers.addressOf(accountWithId(accountId).cluster(name, region)),
     fail: (fault) => register(state.faults, { ...fault }),
     onCall: (hook) => register(state.hooks, hook),
     reset(seed = firstSeed) {

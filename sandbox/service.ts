@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Account } from './account/account.js';
+import type { Organization } from './account/organization.js';
 import type { ClusterServers } from './kubernetes/servers.js';
 import type { Options } from './options.js';
 
@@ -44,7 +45,9 @@ export interface Protocol {
 }
 
 export interface Context {
+  /** The caller's. */
   account: Account;
+  organization: Organization;
   options: Options;
   clusterServers: ClusterServers;
   region: string;
@@ -69,7 +72,7 @@ export interface Operation<In = Input> {
 export interface Service {
   protocol: Protocol;
   /** What this service calls each kind of failure. */
-  errors: Record<'denied' | 'throttled' | 'internal', ErrorName> & { regionDisabled?: ErrorName };
+  errors: Record<'denied' | 'throttled' | 'internal', ErrorName> & { regionDisabled?: ErrorName; expired?: ErrorName };
   operations: Record<string, Operation>;
 }
 

@@ -6,6 +6,7 @@ import { accessPolicyArn, buildEntry, type Entry } from './entries.js';
 import { type Principal, parsePrincipal, principalKey } from './principals.js';
 import { type Endpoint, findRule, type Rule, type RuleIdentity, type RuleOutcome, settle } from './rules.js';
 import {
+  type AssumableRoleSeed,
   type ClusterSeed,
   DEFAULT_REGION,
   type EndpointSeed,
@@ -65,14 +66,22 @@ function found<T>(value: T | undefined, what: string): T {
   return value;
 }
 
+/** Access keys are the same to every account of a sandbox. */
+interface Callers {
+  callers: Map<string, string>;
+  callerArn(accessKeyId: string): string;
+}
+
 /** The account's state. Its functions change it directly, past every check, fault and hook of the server. */
-export function createAccount(seed: Seed = {}) {
+export function createAccount(seed: Seed = {}, shared?: Callers) {
   const { account: id = '111122223333', partition = 'aws' } = seed;
   const regions = new Set(seed.regions ?? [DEFAULT_REGION, 'us-east-1']);
   const clusters = new Map<string, Cluster>();
   const endpoints = new Map<string, Endpoint>();
   const principals = new Map<string, Principal>();
-  const callers = new Map(Object.entries(seed.callers ?? {}));
+  const callers = shared?.callers ?? new Map<string, string>();
+  for (const [accessKeyId, caller] of Object.entries(seed.callers ?? {})) callers.set(accessKeyId, caller);
+  const assumableRoles = new Map<string, Omit<AssumableRoleSeed, 'role'>>();
   const deletedPrincipals = new Set(seed.deletedPrincipals);
   const parametersByRegion = new Map<string, Map<string, Parameter>>();
   const policyArns = new Set(
@@ -199,6 +208,12 @@ export function createAccount(seed: Seed = {}) {
     return parameters;
   }
 
+  function allowAssuming(given: string | AssumableRoleSeed): void {
+    const { role, ...terms } = typeof given === 'string' ? { role: given } : given;
+    assumableRoles.set(role.startsWith('arn:') ? role : arn('iam', '', `role/${role}`), terms);
+  }
+
+  for (const role of seed.assumableRoles ?? []) allowAssuming(role);
   for (const principal of seed.principals ?? []) addPrincipal(principal, LONG_AGO);
   for (const deleted of seed.deletedPrincipals ?? []) removePrincipal(deleted);
   const someDaysAgo = new Date(Date.now() - 12 * DAY_MS);
@@ -211,10 +226,17 @@ export function createAccount(seed: Seed = {}) {
     alias: seed.alias,
     regions,
     callers,
-    callerArn: (accessKeyId: string) =>
-      callers.get(accessKeyId) ?? arn('sts', '', `assumed-role/sandbox/${accessKeyId}`),
+    callerArn: (accessKeyId: string): string =>
+      shared?.callerArn(accessKeyId) ??
+      callers.get(accessKeyId) ??
+      arn('sts', '', `assumed-role/sandbox/${accessKeyId}`),
     arn,
-    assumableRoles: new Set(seed.assumableRoles),
+    state: seed.state ?? 'ACTIVE',
+    inOrganization: seed.inOrganization ?? true,
+    rateLimits: seed.rateLimits,
+    /** By ARN. */
+    assumableRoles,
+    allowAssuming,
     directory: seed.directory && createDirectory(seed.directory, id, partition),
 
     principals,

@@ -1,3 +1,5 @@
+import type { RateLimit } from '../options.js';
+
 export const DEFAULT_REGION = 'eu-west-1';
 
 export type Tags = Record<string, string>;
@@ -116,6 +118,18 @@ export interface DirectorySeed {
   permissionSets?: PermissionSetSeed[];
 }
 
+export interface AssumableRoleSeed {
+  /** The role's ARN, or the name of a role in this account. */
+  role: string;
+  /** Account IDs and the ARNs of roles or users. By default, every caller. */
+  trusts?: string[];
+  externalId?: string;
+  /** By default one hour. */
+  maxSessionSeconds?: number;
+}
+
+export type AccountState = 'PENDING_ACTIVATION' | 'ACTIVE' | 'SUSPENDED' | 'PENDING_CLOSURE' | 'CLOSED';
+
 /** What the account holds at the start. Seeds are not validated, so they can hold what only AWS itself could make. */
 export interface Seed {
   account?: string;
@@ -129,10 +143,20 @@ export interface Seed {
   principals?: PrincipalSeed[];
   /** Principals that IAM lacks although a cluster names them. */
   deletedPrincipals?: string[];
-  /** The identity behind each access key ID. */
+  /** The identity behind each access key ID. Its account is the one that the key acts in. */
   callers?: Record<string, string>;
-  /** The roles, of any account, that STS lets a caller assume. */
-  assumableRoles?: string[];
+  /** The roles that STS lets a caller assume. The first account also lists those of accounts that are not served. */
+  assumableRoles?: (string | AssumableRoleSeed)[];
   /** Left out, no region has an instance. */
   directory?: DirectorySeed;
+  /** This account's own, in place of the option of that name. Either way, no two accounts share a bucket. */
+  rateLimits?: RateLimit[];
+  /** By default `ACTIVE`. */
+  state?: AccountState;
+  /** With false, a further account is served but Organizations does not know it. */
+  inOrganization?: boolean;
+  /** Further accounts, in an organization that this one manages. Left out, there is no organization. */
+  accounts?: Seed[];
+  /** The member that may also list the organization's accounts. */
+  delegatedAdministrator?: string;
 }

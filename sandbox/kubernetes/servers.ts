@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import type { Cluster } from '../account/account.js';
 import type { createCertificates } from './certificates.js';
 
-type ClusterName = Pick<Cluster, 'name' | 'region'>;
+type ClusterName = Pick<Cluster, 'name' | 'region' | 'arn'>;
 
 /** As DescribeCluster gives them: the CA is base64 of its PEM. */
 export interface ClusterAddress {
@@ -34,10 +34,10 @@ export function createClusterServers(
   }
 
   return {
-    async addressOf({ name, region }: ClusterName): Promise<ClusterAddress> {
+    async addressOf({ name, region, arn }: ClusterName): Promise<ClusterAddress> {
       if (closed) throw new Error('The sandbox is closed');
-      const listening = servers.get(`${region}/${name}`) ?? listen({ name, region });
-      servers.set(`${region}/${name}`, listening);
+      const listening = servers.get(arn) ?? listen({ name, region, arn });
+      servers.set(arn, listening);
       const { server, ca } = await listening;
       return {
         endpoint: `https://127.0.0.1:${(server.address() as AddressInfo).port}`,

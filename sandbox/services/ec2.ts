@@ -216,6 +216,7 @@ export const ec2: Service = {
     denied: { code: 'UnauthorizedOperation', status: 403 },
     throttled: { code: 'RequestLimitExceeded', status: 503 },
     internal: { code: 'InternalError', status: 500 },
+    expired: { code: 'RequestExpired', status: 400 },
     regionDisabled: { code: 'AuthFailure', status: 401 },
   },
   operations: {

@@ -75,6 +75,7 @@ export const iam: Service = {
     denied: { code: 'AccessDenied', status: 403 },
     throttled: { code: 'Throttling', status: 400 },
     internal: { code: 'ServiceFailure', status: 500 },
+    expired: { code: 'ExpiredToken', status: 403 },
   },
   operations: {
     ListRoles: list('role'),

@@ -32,7 +32,12 @@ function found<T>(value: T | undefined, what: string): T {
   return value;
 }
 
-const here = ({ account: { directory }, region }: Context) => (directory?.region === region ? directory : undefined);
+/** Every member sees the organization's instance. */
+function here({ account, organization, region }: Context): Directory | undefined {
+  const directory = account.directory ?? (account.inOrganization ? organization.management.directory : undefined);
+  return directory?.region === region ? directory : undefined;
+}
+
 const callerAccount = ({ account, accessKeyId }: Context) => account.callerArn(accessKeyId).split(':')[4];
 
 /** Whatever IAM allows, only the management account and the delegated administrator may read permission sets. */

@@ -5,6 +5,7 @@ import { eks } from './eks/eks.js';
 import { iam } from './iam.js';
 import { identityStore, ssoAdmin } from './identity-center.js';
 import { lambda } from './lambda.js';
+import { organizations } from './organizations.js';
 import { s3 } from './s3.js';
 import { secretsManager } from './secrets-manager.js';
 import { sns } from './sns.js';
@@ -20,6 +21,7 @@ export const services = new Map<string, Service>([
   ['iam', iam],
   ['identitystore', identityStore],
   ['lambda', lambda],
+  ['organizations', organizations],
   ['s3', s3],
   ['secretsmanager', secretsManager],
   ['sns', sns],

@@ -172,6 +172,7 @@ export const s3: Service = {
     denied: { code: 'AccessDenied', status: 403 },
     throttled: { code: 'SlowDown', status: 503 },
     internal: { code: 'InternalError', status: 500 },
+    expired: { code: 'ExpiredToken', status: 400 },
     regionDisabled: { code: 'InvalidAccessKeyId', status: 403 },
   },
   operations: {

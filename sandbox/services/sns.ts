@@ -77,6 +77,7 @@ export const sns: Service = {
     denied: { code: 'AuthorizationError', status: 403 },
     throttled: { code: 'Throttling', status: 400 },
     internal: { code: 'InternalError', status: 500 },
+    expired: { code: 'ExpiredToken', status: 403 },
     regionDisabled: { code: 'InvalidClientTokenId', status: 403 },
   },
   operations: {

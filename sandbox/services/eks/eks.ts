@@ -44,6 +44,7 @@ export const eks: Service = {
     denied: { code: 'AccessDeniedException', status: 403 },
     throttled: { code: 'TooManyRequestsException', status: 429 },
     internal: { code: 'ServerException', status: 500 },
+    expired: { code: 'ExpiredTokenException', status: 403 },
   },
   operations: { ...clusterOperations, ...entryOperations, ...identityProviderOperations, ...tagOperations },
 };
