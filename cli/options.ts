@@ -14,6 +14,11 @@ export interface AwsOptions {
   maxRate?: number;
 }
 
+export interface AccountOptions {
+  account?: string[];
+  role?: string;
+}
+
 export interface ScopeOptions {
   region?: string[];
   cluster?: string[];
@@ -99,6 +104,15 @@ export function awsOptions(): Option[] {
       "where the parameter, the bucket and the stack are (default: the AWS SDK's region)",
     ),
     new Option('--max-rate <calls>', 'the most calls a second to one service in one region').argParser(positiveNumber),
+  ].map((option) => option.helpGroup('AWS:'));
+}
+
+export function accountOptions(howMany: 'one' | 'several' = 'several'): Option[] {
+  return [
+    howMany === 'one'
+      ? listOption('--account <id>', 'work in this account, through --role')
+      : listOption('--account <id...>', "work in these accounts, or all for the organization's active ones"),
+    new Option('--role <name>', 'with --account: the role to assume there'),
   ].map((option) => option.helpGroup('AWS:'));
 }
 

@@ -41,6 +41,10 @@ function waitingFor(progress: Activity | undefined): string | undefined {
 
 function describeProgress(progress: Activity): string {
   if (progress.stage === 'invoke') return `Waiting for ${progress.functionName}`;
+  if (progress.stage === 'accounts') {
+    const { accounts, accountsDone, failed } = progress;
+    return `Finished ${accountsDone} of ${count(accounts, 'account')}${failed > 0 ? `, of which ${failed} failed` : ''}`;
+  }
   if (progress.stage === 'read') {
     const { targets, targetsDone, entries, entriesDone } = progress;
     return `Reading: ${targetsDone} of ${count(targets, 'target')}, ${entriesDone} of ${count(entries, 'entry', 'entries')}`;

@@ -5,7 +5,7 @@ import type { Actor } from '../model/finding.js';
 import { factsOfStored } from '../model/finding-kinds.js';
 import { shortPrincipal } from '../model/principal.js';
 import type { Severity } from '../model/severity.js';
-import { describeTarget, TARGET_TYPES, type TargetRef, targetOf } from '../model/target.js';
+import { describeTarget, isTargetType, TARGET_TYPES, type TargetRef, targetOf } from '../model/target.js';
 import { count, describeTime, listOf } from '../model/text.js';
 import { describeRevision, describeTerm } from '../report/wording.js';
 import { whereToLook } from '../trail/audit-log.js';
@@ -113,10 +113,7 @@ function describeTargets(targets: TargetRef[]): string {
   const [first] = targets;
   if (!first) return '';
   if (targets.length === 1) return describeTarget(first);
-  return count(
-    targets.length,
-    first.type === 'region' || first.type === 'directory' ? first.type : TARGET_TYPES[first.type].noun,
-  );
+  return count(targets.length, isTargetType(first.type) ? TARGET_TYPES[first.type].noun : first.type);
 }
 
 function listTargets(targets: TargetRef[]): string | false {

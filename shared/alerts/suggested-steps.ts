@@ -4,7 +4,7 @@ import type { FindingAlert } from '../model/alert.js';
 import type { Finding } from '../model/finding.js';
 import { factsOfStored } from '../model/finding-kinds.js';
 import { DEFAULT_FUNCTION } from '../model/names.js';
-import { TARGET_TYPES } from '../model/target.js';
+import { isTargetType, TARGET_TYPES } from '../model/target.js';
 import { printable } from '../model/text.js';
 import type { Cause } from './causes.js';
 import { takeWhileFits } from './fit.js';
@@ -79,7 +79,7 @@ function snooze({ id, subject, targetType }: Finding, amount: number, origin: Or
 
 function declare({ kind, declaration, targetType }: Finding, findings: Finding[]): Step[] {
   const facts = factsOfStored(kind);
-  if (!facts || !declaration || targetType === 'region' || targetType === 'directory') return [];
+  if (!facts || !declaration || !isTargetType(targetType)) return [];
   const code = escapedYaml([declaration]);
   if (code.length > MAX_CODE) return [];
   const isShared = findings.every((other) => JSON.stringify(other.declaration) === JSON.stringify(declaration));

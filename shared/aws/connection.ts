@@ -1,4 +1,4 @@
-import { GetCallerIdentityCommand, STSClient, type STSClientConfig } from '@aws-sdk/client-sts';
+import { AssumeRoleCommand, GetCallerIdentityCommand, STSClient, type STSClientConfig } from '@aws-sdk/client-sts';
 import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { type FinalizeRequestMiddleware, type MiddlewareStack, SMITHY_CONTEXT_KEY } from '@smithy/types';
 import { remember } from '../model/collections.js';
@@ -39,6 +39,10 @@ export interface Aws {
     overrides?: NoInfer<Config>,
   ): Client;
   identity(): Promise<Identity>;
+  /** A connection as that role, with rate limits of its own. Its session begins at its first call, and is renewed. */
+  assume(roleArn: string): Aws;
+  /** The connection that this one was assumed from. */
+  origin?: Aws;
   close(): void;
 }
 
@@ -70,6 +74,18 @@ export async function connect(options: ConnectOptions = {}): Promise<Aws> {
       defaultProvider({ ...init, mfaCodeProvider: askMfaCode, clientConfig: { requestHandler } }),
   });
   const homeRegion = await home.config.region().catch(explainRegion);
+  return open({ home, homeRegion, ca, profile, maxRate });
+}
+
+interface Settings extends Pick<ConnectOptions, 'profile' | 'maxRate'> {
+  /** It holds the credentials, and renews them shortly before they expire. */
+  home: STSClient;
+  homeRegion: string;
+  ca?: string;
+}
+
+function open(settings: Settings, origin?: Aws): Aws {
+  const { home, homeRegion, ca, profile, maxRate } = settings;
   const clients = new Map<unknown, Map<string, SdkClient>>();
   const pacers = new Map<string, Pacer>();
   let identity: Promise<Identity> | undefined;
@@ -129,12 +145,30 @@ export async function connect(options: ConnectOptions = {}): Promise<Aws> {
       });
       return identity;
     },
+    origin,
+    assume(roleArn) {
+      const credentials = () => startSession(aws, roleArn);
+      return open({ ...settings, home: new STSClient({ region: homeRegion, profile, credentials }) }, aws);
+    },
     close() {
       home.destroy();
       for (const ofService of clients.values()) for (const client of ofService.values()) client.destroy();
     },
   };
   return aws;
+}
+
+async function startSession(aws: Aws, RoleArn: string) {
+  const command = new AssumeRoleCommand({ RoleArn, RoleSessionName: 'access-drift' });
+  const { AccessKeyId, SecretAccessKey, SessionToken, Expiration } =
+    (await aws.client(STSClient).send(command)).Credentials ?? {};
+  if (!AccessKeyId || !SecretAccessKey) throw new Error(`STS gave no credentials for ${RoleArn}.`);
+  return {
+    accessKeyId: AccessKeyId,
+    secretAccessKey: SecretAccessKey,
+    sessionToken: SessionToken,
+    expiration: Expiration,
+  };
 }
 
 async function readIdentity(aws: Aws): Promise<Identity> {

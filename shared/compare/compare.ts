@@ -1,3 +1,4 @@
+import { inAccount } from '../model/account.js';
 import { groupBy } from '../model/collections.js';
 import type { Comparison, Warning } from '../model/comparison.js';
 import type { DesiredState } from '../model/desired.js';
@@ -18,8 +19,9 @@ import { type TargetResult, unknownStatus } from './target-result.js';
 import { uncheckedWarnings } from './unchecked.js';
 
 /** How what is live differs from what is declared. The result does not depend on the order in which it was read. */
-export function compare(desired: DesiredState, inventory: Inventory, now: Date): Comparison {
+export function compare(state: DesiredState, inventory: Inventory, now: Date): Comparison {
   const { account, partition, startedAt, scope, regions } = inventory;
+  const desired = inAccount(state, account);
   const iam = indexIam(inventory);
   const context = { desired, account, partition, iam, now, checksTrust: Boolean(scope.people) };
   const owned = <Diff>(live: LiveCluster | LiveEndpoint, result: TargetResult<Diff>): TargetResult<Diff> => ({

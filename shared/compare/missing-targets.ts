@@ -37,6 +37,7 @@ export function missingTargets(desired: DesiredState, inventory: Inventory) {
       const target = { type, region: block.regions?.join(', ') ?? '*', name: block.names.join(', ') };
       const finding = newFinding(target, target.name, {
         kind: 'target-missing',
+        ...(block.accounts && { item: inventory.account }),
         severity: comparesNone ? 'high' : absent.length > 0 ? 'medium' : 'info',
         summary: `The block at ${block.origin} matches no ${noun}.${consequence}`,
       });

@@ -1,3 +1,4 @@
+import { statedAccounts } from '../model/account.js';
 import type { ClusterBlock, DesiredState, EndpointBlock } from '../model/desired.js';
 import { explainIssues } from './issues.js';
 import { splitEntries, splitRules } from './on-request.js';
@@ -46,7 +47,11 @@ export function readDesiredState(files: readonly SourceFile[]): { state: Desired
 
   const allRead = read.every((result) => result.documents.length > 0);
   const state = addUp(valid, faults);
-  const all = faults.concat(allRead ? missingKeys(documents) : [], unreadRegions(valid, state.regions));
+  const all = faults.concat(
+    allRead ? missingKeys(documents) : [],
+    neverRead(valid, 'region', state.regions === 'all' ? [] : state.regions),
+    neverRead(valid, 'account', statedAccounts(state)),
+  );
   if (all.length > 0) throw refusal('The desired state', all);
   return { state, documents };
 }
@@ -69,16 +74,17 @@ function missingKeys(documents: YamlDocument[]): Fault[] {
     );
 }
 
-/** A block for a region that no run reads would look in force and check nothing. */
-function unreadRegions(documents: Valid[], regions: DesiredState['regions']): Fault[] {
-  if (regions === 'all' || regions.length === 0) return [];
+/** A block for a region or an account that no run reads would look in force and check nothing. */
+function neverRead(documents: Valid[], field: 'region' | 'account', read: string[]): Fault[] {
+  if (read.length === 0) return [];
+  const list = field === 'region' ? 'regions' : 'the top-level account';
   return documents.flatMap((document) =>
     (['clusters', 'vpnEndpoints'] as const).flatMap((key) =>
       document.content[key].flatMap((block, index) =>
-        (block.region ?? [])
-          .filter((region) => !regions.includes(region))
-          .map((region) =>
-            faultAt(document, [key, index, 'region'], `region: ${quote(region)} is never read. Add it to regions.`),
+        (block[field] ?? [])
+          .filter((value) => !read.includes(value))
+          .map((value) =>
+            faultAt(document, [key, index, field], `${field}: ${quote(value)} is never read. Add it to ${list}.`),
           ),
       ),
     ),
@@ -132,12 +138,13 @@ function addUp(documents: Valid[], faults: Fault[]): DesiredState {
 
 function clusterBlocks(document: Valid): ClusterBlock[] {
   return document.content.clusters.map((block, index) => {
-    const { name, region, matchTags, mode, allow, owner, managedBy, repairAdditions, ignore, ...rest } = block;
+    const { name, account, region, matchTags, mode, allow, owner, managedBy, repairAdditions, ignore, ...rest } = block;
     const { accessEntries, awsAuth, roleBindings, identityProviders, ...settings } = rest;
     const ignoredSubjects = ignore.flatMap((item) => ('subject' in item ? [item] : []));
     return {
       origin: originOf(document, ['clusters', index]),
       names: name,
+      ...(account && { accounts: account }),
       regions: region,
       matchTags,
       mode,
@@ -156,12 +163,15 @@ function clusterBlocks(document: Valid): ClusterBlock[] {
 }
 
 function endpointBlocks(document: Valid): EndpointBlock[] {
-  return document.content.vpnEndpoints.map(({ id, region, managedBy, authorizationRules, ...rest }, index) => ({
-    origin: originOf(document, ['vpnEndpoints', index]),
-    names: id,
-    regions: region,
-    ...rest,
-    ...(rest.mode && { modeOrigin: originOf(document, ['vpnEndpoints', index, 'mode']) }),
-    ...splitRules(authorizationRules?.map((rule) => ({ managedBy, ...rule }))),
-  }));
+  return document.content.vpnEndpoints.map(
+    ({ id, account, region, managedBy, authorizationRules, ...rest }, index) => ({
+      origin: originOf(document, ['vpnEndpoints', index]),
+      names: id,
+      ...(account && { accounts: account }),
+      regions: region,
+      ...rest,
+      ...(rest.mode && { modeOrigin: originOf(document, ['vpnEndpoints', index, 'mode']) }),
+      ...splitRules(authorizationRules?.map((rule) => ({ managedBy, ...rule }))),
+    }),
+  );
 }

@@ -92,7 +92,7 @@ async function checkPublishable(aws: Aws, { parameter, files, source = '' }: Pub
     throw new UserError(`The source has more than ${MAX_SOURCE_LENGTH} characters.`);
   if (stated === undefined) return;
   const { account } = await aws.identity();
-  if (account !== stated) {
+  if (![stated].flat().includes(account)) {
     throw new UserError(
       `The desired state is for account ${stated}, but these credentials are for ${account}. Nothing was published. Choose another --profile, or correct account.`,
     );

@@ -25,8 +25,10 @@ const owner = value.textAs((written) =>
     ? written
     : value.objection("is not a team's name. Use 1 to 64 letters, digits, spaces and _ . @ / & + -."),
 );
+const accounts = oneOrMore(value.account).transform(sortedSet).optional();
 
 const blockFields = {
+  account: accounts.describe('Match only in these accounts.'),
   region: oneOrMore(value.region).optional().describe('Match only in these regions.'),
   matchTags: z.record(z.string(), z.string()).optional().describe('Match only targets that have all these tags.'),
   mode: mode.describe("Overrides the top-level mode. Among a target's blocks, notify wins."),
@@ -121,7 +123,10 @@ export const documentSchema = fields({
   regions: regionsSchema
     .optional()
     .describe('The regions to read, or all for every enabled one. One file must state it.'),
-  account: value.account.optional().describe('Refuse to scan or publish in any other account.'),
+  account: accounts
+    .transform((ids) => (ids?.length === 1 ? ids[0] : ids))
+    .optional()
+    .describe('An ID or a list of them. Refuse to scan or publish in any other account.'),
   mode: mode.describe('notify (the default) only reports. With enforce, scheduled runs also repair.'),
   unmanaged: oneOf(SEVERITIES).optional().describe('The severity of a target that no block manages. Default: info.'),
   limits: fields({

@@ -62,7 +62,9 @@ function causesOn(type: TargetType, versions: Pair<Version>, now: number): Cause
         names,
         // A dropped region is one change, and not one for each thing that was declared there.
         regions: regions[key].filter((region) => regions.after.includes(region)),
-        account: states[key].account ?? states.after.account ?? states.before.account,
+        account: [states[key], states.after, states.before]
+          .map(({ account }) => account)
+          .find((one) => typeof one === 'string'),
       }),
     );
   const sides = { before: sideOf('before'), after: sideOf('after') };

@@ -134,6 +134,7 @@ const BLOCK: Fields<Block> = {
   origin: 'position',
   modeOrigin: 'position',
   names: 'selects',
+  accounts: 'selects',
   regions: 'selects',
   matchTags: 'selects',
   mode: ({ mode }) =>

@@ -9,7 +9,7 @@ import type { TargetRef } from '../model/target.js';
 const time = z.iso.datetime();
 const strings = z.array(z.string());
 const target = z.object({
-  type: z.enum(['cluster', 'vpn-endpoint', 'region', 'directory']),
+  type: z.enum(['cluster', 'vpn-endpoint', 'region', 'directory', 'account']),
   region: z.string(),
   name: z.string(),
 });

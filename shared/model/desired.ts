@@ -69,6 +69,7 @@ export interface Block {
   origin: string;
   /** Cluster names or endpoint IDs, exact or as globs. */
   names: string[];
+  accounts?: string[];
   regions?: string[];
   matchTags?: Record<string, string>;
   mode?: Mode;
@@ -104,7 +105,8 @@ export interface EndpointBlock extends Block {
 /** Every file of a desired state, validated and added up, with defaults filled in. */
 export interface DesiredState {
   regions: string[] | 'all';
-  account?: string;
+  /** A list only if it names several. */
+  account?: string | string[];
   mode: Mode;
   unmanaged: Severity;
   limits: { maxRemovals: number; graceMs: number };

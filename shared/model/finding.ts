@@ -52,12 +52,14 @@ export interface Finding {
   id: string;
   kind: FindingKind;
   severity: Severity;
+  /** Set in a report that was made with `--account`. The ID is unique only within its account. */
+  account?: string;
   targetType: TargetRef['type'];
   region: string;
   target: string;
   /** A principal's ARN, a rule's `CIDR GROUP`, or else the target's name. */
   subject: string;
-  /** The policy's ARN or the setting's name, for the kinds that are about one. */
+  /** The policy's ARN or the setting's name, for the kinds that are about one. The account that a missing block names. */
   item?: string;
   /** One or two sentences that name neither the target nor, on a cluster, the principal. */
   summary: string;

@@ -36,6 +36,8 @@ export interface Hold {
 interface Step {
   /** Its place in the plan, from 1. */
   step: number;
+  /** Set in a report that was made with `--account`. Each account's steps are numbered by themselves. */
+  account?: string;
   region: string;
   target: string;
   subject: string;

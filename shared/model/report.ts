@@ -1,3 +1,4 @@
+import type { Account } from './account.js';
 import type { Warning } from './comparison.js';
 import type { DesiredRevision } from './desired.js';
 import type { Finding } from './finding.js';
@@ -11,10 +12,23 @@ export interface Refusal {
   message: string;
 }
 
+/** One account's part in a merged report. */
+export interface ReportedAccount extends Account {
+  /** `unknown`: it could not be read, and is among the targets. `skipped`: it is closed or otherwise not active. */
+  status: 'read' | 'unknown' | 'skipped';
+  reason?: string;
+  desiredState?: DesiredRevision;
+  /** What `remediate --approve` takes for this account. */
+  planId?: string;
+}
+
 /** The JSON of `scan`, `plan`, `remediate` and `undo`, from the CLI and from the remediate function. */
 export interface Report {
   schemaVersion: 1;
+  /** Empty if the report is about several. */
   account: string;
+  /** Set by `--account`. */
+  accounts?: ReportedAccount[];
   scannedAt: string;
   desiredState?: DesiredRevision;
   /** Set if it is only about the findings asked for, or compares with the state before a run that is to be undone. */
@@ -63,5 +77,6 @@ export interface Status {
 }
 
 export type Progress =
+  | { stage: 'accounts'; accounts: number; accountsDone: number; failed: number }
   | { stage: 'read'; targets: number; targetsDone: number; entries: number; entriesDone: number }
   | { stage: 'apply'; actions: number; actionsDone: number; waitingFor?: string };

@@ -15,6 +15,7 @@ export function includesType(scope: Scope, type: TargetType): boolean {
 /** A region is in scope if any of its targets could be. */
 export function isInScope(target: TargetRef, scope: Scope): boolean {
   const { type, region, name } = target;
+  if (type === 'account') return true;
   if (type === 'directory') return isFullScope(scope) && !scope.withoutNames;
   if (scope.targets) return scope.targets.some((named) => targetKey(named) === targetKey(target));
   if (scope.regions?.length && !scope.regions.includes(region)) return false;
@@ -31,6 +32,7 @@ export function checkFiltersMatch({ scope, regions, unlisted, ...found }: Invent
       declared === 'all' ? 'enabled in this account' : `among the desired state's regions (${declared.join(', ')})`;
     throw new UserError(`The region ${region} is not ${covered}. Check its spelling.`);
   }
+  if (scope.mayMatchNothing) return;
   for (const [type, { noun, filter }] of Object.entries(TARGET_TYPES)) {
     if (unlisted.some((listing) => listing.type === type)) continue;
     const names = found[filter].map(({ name }) => name);

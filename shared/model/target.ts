@@ -13,8 +13,11 @@ export interface TargetRef {
   /**
    * `region` stands for a region whose clusters or endpoints could not be listed; its name is the region's.
    * `directory` stands for an IAM Identity Center that could not be read.
+   * `account` stands for an account that could not be read; its name is its ID, and its region is `*`.
    */
-  type: TargetType | 'region' | 'directory';
+  type: TargetType | 'region' | 'directory' | 'account';
+  /** Set in a report that was made with `--account`. A run itself is one account's, and never sets it. */
+  account?: string;
   region: string;
   /** A cluster's name or an endpoint's ID. */
   name: string;
@@ -34,10 +37,10 @@ export interface Target extends TargetRef {
   settingsOnly?: true;
 }
 
-type OnTarget = { targetType: TargetRef['type']; region: string; target: string };
+type OnTarget = { account?: string; targetType: TargetRef['type']; region: string; target: string };
 
-export function targetKey({ type, region, name }: TargetRef): string {
-  return `${type}/${region}/${name}`;
+export function targetKey({ account, type, region, name }: TargetRef): string {
+  return `${account ? `${account}/` : ''}${type}/${region}/${name}`;
 }
 
 export function subjectKey(target: TargetRef, subject: string): string {
@@ -51,7 +54,8 @@ export function refOf({ type, region, name }: TargetRef): TargetRef {
 
 /** The target that a finding or an action is on. */
 export function targetOf(item: OnTarget): TargetRef {
-  return { type: item.targetType, region: item.region, name: item.target };
+  const { account } = item;
+  return { type: item.targetType, region: item.region, name: item.target, ...(account && { account }) };
 }
 
 /** Equal for the findings and actions that are about one principal or rule on one target. */
@@ -59,9 +63,20 @@ export function subjectKeyOf(item: OnTarget & { subject: string }): string {
   return subjectKey(targetOf(item), item.subject);
 }
 
-export function describeTarget({ type, region, name }: TargetRef): string {
-  if (type === 'directory') return name;
-  return type === 'region' ? `region ${region}` : `${TARGET_TYPES[type].noun} ${name} (${region})`;
+export function isTargetType(type: TargetRef['type']): type is TargetType {
+  return type in TARGET_TYPES;
+}
+
+/** `eu-west-1`, or `111122223333, eu-west-1` in a report about several accounts. */
+export function describeLocation({ account, region }: Pick<TargetRef, 'account' | 'region'>): string {
+  return account ? `${account}, ${region}` : region;
+}
+
+export function describeTarget(target: TargetRef): string {
+  const { account, type, region, name } = target;
+  if (isTargetType(type)) return `${TARGET_TYPES[type].noun} ${name} (${describeLocation(target)})`;
+  if (type === 'account') return `account ${name}`;
+  return `${type === 'region' ? `region ${region}` : name}${account ? ` (${account})` : ''}`;
 }
 
 /** What a run reads. The empty scope is everything that the desired state's regions hold. */
@@ -78,6 +93,8 @@ export interface Scope {
   people?: boolean | PeopleSource;
   /** Leave Identity Center unread although `people` is set. A repair has no use for names. */
   withoutNames?: boolean;
+  /** A filter that matches nothing here is no error, since it may match in another account. */
+  mayMatchNothing?: boolean;
 }
 
 export interface ScopedTarget extends TargetRef {

@@ -5,9 +5,9 @@ import { recordHistory } from '../history/record.js';
 import { insideRequestsOf } from '../inventory/inside.js';
 import { readInventory } from '../inventory/read-inventory.js';
 import { recordComparison } from '../ledger/record.js';
+import { checkStatedAccount, inAccount } from '../model/account.js';
 import type { Comparison } from '../model/comparison.js';
 import type { PinnedState } from '../model/desired.js';
-import { UserError } from '../model/errors.js';
 import type { Finding } from '../model/finding.js';
 import type { Inventory } from '../model/inventory.js';
 import { type Snooze, withSnooze } from '../model/memory.js';
@@ -52,11 +52,7 @@ export async function takeInventory(context: RunContext, { state }: PinnedState,
   const { aws, kubernetes, deadline, signal, onProgress } = context;
   const { regions } = state;
   const { account } = await aws.identity();
-  if (state.account !== undefined && state.account !== account) {
-    throw new UserError(
-      `The desired state is for account ${state.account}, but these credentials are for ${account}. Choose another profile, or correct "account".`,
-    );
-  }
+  checkStatedAccount(state, account);
   const targets = scope.targets?.filter(({ region }) => regions === 'all' || regions.includes(region));
   const { people: given, withoutNames, ...narrowing } = scope;
   const asked = checkPeople(given);
@@ -64,7 +60,7 @@ export async function takeInventory(context: RunContext, { state }: PinnedState,
   const inventory = await readInventory(aws, {
     regions,
     scope: { ...narrowing, targets, ...(kubernetes && { kubernetes }), ...(people && { people, withoutNames }) },
-    insideRequests: insideRequestsOf(state),
+    insideRequests: insideRequestsOf(inAccount(state, account)),
     deadline,
     signal,
     onProgress,

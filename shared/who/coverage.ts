@@ -148,7 +148,7 @@ export function blindSpots(inventory: Inventory, targets: WhoTarget[], iam: Iam,
 }
 
 export function describeUnread(target: WhoTarget): string {
-  return `All or part of ${describeTarget(target)}: ${target.reason}`;
+  return `All or part of ${describeTarget(refOf(target))}: ${target.reason}`;
 }
 
 /** A library's caller may ask about more than it read. */

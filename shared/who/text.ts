@@ -2,7 +2,7 @@ import { groupBy } from '../model/collections.js';
 import type { Grade } from '../model/effect.js';
 import { AUTHENTICATED } from '../model/kubernetes.js';
 import { ALL_GROUPS } from '../model/rule.js';
-import { describeTarget } from '../model/target.js';
+import { describeTarget, refOf } from '../model/target.js';
 import { count, describeTime, listOf } from '../model/text.js';
 import { paragraphs, type Span, type Terminal, type TerminalOptions, type Tone, terminal } from '../report/terminal.js';
 import type { ClusterRow, Holder, VpnRow, WhoAnswer, WhoTarget } from './answer.js';
@@ -117,7 +117,11 @@ function unreadBlock({ row }: Terminal, unread: WhoTarget[]): string[] {
       `${count(unread.length, 'target')} may give access that is not shown.`,
     ]),
     ...[...groupBy(unread, ({ reason = '' }) => reason)].flatMap(([reason, same]) => [
-      row(REASON_COLUMN, ['caution', same[0]?.status ?? ''], ['strong', same.map(describeTarget).join(', ')]),
+      row(
+        REASON_COLUMN,
+        ['caution', same[0]?.status ?? ''],
+        ['strong', same.map(refOf).map(describeTarget).join(', ')],
+      ),
       row(REASON_COLUMN, undefined, reason),
     ]),
   ];

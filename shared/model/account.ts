@@ -1,0 +1,50 @@
+import type { DesiredState } from './desired.js';
+import { UserError } from './errors.js';
+import { listOf } from './text.js';
+
+export interface Account {
+  id: string;
+  /** Known only where Organizations listed it. */
+  name?: string;
+}
+
+/** Which accounts to read, and how to enter them. */
+export interface AccountSelection {
+  /** IDs, or `all` for the organization's active accounts. */
+  accounts: readonly string[] | 'all';
+  /** The name of the role to assume in each, with its path if it has one. */
+  role: string;
+}
+
+export type AccountResult<T> = Account & ({ value: T } | { failure: { reason: string; transient: boolean } });
+
+export interface AccountResults<T> {
+  /** In the order of their IDs. */
+  results: AccountResult<T>[];
+  /** Those that Organizations lists as closed, suspended or otherwise not active. */
+  skipped: (Account & { state: string })[];
+}
+
+/** What the top-level `account` names. Empty: any account. */
+export function statedAccounts({ account = [] }: Pick<DesiredState, 'account'>): string[] {
+  return [account].flat();
+}
+
+export function checkStatedAccount(state: Pick<DesiredState, 'account'>, account: string): void {
+  const stated = statedAccounts(state);
+  if (stated.length === 0 || stated.includes(account)) return;
+  throw new UserError(
+    `The desired state is for account${stated.length > 1 ? 's' : ''} ${listOf(stated)}, but these credentials are for ${account}. Choose another profile, or correct "account".`,
+  );
+}
+
+export function hasAccountBlocks({ clusters, vpnEndpoints }: DesiredState): boolean {
+  return [...clusters, ...vpnEndpoints].some((block) => block.accounts);
+}
+
+/** Without the blocks that are for other accounts. */
+export function inAccount(state: DesiredState, account: string): DesiredState {
+  if (!hasAccountBlocks(state)) return state;
+  const applies = ({ accounts }: { accounts?: string[] }) => accounts?.includes(account) ?? true;
+  return { ...state, clusters: state.clusters.filter(applies), vpnEndpoints: state.vpnEndpoints.filter(applies) };
+}
