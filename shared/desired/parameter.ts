@@ -1,7 +1,7 @@
 import { GetParameterCommand, GetParametersCommand, SSMClient } from '@aws-sdk/client-ssm';
 import pMap from 'p-map';
 import type { Aws } from '../aws/connection.js';
-import type { DesiredSource, DesiredState } from '../model/desired.js';
+import type { DesiredSource } from '../model/desired.js';
 import { errorCode, UserError } from '../model/errors.js';
 import { claimsToBeManifest, type Manifest, partNames, readManifest, unpack } from './manifest.js';
 import { parseDesiredState } from './parse.js';
@@ -9,7 +9,6 @@ import type { SourceFile } from './source-file.js';
 
 const NAMES_PER_CALL = 10;
 const CONCURRENT_READS = 4;
-const MOST_EARLIER_VERSIONS = 20;
 
 interface StoredValue {
   value: string;
@@ -38,17 +37,6 @@ export function parameterSource(aws: Aws, name: string): DesiredSource {
     return claimsToBeManifest(value) ? undefined : [{ name: `ssm:${name}`, text: value }];
   }
 
-  /** A version that no run could use must not stop the runs after it has been mended. */
-  async function usableState(value: string): Promise<DesiredState | undefined> {
-    const files = await filesIn(value);
-    try {
-      return files && parseDesiredState(files);
-    } catch (error) {
-      if (error instanceof UserError) return undefined;
-      throw error;
-    }
-  }
-
   return {
     async read(pinned) {
       const { value, version, writtenAt } = await readStored(pinned);
@@ -68,18 +56,6 @@ export function parameterSource(aws: Aws, name: string): DesiredSource {
       };
     },
     currentVersion: async () => String((await readStored()).version),
-
-    async *replacedSince(revision, since) {
-      const oldest = Math.max(1, Number(revision.version) - MOST_EARLIER_VERSIONS);
-      let replacedAt = new Date(revision.publishedAt ?? 0);
-      for (let version = Number(revision.version) - 1; version >= oldest && replacedAt > since; version--) {
-        const stored = await readValue(ssm, name, version);
-        if (!stored) return;
-        const state = await usableState(stored.value);
-        if (state) yield { state, replacedAt };
-        replacedAt = stored.writtenAt;
-      }
-    },
   };
 }
 

@@ -140,6 +140,4 @@ export interface DesiredSource {
   read(version?: string): Promise<PinnedState>;
   /** Cheap enough to ask before each write. */
   currentVersion(): Promise<string>;
-  /** The versions before `revision` that were still in force at `since`, newest first. Files keep none. */
-  replacedSince?(revision: DesiredRevision, since: Date): AsyncIterable<{ state: DesiredState; replacedAt: Date }>;
 }

@@ -4,7 +4,6 @@ import { isAcceptable } from '../ledger/accepted.js';
 import { type Ledger, readLedgerOrStandby } from '../ledger/ledger.js';
 import type { AcceptedDrift, Comparison } from '../model/comparison.js';
 import type { PinnedState } from '../model/desired.js';
-import { UserError } from '../model/errors.js';
 import type { Finding } from '../model/finding.js';
 import { FINDING_KINDS } from '../model/finding-kinds.js';
 import type { Inventory } from '../model/inventory.js';
@@ -13,20 +12,19 @@ import { isBefore } from '../model/time.js';
 import { ignoreUnusable } from '../store/documents.js';
 import { attribute } from '../trail/attribute.js';
 import type { RunContext } from './context.js';
-
-/** Each costs a read and a comparison. Any before these are taken together with the first of them. */
-const MOST_VERSIONS = 10;
+import { earlierVersions } from './earlier-versions.js';
 
 type Compared = { pinned: PinnedState; inventory: Inventory; comparison: Comparison };
 
 /** Compares what is live with each version published since it was last read, to learn which of them ended which drift. */
 export async function acceptedDrift(context: RunContext, scan: Compared): Promise<AcceptedDrift[]> {
-  const { store, trail } = context;
+  const { store, trail, desired } = context;
   const { pinned, inventory, comparison } = scan;
   const ledger = pinned.revision.publishedAt && (await (store && readLedgerOrStandby(store).catch(ignoreUnusable)));
   if (!ledger) return [];
 
-  const versions = [...(await readVersions(context, versionsSince(ledger, scan))), pinned];
+  const earlier = await earlierVersions(desired, pinned, { version: oldestLastRead(ledger, scan) });
+  const versions = [...earlier.reverse(), pinned];
   const idsOf = ({ findings }: Comparison) => new Set(findings.map(({ id }) => id));
   const current = idsOf(comparison);
   const ended = versions.flatMap(({ state, revision }, index) => {
@@ -62,22 +60,13 @@ function predates({ kind, severity, actor }: Finding, entryCreatedAt?: string, p
   return kind === 'entry-unexpected' || !actor || isBefore(actor.time, publishedAt);
 }
 
-/** SSM numbers a parameter's versions in order. */
-function versionsSince({ targets, lastScan }: Ledger, { pinned, comparison }: Compared): number[] {
+/** Of the versions that these targets were last compared with. */
+function oldestLastRead({ targets, lastScan }: Ledger, { pinned, comparison }: Compared): number {
   const current = Number(pinned.revision.version);
   const lastRead = new Map(targets.map(({ target, desiredVersion }) => [targetKey(target), desiredVersion]));
-  const oldest = comparison.targets
+  return comparison.targets
     .filter(({ status, mode }) => mode && status !== 'unknown' && status !== 'not-covered')
     .map((target) => Number(lastRead.get(targetKey(target)) ?? lastScan?.desiredState.version))
     .filter(Number.isInteger)
     .reduce((a, b) => Math.min(a, b), current);
-  const length = Math.min(current - oldest, MOST_VERSIONS);
-  return Array.from({ length }, (_, index) => (index === 0 ? oldest : current - length + index));
-}
-
-/** One that is gone or invalid is passed over. */
-async function readVersions({ desired }: RunContext, versions: number[]): Promise<PinnedState[]> {
-  const read = (version: number) =>
-    desired.read(String(version)).catch((error) => (error instanceof UserError ? [] : Promise.reject(error)));
-  return (await Promise.all(versions.map(read))).flat();
 }

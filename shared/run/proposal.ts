@@ -9,12 +9,11 @@ import { NO_MEMORY } from '../model/memory.js';
 import type { Plan } from '../model/plan.js';
 import type { Refusal, Report } from '../model/report.js';
 import type { Scope } from '../model/target.js';
-import { later } from '../model/time.js';
-import { awaitedFindings, DEPLOYMENT_MS } from '../plan/deployments.js';
 import type { PlanOptions } from '../plan/options.js';
 import { plan } from '../plan/plan.js';
 import { selectFindings } from '../plan/select.js';
 import type { RunContext } from './context.js';
+import { findDeploying } from './deploying.js';
 import { readDesired } from './read-desired.js';
 import { scanTargets, targetsOf, widenForGuards } from './repair-scope.js';
 import type { RequestTo } from './requests.js';
@@ -115,15 +114,7 @@ export async function planOptions(
 
 export async function unattendedOptions(context: RunContext, scan: Scan, allow: Guard[]): Promise<PlanOptions> {
   const options = await planOptions(context, scan.pinned, allow);
-  const { now } = options;
-  const deploying = new Map<string, { owner: string; until: string }>();
-  const since = new Date(now.getTime() - DEPLOYMENT_MS);
-  for await (const { state, replacedAt } of context.desired.replacedSince?.(scan.pinned.revision, since) ?? []) {
-    for (const [id, owner] of awaitedFindings(scan.comparison, state, scan.inventory, now)) {
-      if (!deploying.has(id)) deploying.set(id, { owner, until: later(replacedAt, DEPLOYMENT_MS) });
-    }
-  }
-  return { ...options, unattended: true, deploying };
+  return { ...options, unattended: true, deploying: await findDeploying(context.desired, scan, options.now) };
 }
 
 export function reportOfProposal({
