@@ -4,15 +4,26 @@ import { isAcceptable } from '../ledger/accepted.js';
 import { type Ledger, readLedgerOrStandby } from '../ledger/ledger.js';
 import type { AcceptedDrift, Comparison } from '../model/comparison.js';
 import type { PinnedState } from '../model/desired.js';
-import type { Finding } from '../model/finding.js';
+import type { LiveEntry } from '../model/entry.js';
+import { isWritten } from '../model/entry-writes.js';
+import type { Finding, FindingKind } from '../model/finding.js';
 import { FINDING_KINDS } from '../model/finding-kinds.js';
 import type { Inventory } from '../model/inventory.js';
-import { subjectKey, subjectKeyOf, targetKey } from '../model/target.js';
-import { isBefore } from '../model/time.js';
+import { subjectKey, subjectKeyOf, targetKey, targetOf } from '../model/target.js';
+import { isBefore, later } from '../model/time.js';
 import { ignoreUnusable } from '../store/documents.js';
-import { attribute } from '../trail/attribute.js';
+import { attribute, CLOCK_SKEW_MS } from '../trail/attribute.js';
+import type { Change } from '../trail/change.js';
+import type { Trail } from '../trail/trail.js';
 import type { RunContext } from './context.js';
 import { earlierVersions } from './earlier-versions.js';
+
+const UPDATE = 'UpdateAccessEntry';
+/** One call sets both. So an apply that changes one of them writes the other again, even if that was made by hand. */
+const SET_TOGETHER: Partial<Record<FindingKind, FindingKind>> = {
+  'entry-username': 'entry-groups',
+  'entry-groups': 'entry-username',
+};
 
 type Compared = { pinned: PinnedState; inventory: Inventory; comparison: Comparison };
 
@@ -27,29 +38,55 @@ export async function acceptedDrift(context: RunContext, scan: Compared): Promis
   const versions = [...earlier.reverse(), pinned];
   const idsOf = ({ findings }: Comparison) => new Set(findings.map(({ id }) => id));
   const current = idsOf(comparison);
+  const differed = new Set<string>();
   const ended = versions.flatMap(({ state, revision }, index) => {
     const before = versions[index - 1];
     if (!before) return [];
     // As of its publication, so that renewing an item before it expires accepts nothing.
     const at = new Date(revision.publishedAt ?? inventory.startedAt);
     const left = idsOf(compare(state, inventory, at));
-    return compare(before.state, inventory, at)
-      .findings.filter((finding) => isAcceptable(finding) && !left.has(finding.id) && !current.has(finding.id))
+    const { findings } = compare(before.state, inventory, at);
+    for (const finding of findings) differed.add(`${finding.kind} ${subjectKeyOf(finding)}`);
+    return findings
+      .filter((finding) => isAcceptable(finding) && !left.has(finding.id) && !current.has(finding.id))
       .filter((finding) => !pinned.grants?.some((grant) => !grant.removedAt && isAbout(grant, finding)))
       .map((finding) => ({ finding, revision }));
   });
 
   const findings = ended.map(({ finding }) => finding);
   const actors = trail && (await attribute(trail, inventory, findings));
-  const createdAt = new Map(
-    inventory.clusters.flatMap((live) =>
-      live.entries.map((one) => [subjectKey(live, one.principalArn), one.createdAt]),
-    ),
+  const entries = new Map(
+    inventory.clusters.flatMap((live) => live.entries.map((one) => [subjectKey(live, one.principalArn), one])),
   );
-  return ended.map(({ finding: found, revision }) => {
-    const finding = { ...found, actor: actors?.get(found.id) };
-    return { finding, revision, predates: predates(finding, createdAt.get(subjectKeyOf(found)), revision.publishedAt) };
-  });
+  const accepted: AcceptedDrift[] = [];
+  for (const { finding: found, revision } of ended) {
+    const entry = entries.get(subjectKeyOf(found));
+    let actor = actors?.get(found.id);
+    const isUpdatedSince = actor?.eventName === UPDATE && !isBefore(actor.time, revision.publishedAt);
+    const sibling = SET_TOGETHER[found.kind];
+    if (trail && entry && isUpdatedSince && sibling && differed.has(`${sibling} ${subjectKeyOf(found)}`)) {
+      const earlier = await lastWriteBefore(trail, found, entry, revision.publishedAt);
+      if (!earlier || hasLiveValue(earlier, found, entry)) actor = earlier?.actor;
+    }
+    const finding = { ...found, actor };
+    accepted.push({ finding, revision, predates: predates(finding, entry?.createdAt, revision.publishedAt) });
+  }
+  return accepted;
+}
+
+function lastWriteBefore(trail: Trail, finding: Finding, { createdAt }: LiveEntry, until: string | undefined) {
+  const { subject, kind } = finding;
+  const since = later(createdAt, -CLOCK_SKEW_MS);
+  return trail.newest({ target: targetOf(finding), subject, eventNames: FINDING_KINDS[kind].causes, since, until });
+}
+
+function hasLiveValue({ write }: Change, { kind }: Finding, entry: LiveEntry): boolean {
+  if (write?.operation !== UPDATE && write?.operation !== 'CreateAccessEntry') return true;
+  const { username, kubernetesGroups } =
+    kind === 'entry-username'
+      ? { ...entry, username: write.username }
+      : { ...entry, kubernetesGroups: write.kubernetesGroups };
+  return isWritten(entry, { operation: UPDATE, username, kubernetesGroups });
 }
 
 /** Access that was granted after its declaration was never drift. Where nothing says which came first, it is announced. */

@@ -9,7 +9,7 @@ import type { Change } from './change.js';
 import type { Trail } from './trail.js';
 
 /** How far CloudTrail's time for a call may lie before EKS's for its result. */
-const CLOCK_SKEW_MS = 5000;
+export const CLOCK_SKEW_MS = 5000;
 
 /** Of calls in the same second, the one that is listed first is taken for the newest. */
 const ENTRY_CALLS = [

@@ -116,6 +116,62 @@ describe('a grant that no scan saw', () => {
     expect((await scan(15, [BOTH], { trail })).map(({ event }) => event)).toEqual(events);
   });
 
+  describe('in a username or a group', () => {
+    const NAME = { username: 'boss', kubernetesGroups: [] };
+    const GROUP = { kubernetesGroups: ['ops'] };
+    const NAME_AND_GROUP = { ...NAME, ...GROUP };
+    const NEITHER = { kubernetesGroups: [] };
+    const update = (minute, fields) => ({
+      target: PROD,
+      subject: INTERN,
+      write: { operation: 'UpdateAccessEntry', ...fields },
+      actor: { ...ACTOR, eventName: 'UpdateAccessEntry', time: iso(minute) },
+    });
+
+    it.each([
+      ['made by hand', NEITHER, NAME, [update(2, NAME)], ['entry-username']],
+      ['made by the apply', NEITHER, NAME, [update(7, NAME)], []],
+      [
+        'made by hand, as the apply adds a group',
+        NEITHER,
+        NAME_AND_GROUP,
+        [update(2, NAME), update(7, NAME_AND_GROUP)],
+        ['entry-username'],
+      ],
+      [
+        'made by hand, as the apply drops a group',
+        GROUP,
+        NAME,
+        [update(2, NAME_AND_GROUP), update(7, NAME)],
+        ['entry-username'],
+      ],
+      [
+        'made by hand, as the apply sets a username',
+        NEITHER,
+        NAME_AND_GROUP,
+        [update(2, GROUP), update(7, NAME_AND_GROUP)],
+        ['entry-groups'],
+      ],
+      ['both made by the apply', NEITHER, NAME_AND_GROUP, [update(-5, NEITHER), update(7, NAME_AND_GROUP)], []],
+      [
+        'where only the apply is known',
+        NEITHER,
+        NAME_AND_GROUP,
+        [update(7, NAME_AND_GROUP)],
+        ['entry-groups', 'entry-username'],
+      ],
+    ])('%s', async (_, before, after, changes, kinds) => {
+      const { publish, scan } = stack(declaring([build.declaredEntry(INTERN, before)]));
+      const live = (fields) => [made(-9, { ...holding(INTERN), ...fields })];
+      expect(await scan(0, live(before))).toEqual([]);
+      publish(5, declaring([build.declaredEntry(INTERN, after)]));
+      const alerts = await scan(15, live(after), { trail: trailOf(changes) });
+      expect(alerts.map(({ event, finding }) => `${event} ${finding.kind}`).sort()).toEqual(
+        kinds.map((kind) => `accepted ${kind}`),
+      );
+    });
+  });
+
   it('does not fail the scan if the earlier version is gone', async () => {
     const { publish, scan, versions } = stack(declaring([]));
     await scan(0, []);
