@@ -193,6 +193,8 @@ export interface Observation extends Run, Settings {
   written?: ReadonlySet<string>;
   /** For grants that CloudTrail shows and that were gone before the read, what a scan would have found. */
   shortLived?: Finding[];
+  /** By finding ID, until when the `deploying` guard holds its repair. */
+  deploying?: ReadonlyMap<string, { until: string }>;
 }
 
 /** The fields that every alert has. `about` makes its ID unique within the run. */

@@ -252,7 +252,7 @@ function noLongerManaged(finding: Finding): Finding {
 
 /** Predicts what unattended runs will do. Guards that need a plan show only once a run has been held by them. */
 function enforcementOf(observation: Observation): (open: OpenFinding) => Enforcement {
-  const { comparison, pinned, controls, canEnforce, damage, now } = observation;
+  const { comparison, pinned, controls, canEnforce, damage, deploying, now } = observation;
   const diffs = new Map([...comparison.clusters, ...comparison.endpoints].map((diff) => [targetKey(diff.live), diff]));
 
   return ({ finding, firstSeenAt, blocked, snoozeEndedAt }) => {
@@ -267,7 +267,8 @@ function enforcementOf(observation: Observation): (open: OpenFinding) => Enforce
     const graceEnds = later(firstSeenAt, finding.expired ? 0 : pinned.state.limits.graceMs);
     const snoozeEnds = findSnooze(controls.snoozes, finding, now)?.until ?? snoozeEndedAt;
     const afterSnooze = snoozeEnds && dueAfterSnooze(snoozeEnds, pinned.state.limits.graceMs);
-    return { state: 'due', at: latest(graceEnds, afterSnooze, controls.pause?.until) };
+    const deployed = diff.allow.includes('deploying') ? undefined : deploying?.get(finding.id)?.until;
+    return { state: 'due', at: latest(graceEnds, afterSnooze, deployed, controls.pause?.until) };
   };
 }
 

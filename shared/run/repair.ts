@@ -148,9 +148,17 @@ async function record(
   const repairs = isAboutGrants(proposal)
     ? { before: latest, plan: { ...plan, actions: [] } }
     : { before: before.comparison, plan };
-  const { unattended } = options;
+  const { unattended, deploying } = options;
   if (about !== 'grant' || plan.actions.every(({ status }) => status === 'done')) {
-    await recordRepairs(store, { ...run, ...repairs, after: latest, unattended, minimumSeverity, canEnforce });
+    await recordRepairs(store, {
+      ...run,
+      ...repairs,
+      after: latest,
+      unattended,
+      deploying,
+      minimumSeverity,
+      canEnforce,
+    });
   }
   await recordHistory(store, { ...run, inventory: before.inventory, now: options.now });
   if (!after) return;

@@ -17,6 +17,7 @@ import type { Scope } from '../model/target.js';
 import { asUnusable, UnusableDocument } from '../store/documents.js';
 import { acceptedDrift } from './accepted-drift.js';
 import type { RunContext } from './context.js';
+import { findDeploying } from './deploying.js';
 import { investigate } from './investigate.js';
 import { readDesired } from './read-desired.js';
 import { checkStoreAccount } from './store-account.js';
@@ -77,9 +78,12 @@ export async function recordScan(
   const { store, trail, runId, canEnforce, minimumSeverity } = context;
   if (!store) return;
   const run = { pinned, runId, now: new Date() };
-  const damage = await recordComparison(store, { ...run, comparison, shortLived, canEnforce, minimumSeverity }).catch(
-    asUnusable,
-  );
+  // Here it only puts a time in an alert, which must go out without it. A repair asks again.
+  const deploying = canEnforce
+    ? await findDeploying(context.desired, { pinned, inventory, comparison }, run.now).catch(() => undefined)
+    : undefined;
+  const observed = { ...run, comparison, shortLived, deploying, canEnforce, minimumSeverity };
+  const damage = await recordComparison(store, observed).catch(asUnusable);
   await recordHistory(store, { ...run, inventory, actorOf: trail && authorsIn(trail) });
   if (damage) throw damage;
   if (pinned.grantsDamage) throw new UnusableDocument(pinned.grantsDamage);

@@ -2,6 +2,9 @@ import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { parameterSource } from '../../shared/desired/parameter.js';
 import { publish } from '../../shared/desired/publish.js';
+import { readLedger } from '../../shared/ledger/ledger.js';
+import { later } from '../../shared/model/time.js';
+import { recordScan, scan } from '../../shared/run/scan.js';
 import { outline } from '../plan/support.js';
 import { admin, CLUSTER, documentOf, entry, policy, REGION, role, rule, VPN } from '../safety/document.js';
 import { accessWrites, useEngine } from '../safety/harness.js';
@@ -72,6 +75,15 @@ describe('an unattended repair during a deployment', () => {
       expect(await run()).toEqual(held);
     },
   );
+
+  it.each(['scan', 'repair'])('is predicted for the end of that hour in the alert of a %s', async (first) => {
+    const { base, run } = await afterPublishing(having(VIEWER), declaring(owned(VIEWER)), declaring());
+    await (first === 'scan' ? recordScan(base, await scan(base)) : run());
+    const { publishedAt } = (await base.desired.read()).revision;
+    expect((await readLedger(base.store)).outbox.map(({ alert }) => alert.enforcement)).toEqual([
+      { state: 'due', at: later(publishedAt, 3_600_000) },
+    ]);
+  });
 
   it('does not wait for an item that had no owner', async () => {
     const { run } = await afterPublishing(having(VIEWER), declaring(VIEWER), declaring());
