@@ -94,7 +94,8 @@ function withUnplanned(
   if (plan.complete === false && !plan.prior_state) {
     const message = 'Left out whatever it does not target, since it has no prior state. Plan without -target.';
     notes.push({ subject: 'The plan', message });
-  } else if (plan.complete === false || unplanned.length > 0) {
+  } else if (plan.complete === false || (plan.resource_changes && unplanned.length > 0)) {
+    // A plan that only refreshes has no changes at all, and its prior state is what was asked for.
     const message = 'It covers only some resources, as with -target. The others are taken from its prior state.';
     notes.push({ subject: 'The plan', message });
   }

@@ -156,7 +156,8 @@ describe('a plan of some resources', () => {
   });
 
   it('keeps, when it only refreshes, an entry that was deleted by hand', () => {
-    const { declared } = run('terraform', plan([{ was: WEB }, other('api')], { resource_changes: undefined }));
+    const { declared, review } = run('terraform', plan([{ was: WEB }, other('api')], { resource_changes: undefined }));
+    expect(review).toEqual([]);
     expect(declared).toEqual([{ principalArn: role('api') }, { principalArn: role('web') }]);
   });
 
