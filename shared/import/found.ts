@@ -60,6 +60,8 @@ export type FoundInside = Place & {
 export interface Found {
   awsAuth?: FoundMappings[];
   inside?: FoundInside[];
+  /** Helm releases. A state does not show the bindings that they make. */
+  charts?: { type: string; address: string }[];
   entries: FoundEntry[];
   rules: FoundRule[];
   notes: ReviewNote[];

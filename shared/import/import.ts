@@ -8,7 +8,7 @@ import { byText } from '../model/text.js';
 import { carryEntry, carryMapping, carryRule, type Note } from './carry.js';
 import type { ImportFormat } from './formats.js';
 import { asText, type Found, isLoss, type Place } from './found.js';
-import { carryInside, listInside } from './inside.js';
+import { carryInside, listCharts, listInside } from './inside.js';
 import { inForce, mappingSubject, migrate } from './mappings.js';
 import { readFormat } from './read-format.js';
 import { Supplier } from './supplier.js';
@@ -128,7 +128,7 @@ export function importState(format: ImportFormat, file: SourceFile, options: Imp
   const entries = carryAll('cluster', wanted, (entry) => asText(entry.principalArn) ?? 'An entry', carryEntry);
   const rules = carryAll('vpn-endpoint', found.rules, (rule) => asText(rule.targetNetworkCidr) ?? 'A rule', carryRule);
   const inside = (found.inside ?? []).filter(isInAccount);
-  if (!options.kubernetes) notes.push(...listInside(inside));
+  notes.push(...(options.kubernetes ? listCharts(found.charts ?? []) : listInside(inside)));
   const insideBlocks = carryInside(options.kubernetes ? inside : [], notes, (place) => {
     const name = supplier.require('cluster', place.name);
     const regions = new Set(entries.filter((entry) => entry.name === name).map(({ region }) => region));

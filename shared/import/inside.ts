@@ -10,7 +10,7 @@ import { leftOutWith } from './aws-auth.js';
 import { carryBinding, carryMapping, type Note } from './carry.js';
 import type { FoundInside, Place } from './found.js';
 import { inForce, mappingSubject } from './mappings.js';
-import { listByType } from './resource.js';
+import { listByType, MAX_LISTED } from './resource.js';
 
 export function listInside(inside: FoundInside[]): ReviewNote[] {
   const advice = 'Its mappings let people in too. Add --kubernetes, or give the live ConfigMap to import aws-auth.';
@@ -22,6 +22,14 @@ export function listInside(inside: FoundInside[]): ReviewNote[] {
       'Add --kubernetes to carry this type over.',
     ),
   ];
+}
+
+/** Not counted as left out, since `--strict` could then never pass on a state with a chart. */
+export function listCharts(charts: { address: string }[]): ReviewNote[] {
+  if (charts.length === 0) return [];
+  const addresses = listOf(sortedSet(charts.map(({ address }) => address)), MAX_LISTED);
+  const message = `The role bindings of ${addresses} are not in this file. Declare them with init --kubernetes --except.`;
+  return [{ subject: 'Helm releases', message }];
 }
 
 export function carryInside(

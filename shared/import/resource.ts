@@ -16,6 +16,7 @@ const KINDS = [
   ['config-map', /^kubernetes_config_map(_v1(_data)?)?$|^kubernetes:core\/v1:ConfigMap(Patch)?$/],
   ['binding', /^kubernetes_(cluster_)?role_binding(_v1)?$|^kubernetes:rbac\.[\w./]+:(Cluster)?RoleBinding(Patch)?$/],
   ['manifest', /^(kubernetes|kubectl|k8s)_manifest$|^kustomization_resource$/],
+  ['chart', /^helm_release$|^kubernetes:helm\.sh\/v3:Release$/],
   [
     'template',
     /^aws(cc)?_(cloudformation_stack(_set)?|cloudcontrolapi_resource)$|^aws(-native)?:cloud(formation|control)\b/,

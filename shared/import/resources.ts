@@ -73,7 +73,7 @@ export function readResources(resources: Resource[], managedBy: string): Found {
     const message = 'It gets an admin entry that this file may not name.';
     notes.push({ subject: "The cluster's creator", on: asText(attribute('name')), message });
   }
-  return { entries, rules, inside: [...inside, ...providers], notes };
+  return { entries, rules, inside: [...inside, ...providers], charts: ofKind('chart'), notes };
 }
 
 /** A refresh copies what is live into a state, whoever set it. */

@@ -208,6 +208,16 @@ describe('aws-auth in a state', () => {
   });
 });
 
+it.each([
+  ['terraform', state(resource('helm_release', { values: ['password: hunter2'] }))],
+  ['pulumi', stack(inPulumi('kubernetes:helm.sh/v3:Release', { values: { password: 'hunter2' } }))],
+])("names %s's Helm releases when bindings are asked for", (format, input) => {
+  const { review, leftOut, text } = run(format, input, { kubernetes: true });
+  expect([review, leftOut]).toEqual([containing('Helm releases: The role bindings of '), 0]);
+  expect(text).not.toContain('hunter2');
+  expect(run(format, input).review).toEqual([]);
+});
+
 it('carries an OIDC provider on request', () => {
   const provider = { cluster_name: 'live', oidc: [{ issuer_url: 'https://id.example.com' }] };
   const { document } = run('terraform', state(resource('aws_eks_identity_provider_config', provider)), {
