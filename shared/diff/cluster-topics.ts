@@ -43,9 +43,9 @@ function principalTopics(kind: 'entry' | 'mapping', sides: Pair<Side>, now: numb
   const abandoned = isAbandoned(sides.after, LISTS[kind]);
   return topicsOf(sides, kind, (subject) => ({
     around(side) {
-      const declared = [...sides.before.covering(kind, subject), ...sides.after.covering(kind, subject)];
+      const declared = [...sides.before.covering(kind, subject), ...sides.after.covering(kind, subject)].flat();
       return [
-        ...side.covering(kind, subject).filter((one) => one.subject !== subject),
+        ...side.wider(kind, subject),
         ...side.covering('ignore', subject),
         ...sortedSet(declared.flatMap(subjectsOf)).flatMap((one) => side.covering('binding', one)),
       ];
@@ -83,9 +83,9 @@ function bindingTopics(sides: Pair<Side>, now: number): Topic[] {
   );
   return topicsOf(sides, 'binding', (subject) => ({
     around: (side) => [
-      ...side.covering('binding', subject).filter((one) => one.subject !== subject),
+      ...side.wider('binding', subject),
       ...side.covering('ignore', subject),
-      ...(side === sides.after ? (members.get(subject) ?? []).map(({ member }) => member) : []),
+      side === sides.after ? (members.get(subject) ?? []).map(({ member }) => member) : [],
     ],
     isAbandoned: abandoned,
     judge(own, around) {
@@ -139,7 +139,7 @@ function adminTopic(sides: Pair<Side>, now: number): Topic {
 
   return {
     own,
-    around: (side) => side.all('list'),
+    around: (side) => side.lists('list'),
     judge({ before, after }, around): Verdict[] {
       const lists = around.after.map(({ subject }) => subject);
       const isChecked = ({ kind }: Statement) =>

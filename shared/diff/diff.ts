@@ -12,7 +12,7 @@ import { oversightTopics, topLevelChanges } from './oversight.js';
 import { describePlaces, OTHER_REGIONS, type Place, Places } from './places.js';
 import { ruleTopic } from './rule-topic.js';
 import { exactNames, type Statement, statementsOf } from './statements.js';
-import { both, compareTopic, type Pair, Side, type Verdict } from './topic.js';
+import { both, compareTopics, type Pair, Side, type Verdict } from './topic.js';
 import { type Position, type Version, versionOf } from './version.js';
 
 const MAX_NAMED_TARGETS = 50;
@@ -69,7 +69,7 @@ function causesOn(type: TargetType, versions: Pair<Version>, now: number): Cause
     );
   const sides = { before: sideOf('before'), after: sideOf('after') };
   const groupNames = new Map([...states.before.groupNames, ...states.after.groupNames]);
-  const verdicts = [
+  const topics = [
     ...(type === 'cluster' ? clusterTopics(sides, now) : [ruleTopic(sides, now, groupNames)]),
     ...eligibleTopics(sides, now),
     ...oversightTopics(
@@ -77,13 +77,14 @@ function causesOn(type: TargetType, versions: Pair<Version>, now: number): Cause
       both(states, ({ mode }) => mode),
       now,
     ),
-  ].flatMap((topic) => compareTopic(topic, sides, places));
+  ];
+  const verdicts = compareTopics(topics, sides, places);
 
-  const ids = new Map<Place, number>();
+  const ids = new Map<Place[], number>();
   const descriptions = new Map<string, string[]>();
-  const describe = (all: Place[]) =>
-    remember(descriptions, all.map((place) => remember(ids, place, () => ids.size)).join(), () =>
-      describePlaces(all, regions.after),
+  const describe = (lists: Place[][]) =>
+    remember(descriptions, lists.map((list) => remember(ids, list, () => ids.size)).join(), () =>
+      describePlaces(lists.flat(), regions.after),
     );
   const position = positionFinder(type, versions, sides);
   const byCause = groupBy(verdicts, (one) =>
@@ -94,7 +95,7 @@ function causesOn(type: TargetType, versions: Pair<Version>, now: number): Cause
       ...verdict,
       ...position(verdict, place),
       effects: same.flatMap(({ effects = [] }) => effects),
-      targets: describe(same.flatMap((one) => one.places)),
+      targets: describe(same.map((one) => one.places)),
       noun: TARGET_TYPES[type].noun,
     })),
   );

@@ -20,7 +20,7 @@ type Offer = Fact & { longest: number; statement: StatementOf<'eligible'> };
 
 export function eligibleTopics(sides: Pair<Side>, now: number): Topic[] {
   return topicsOf(sides, 'eligible', (subject) => ({
-    around: (side) => [...side.about('entry', subject), ...side.about('rule', subject), ...side.all('binding')],
+    around: (side) => [side.about('entry', subject), side.about('rule', subject), ...side.lists('binding')],
     judge(own, around): Verdict[] {
       const offers = both(own, (statements) =>
         only('eligible', statements).flatMap((statement) =>

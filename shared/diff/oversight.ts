@@ -56,7 +56,7 @@ function ignoreTopic(subject: string, now: number): Omit<Topic, 'own'> {
   return {
     // A VPN group's ID is never a pattern.
     around: (side) =>
-      subject.startsWith('the rules for ') ? side.about('ignore', subject) : side.covering('ignore', subject),
+      subject.startsWith('the rules for ') ? [side.about('ignore', subject)] : side.covering('ignore', subject),
     judge(own, around) {
       const written = both(own, endOf);
       const { before, after } = both(around, (statements) => endOf(statements)?.until ?? -Infinity);

@@ -15,7 +15,7 @@ export function ruleTopic(sides: Pair<Side>, now: number, groupNames: GroupNames
   const abandoned = isAbandoned(sides.after, 'authorizationRules');
   return {
     own: both(sides, (side) => side.all('rule')),
-    around: (side) => side.all('ignore'),
+    around: (side) => side.lists('ignore'),
     isAbandoned: abandoned,
     judge(own, around) {
       const rules = both(own, (statements) => only('rule', statements));

@@ -6,7 +6,7 @@ import type { Effect } from '../model/effect.js';
 import { AUTHENTICATED } from '../model/kubernetes.js';
 import type { Severity } from '../model/severity.js';
 import type { Fact, Path } from './facts.js';
-import type { Place, Places } from './places.js';
+import type { Place, Places, Selector } from './places.js';
 import type { Kind, Statement } from './statements.js';
 
 export interface Pair<T> {
@@ -36,8 +36,8 @@ export interface Verdict {
 
 export interface Topic {
   own: Pair<Statement[]>;
-  /** Statements that do not make a change, but decide what one means. */
-  around?(side: Side): Statement[];
+  /** Statements that do not make a change, but decide what one means. Topics that give the same lists share work. */
+  around?(side: Side): Statement[][];
   /** Set if something other than `own` has changed. */
   isStirred?: boolean;
   /** Whether nothing checks this place any more. Nobody loses access there, and that has a change of its own. */
@@ -58,16 +58,26 @@ export class Side {
   }
 
   all(...kinds: Kind[]): Statement[] {
-    return kinds.flatMap((kind) => this.#byKind.get(kind) ?? []);
+    return this.lists(...kinds).flat();
+  }
+
+  lists(...kinds: Kind[]): Statement[][] {
+    return kinds.map((kind) => this.#byKind.get(kind) ?? []);
   }
 
   about(kind: Kind, subject: string): Statement[] {
     return this.#index(kind).values.get(subject) ?? [];
   }
 
-  /** Those about this subject, and about the patterns that take it in. */
-  covering(kind: Kind, subject: string): Statement[] {
-    return EVERYONE.includes(subject) ? this.about(kind, subject) : this.#index(kind).matching(subject).flat();
+  /** A list for this subject, and one for each pattern that takes it in. */
+  covering(kind: Kind, subject: string): Statement[][] {
+    return EVERYONE.includes(subject) ? [this.about(kind, subject)] : this.#index(kind).matching(subject);
+  }
+
+  /** Only those for the patterns. */
+  wider(kind: Kind, subject: string): Statement[][] {
+    const own = this.about(kind, subject);
+    return this.covering(kind, subject).filter((list) => list !== own);
   }
 
   #index(kind: Kind): GlobIndex<Statement[]> {
@@ -85,49 +95,85 @@ export function topicsOf(sides: Pair<Side>, kind: Kind, rest: (subject: string) 
   return [...subjects].map((subject) => ({ own: both(sides, (side) => side.about(kind, subject)), ...rest(subject) }));
 }
 
-export function compareTopic(topic: Topic, sides: Pair<Side>, places: Places): (Verdict & { places: Place[] })[] {
-  const prints = both(topic.own, (statements) => new Set(statements.flatMap(printsOf)));
-  const isIn = (set: Set<string>) => (statement: Statement) => printsOf(statement).every((print) => set.has(print));
-  const changed = [
-    ...topic.own.after.filter((statement) => !isIn(prints.before)(statement)),
-    ...topic.own.before.filter((statement) => !isIn(prints.after)(statement)),
-  ];
-  if (changed.length === 0 && !topic.isStirred) return [];
+type BySelector = Map<Selector, Statement[]>;
+const bySelector = (statements: Statement[]): BySelector => groupBy(statements, ({ selector }) => selector);
+const at =
+  ({ selectors }: Place) =>
+  (side: BySelector) =>
+    selectors.flatMap((selector) => side.get(selector) ?? []);
 
-  const bySelector = (statements: Statement[]) => groupBy(statements, ({ selector }) => selector);
+/** The places that a topic's change reaches, in groups that one judgement serves. */
+interface Layout {
+  alike: { places: Place[]; around: Pair<Statement[]> }[];
+  isComplete: boolean;
+}
+
+function layOut(topic: Topic, changed: Statement[], lists: Pair<Statement[][]>, places: Places): Layout {
   const own = both(topic.own, bySelector);
-  const around = both(sides, (side) => bySelector(topic.around?.(side) ?? []));
-  const partition = places.partition([own, around].flatMap(({ before, after }) => [...before.keys(), ...after.keys()]));
+  const around = both(lists, (side) => bySelector(side.flat()));
+  const parts = [own.before, own.after, around.before, around.after];
+  const partition = places.partition(parts.flatMap((part) => [...part.keys()]));
   const stirred = bySelector(changed);
-
   const reached = partition.places.filter(
     (place) =>
       (topic.isStirred || place.selectors.some((selector) => stirred.has(selector))) &&
       (place.selectors.some((selector) => own.after.has(selector)) || !topic.isAbandoned?.(place)),
   );
-  const here =
-    ({ selectors }: Place) =>
-    (side: typeof own.before) =>
-      selectors.flatMap((selector) => side.get(selector) ?? []);
   // A fleet's clusters often have blocks of their own that say the same, and are then judged once.
-  const parts = [own.before, own.after, around.before, around.after];
-  const alike = groupBy(reached, ({ selectors }) => {
-    let key = '';
-    for (const part of parts) {
-      for (const selector of selectors)
-        for (const statement of part.get(selector) ?? []) key += `${statement.content},`;
-      key += ';';
-    }
-    return key;
-  });
-  const verdicts = [...alike.values()].flatMap((same) =>
-    same
-      .slice(0, 1)
-      .flatMap((place) =>
-        topic.judge(both(own, here(place)), both(around, here(place))).map((verdict) => ({ places: same, ...verdict })),
-      ),
+  const groups = groupBy(reached, (place) =>
+    parts.map((part) => at(place)(part).map(({ content }) => content)).join(';'),
   );
-  if (partition.isComplete) return verdicts;
+  const alike = [...groups.values()].flatMap((same) =>
+    same.slice(0, 1).map((place) => ({ places: same, around: both(around, at(place)) })),
+  );
+  return { alike, isComplete: partition.isComplete };
+}
+
+/** Thousands of entries in one block have one layout. Making it for each would cost entries times clusters. */
+export function compareTopics(topics: Topic[], sides: Pair<Side>, places: Places): (Verdict & { places: Place[] })[] {
+  const layouts = new Map<string, Layout>();
+  const ids = new Map<unknown, number>();
+  const idOf = (value: unknown) => remember(ids, value, () => ids.size);
+  return topics.flatMap((topic) => {
+    const changed = changedIn(topic);
+    if (changed.length === 0 && !topic.isStirred) return [];
+    const lists = both(sides, (side) => (topic.around?.(side) ?? []).filter((list) => list.length > 0));
+    // Of the topic's own statements, a layout depends only on where they apply and on which of them are equal.
+    const contents = new Map<number, number>();
+    const shapeOf = ({ selector, content }: Statement) => [
+      selector.id,
+      remember(contents, content, () => contents.size),
+    ];
+    const key = JSON.stringify([
+      [topic.own.before, topic.own.after, changed].map((statements) => statements.map(shapeOf)),
+      both(lists, (side) => side.map(idOf)),
+      [topic.isStirred, idOf(topic.isAbandoned)],
+    ]);
+    return judge(
+      topic,
+      changed,
+      remember(layouts, key, () => layOut(topic, changed, lists, places)),
+    );
+  });
+}
+
+function changedIn({ own }: Topic): Statement[] {
+  const prints = both(own, (statements) => new Set(statements.flatMap(printsOf)));
+  const isIn = (set: Set<string>) => (statement: Statement) => printsOf(statement).every((print) => set.has(print));
+  return [
+    ...own.after.filter((statement) => !isIn(prints.before)(statement)),
+    ...own.before.filter((statement) => !isIn(prints.after)(statement)),
+  ];
+}
+
+function judge(topic: Topic, changed: Statement[], { alike, isComplete }: Layout): (Verdict & { places: Place[] })[] {
+  const own = both(topic.own, bySelector);
+  const verdicts = alike.flatMap(({ places, around }) =>
+    places
+      .slice(0, 1)
+      .flatMap((place) => topic.judge(both(own, at(place)), around).map((verdict) => ({ places, ...verdict }))),
+  );
+  if (isComplete) return verdicts;
   const says = 'could not be compared everywhere, since too many patterns or tags overlap. Review this change by hand';
   const [statement] = changed;
   return [
