@@ -6,7 +6,7 @@ import type { DesiredSource } from '../shared/model/desired.js';
 import { UserError } from '../shared/model/errors.js';
 import { DEFAULT_PARAMETER, GRANTS_KEY } from '../shared/model/names.js';
 import { newRunId, type RunContext } from '../shared/run/context.js';
-import { openStore } from './open-store.js';
+import { locateState, openStore } from './open-store.js';
 import { DEFAULT_DESIRED, DEFAULT_STATE, type SourceOptions, SSM_PREFIX } from './options.js';
 
 /** What the engine needs for a run on this machine. Load it with `import()`. */
@@ -16,16 +16,33 @@ export async function localContext(aws: Aws, { desired, state }: SourceOptions):
     desired: await openDesired(aws, desired ?? [DEFAULT_DESIRED]),
     store: state === undefined ? undefined : await openStore(aws, state),
     // What `grant` recorded here is no drift, even to a scan that stores nothing.
-    grantStore: existsSync(join(DEFAULT_STATE, GRANTS_KEY)) ? await openStore(aws, DEFAULT_STATE) : undefined,
+    grantStore: existsSync(join(await locateState(aws, DEFAULT_STATE), GRANTS_KEY))
+      ? await openStore(aws, DEFAULT_STATE)
+      : undefined,
     runId: newRunId(new Date()),
   };
 }
 
-async function openDesired(aws: Aws, sources: string[]): Promise<DesiredSource> {
+/** For a run over many accounts: the files are parsed once, and a fault in them is one error. Each account has its own parameter. */
+export async function readFilesOnce({
+  desired = [DEFAULT_DESIRED],
+}: SourceOptions): Promise<{ desired?: DesiredSource }> {
+  if (parameterIn(desired) !== undefined) return {};
+  const source = fileSource(desired);
+  const pinned = await source.read();
+  return { desired: { ...source, read: async () => pinned } };
+}
+
+function parameterIn(sources: string[]): string | undefined {
   const parameter = sources.find((source) => SSM_PREFIX.test(source));
-  if (parameter === undefined) return fileSource(sources);
-  if (sources.length > 1)
+  if (parameter !== undefined && sources.length > 1)
     throw new UserError(`--desired takes either files or one parameter. Give ${parameter} alone.`);
+  return parameter;
+}
+
+async function openDesired(aws: Aws, sources: string[]): Promise<DesiredSource> {
+  const parameter = parameterIn(sources);
+  if (parameter === undefined) return fileSource(sources);
   const { parameterSource } = await import('../shared/desired/parameter.js');
   return parameterSource(aws, parameter.replace(SSM_PREFIX, '') || DEFAULT_PARAMETER);
 }

@@ -7,12 +7,24 @@ export function isInS3(location: string): boolean {
   return /^s3:/i.test(location);
 }
 
+const ACCOUNT = '${account}';
+
+/** A store belongs to one account. So with `--account`, each but the caller's own gets a folder in it. */
+export async function locateState(aws: Aws, state: string): Promise<string> {
+  if (state.includes(ACCOUNT)) return state.replaceAll(ACCOUNT, (await aws.identity()).account);
+  if (!aws.origin) return state;
+  const [{ account }, caller] = await Promise.all([aws.identity(), aws.origin.identity()]);
+  return account === caller.account ? state : `${state.replace(/\/$/, '')}/accounts/${account}`;
+}
+
 /** Opens what `--state` names. Load it with `import()`. */
-export async function openStore(aws: Aws, location: string): Promise<Store> {
+export async function openStore(aws: Aws, state: string): Promise<Store> {
+  const location = await locateState(aws, state);
   if (!isInS3(location)) return directoryStore(location);
   const [, bucket, prefix] = /^s3:\/\/([^/]+)\/?(.+)?$/i.exec(location) ?? [];
   if (!bucket)
     throw new UserError(`--state ${location} names no bucket. Write it as s3://BUCKET or s3://BUCKET/PREFIX.`);
   const { s3Store } = await import('../shared/store/s3.js');
-  return s3Store(aws, bucket, prefix);
+  // A bucket that is named after an account is taken to be that account's. Any other is the caller's.
+  return s3Store(bucket === /^s3:\/\/([^/]+)/i.exec(state)?.[1] ? (aws.origin ?? aws) : aws, bucket, prefix);
 }

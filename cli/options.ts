@@ -50,17 +50,27 @@ export interface PlanOptions {
   finding?: string[];
 }
 
-export interface RepairOptions extends AwsOptions, SourceOptions, DeployedOptions, ReportOptions, PlanOptions {
+export interface RepairOptions
+  extends AwsOptions,
+    AccountOptions,
+    SourceOptions,
+    DeployedOptions,
+    ReportOptions,
+    PlanOptions {
   yes?: boolean;
   approve?: string;
   wait: string;
 }
 
-export interface ControlOptions extends AwsOptions, SourceOptions, DeployedOptions {
+export interface ControlOptions extends AwsOptions, AccountOptions, SourceOptions, DeployedOptions {
   format: string;
 }
 
-export type ScanOptions = AwsOptions & SourceOptions & ScopeOptions & ReportOptions & { who?: boolean };
+export type ScanOptions = AwsOptions &
+  AccountOptions &
+  SourceOptions &
+  ScopeOptions &
+  ReportOptions & { who?: boolean };
 
 export interface SandboxOptions {
   port?: number;

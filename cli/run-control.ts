@@ -1,17 +1,20 @@
 import { existsSync } from 'node:fs';
+import type { AccountSelection } from '../shared/model/account.js';
 import { UserError } from '../shared/model/errors.js';
 import { matchesGlob } from '../shared/model/glob.js';
 import type { Status } from '../shared/model/report.js';
 import { printable } from '../shared/model/text.js';
-import { controlsText, statusText } from '../shared/report/status.js';
+import { mergeStatuses } from '../shared/organization/merge-statuses.js';
+import { EXIT } from '../shared/report/exit-code.js';
+import { controlsText, mergedStatusText, statusText } from '../shared/report/status.js';
 import { control } from '../shared/run/break-glass.js';
 import { parseRequest, type RequestPayload, type RequestTo } from '../shared/run/requests.js';
 import { directoryStore } from '../shared/store/directory.js';
+import { inEachAccount, inOneAccount, selectionOf } from './accounts.js';
 import { isInS3 } from './open-store.js';
 import { type ControlOptions, DEFAULT_STATE } from './options.js';
 import { note, print, printJson, terminalOf } from './output.js';
-import { send } from './send-request.js';
-import { withAws } from './with-aws.js';
+import { send, sendQuietly } from './send-request.js';
 
 type ControlAction = 'status' | 'snooze' | 'clear-snoozes' | 'pause' | 'resume';
 export type ControlRequest = Extract<RequestPayload, { action: ControlAction }>;
@@ -19,8 +22,11 @@ export type ControlRequest = Extract<RequestPayload, { action: ControlAction }>;
 /** Reads or changes the stored state, and shows it. Load it with `import()`. */
 export async function runControl(request: ControlRequest, options: ControlOptions): Promise<void> {
   const { state = DEFAULT_STATE, deployed, format } = options;
+  const selection = selectionOf(options);
+  if (selection && request.action === 'status') return showAccounts({ ...options, state }, selection);
   const isLocal = !deployed && !isInS3(state);
-  const status = isLocal ? await inDirectory(state, request) : await inAws(request, options);
+  const status =
+    isLocal && !selection ? await inDirectory(state, request) : await inAws(request, { ...options, state });
 
   const terminal = terminalOf(process.stdout);
   if (format === 'json') printJson(status);
@@ -35,6 +41,15 @@ export async function runControl(request: ControlRequest, options: ControlOption
   }
 }
 
+async function showAccounts(options: ControlOptions, selection: AccountSelection): Promise<void> {
+  const status = mergeStatuses(
+    await inEachAccount(options, selection, (aws) => sendQuietly<Status>(aws, options, { action: 'status' })),
+  );
+  if (options.format === 'json') printJson(status);
+  else print(mergedStatusText(status, terminalOf(process.stdout)));
+  if (status.accounts.some((account) => account.status === 'unknown')) process.exitCode = EXIT.notChecked;
+}
+
 /** Needs no credentials and no region. */
 function inDirectory(directory: string, payload: ControlRequest): Promise<Status> {
   const request = parseRequest({ ...payload, requestedBy: process.env.USER || undefined }) as RequestTo<ControlAction>;
@@ -47,7 +62,7 @@ function inDirectory(directory: string, payload: ControlRequest): Promise<Status
 }
 
 function inAws(payload: ControlRequest, options: ControlOptions): Promise<Status> {
-  return withAws(options, async (aws) =>
-    send<Status>(aws, options, { ...payload, requestedBy: (await aws.identity()).arn }),
+  return inOneAccount(options, async (aws) =>
+    send<Status>(aws, options, { ...payload, requestedBy: (await (aws.origin ?? aws).identity()).arn }),
   );
 }

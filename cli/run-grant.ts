@@ -3,12 +3,12 @@ import { UserError } from '../shared/model/errors.js';
 import type { Report } from '../shared/model/report.js';
 import { grantExitCode, grantText } from '../shared/report/grant.js';
 import { parseRequest, type RequestPayload } from '../shared/run/requests.js';
+import { inOneAccount } from './accounts.js';
 import { leavingItRunning, stoppingSafely } from './interrupt.js';
 import { DEFAULT_STATE, type RepairOptions } from './options.js';
 import { print, printJson, terminalOf } from './output.js';
 import { confirm } from './run-repair.js';
 import { send } from './send-request.js';
-import { withAws } from './with-aws.js';
 
 type Options = Omit<RepairOptions, 'failOn'> & { cluster?: string; endpoint?: string; region?: string };
 export type GrantOptions = Options & { for: string; reason: string; only?: string[] };
@@ -20,9 +20,9 @@ export async function runGrant(name: string, given: GrantOptions): Promise<void>
   const asked = { name, cluster, endpoint, region, only, for: options.for, reason, allow };
   parseRequest({ action: 'grant', ...asked, wait });
 
-  await withAws(options, async (aws) => {
+  await inOneAccount(options, async (aws) => {
     if (options.yes) return show(await write(aws, options, { action: 'grant', ...asked, wait }), options);
-    const requestedBy = (await aws.identity()).arn;
+    const requestedBy = (await (aws.origin ?? aws).identity()).arn;
     const planned = await send<Report>(aws, options, { action: 'plan-grant', ...asked, requestedBy });
     if (planned.refusal) return show(planned, options);
     process.stderr.write(`${grantText(planned, { ...terminalOf(process.stderr), proposed: true })}\n\n`);
@@ -37,11 +37,11 @@ export async function runRevoke(name: string | undefined, given: RevokeOptions):
   const { ended, cluster, endpoint, region, allow, wait } = options;
   const request = { action: 'revoke', name, ended, cluster, endpoint, region, allow, wait } as const;
   parseRequest(request);
-  await withAws(options, async (aws) => show(await write(aws, options, request), options));
+  await inOneAccount(options, async (aws) => show(await write(aws, options, request), options));
 }
 
 async function write(aws: Aws, options: Options, request: RequestPayload): Promise<Report> {
-  const payload = { ...request, requestedBy: (await aws.identity()).arn };
+  const payload = { ...request, requestedBy: (await (aws.origin ?? aws).identity()).arn };
   if (options.deployed) return leavingItRunning(() => send<Report>(aws, options, payload));
   return stoppingSafely((hooks) => send<Report>(aws, options, payload, hooks));
 }

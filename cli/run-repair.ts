@@ -6,13 +6,13 @@ import { count } from '../shared/model/text.js';
 import { exitCodeOf } from '../shared/report/exit-code.js';
 import { textReport } from '../shared/report/text.js';
 import { parseRequest, type RequestPayload } from '../shared/run/requests.js';
+import { inOneAccount } from './accounts.js';
 import { leavingItRunning, stoppingSafely } from './interrupt.js';
-import { isInS3 } from './open-store.js';
+import { isInS3, locateState } from './open-store.js';
 import { DEFAULT_STATE, type RepairOptions } from './options.js';
 import { note, terminalOf } from './output.js';
 import { send } from './send-request.js';
 import { afterPlan, showReport } from './show-report.js';
-import { withAws } from './with-aws.js';
 
 /** How `remediate` and `undo` differ. */
 export interface Repair {
@@ -37,7 +37,7 @@ export async function repair({ command, plan, apply }: Repair, given: RepairOpti
     process.exitCode ??= exitCodeOf(report, options.failOn, true);
   }
 
-  await withAws(options, async (aws) => {
+  await inOneAccount(options, async (aws) => {
     if (options.yes || options.approve !== undefined) return finish(await write(aws, options, apply));
 
     const planned = await send<Report>(aws, options, plan);
@@ -57,10 +57,12 @@ export async function repair({ command, plan, apply }: Repair, given: RepairOpti
 }
 
 async function write(aws: Aws, options: RepairOptions & { state: string }, apply: Repair['apply']): Promise<Report> {
-  const payload = { ...apply, requestedBy: (await aws.identity()).arn };
+  const payload = { ...apply, requestedBy: (await (aws.origin ?? aws).identity()).arn };
   if (options.deployed) return leavingItRunning(() => send<Report>(aws, options, payload));
   if (!isInS3(options.state)) {
-    note(`The lock and the undo record are local, in ${options.state}: the stack and other machines do not see them.`);
+    note(
+      `The lock and the undo record are local, in ${await locateState(aws, options.state)}: the stack and other machines do not see them.`,
+    );
   }
   return stoppingSafely((hooks) => send<Report>(aws, options, payload, hooks));
 }

@@ -1,13 +1,19 @@
+import type { Aws } from '../shared/aws/connection.js';
+import { checkPeople } from '../shared/desired/schema.js';
 import { NO_CONTROLS, readControls } from '../shared/ledger/controls.js';
+import type { AccountSelection } from '../shared/model/account.js';
 import type { Warning } from '../shared/model/comparison.js';
+import { describeError, UserError } from '../shared/model/errors.js';
 import type { Snooze } from '../shared/model/memory.js';
 import type { Report } from '../shared/model/report.js';
 import { count } from '../shared/model/text.js';
+import { mergeReports } from '../shared/organization/merge-reports.js';
 import { exitCodeOf } from '../shared/report/exit-code.js';
+import type { RunContext } from '../shared/run/context.js';
 import { recordScan, reportOf, scan } from '../shared/run/scan.js';
-import { directoryStore } from '../shared/store/directory.js';
-import type { Store } from '../shared/store/store.js';
-import { localContext } from './local-context.js';
+import { inEachAccount, selectionOf } from './accounts.js';
+import { localContext, readFilesOnce } from './local-context.js';
+import { openStore } from './open-store.js';
 import { DEFAULT_STATE, type ScanOptions, scopeOf } from './options.js';
 import { print } from './output.js';
 import { withProgress } from './progress.js';
@@ -15,11 +21,12 @@ import { afterScan, showReport } from './show-report.js';
 import { withAws } from './with-aws.js';
 
 export async function runScan(options: ScanOptions): Promise<void> {
+  const selection = selectionOf(options);
+  if (selection) return scanAccounts(options, selection);
   await withAws(options, async (aws) => {
-    const context = await localContext(aws, options);
-    if (options.who) context.trail = (await import('../shared/trail/lookup.js')).lookUpTrail(aws);
+    const context = await contextOf(aws, options);
     const result = await withProgress((onProgress) => scan({ ...context, onProgress }, scopeOf(options)));
-    const report = reportOf(result, await snoozesIn(context.store));
+    const report = reportOf(result, await snoozesOf(context));
     if (options.who) report.warnings = [...report.warnings, ...unknownActors(report)];
     if (options.format === 'html') print((await import('../shared/report/html/html.js')).htmlReport(result, report));
     else await showReport(report, options.format, { detail: options.detail, next: afterScan(report, options) });
@@ -29,8 +36,35 @@ export async function runScan(options: ScanOptions): Promise<void> {
   });
 }
 
+async function scanAccounts(options: ScanOptions, selection: AccountSelection): Promise<void> {
+  if (options.format === 'html') throw new UserError('The HTML report is for one account. Leave out --account.');
+  const files = await readFilesOnce(options);
+  const scope = scopeOf(options);
+  checkPeople(scope.people);
+  const unrecorded: string[] = [];
+  const outcome = await inEachAccount(options, selection, async (aws, { id }) => {
+    const context = { ...(await contextOf(aws, options)), ...files };
+    const result = await scan(context, { ...scope, mayMatchNothing: true });
+    const report = reportOf(result, await snoozesOf(context));
+    await recordScan(context, result).catch((error) => unrecorded.push(`${id}: ${describeError(error)}`));
+    return report;
+  });
+  const report = mergeReports(outcome, scope);
+  if (options.who) report.warnings = [...report.warnings, ...unknownActors(report)];
+  await showReport(report, options.format, { detail: options.detail, next: afterScan(report, options) });
+  process.exitCode = exitCodeOf(report, options.failOn);
+  if (unrecorded.length > 0) throw new UserError(`The scan was not recorded in full.\n${unrecorded.sort().join('\n')}`);
+}
+
+async function contextOf(aws: Aws, options: ScanOptions): Promise<RunContext> {
+  const context = await localContext(aws, options);
+  if (options.who) context.trail = (await import('../shared/trail/lookup.js')).lookUpTrail(aws);
+  return context;
+}
+
 /** `snooze` keeps them in the default directory, which a scan otherwise leaves alone. */
-async function snoozesIn(store: Store = directoryStore(DEFAULT_STATE)): Promise<Snooze[]> {
+async function snoozesOf({ aws, store }: RunContext): Promise<Snooze[]> {
+  store ??= await openStore(aws, DEFAULT_STATE);
   // A store that cannot be read must not cost the report. Recording the scan says what is wrong with it.
   return (await readControls(store, new Date()).catch(() => NO_CONTROLS)).snoozes;
 }

@@ -1,9 +1,11 @@
+import { askAccounts } from '../shared/organization/ask.js';
 import { EXIT } from '../shared/report/exit-code.js';
 import { whoCsv } from '../shared/who/csv.js';
 import { checkQuestion } from '../shared/who/question.js';
 import { readFor } from '../shared/who/read.js';
 import { whoText } from '../shared/who/text.js';
 import { whoHasAccess } from '../shared/who/who.js';
+import { selectionOf } from './accounts.js';
 import type { WhoOptions } from './commands/who.js';
 import { scopeOf } from './options.js';
 import { print, printJson, terminalOf } from './output.js';
@@ -14,10 +16,14 @@ export async function runWho(names: string[], options: WhoOptions): Promise<void
   const { region: regions, cluster: clusters, endpoint: endpoints, namespace, grade, address, kubernetes } = options;
   const principals = names.length > 0 ? names : undefined;
   const question = checkQuestion({ principals, regions, clusters, endpoints, namespace, grade, address });
-  const inventory = await withAws(options, (aws) =>
-    withProgress((onProgress) => readFor(aws, question, { kubernetes, people: scopeOf(options).people, onProgress })),
+  const selection = selectionOf(options);
+  const answer = await withAws(options, (aws) =>
+    withProgress(async (onProgress) => {
+      const reading = { kubernetes, people: scopeOf(options).people, onProgress };
+      if (selection) return askAccounts(aws, selection, question, reading);
+      return whoHasAccess(await readFor(aws, question, reading), question);
+    }),
   );
-  const answer = whoHasAccess(inventory, question);
   if (options.format === 'json') printJson(answer);
   else print(options.format === 'csv' ? whoCsv(answer) : whoText(answer, terminalOf(process.stdout)));
   if (!answer.complete) process.exitCode = EXIT.notChecked;

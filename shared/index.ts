@@ -1,6 +1,7 @@
 // What `import ... from 'access-drift'` gives. Its types lead only to the model, so that they need no other package.
-import { connect } from './aws/connection.js';
+import { type Aws, connect } from './aws/connection.js';
 import { checkMigration } from './migration/check.js';
+import type { AccountSelection } from './model/account.js';
 import type { DesiredState } from './model/desired.js';
 import type { Guard } from './model/guard.js';
 import type { Inventory } from './model/inventory.js';
@@ -8,6 +9,9 @@ import type { MigrationCheck } from './model/migration.js';
 import type { PeopleSource } from './model/people.js';
 import type { Plan } from './model/plan.js';
 import type { Report } from './model/report.js';
+import { askAccounts } from './organization/ask.js';
+import { eachAccount } from './organization/each-account.js';
+import { mergeReports } from './organization/merge-reports.js';
 import { newRunId, type RunContext } from './run/context.js';
 import { proposeRepair, reportOfProposal } from './run/proposal.js';
 import { parseRequest, type RequestTo } from './run/requests.js';
@@ -24,7 +28,7 @@ export type { Finding } from './model/finding.js';
 export type { MigrationCheck } from './model/migration.js';
 export type { Action } from './model/plan.js';
 export type { Target } from './model/target.js';
-export type { DesiredState, Inventory, Plan, Report, WhoAnswer, WhoQuestion };
+export type { AccountSelection, DesiredState, Inventory, Plan, Report, WhoAnswer, WhoQuestion };
 export { whoHasAccess };
 
 export interface ScanOptions {
@@ -46,7 +50,12 @@ export interface ScanOptions {
   signal?: AbortSignal;
 }
 
-export interface PlanOptions extends ScanOptions {
+export interface OrganizationOptions {
+  /** Reads these accounts, through a role in each, and merges the results. Left out: the credentials' own account. */
+  organization?: AccountSelection;
+}
+
+export interface PlanOptions extends ScanOptions, OrganizationOptions {
   /** Plans only for the findings with these IDs. */
   findings?: string[];
   /** The guards to lift. */
@@ -54,21 +63,22 @@ export interface PlanOptions extends ScanOptions {
 }
 
 /** Reads the account and compares it with the desired state. What cannot be read is a target with status `unknown`. */
-export function scan(state: DesiredState, options: ScanOptions = {}): Promise<Report> {
-  return run(state, options, async (context, { regions, clusters, endpoints, people }) =>
-    reportOf(await scanAccount(context, { regions, clusters, endpoints, people })),
+export function scan(state: DesiredState, options: ScanOptions & OrganizationOptions = {}): Promise<Report> {
+  return run(state, options, async (context, { regions, clusters, endpoints, people, mayMatchNothing }) =>
+    reportOf(await scanAccount(context, { regions, clusters, endpoints, people, mayMatchNothing })),
   );
 }
 
 /** Scans, and adds the actions that would repair what it found. It applies none of them. */
-export function plan(state: DesiredState, options: PlanOptions = {}): Promise<Report & { plan: Plan }> {
-  return run(state, options, async (context, request) => {
-    const proposal = await proposeRepair(context, request);
-    return reportOfProposal(proposal);
-  });
+export async function plan(state: DesiredState, options: PlanOptions = {}): Promise<Report & { plan: Plan }> {
+  const report = await run(state, options, async (context, request) =>
+    reportOfProposal(await proposeRepair(context, request)),
+  );
+  // There is none if no account could be read.
+  return { ...report, plan: report.plan ?? { id: '', actions: [], notes: [] } };
 }
 
-export interface WhoOptions extends ScanOptions, WhoQuestion {}
+export interface WhoOptions extends ScanOptions, OrganizationOptions, WhoQuestion {}
 
 /** Reads the account, and says who can get in and how. Check `complete` before taking a short answer for a whole one. */
 export async function who({
@@ -78,11 +88,14 @@ export async function who({
   signal,
   kubernetes,
   people,
+  organization,
   ...question
 }: WhoOptions = {}): Promise<WhoAnswer> {
-  return whoHasAccess(
-    await readAccess({ homeRegion, profile, maxRate, signal, kubernetes, people, ...question }),
-    question,
+  const reading = { kubernetes, people, signal };
+  return connected({ homeRegion, profile, maxRate }, async (aws) =>
+    organization
+      ? askAccounts(aws, organization, question, reading)
+      : whoHasAccess(await readFor(aws, question, reading), question),
   );
 }
 
@@ -96,12 +109,7 @@ export async function readAccess({
   people,
   ...question
 }: ScanOptions = {}): Promise<Inventory> {
-  const aws = await connect({ region: homeRegion, profile, maxRate });
-  try {
-    return await readFor(aws, question, { kubernetes, people, signal });
-  } finally {
-    aws.close();
-  }
+  return connected({ homeRegion, profile, maxRate }, (aws) => readFor(aws, question, { kubernetes, people, signal }));
 }
 
 /** Says who would lose or gain what if aws-auth were switched off, and which access entries would close the gap. */
@@ -112,23 +120,32 @@ export async function migrationCheck({
   return checkMigration(await readAccess({ ...options, clusters, kubernetes: true }));
 }
 
-async function run<Result extends Report>(
+async function run(
   state: DesiredState,
-  { homeRegion, profile, maxRate, signal, ...narrowing }: PlanOptions,
-  work: (context: RunContext, request: RequestTo<'plan'>) => Promise<Result>,
-): Promise<Result> {
+  { homeRegion, profile, maxRate, signal, organization, ...narrowing }: PlanOptions,
+  work: (context: RunContext, request: RequestTo<'plan'>) => Promise<Report>,
+): Promise<Report> {
   if (!(state?.groupNames instanceof Map)) throw new TypeError('Pass what parseDesiredState returns, as it is.');
   const request = parseRequest({ ...narrowing, action: 'plan' }) as RequestTo<'plan'>;
   // A state that was handed in has no version to report.
   const desired = { read: async () => ({ state, revision: { version: '' } }), currentVersion: async () => '' };
+  async function inOne(aws: Aws): Promise<Report> {
+    const context = { aws, desired, signal, kubernetes: request.kubernetes, runId: newRunId(new Date()) };
+    const { desiredState, ...report } = await work(context, {
+      ...request,
+      ...(organization && { mayMatchNothing: true }),
+    });
+    return report;
+  }
+  return connected({ homeRegion, profile, maxRate }, async (aws) =>
+    organization ? mergeReports(await eachAccount(aws, organization, inOne, { signal }), request) : inOne(aws),
+  );
+}
+
+async function connected<T>({ homeRegion, profile, maxRate }: ScanOptions, work: (aws: Aws) => Promise<T>): Promise<T> {
   const aws = await connect({ region: homeRegion, profile, maxRate });
   try {
-    const report = await work(
-      { aws, desired, signal, kubernetes: request.kubernetes, runId: newRunId(new Date()) },
-      request,
-    );
-    delete report.desiredState;
-    return report;
+    return await work(aws);
   } finally {
     aws.close();
   }

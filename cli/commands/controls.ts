@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import { UserError } from '../../shared/model/errors.js';
 import {
   type AwsOptions,
+  accountOptions,
   addOptions,
   awsOptions,
   type ControlOptions,
@@ -26,7 +27,8 @@ interface SnoozeOptions extends PauseOptions {
 
 export function addControls(program: Command): void {
   function command(name: string, description: string, ...own: Option[]): Command {
-    const shared = [formatOption('text', 'json'), stateOption(), ...deployedOptions(), ...awsOptions()];
+    const accounts = accountOptions(name === 'status' ? 'several' : 'one');
+    const shared = [formatOption('text', 'json'), stateOption(), ...deployedOptions(), ...accounts, ...awsOptions()];
     return addOptions(program.command(name).description(description), own, shared);
   }
 

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import {
+  accountOptions,
   addOptions,
   allowOption,
   awsOptions,
@@ -29,6 +30,7 @@ function runOptions(): Option[] {
     formatOption('text', 'json'),
     stateOption(),
     ...deployedOptions(),
+    ...accountOptions('one'),
     ...awsOptions(),
   ];
 }

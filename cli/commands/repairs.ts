@@ -1,8 +1,8 @@
-import { existsSync } from 'node:fs';
 import { type Command, Option } from 'commander';
-import type { Report } from '../../shared/model/report.js';
 import {
+  type AccountOptions,
   type AwsOptions,
+  accountOptions,
   addOptions,
   allowOption,
   awsOptions,
@@ -31,6 +31,7 @@ export function addRemediate(program: Command): void {
   addOptions(
     program.command('remediate').description('plan afresh, ask, and repair'),
     repairOptions(),
+    accountOptions('one'),
     kubernetesOption(),
     scopeOptions(),
     findingOption(),
@@ -65,36 +66,18 @@ export function addPlan(program: Command): void {
     scopeOptions(),
     findingOption(),
     deployedOptions(),
+    accountOptions(),
     awsOptions(),
-  ).action(plan);
+  ).action(async (options: PlanCommandOptions) => (await import('../run-plan.js')).runPlan(options));
 }
 
-async function plan(
-  options: AwsOptions &
-    SourceOptions &
-    DeployedOptions &
-    ScopeOptions &
-    PlanOptions &
-    ReportOptions & { unattended?: boolean },
-): Promise<void> {
-  const [{ withAws }, { send }, { showReport, afterPlan }, { exitCodeOf }] = await Promise.all([
-    import('../with-aws.js'),
-    import('../send-request.js'),
-    import('../show-report.js'),
-    import('../../shared/report/exit-code.js'),
-  ]);
-  // `remediate` will heed the snoozes kept there, and a plan that did not could never be approved.
-  const state = options.state ?? (existsSync(DEFAULT_STATE) ? DEFAULT_STATE : undefined);
-  const report = await withAws(options, (aws) =>
-    send<Report>(
-      aws,
-      { ...options, state },
-      { action: 'plan', ...planRequestOf(options), unattended: options.unattended },
-    ),
-  );
-  await showReport(report, options.format, { detail: options.detail, next: afterPlan(report, options, ['remediate']) });
-  process.exitCode = exitCodeOf(report, options.failOn);
-}
+export type PlanCommandOptions = AwsOptions &
+  AccountOptions &
+  SourceOptions &
+  DeployedOptions &
+  ScopeOptions &
+  PlanOptions &
+  ReportOptions & { unattended?: boolean };
 
 export function addUndo(program: Command): void {
   addOptions(
@@ -103,6 +86,7 @@ export function addUndo(program: Command): void {
       .description('reverse a repair, through the same guards')
       .argument('<run-id>', 'from the repair or its alert'),
     repairOptions(),
+    accountOptions('one'),
   ).action(undo);
 }
 

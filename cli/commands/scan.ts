@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import {
+  accountOptions,
   addOptions,
   awsOptions,
   desiredOption,
@@ -25,6 +26,7 @@ export function addScan(program: Command): void {
     kubernetesOption(),
     peopleOptions(),
     scopeOptions(),
+    accountOptions(),
     awsOptions(),
   ).action(async (options: ScanOptions) => (await import('../run-scan.js')).runScan(options));
 }

@@ -1,7 +1,9 @@
 import { type Command, Option } from 'commander';
 import { type Grade, RANKED_GRADES } from '../../shared/model/effect.js';
 import {
+  type AccountOptions,
   type AwsOptions,
+  accountOptions,
   addOptions,
   awsOptions,
   formatOption,
@@ -11,7 +13,7 @@ import {
   scopeOptions,
 } from '../options.js';
 
-export interface WhoOptions extends AwsOptions, ScopeOptions {
+export interface WhoOptions extends AwsOptions, AccountOptions, ScopeOptions {
   namespace?: string;
   grade?: Grade;
   address?: string;
@@ -35,6 +37,7 @@ export function addWho(program: Command): void {
       ),
       new Option('--address <ip>', 'only the VPN groups that reach this address'),
     ].map((option) => option.helpGroup('Narrowing:')),
+    accountOptions(),
     awsOptions(),
   ).action(async (names: string[], options: WhoOptions) => (await import('../run-who.js')).runWho(names, options));
 }

@@ -6,6 +6,7 @@ import { shortHash } from '../model/hash.js';
 import { worstFirst } from '../model/severity.js';
 import { TARGET_TYPES, type TargetType } from '../model/target.js';
 import { byText, count, listOf } from '../model/text.js';
+import { accountGroups, inAccounts } from './accounts.js';
 import { clusterTopics } from './cluster-topics.js';
 import { eligibleTopics } from './eligible-topic.js';
 import { oversightTopics, topLevelChanges } from './oversight.js';
@@ -26,7 +27,7 @@ export function diffStates(before: Source, after: Source, now = new Date()): Des
   const states = both(versions, ({ state }) => state);
   const causes: Cause[] = [
     ...topLevelChanges(states).map((verdict) => ({ ...verdict, ...topPosition(verdict, versions), targets: [] })),
-    ...(Object.keys(TARGET_TYPES) as TargetType[]).flatMap((type) => causesOn(type, versions, now.getTime())),
+    ...(Object.keys(TARGET_TYPES) as TargetType[]).flatMap((type) => causesInAccounts(type, versions, now.getTime())),
   ];
   // One line, such as a block's managedBy, can change many items alike.
   const alike = groupBy(causes, (one) =>
@@ -41,8 +42,32 @@ export function diffStates(before: Source, after: Source, now = new Date()): Des
   };
 }
 
-function causesOn(type: TargetType, versions: Pair<Version>, now: number): Cause[] {
-  const states = both(versions, ({ state }) => state);
+/** What changes alike in several accounts is one cause. */
+function causesInAccounts(type: TargetType, versions: Pair<Version>, now: number): Cause[] {
+  const groups = accountGroups(both(versions, ({ state }) => state));
+  const found = groups.flatMap((group) =>
+    causesOn(type, versions, group.states, now).map((cause) => ({ group, cause })),
+  );
+  const byCause = groupBy(found, ({ cause }) => keyOfVerdict(cause));
+  return [...byCause.values()].flatMap((same) => {
+    const places = same.flatMap(({ group, cause }) => cause.targets.map((place) => ({ group, place })));
+    const targets = [...groupBy(places, ({ place }) => place)].map(([place, own]) =>
+      inAccounts(
+        place,
+        own.map(({ group }) => group),
+        groups,
+      ),
+    );
+    const effects = same.flatMap(({ cause }) => cause.effects ?? []);
+    return same.slice(0, 1).map(({ cause }) => ({ ...cause, effects, targets }));
+  });
+}
+
+function keyOfVerdict({ kind, severity, subject, says, detail }: Verdict): string {
+  return JSON.stringify([kind, severity, subject, says, detail]);
+}
+
+function causesOn(type: TargetType, versions: Pair<Version>, states: Pair<DesiredState>, now: number): Cause[] {
   const all = [states.before, states.after];
   const named = all.flatMap((state) => [
     ...(state.regions === 'all' ? [] : state.regions),
@@ -87,9 +112,7 @@ function causesOn(type: TargetType, versions: Pair<Version>, now: number): Cause
       describePlaces(lists.flat(), regions.after),
     );
   const position = positionFinder(type, versions, sides);
-  const byCause = groupBy(verdicts, (one) =>
-    JSON.stringify([one.kind, one.severity, one.subject, one.says, one.detail]),
-  );
+  const byCause = groupBy(verdicts, keyOfVerdict);
   return [...byCause.values()].flatMap((same) =>
     same.slice(0, 1).map(({ places: [place], ...verdict }) => ({
       ...verdict,
@@ -112,6 +135,7 @@ function positionFinder(type: TargetType, versions: Pair<Version>, sides: Pair<S
   const namesOf = ({ names }: Statement['block']) => sortedSet(names).join();
   const keysOf = (block: Statement['block']) => ({
     [nameKey]: namesOf(block),
+    account: block.accounts?.join() ?? '',
     region: sortedSet(block.regions ?? []).join(),
     matchTags: JSON.stringify(Object.entries(block.matchTags ?? {}).sort()),
   });

@@ -3,6 +3,7 @@ import { containsCidr, mergeCidr } from 'cidr-tools';
 import prettyMilliseconds from 'pretty-ms';
 import { modeOf } from '../compare/blocks.js';
 import { mostSpecific } from '../compare/owners.js';
+import { statedAccounts } from '../model/account.js';
 import { sameSet, sortedSet, without } from '../model/collections.js';
 import type { DesiredState } from '../model/desired.js';
 import { matchesGlob } from '../model/glob.js';
@@ -197,10 +198,18 @@ const TOP_LEVEL: Record<keyof DesiredState, Rule | 'by target'> = {
       ...(added ? [coverage('regions', 'info', `adds ${added}`)] : []),
     ];
   },
-  account({ before: { account: before }, after: { account: after } }) {
-    if (before === after) return [];
-    if (before === undefined) return [coverage('account', 'info', `is now ${after}`)];
-    return [coverage('account', 'high', `is now ${after ?? 'any account'} (was ${before})`)];
+  account(states) {
+    const { before, after } = both(states, statedAccounts);
+    const [was, is] = [before.join(', '), after.join(', ')];
+    if (was === is) return [];
+    if (!was) return [coverage('account', 'info', `is now ${is}`)];
+    if (!is || before.length + after.length === 2)
+      return [coverage('account', 'high', `is now ${is || 'any account'} (was ${was})`)];
+    const [dropped, added] = [without(before, after).join(', '), without(after, before).join(', ')];
+    return [
+      ...(dropped ? [coverage('account', 'high', `drops ${dropped}, so nothing there is checked`)] : []),
+      ...(added ? [coverage('account', 'info', `adds ${added}`)] : []),
+    ];
   },
   unmanaged({ before: { unmanaged: before }, after: { unmanaged: after } }) {
     return before === after

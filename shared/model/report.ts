@@ -76,6 +76,11 @@ export interface Status {
   truncated?: Report['truncated'];
 }
 
+/** The JSON of `status --account`. What is not about a target stays with its account. */
+export interface MergedStatus extends Pick<Status, 'schemaVersion' | 'targets' | 'findings'> {
+  accounts: (ReportedAccount & Partial<Omit<Status, 'schemaVersion' | 'targets' | 'findings'>>)[];
+}
+
 export type Progress =
   | { stage: 'accounts'; accounts: number; accountsDone: number; failed: number }
   | { stage: 'read'; targets: number; targetsDone: number; entries: number; entriesDone: number }

@@ -38,13 +38,16 @@ export function explained({ failureOf }: Reading, ...cures: (keyof typeof CURES)
   };
 }
 
-export async function findInstance(reading: Reading, inventory: Inventory, roleArns: string[]) {
+export async function findInstance(given: Reading, inventory: Inventory, roleArns: string[]) {
   const { people } = inventory.scope;
   const { region, roleArn }: PeopleSource = typeof people === 'object' ? people : {};
+  // Identity Center's rate limit is the organization's, so all accounts of a run ask through one connection.
+  const { origin } = given.aws;
+  const reading = origin ? { ...given, aws: origin } : given;
   const identity = roleArn ? await assume(reading, roleArn).catch(explained(reading, 'role')) : undefined;
   if (identity && 'failure' in identity) return identity;
   const regions = region ? [region] : likelyRegions(inventory, roleArns, reading.aws.homeRegion);
-  const caller = parsePrincipalArn(roleArn ?? '')?.account ?? inventory.account;
+  const caller = parsePrincipalArn(roleArn ?? '')?.account ?? (await origin?.identity())?.account ?? inventory.account;
   return search(reading, regions, caller, identity).catch(explained(reading, 'permission'));
 }
 

@@ -3,7 +3,15 @@ import { groupBy } from '../model/collections.js';
 import type { Warning } from '../model/comparison.js';
 import type { Finding } from '../model/finding.js';
 import type { Action } from '../model/plan.js';
-import { describeTarget, TARGET_TYPES, type Target, type TargetRef, targetKey, targetOf } from '../model/target.js';
+import {
+  describeLocation,
+  describeTarget,
+  TARGET_TYPES,
+  type Target,
+  type TargetRef,
+  targetKey,
+  targetOf,
+} from '../model/target.js';
 import { count } from '../model/text.js';
 
 // A report tells one cause on many targets once, unless `detail` is asked for.
@@ -68,7 +76,11 @@ export function describePlace(targets: Alike<TargetRef>): string {
 /** For each region, as in `a, b, c (eu-west-1)`. Nothing for one target, which `describePlace` names. */
 export function nameTargets(targets: readonly TargetRef[]): string[] {
   if (targets.length === 1) return [];
-  const regions = groupBy(targets, ({ type, region }) => (type === 'region' ? '' : ` (${region})`));
+  const regions = groupBy(targets, (target) => {
+    const { type, account } = target;
+    const location = type === 'account' ? '' : type === 'region' ? account : describeLocation(target);
+    return location ? ` (${location})` : '';
+  });
   return [...regions].map(([suffix, own]) => own.map(({ name }) => name).join(', ') + suffix);
 }
 
@@ -91,11 +103,12 @@ function numbered<T>(items: T[]): [T, number][] {
   return items.map((item, index) => [item, index]);
 }
 
-/** A role that is named after its cluster, written as the desired state would write it. */
+/** A role that is named after its cluster, or is its own account's, written as the desired state would write it. */
 function withVariable<T extends Finding | Action>(item: T): T {
-  const { targetType, target, subject, effects } = item;
+  const { account, targetType, target, subject, effects } = item;
   if (targetType !== 'cluster' || subject === target) return item;
-  const general = subject.replace(/\/.*/, (name) => name.replaceAll(target, '${cluster}'));
+  const named = subject.replace(/\/.*/, (name) => name.replaceAll(target, '${cluster}'));
+  const general = account ? named.replace(`::${account}:`, '::${account}:') : named;
   const isOwn = (effect: Finding['effects'][number]) => 'principalArn' in effect && effect.principalArn === subject;
   return {
     ...item,
@@ -105,6 +118,6 @@ function withVariable<T extends Finding | Action>(item: T): T {
 }
 
 /** AWS's errors and the guards' reasons name the target. */
-function anywhere(text: string, { name, region }: TargetRef): string[] {
-  return text.split(/([^\w-]+)/).filter((word) => word !== name && word !== region);
+function anywhere(text: string, { account, name, region }: TargetRef): string[] {
+  return text.split(/([^\w-]+)/).filter((word) => word !== name && word !== region && word !== account);
 }

@@ -23,7 +23,7 @@ import {
   nameTargets,
   type Place,
 } from './grouping.js';
-import { gapsOf, notesOf, plannedFindingIds, warningsOf } from './outline.js';
+import { gapsOf, isPlannedIn, notesOf, warningsOf } from './outline.js';
 import type { NextStep } from './text.js';
 import * as wording from './wording.js';
 
@@ -126,7 +126,7 @@ function warningSection(report: Report, options: Detail): Section<string> {
 }
 
 function findingSection(report: Report, places: Place<Finding>[]): Section<Finding> {
-  const planned = plannedFindingIds(report);
+  const isPlanned = isPlannedIn(report);
   return {
     title: 'Findings',
     noun: 'finding',
@@ -141,12 +141,14 @@ function findingSection(report: Report, places: Place<Finding>[]): Section<Findi
       const actors = wording.describeActors(same);
       const text = inline(strong(severity), ' ', subject, `: ${summary}`, ...(isOne ? [' ', code(id)] : []));
       return listItem(`${MARKS[severity]} ${text}`, [
-        ...(planned.has(id) ? [] : effectLines(effects, report.account)),
+        ...(isPlanned(finding) ? [] : effectLines(effects, finding.account ?? report.account)),
         ...(actors ? [inline(actors)] : []),
         ...(snooze ? [inline(`Snoozed ${wording.describeTerm(snooze)}`)] : []),
         ...(finding.owner ? [inline(`Owner: ${finding.owner}`)] : []),
         ...(managedBy ? [inline(ownerAdvice(finding))] : []),
-        ...(fix ? fixLines(fix, isOne ? 'Repair' : `Repair ${target}`) : []),
+        ...(fix
+          ? fixLines(fix, isOne ? 'Repair' : `Repair ${target}${finding.account ? ` in ${finding.account}` : ''}`)
+          : []),
       ]);
     },
   };
@@ -164,7 +166,7 @@ function actionSection(report: Report, places: Place<Action>[]): Section<Action>
       return listItem(
         inline(strong(`${others.length > 0 ? 'On each' : `Step ${step}`}, ${status}`), ' ', ...subject, summary),
         [
-          ...effectLines(effects, report.account),
+          ...effectLines(effects, action.account ?? report.account),
           ...holds.map((hold) => `✋ ${inline('Held by ', code(hold.guard), `: ${hold.reason}`)}`),
           ...(reason ? [inline(reason)] : []),
         ],

@@ -20,9 +20,10 @@ export function openFindings({ findings, remaining }: Report): Finding[] {
   return findings.filter((finding) => ids.has(finding.id));
 }
 
-/** The findings that a plan has actions for. Their effects are the mirror image of the actions', so reports show one side. */
-export function plannedFindingIds({ plan }: Report): Set<string> {
-  return new Set(plan?.actions.flatMap((action) => action.findingIds));
+/** Whether the plan has actions for a finding. Its effects are the mirror image of the actions', so reports show one side. */
+export function isPlannedIn({ plan }: Report): (finding: Finding) => boolean {
+  const keys = new Set(plan?.actions.flatMap(({ account, findingIds }) => findingIds.map((id) => `${account} ${id}`)));
+  return ({ account, id }) => keys.has(`${account} ${id}`);
 }
 
 /** Gives a plan's notes about some targets, each message once. One that is not about them all names its own. */
@@ -32,7 +33,9 @@ export function notesOf({ plan }: Report): (targets: readonly TargetRef[]) => st
     const notes = targets.flatMap((target) => untold.get(targetKey(target)) ?? []);
     for (const target of targets) untold.delete(targetKey(target));
     return [...groupBy(notes, ({ message }) => message)].map(([message, same]) =>
-      same.length >= targets.length ? message : `${same.map(({ target }) => target.name).join(', ')}: ${message}`,
+      same.length >= targets.length
+        ? message
+        : `${same.map(({ target: { account, name } }) => (account ? `${name} (${account})` : name)).join(', ')}: ${message}`,
     );
   };
 }

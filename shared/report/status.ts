@@ -1,7 +1,8 @@
 import { describeGrant } from '../grants/items.js';
+import { groupBy } from '../model/collections.js';
 import { describeTerms, type Grant, hasEnded } from '../model/grant.js';
 import type { Snooze } from '../model/memory.js';
-import type { Status } from '../model/report.js';
+import type { MergedStatus, Status } from '../model/report.js';
 import { worstFirst } from '../model/severity.js';
 import { count, describeTime } from '../model/text.js';
 import { groupFindings } from './grouping.js';
@@ -32,6 +33,39 @@ export function statusText(status: Status, options: TerminalOptions = {}): strin
     grantBlock(term, status),
     [term.line(['strong', verdict])],
     status.truncated ? [term.row(0, undefined, ['caution', describeTruncation(status.truncated)])] : [],
+  ]);
+}
+
+/** Each account's own status, under its name. Those that could not be read come first, and again at the end. */
+export function mergedStatusText({ accounts, targets, findings }: MergedStatus, options: TerminalOptions = {}): string {
+  const term = terminal(options);
+  const unread = targets.filter(({ type }) => type === 'account');
+  const own = { targets: groupBy(targets, (one) => one.account), findings: groupBy(findings, (one) => one.account) };
+  const read = accounts.filter(({ status }) => status === 'read');
+  const tally = findings.length > 0 ? `: ${tallyFindings(findings)}` : '';
+  const unscanned = read.filter(({ lastScan }) => !lastScan).length;
+  const caution = (text: string) => term.row(0, undefined, ['caution', text]);
+  return paragraphs([
+    gapBlock(term, unread, {}),
+    ...read.map(({ id, name, snoozes = [], unsentAlerts = 0, ...rest }) => [
+      term.line(['heading', `Account ${id}`], ['faint', name ? ` (${name})` : '']),
+      statusText(
+        {
+          ...rest,
+          schemaVersion: 1,
+          snoozes,
+          unsentAlerts,
+          targets: own.targets.get(id) ?? [],
+          findings: own.findings.get(id) ?? [],
+        },
+        options,
+      ),
+    ]),
+    [
+      term.line(['strong', `${count(findings.length, 'open finding')} in ${count(read.length, 'account')}${tally}.`]),
+      ...(unscanned > 0 ? [caution(`No full scan is recorded for ${count(unscanned, 'account')}.`)] : []),
+      ...(unread.length > 0 ? [caution(`${count(unread.length, 'account')} could not be read.`)] : []),
+    ],
   ]);
 }
 

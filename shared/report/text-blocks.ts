@@ -78,7 +78,9 @@ export function findingBlocks<F extends Finding>(
       ...(snooze ? [row(TEXT_COLUMN, undefined, ['caution', `Snoozed ${describeTerm(snooze)}`])] : []),
       ...(finding.owner ? [row(TEXT_COLUMN, undefined, ['faint', `Owner: ${finding.owner}`])] : []),
       ...(managedBy ? [row(TEXT_COLUMN, undefined, ['faint', ownerAdvice(finding)])] : []),
-      ...(fix ? fixRows(term, fix, isOne ? 'Repair' : `Repair ${target}`) : []),
+      ...(fix
+        ? fixRows(term, fix, isOne ? 'Repair' : `Repair ${target}${finding.account ? ` in ${finding.account}` : ''}`)
+        : []),
     ];
   }
 

@@ -3,6 +3,7 @@ import type { Finding } from '../model/finding.js';
 import type { Action, ActionStatus } from '../model/plan.js';
 import type { Refusal, Report } from '../model/report.js';
 import { worstFirst, worstOf } from '../model/severity.js';
+import { describeLocation } from '../model/target.js';
 import {
   DETAIL_HINT,
   type Detail,
@@ -12,7 +13,7 @@ import {
   isGrouped,
   type Place,
 } from './grouping.js';
-import { gapsOf, notesOf, openFindings, plannedFindingIds, warningsOf, withStatus } from './outline.js';
+import { gapsOf, isPlannedIn, notesOf, openFindings, warningsOf, withStatus } from './outline.js';
 import { paragraphs, type Terminal, type TerminalOptions, type Tone, terminal } from './terminal.js';
 import { effectRows, findingBlocks, gapBlock, placeRows, TEXT_COLUMN } from './text-blocks.js';
 import {
@@ -64,13 +65,13 @@ export function textReport(report: Report, { next = [], outcomeOnly, ...options 
 
 function scanBlocks(term: Terminal, report: Report, findings: Place<Finding>[], options: Detail): string[][] {
   const { row } = term;
-  const planned = plannedFindingIds(report);
-  const inSync = withStatus(report.targets, 'in-sync').map(({ name, region }) => `${name} (${region})`);
+  const isPlanned = isPlannedIn(report);
+  const inSync = withStatus(report.targets, 'in-sync').map((target) => `${target.name} (${describeLocation(target)})`);
   return [
     [row(0, undefined, ['faint', describeRun(report)])],
     gapBlock(term, report.targets, options),
     ...findingBlocks(term, report, findings, (finding) =>
-      planned.has(finding.id) ? [] : effectRows(term, finding.effects, report.account),
+      isPlanned(finding) ? [] : effectRows(term, finding.effects, finding.account ?? report.account),
     ),
     [
       ...(inSync.length > 0 && !report.about ? [row(TEXT_COLUMN, ['good', 'in sync'], inSync.join(', '))] : []),
@@ -87,7 +88,7 @@ function planBlocks(term: Terminal, report: Report, actions: Place<Action>[]): s
   const heading = report.runId ? 'Changes to' : 'Plan for';
   return actions.map(({ targets, causes }) => [
     ...placeRows(term, `${heading} `, targets),
-    ...causes.flatMap((same) => actionRows(term, same, report.account)),
+    ...causes.flatMap((same) => actionRows(term, same, same[0].account ?? report.account)),
     ...notes(targets).map((message) => row(TEXT_COLUMN, ['faint', 'note'], message)),
   ]);
 }
@@ -124,7 +125,8 @@ function closingBlock(term: Terminal, report: Report): string[] {
   const lines: string[] = [];
   const add = (...spans: [Tone, string][]) => lines.push(term.row(0, undefined, ...spans));
 
-  if (plan && plan.actions.length > 0) add(['strong', `Plan ${plan.id}: ${tallyActions(plan.actions)}.`]);
+  if (plan && plan.actions.length > 0)
+    add(['strong', `${report.account ? `Plan ${plan.id}` : 'Plans'}: ${tallyActions(plan.actions)}.`]);
   else if (plan) add(['plain', 'The plan is empty: there is nothing to write.']);
   add([worst ?? (isClean ? 'good' : 'plain'), verdictOf(report)]);
   if (truncated) add(['caution', describeTruncation(truncated)]);

@@ -18,9 +18,17 @@ export function describeRevision({ version, source }: DesiredRevision): string {
   return `desired state ${version}${source ? ` from ${source}` : ''}`;
 }
 
-export function describeRun({ account, scannedAt, desiredState }: Report): string {
+/** `Account 111122223333`, or `14 accounts (2 more are not active)`. */
+export function describeAccounts({ account, accounts = [] }: Pick<Report, 'account' | 'accounts'>): string {
+  const skipped = accounts.filter(({ status }) => status === 'skipped').length;
+  const chosen = account ? `Account ${account}` : count(accounts.length - skipped, 'account');
+  return skipped > 0 ? `${chosen} (${skipped} more ${skipped > 1 ? 'are' : 'is'} not active)` : chosen;
+}
+
+export function describeRun(report: Report): string {
+  const { scannedAt, desiredState } = report;
   const against = desiredState ? ` against ${describeRevision(desiredState)}` : '';
-  return `Account ${account}, read ${describeTime(scannedAt)}${against}`;
+  return `${describeAccounts(report)}, read ${describeTime(scannedAt)}${against}`;
 }
 
 /** People know an Identity Center role by its permission set. */
@@ -30,9 +38,11 @@ export function namePrincipal(arn: string, account: string): string {
   return permissionSet ? `${permissionSet} (SSO)` : short;
 }
 
-export function nameSubject({ targetType, subject }: Finding | Action, account: string): string {
+export function nameSubject({ account: own, targetType, subject }: Finding | Action, account: string): string {
   // The whole role name here, since a permission set's old and new roles can both be subjects.
-  return targetType === 'cluster' ? shortPrincipal(subject, account) : subject.replace(/^(\S+) \*$/, '$1 (all groups)');
+  return targetType === 'cluster'
+    ? shortPrincipal(subject, own ?? account)
+    : subject.replace(/^(\S+) \*$/, '$1 (all groups)');
 }
 
 export function describeActor({ name, tool, sourceAddress, time }: Actor): string {

@@ -50,7 +50,8 @@ export async function proposeRepair(context: RunContext, request: RequestTo<'pla
   const { findings } = request;
   // A plan is for people to read. The repair that follows it is the same without their names.
   const names = request.action === 'plan' ? { people: request.people } : { withoutNames: true };
-  const result = await scanInTime(context, { ...(await scopeOf(context, request)), ...names });
+  const leniency = request.action === 'plan' && request.mayMatchNothing && { mayMatchNothing: true };
+  const result = await scanInTime(context, { ...(await scopeOf(context, request)), ...names, ...leniency });
   const isPreview = request.action === 'plan' && request.unattended;
   const options = isPreview
     ? await unattendedOptions(context, result, request.allow)
@@ -63,7 +64,7 @@ export async function proposeRepair(context: RunContext, request: RequestTo<'pla
   if (isPreview && remainingShards(result.inventory).length > 0) proposal.refusal = TOO_LARGE;
 
   const absent = findings?.find((id) => !proposal.comparison.findings.some((finding) => finding.id === id));
-  if (absent && !proposal.refusal) {
+  if (absent && !proposal.refusal && !leniency) {
     const unread = result.comparison.targets.some(({ status }) => status === 'unknown');
     const cause = unread
       ? 'It may be on a target that could not be read'

@@ -31,7 +31,14 @@ const isOnePlace = ({ cluster, endpoint }: { cluster?: string; endpoint?: string
 const ONE_PLACE = 'Name either a cluster or an endpoint.';
 
 const REQUESTS = [
-  z.strictObject({ action: z.literal('plan'), ...planning, ...reading, people, unattended: z.boolean().optional() }),
+  z.strictObject({
+    action: z.literal('plan'),
+    ...planning,
+    ...reading,
+    people,
+    unattended: z.boolean().optional(),
+    mayMatchNothing: z.boolean().optional(),
+  }),
   z.strictObject({ action: z.literal('remediate'), ...planning, ...reading, ...applying }),
   z.strictObject({ action: z.literal('plan-undo'), runId, ...planning }),
   z.strictObject({ action: z.literal('undo'), runId, ...planning, ...applying }),

@@ -1,6 +1,7 @@
 import type { AccessPath } from '../model/access.js';
 import type { Grade } from '../model/effect.js';
 import type { Person } from '../model/people.js';
+import type { ReportedAccount } from '../model/report.js';
 import type { TargetRef } from '../model/target.js';
 
 /** Each field narrows the answer. */
@@ -82,7 +83,10 @@ export interface VpnRow extends Place, Behind {
 /** The JSON of `who`. */
 export interface WhoAnswer {
   schemaVersion: 1;
+  /** Empty if the answer is about several. */
   account: string;
+  /** Set by `--account`. */
+  accounts?: ReportedAccount[];
   readAt: string;
   question: WhoQuestion;
   regions: string[];

@@ -105,7 +105,7 @@ export function blindSpots(inventory: Inventory, targets: WhoTarget[], iam: Iam,
   const hidesAllGroups = question.principals && !question.endpoints && !question.address;
 
   return [
-    ...targets.flatMap((target) => (target.reason ? describeUnread(target) : [])),
+    ...targets.flatMap((target) => (target.reason ? describeUnread({ ...refOf(target), reason: target.reason }) : [])),
     ...unsought(inventory, question),
     about(without('aws-auth'), (names) => `Whoever aws-auth lets into ${names}. Add --kubernetes to read it.`),
     about(
@@ -147,8 +147,8 @@ export function blindSpots(inventory: Inventory, targets: WhoTarget[], iam: Iam,
   ].filter((sentence) => sentence !== false && sentence !== undefined);
 }
 
-export function describeUnread(target: WhoTarget): string {
-  return `All or part of ${describeTarget(refOf(target))}: ${target.reason}`;
+export function describeUnread(target: TargetRef & { reason?: string }): string {
+  return `All or part of ${describeTarget(target)}: ${target.reason}`;
 }
 
 /** A library's caller may ask about more than it read. */

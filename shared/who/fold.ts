@@ -37,13 +37,17 @@ function withoutNamespace(row: ClusterRow): ClusterRow {
 }
 
 /** Names sets of clusters briefly. `lists` then holds those that were too long for a line, in order of their numbers. */
-export function clusterNamer(targets: WhoTarget[]) {
+export function clusterNamer(targets: WhoTarget[], namesAccounts = false) {
   const found = targets.filter(({ type }) => type === 'cluster');
   const namesakes = groupBy(found, ({ name }) => name);
   const clusters = found
     .map(({ account, region, name, status }) => ({
       place: placeOf({ account, region, target: name }),
-      label: namesakes.get(name)?.length === 1 ? name : `${name} (${region})`,
+      label: namesAccounts
+        ? `${name} (${account}, ${region})`
+        : namesakes.get(name)?.length === 1
+          ? name
+          : `${name} (${region})`,
       isRead: status === 'read',
     }))
     .sort((a, b) => a.label.localeCompare(b.label, 'en', { numeric: true }));

@@ -10,18 +10,28 @@ import type { Scope } from '../model/target.js';
 import type { WhoQuestion } from './answer.js';
 import { checkQuestion, scopeOfQuestion } from './question.js';
 
+export function regionsOf(question: WhoQuestion): string[] | 'all' {
+  const { regions } = checkQuestion(question);
+  return regions ? checkOption(regionsSchema, regions, '--region') : 'all';
+}
+
 /** Reads as much as the question needs. With its regions named, that works without ec2:DescribeRegions. */
 export async function readFor(
   aws: Aws,
   question: WhoQuestion,
-  { kubernetes, people, ...options }: ReadOptions & Pick<Scope, 'kubernetes' | 'people'>,
+  {
+    kubernetes,
+    people,
+    mayMatchNothing,
+    ...options
+  }: ReadOptions & Pick<Scope, 'kubernetes' | 'people' | 'mayMatchNothing'>,
 ): Promise<Inventory> {
   const { regions: named, ...scope } = scopeOfQuestion(checkQuestion(question));
-  const regions = named ? checkOption(regionsSchema, named, '--region') : 'all';
+  const regions = regionsOf(question);
   const inventory = await readInventory(aws, {
     ...options,
     regions,
-    scope: { ...scope, kubernetes, people: checkPeople(people) },
+    scope: { ...scope, kubernetes, people: checkPeople(people), ...(mayMatchNothing && { mayMatchNothing }) },
   });
 
   const found = [...inventory.clusters, ...inventory.endpoints].map(({ region }) => region);

@@ -2,9 +2,10 @@ import { groupBy } from '../model/collections.js';
 import type { Grade } from '../model/effect.js';
 import { AUTHENTICATED } from '../model/kubernetes.js';
 import { ALL_GROUPS } from '../model/rule.js';
-import { describeTarget, refOf } from '../model/target.js';
+import { describeTarget, type TargetRef } from '../model/target.js';
 import { count, describeTime, listOf } from '../model/text.js';
 import { paragraphs, type Span, type Terminal, type TerminalOptions, type Tone, terminal } from '../report/terminal.js';
+import { describeAccounts } from '../report/wording.js';
 import type { ClusterRow, Holder, VpnRow, WhoAnswer, WhoTarget } from './answer.js';
 import { describeUnread } from './coverage.js';
 import { clusterNamer, type FoldedRow, foldRows } from './fold.js';
@@ -42,9 +43,11 @@ export function whoText(answer: WhoAnswer, options: TerminalOptions = {}): strin
   const shown = foldRows(
     onClusters.filter((row) => (showsAll || !row.component) && (question.principals || !isEveryones(row))),
   );
-  const namer = clusterNamer(targets);
-  const column = columnFor(shown.map(({ principal, account }) => nameHolder(principal, account)));
-  const unread = targets.filter(({ status }) => status !== 'read');
+  const namer = clusterNamer(targets, !answer.account);
+  const column = columnFor(shown.map(({ principal }) => nameHolder(principal, answer.account)));
+  const unread = targets
+    .filter(({ status }) => status !== 'read')
+    .map(({ account, ...target }) => (answer.accounts ? { account, ...target } : target));
   const holders = new Map(answer.holders?.map((holder) => [holder.principal, holder]));
   const said = new Set(unread.map(describeUnread));
 
@@ -52,7 +55,7 @@ export function whoText(answer: WhoAnswer, options: TerminalOptions = {}): strin
     titleBlock(term, answer),
     unreadBlock(term, unread),
     ...[...groupBy(shown, ({ grade }) => grade)].map(([grade, rows]) =>
-      gradeBlock(term, column, grade, rows, namer.name, holders),
+      gradeBlock(term, column, grade, rows, namer.name, holders, answer.account),
     ),
     namer.lists().map((list, index) => term.row(8, ['faint', `[${index + 1}]`], ['faint', list])),
     showsAll ? [] : componentBlock(term, onClusters),
@@ -75,7 +78,8 @@ function isEveryones({ principal, via }: ClusterRow): boolean {
   return via[1] === `group ${AUTHENTICATED}` && principal.startsWith('arn:');
 }
 
-function titleBlock({ row }: Terminal, { account, question, targets, regions, readAt }: WhoAnswer): string[] {
+function titleBlock({ row }: Terminal, answer: WhoAnswer): string[] {
+  const { question, targets, regions, readAt } = answer;
   const found = [
     ['cluster', 'cluster'],
     ['vpn-endpoint', 'VPN endpoint'],
@@ -89,7 +93,7 @@ function titleBlock({ row }: Terminal, { account, question, targets, regions, re
     row(0, undefined, ['strong', question.principals ? asked : `Who has ${describeQuestion(question)}`]),
     row(0, undefined, [
       'faint',
-      `Account ${account}: ${found.join(' and ') || 'nothing found'} in ${where}, read ${describeTime(readAt)}`,
+      `${describeAccounts(answer)}: ${found.join(' and ') || 'nothing found'}${where && ` in ${where}`}, read ${describeTime(readAt)}`,
     ]),
     ...awsAuthWarning(targets).map((spans) => row(0, undefined, ...spans)),
   ];
@@ -109,7 +113,7 @@ function awsAuthWarning(targets: WhoTarget[]): Span[][] {
     : [];
 }
 
-function unreadBlock({ row }: Terminal, unread: WhoTarget[]): string[] {
+function unreadBlock({ row }: Terminal, unread: (TargetRef & Pick<WhoTarget, 'status' | 'reason'>)[]): string[] {
   if (unread.length === 0) return [];
   return [
     row(0, undefined, ['alarm', 'NOT READ'], ' ', [
@@ -117,11 +121,7 @@ function unreadBlock({ row }: Terminal, unread: WhoTarget[]): string[] {
       `${count(unread.length, 'target')} may give access that is not shown.`,
     ]),
     ...[...groupBy(unread, ({ reason = '' }) => reason)].flatMap(([reason, same]) => [
-      row(
-        REASON_COLUMN,
-        ['caution', same[0]?.status ?? ''],
-        ['strong', same.map(refOf).map(describeTarget).join(', ')],
-      ),
+      row(REASON_COLUMN, ['caution', same[0]?.status ?? ''], ['strong', same.map(describeTarget).join(', ')]),
       row(REASON_COLUMN, undefined, reason),
     ]),
   ];
@@ -134,6 +134,7 @@ function gradeBlock(
   rows: FoldedRow[],
   nameClusters: (places: string[]) => string,
   holders: Map<string, Holder>,
+  account: string,
 ): string[] {
   const [tone, title, meaning] = HEADINGS[grade];
   const placeOf = ({ clusters, namespaces }: FoldedRow) => {
@@ -145,7 +146,7 @@ function gradeBlock(
     term.line([tone, title], ['faint', ` (${meaning})`]),
     ...[...groupBy(rows, ({ principal }) => principal)].flatMap(([principal, own]) => [
       ...[...groupBy(own, placeOf)].flatMap(([place, ways], index) => [
-        labelled(term, column, index === 0 ? nameHolder(principal, own[0]?.account ?? '') : undefined, place),
+        labelled(term, column, index === 0 ? nameHolder(principal, account) : undefined, place),
         ...ways.flatMap(detailsOf).map((detail) => term.row(column + 2, undefined, detail)),
       ]),
       ...[...peopleLines(holders.get(principal)), ...trustLines(own[0])].map((line) =>
@@ -189,11 +190,12 @@ function componentBlock({ row }: Terminal, rows: ClusterRow[]): string[] {
 function endpointBlock(
   term: Terminal,
   target: WhoTarget,
-  { access, question }: WhoAnswer,
+  { account, access, question }: WhoAnswer,
   holders: Map<string, Holder>,
 ): string[] {
   const rows = access.filter(
-    (row): row is VpnRow => 'ranges' in row && row.target === target.name && row.region === target.region,
+    (row): row is VpnRow =>
+      'ranges' in row && row.target === target.name && row.region === target.region && row.account === target.account,
   );
   if (rows.length === 0) return [];
   const nameOf = ({ principal }: VpnRow) =>
@@ -201,7 +203,10 @@ function endpointBlock(
   const column = columnFor(rows.map(nameOf));
   const isOpen = ({ principal }: VpnRow) => principal === ALL_GROUPS;
   return [
-    term.line(['heading', `VPN ${target.label ?? 'endpoint'}`], ['faint', ` (${target.name}, ${target.region})`]),
+    term.line(
+      ['heading', `VPN ${target.label ?? 'endpoint'}`],
+      ['faint', ` (${target.name}, ${account ? '' : `${target.account}, `}${target.region})`],
+    ),
     ...[...rows.filter(isOpen), ...rows.filter((row) => !isOpen(row))].flatMap((row) => {
       const reach = question.address
         ? `by the ${row.via.join(', ')}, the longest prefix that matches`

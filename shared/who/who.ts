@@ -57,11 +57,11 @@ function narrow(inventory: Inventory, question: WhoQuestion): Inventory {
     clusters: inventory.clusters.filter((cluster) => isInScope(cluster, scope)),
     endpoints: inventory.endpoints.filter((endpoint) => isInScope(endpoint, scope)),
   };
-  checkFiltersMatch({ ...narrowed, scope: question }, 'all');
+  checkFiltersMatch({ ...narrowed, scope: { ...question, mayMatchNothing: inventory.scope.mayMatchNothing } }, 'all');
   return narrowed;
 }
 
-function strongestFirst(a: ClusterRow, b: ClusterRow): number {
+export function strongestFirst(a: ClusterRow, b: ClusterRow): number {
   return (
     GRADES.indexOf(a.grade) - GRADES.indexOf(b.grade) ||
     Number(!!a.condition) - Number(!!b.condition) ||
