@@ -77,14 +77,20 @@ export interface SandboxOptions {
   drift: boolean;
   /** In seconds. */
   scanEvery?: number;
+  accounts?: number;
 }
 
-export interface InitOptions extends AwsOptions {
+export interface InitOptions extends AwsOptions, AccountOptions {
   except?: string[];
   kubernetes?: boolean;
   region?: string[];
   out: string;
   overwrite?: boolean;
+}
+
+export interface PublishOptions extends AwsOptions, AccountOptions {
+  parameter: string;
+  source?: string;
 }
 
 export interface HistoryOptions extends AwsOptions, ScopeOptions {

@@ -1,17 +1,22 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Aws } from '../shared/aws/connection.js';
-import { baselineOf } from '../shared/baseline/baseline.js';
+import { baselineOfAccounts } from '../shared/baseline/baseline.js';
 import { type Except, parseExcept, regionsToRead } from '../shared/baseline/except.js';
+import { type AccountSurvey, surveyAccount } from '../shared/baseline/survey-account.js';
 import { readSourceFiles } from '../shared/desired/files.js';
 import { checkOption } from '../shared/desired/issues.js';
 import { parameterSource } from '../shared/desired/parameter.js';
 import { regionsSchema } from '../shared/desired/schema.js';
 import { readInventory } from '../shared/inventory/read-inventory.js';
+import type { ReadOptions } from '../shared/inventory/reading.js';
+import type { AccountResults } from '../shared/model/account.js';
 import { describeError, UserError } from '../shared/model/errors.js';
 import { DEFAULT_PARAMETER } from '../shared/model/names.js';
-import { count } from '../shared/model/text.js';
+import { count, listOf } from '../shared/model/text.js';
+import { eachAccount } from '../shared/organization/each-account.js';
 import { EXIT } from '../shared/report/exit-code.js';
+import { selectionOf } from './accounts.js';
 import { DEFAULT_DESIRED, type InitOptions, SSM_PREFIX, scopeOf } from './options.js';
 import { note, print } from './output.js';
 import { withProgress } from './progress.js';
@@ -22,26 +27,37 @@ const STDOUT = '-';
 
 export async function runInit(options: InitOptions): Promise<void> {
   const { out, overwrite, kubernetes, region } = options;
+  const selection = selectionOf(options);
   const asked = region && checkOption(regionsSchema, region.length === 1 ? region[0] : region, '--region');
   if (out !== STDOUT && !overwrite && existsSync(out)) {
     throw new UserError(`${out} exists already. Choose another file with --out, or replace it with --overwrite.`);
   }
 
-  const { inventory, regions, except } = await withAws(options, async (aws) => {
+  const { results, skipped, regions, except } = await withAws(options, async (aws) => {
     const except = options.except && (await readExcept(aws, options.except, out));
     const regions = regionsToRead(asked, except);
     const scope = scopeOf({ kubernetes });
-    const inventory = await withProgress((onProgress) => readInventory(aws, { regions, scope, onProgress }));
-    return { inventory, regions, except };
+    const survey = async (own: Aws, onProgress?: ReadOptions['onProgress']) =>
+      surveyAccount(await readInventory(own, { regions, scope, onProgress }), except);
+    const read = await withProgress<AccountResults<AccountSurvey>>(async (onProgress) =>
+      selection
+        ? eachAccount(aws, selection, (own) => survey(own), { onProgress })
+        : { results: [{ id: (await aws.identity()).account, value: await survey(aws, onProgress) }], skipped: [] },
+    );
+    return { ...read, regions, except };
   });
-  const { text, review, clusters, endpoints, unread } = baselineOf(inventory, regions, except);
+  const { text, review, clusters, endpoints, unread } = baselineOfAccounts(results, regions, except);
   if (out === STDOUT) print(text);
   else await save(text, options);
 
   // Where the document itself is the result, the rest must not join it.
   const say = out === STDOUT ? note : print;
-  const holds = `${count(clusters, 'cluster')} and ${count(endpoints, 'VPN endpoint')} in account ${inventory.account}`;
+  const entered = results.filter((result) => 'value' in result).length;
+  const share = entered < results.length ? `${entered} of ` : '';
+  const accounts = results.length === 1 ? `account ${results[0]?.id}` : `${share}${results.length} accounts`;
+  const holds = `${count(clusters, 'cluster')} and ${count(endpoints, 'VPN endpoint')} in ${accounts}`;
   const lines = [out === STDOUT ? `Read ${holds}.` : `Wrote ${out}: ${holds}.`];
+  if (skipped.length > 0) lines.push(`Skipped as not active: ${listOf(skipped.map(({ id }) => id))}.`);
   if (review.length > 0) lines.push('', `${review.length} to review:`, review.map((line) => `  - ${line}`).join('\n'));
   if (unread > 0) {
     lines.push('', `The baseline is incomplete: ${count(unread, 'target')} could not be read in full.`);
@@ -49,10 +65,13 @@ export async function runInit(options: InitOptions): Promise<void> {
   }
   const desired =
     out === DEFAULT_DESIRED && !except ? '' : ` with --desired naming it${except ? ' and the others' : ''}`;
+  const same = selection ? ', with the same --account and --role' : '';
   say(
-    [...lines, '', `Next: delete from the file what should not exist, then run access-drift scan${desired}.`].join(
-      '\n',
-    ),
+    [
+      ...lines,
+      '',
+      `Next: delete from the file what should not exist, then run access-drift scan${desired}${same}.`,
+    ].join('\n'),
   );
 }
 

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { quote } from 'shlex';
 import { demoAccount, demoDesiredState, driftDemoAccount } from '../sandbox/demo-account.js';
+import { DEMO_ROLE, demoOrganization, driftDemoMembers } from '../sandbox/demo-organization.js';
 import { sandboxVariables } from '../sandbox/environment.js';
 import { startSandbox } from '../sandbox/sandbox.js';
 import { describeError, UserError } from '../shared/model/errors.js';
@@ -13,11 +14,12 @@ import { note, print } from './output.js';
 import { deployStack, runScheduledScan, SANDBOX_BUCKET } from './sandbox-stack.js';
 
 /** Serves until it is interrupted. Its standard output is a shell script, comments included. Alerts go to standard error. */
-export async function serveSandbox({ port, drift, scanEvery }: SandboxOptions): Promise<void> {
-  const sandbox = await startSandbox(demoAccount, { port, recordCalls: false, settleMs: 2000 }).catch((error) => {
+export async function serveSandbox({ port, drift, scanEvery, accounts }: SandboxOptions): Promise<void> {
+  const seed = accounts ? demoOrganization(accounts) : demoAccount;
+  const sandbox = await startSandbox(seed, { port, recordCalls: false, settleMs: 2000 }).catch((error) => {
     throw new UserError(`Cannot serve on port ${port} (${error.message}). Choose another --port, or leave it out.`);
   });
-  const changes = drift ? driftDemoAccount(sandbox.account) : [];
+  const changes = drift ? [...driftDemoAccount(sandbox.account), ...driftDemoMembers(sandbox.accounts.values())] : [];
   const directory = await mkdtemp(join(tmpdir(), 'access-drift-sandbox-'));
   const desired = join(directory, DEFAULT_DESIRED);
   await writeFile(desired, demoDesiredState);
@@ -50,6 +52,14 @@ export async function serveSandbox({ port, drift, scanEvery }: SandboxOptions): 
       scanEvery
         ? `# It scans every ${scanEvery} s.`
         : '# To have it scan and enforce by itself, start with --scan-every 10.',
+      ...(accounts
+        ? [
+            `# This account manages an organization of ${accounts}. The stack is only in this one, and the role ${DEMO_ROLE} is in each:`,
+            `#   access-drift who --account all --role ${DEMO_ROLE} --grade cluster-admin`,
+            `#   access-drift init --account all --role ${DEMO_ROLE} --out organization.yaml`,
+            `#   access-drift scan --account all --role ${DEMO_ROLE} --desired organization.yaml`,
+          ]
+        : []),
     ].join('\n'),
   );
 

@@ -1,5 +1,13 @@
 import { type Command, Option } from 'commander';
-import { addOptions, awsOptions, DEFAULT_DESIRED, type InitOptions, kubernetesOption, listOption } from '../options.js';
+import {
+  accountOptions,
+  addOptions,
+  awsOptions,
+  DEFAULT_DESIRED,
+  type InitOptions,
+  kubernetesOption,
+  listOption,
+} from '../options.js';
 
 export function addInit(program: Command): void {
   addOptions(
@@ -9,6 +17,7 @@ export function addInit(program: Command): void {
     new Option('--except <source...>', 'write only what these files, directories or ssm:NAME do not declare'),
     new Option('--out <file>', 'where to write it, or - for standard output').default(DEFAULT_DESIRED),
     new Option('--overwrite', 'replace the file if it exists'),
+    accountOptions(),
     awsOptions(),
   ).action(async (options: InitOptions) => (await import('../run-init.js')).runInit(options));
 }

@@ -8,6 +8,7 @@ export function addSandbox(program: Command): void {
     .option('--port <port>', 'the port on 127.0.0.1 (default: a free one)', port)
     .option('--no-drift', 'start with the account in sync')
     .option('--scan-every <seconds>', "run the stack's scheduled scan, which alerts and enforces", seconds)
+    .option('--accounts <number>', 'serve an organization of this many accounts', accounts)
     .action(async (options: SandboxOptions) => (await import('../serve-sandbox.js')).serveSandbox(options));
 }
 
@@ -19,6 +20,11 @@ function port(value: string): number {
 function seconds(value: string): number {
   if (!/^[1-9]\d*$/.test(value) || Number(value) > 86_400)
     throw new InvalidArgumentError('Give a number of seconds from 1 to 86400.');
+  return Number(value);
+}
+
+function accounts(value: string): number {
+  if (!/^[1-9]\d*$/.test(value) || Number(value) > 200) throw new InvalidArgumentError('Give a number from 1 to 200.');
   return Number(value);
 }
 

@@ -4,10 +4,12 @@ import { parseDesiredState } from '../desired/parse.js';
 import type { SourceFile } from '../desired/source-file.js';
 import { readYaml } from '../desired/yaml.js';
 import { isRecord } from '../desired/yaml-tree.js';
+import { inAccount, statedAccounts } from '../model/account.js';
 import { sortedSet, without } from '../model/collections.js';
 import type { DesiredState } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import type { Inventory } from '../model/inventory.js';
+import { listOf } from '../model/text.js';
 import { listsRead } from './inside.js';
 
 type Regions = DesiredState['regions'];
@@ -38,13 +40,19 @@ export function regionsToRead(asked: Regions | undefined, except: Except | undef
   throw new UserError(`What --except names declares access in ${unread.join(', ')}. Add that to --region.`);
 }
 
-/** Its blocks for the targets that exist, each with only the lists that were read there. */
-export function blocksToCompare(except: Except, { account, clusters, endpoints }: Inventory) {
-  if (except.account !== undefined && except.account !== account) {
+/** Without the blocks that are for other accounts. */
+export function exceptIn(except: Except, account: string): Except {
+  const stated = statedAccounts(except);
+  if (stated.length > 0 && !stated.includes(account)) {
     throw new UserError(
-      `What --except names is for account ${except.account}, but these credentials are for ${account}.`,
+      `What --except names is for account ${listOf(stated)}, but these credentials are for ${account}.`,
     );
   }
+  return inAccount(except, account);
+}
+
+/** Its blocks for the targets that exist, each with only the lists that were read there. */
+export function blocksToCompare(except: Except, { clusters, endpoints }: Inventory) {
   return {
     clusters: clusters.flatMap((cluster) => {
       const lists = listsRead(cluster);

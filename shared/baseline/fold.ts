@@ -24,8 +24,11 @@ const grantKey = ({ target, list, item, identityProviders }: Grant) =>
   JSON.stringify([target.type, list, item?.declaration, item?.review, identityProviders]);
 const placesKey = (targets: Place[]) => targets.map(targetKey).join(' ');
 
-/** Writes each grant once, in a block for exactly the targets that have it. `known` includes those left out. */
-export function foldBlocks(surveys: Survey[], known: TargetRef[]): DraftBlock[] {
+/**
+ * Writes each grant once, in a block for exactly the targets that have it. `known` includes those left out, and
+ * `accounts` is all that the desired state is for.
+ */
+export function foldBlocks(surveys: Survey[], known: TargetRef[], accounts: string[]): DraftBlock[] {
   const groups = new Map<string, Group>();
   const contentFor = (targets: Place[]) => {
     const key = placesKey(targets);
@@ -47,7 +50,7 @@ export function foldBlocks(surveys: Survey[], known: TargetRef[]): DraftBlock[] 
     content.ignore = [...(content.ignore ?? []), ...ignore];
   }
   for (const { content } of groups.values()) content.roleBindings &&= joinNamespaces(content.roleBindings);
-  return [...groups.values()].sort(widestFirst).flatMap((group) => blocksFor(group, known));
+  return [...groups.values()].sort(widestFirst).flatMap((group) => blocksFor(group, known, accounts));
 }
 
 function grantsOf({ target, lists, identityProviders }: Survey): Grant[] {
@@ -101,19 +104,60 @@ function generalize(grant: Grant): Grant {
   return { ...grant, item: { ...item, declaration: { ...item.declaration, principalArn: general } } };
 }
 
-/** A block matches every name in every one of its regions, so a namesake elsewhere forces a block for each region. */
-function blocksFor({ targets, content }: Group, known: TargetRef[]): DraftBlock[] {
+/** What a block names. It matches every name in every one of its regions and accounts. */
+interface Selector {
+  names: Set<string>;
+  regions: Set<string>;
+  accounts: Set<string | undefined>;
+}
+
+const selectorOf = (targets: Place[]): Selector => ({
+  names: new Set(targets.map(({ name }) => name)),
+  regions: new Set(targets.map(({ region }) => region)),
+  accounts: new Set(targets.map(({ account }) => account)),
+});
+
+/** A region that could not be listed may hold any name. */
+const couldMatch = ({ names, regions, accounts }: Selector, { type, name, region, account }: TargetRef) =>
+  accounts.has(account) && regions.has(region) && (type === 'region' || names.has(name));
+
+/** A namesake without the grant forces a block for each region. Accounts share a block wherever none is in the way. */
+function blocksFor({ targets, content }: Group, known: TargetRef[], stated: string[]): DraftBlock[] {
   const type = targets[0]?.type ?? 'cluster';
-  const names = sortedSet(targets.map(({ name }) => name));
-  const regions = sortedSet(targets.map(({ region }) => region));
-  const matched = known.filter(
-    (other) => other.type === type && names.includes(other.name) && regions.includes(other.region),
+  const all = selectorOf(targets);
+  const granted = new Set(targets.map(targetKey));
+  const listed = new Set(targets.map(({ account, region }) => `${account} ${region}`));
+  const strangers = known.filter(
+    (other) =>
+      couldMatch(all, other) &&
+      (other.type === 'region'
+        ? !listed.has(`${other.account} ${other.region}`)
+        : other.type === type && !granted.has(targetKey(other))),
   );
-  if (matched.length === targets.length) return [{ type, names, regions, ...content }];
-  return [...groupBy(targets, ({ region }) => region)].map(([region, inRegion]) => ({
-    type,
-    names: sortedSet(inRegion.map(({ name }) => name)),
-    regions: [region],
-    ...content,
-  }));
+  function isExact(places: Place[]): boolean {
+    const selector = strangers.length > 0 && selectorOf(places);
+    return !selector || !strangers.some((other) => couldMatch(selector, other));
+  }
+
+  const blocks: Place[][] = [];
+  for (const [account, own] of groupBy(targets, (target) => target.account)) {
+    for (const part of isExact(own) ? [own] : groupBy(own, ({ region }) => region).values()) {
+      const shared = blocks.find((block) => block.at(-1)?.account !== account && isExact([...block, ...part]));
+      if (shared) shared.push(...part);
+      else blocks.push(part);
+    }
+  }
+  return blocks.map((places) => {
+    const { names, regions } = selectorOf(places);
+    const accounts = sortedSet(places.flatMap(({ account }) => account ?? []));
+    const named = new Set(places.map(({ account, name }) => `${account} ${name}`));
+    const isEverywhere = named.size === stated.length * names.size;
+    return {
+      type,
+      names: sortedSet(names),
+      regions: sortedSet(regions),
+      ...(!isEverywhere && { accounts }),
+      ...content,
+    };
+  });
 }

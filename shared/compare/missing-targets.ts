@@ -29,6 +29,8 @@ export function missingTargets(desired: DesiredState, inventory: Inventory) {
       const matched = new Set(live.filter((target) => matches(block, target)).map((target) => target.name));
       const absent = block.names.filter((name) => !isGlob(name) && !matched.has(name));
       if (matched.size > 0) {
+        // A block that names several accounts lists the targets of them all.
+        if (block.accounts && block.accounts.length > 1) continue;
         warnings.push(
           ...absent.map((name) => ({ message: `${block.origin} names ${name}, which matches no ${noun}.` })),
         );

@@ -18,6 +18,7 @@ export interface DraftItem {
 export interface DraftBlock {
   type: TargetType;
   names: string[];
+  accounts?: string[];
   regions: string[];
   managedBy?: string;
   repairAdditions?: boolean;
@@ -42,7 +43,7 @@ interface Draft {
   heading: string[];
   /** Those that no item carries. */
   review: ReviewNote[];
-  settings: { account?: string; regions?: string[] | 'all' };
+  settings: { account?: string | string[]; regions?: string[] | 'all' };
   blocks: DraftBlock[];
 }
 
@@ -93,9 +94,11 @@ function documentOf({ heading, review, settings, blocks }: Draft): Document {
 
   for (const [type, ofType] of groupBy(blocks, (block) => block.type)) {
     const keys = TARGET_TYPES[type];
-    const nodes = ofType.map(({ names, regions, managedBy, repairAdditions, items, ignore = [], ...inside }, index) => {
+    const nodes = ofType.map((draft, index) => {
+      const { names, accounts, regions, managedBy, repairAdditions, items, ignore = [], ...inside } = draft;
       const block = {
         [NAME_KEYS[type]]: oneOrList(names),
+        account: accounts && oneOrList(accounts),
         region: oneOrList(regions),
         managedBy,
         repairAdditions,

@@ -8,7 +8,9 @@ import {
 import pRetry from 'p-retry';
 import pThrottle from 'p-throttle';
 import type { Aws } from '../aws/connection.js';
+import { statedAccounts } from '../model/account.js';
 import { describeError, errorCode, UserError } from '../model/errors.js';
+import { listOf } from '../model/text.js';
 import { hashOf, MAX_VALUE_BYTES, pack, partNames, partsPath, readManifest, writeManifest } from './manifest.js';
 import { inBatches, readPublished, readValue } from './parameter.js';
 import { parseDesiredState } from './parse.js';
@@ -38,17 +40,39 @@ interface PublishOptions {
   source?: string;
 }
 
+interface Packed {
+  sha256: string;
+  data: string;
+}
+
+export async function publish(aws: Aws, options: PublishOptions): Promise<Publication> {
+  return publisherOf(options)(aws);
+}
+
+/** Validates and packs the files once, for any number of accounts. */
+export function publisherOf(options: PublishOptions): (aws: Aws) => Promise<Publication> {
+  const files = options.files.map(({ name, text }) => ({ name, text }));
+  const stated = statedAccounts(parseDesiredState(files));
+  checkOptions(options);
+  const packed = { sha256: hashOf(files), data: pack(files) };
+  return async (aws) => {
+    const account = stated.length > 0 && (await aws.identity()).account;
+    if (account && !stated.includes(account)) {
+      throw new UserError(
+        `The desired state is for account ${listOf(stated)}, but these credentials are for ${account}. Nothing was published there. Choose another --profile or --account, or correct account.`,
+      );
+    }
+    return store(aws, options, packed);
+  };
+}
+
 /**
  * SSM has no transactions. Each publication writes its parts under a name of its own and then the manifest,
  * so neither an interruption nor a second publisher can leave a reader with a mixture.
  */
-export async function publish(aws: Aws, options: PublishOptions): Promise<Publication> {
-  const { parameter, source } = options;
-  const files = options.files.map(({ name, text }) => ({ name, text }));
-  await checkPublishable(aws, options);
+async function store(aws: Aws, { parameter, source }: PublishOptions, { sha256, data }: Packed): Promise<Publication> {
   const ssm = aws.client(SSMClient);
   const writer = pacedWriter(ssm);
-  const sha256 = hashOf(files);
 
   const current = await readValue(ssm, parameter);
   const manifest = current && readManifest(current.value);
@@ -56,7 +80,6 @@ export async function publish(aws: Aws, options: PublishOptions): Promise<Public
     return { version: String(current.version), parts: manifest.parts?.count ?? 0, unchanged: true };
   }
 
-  const data = pack(files);
   const whole = writeManifest({ sha256, source, data });
   const fits = Buffer.byteLength(whole) <= MAX_VALUE_BYTES;
   const parts = fits ? undefined : { id: randomUUID(), count: Math.ceil(data.length / MAX_VALUE_BYTES) };
@@ -81,8 +104,7 @@ export async function publish(aws: Aws, options: PublishOptions): Promise<Public
   }
 }
 
-async function checkPublishable(aws: Aws, { parameter, files, source = '' }: PublishOptions): Promise<void> {
-  const { account: stated } = parseDesiredState(files);
+function checkOptions({ parameter, source = '' }: PublishOptions): void {
   if (!PARAMETER_NAME.test(parameter)) {
     throw new UserError(
       `${quote(parameter)} cannot name the parameter. Use a path such as /access-drift/desired-state: up to 12 levels of letters, digits and _.- that do not start with aws or ssm.`,
@@ -90,13 +112,6 @@ async function checkPublishable(aws: Aws, { parameter, files, source = '' }: Pub
   }
   if (source.length > MAX_SOURCE_LENGTH)
     throw new UserError(`The source has more than ${MAX_SOURCE_LENGTH} characters.`);
-  if (stated === undefined) return;
-  const { account } = await aws.identity();
-  if (![stated].flat().includes(account)) {
-    throw new UserError(
-      `The desired state is for account ${stated}, but these credentials are for ${account}. Nothing was published. Choose another --profile, or correct account.`,
-    );
-  }
 }
 
 function pacedWriter(ssm: SSMClient) {

@@ -38,12 +38,14 @@ export function checkStatedAccount(state: Pick<DesiredState, 'account'>, account
   );
 }
 
-export function hasAccountBlocks({ clusters, vpnEndpoints }: DesiredState): boolean {
+type Blocks = Pick<DesiredState, 'clusters' | 'vpnEndpoints'>;
+
+export function hasAccountBlocks({ clusters, vpnEndpoints }: Blocks): boolean {
   return [...clusters, ...vpnEndpoints].some((block) => block.accounts);
 }
 
 /** Without the blocks that are for other accounts. */
-export function inAccount(state: DesiredState, account: string): DesiredState {
+export function inAccount<State extends Blocks>(state: State, account: string): State {
   if (!hasAccountBlocks(state)) return state;
   const applies = ({ accounts }: { accounts?: string[] }) => accounts?.includes(account) ?? true;
   return { ...state, clusters: state.clusters.filter(applies), vpnEndpoints: state.vpnEndpoints.filter(applies) };
