@@ -4,6 +4,7 @@ import { type AlertChannel, sendDigest } from '../shared/alerts/send.js';
 import { readAccountName } from '../shared/inventory/principals.js';
 import { describeError, UserError } from '../shared/model/errors.js';
 import { endGrants } from '../shared/run/end-grants.js';
+import { exportFindings } from '../shared/run/export-findings.js';
 import { notify } from '../shared/run/notify.js';
 import { perform } from '../shared/run/perform.js';
 import { enforce } from '../shared/run/repair.js';
@@ -64,8 +65,20 @@ async function notifyStep(context: StackContext, channel: AlertChannel, executio
       alertsSent: await notify(context, channel, caught ? describeCaught(caught) : removalFailure),
     };
   } finally {
+    // After the alerts, and whether or not they were sent, so that neither can cost the other.
+    if (optionalVariable('SECURITY_HUB')) await updateSecurityHub(context, channel);
     const turn = scanTurn(context.store, execution);
     await turn.end().catch((error) => logger.warn('The turn will expire instead', { error }));
+  }
+}
+
+async function updateSecurityHub(context: StackContext, channel: AlertChannel): Promise<void> {
+  try {
+    const failure = await exportFindings(context, channel);
+    if (failure) logger.warn('Security Hub is behind', { failure });
+    await notify(context, channel);
+  } catch (error) {
+    logger.warn('The next run will try again to update Security Hub, and to say how that went', { error });
   }
 }
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { slackMessage } from '../shared/alerts/slack/render.js';
-import { postToSlack, readWebhookUrl } from '../shared/alerts/slack/webhook.js';
+import { deliver } from '../shared/alerts/slack/deliver.js';
+import { readWebhooks } from '../shared/alerts/slack/webhook.js';
 import { connect } from '../shared/aws/connection.js';
 import { variable } from './support/environment.js';
 import { lambdaHandler } from './support/handler.js';
@@ -12,6 +12,6 @@ export const handler = lambdaHandler(QUEUE_EVENT, async ({ Records }, context) =
   const deadline = Date.now() + context.getRemainingTimeInMillis();
   const aws = await connect();
   // Read each time, so that a replaced webhook is used at once.
-  const url = await readWebhookUrl(aws, variable('SLACK_WEBHOOK_SECRET')).finally(() => aws.close());
-  for (const { body } of Records) await postToSlack(url, slackMessage(body), deadline);
+  const webhooks = await readWebhooks(aws, variable('SLACK_WEBHOOK_SECRET')).finally(() => aws.close());
+  for (const { body } of Records) await deliver(webhooks, body, deadline);
 });

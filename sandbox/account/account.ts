@@ -1,5 +1,6 @@
 import type { Kind } from '../kubernetes/manifests.js';
 import { createKubernetes, type KubernetesState, putObject } from '../kubernetes/objects.js';
+import type { HubFinding } from '../services/security-hub.js';
 import { LISTED_POLICIES, UNLISTED_POLICIES } from './access-policies.js';
 import { createDirectory } from './directory.js';
 import { accessPolicyArn, buildEntry, type Entry } from './entries.js';
@@ -294,6 +295,13 @@ export function createAccount(seed: Seed = {}, shared?: Callers) {
     executions: new Map<string, unknown>(),
     /** What SNS has accepted, oldest first. */
     messages: [] as Message[],
+    securityHub: {
+      enabledIn: new Set(regions),
+      /** By `REGION/ID`. */
+      findings: new Map<string, HubFinding>(),
+      /** Replace it to have single findings refused, for the reason that it gives. */
+      refuses: (_finding: HubFinding): string | undefined => undefined,
+    },
   };
 }
 

@@ -8,6 +8,7 @@ import { lambda } from './lambda.js';
 import { organizations } from './organizations.js';
 import { s3 } from './s3.js';
 import { secretsManager } from './secrets-manager.js';
+import { securityHub } from './security-hub.js';
 import { sns } from './sns.js';
 import { ssm } from './ssm.js';
 import { stepFunctions } from './step-functions.js';
@@ -24,6 +25,7 @@ export const services = new Map<string, Service>([
   ['organizations', organizations],
   ['s3', s3],
   ['secretsmanager', secretsManager],
+  ['securityhub', securityHub],
   ['sns', sns],
   ['ssm', ssm],
   ['sso', ssoAdmin],

@@ -30,6 +30,8 @@ const LABELS: Record<Alert['event'], string> = {
   'grant-overdue': 'Grant not removed',
   'run-failed': 'Run failed',
   'run-recovered': 'Resolved',
+  'export-failed': 'Export failed',
+  'export-recovered': 'Resolved',
   test: 'Test',
 };
 
@@ -43,7 +45,7 @@ const LABELS_OF_NEW: Partial<typeof LABELS> = {
 };
 
 export function isResolved({ event }: Pick<Alert, 'event'>): boolean {
-  return ['repaired', 'closed', 'target-recovered', 'run-recovered', 'grant-ended'].includes(event);
+  return ['repaired', 'closed', 'target-recovered', 'run-recovered', 'export-recovered', 'grant-ended'].includes(event);
 }
 
 /** Open alerts come before resolved ones, and then the worst comes first. */

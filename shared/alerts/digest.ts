@@ -16,6 +16,7 @@ const MAX_DETAIL_BYTES = 2_000;
 const MAX_SHORTENED_TEXT = 1_000;
 /** SNS refuses a subject of 100 characters. */
 const MAX_TITLE = 99;
+const MAX_OWNER_IN_TITLE = 24;
 
 /** The message on the main topic: one run's news, as `notices` for people and as `alerts` for programs. */
 export interface Digest extends Origin {
@@ -24,6 +25,8 @@ export interface Digest extends Origin {
   /** The same whenever the same alerts are sent. */
   id: string;
   runId: string;
+  /** The team whose findings these are. Left out: the digest holds what has no owner. */
+  owner?: string;
   title: string;
   severity: Severity;
   /** Counted before any cut. */
@@ -37,7 +40,14 @@ export interface Digest extends Origin {
 /** `shortened`: some of its details are only in the full digest. */
 type SentAlert = Alert & { shortened?: true };
 
-export function buildDigest(origin: Origin, { alerts, runId }: { alerts: Alert[]; runId: string }): Digest {
+interface News {
+  alerts: Alert[];
+  runId: string;
+  owner?: string;
+}
+
+export function buildDigest(origin: Origin, { alerts, runId, owner }: News): Digest {
+  const team = owner ? ` for ${clip(owner, MAX_OWNER_IN_TITLE)}` : '';
   const notices = causesOf(alerts).map((cause) => noticeOf(cause, origin));
   return {
     schemaVersion: 1,
@@ -45,7 +55,8 @@ export function buildDigest(origin: Origin, { alerts, runId }: { alerts: Alert[]
     id: shortHash(sortedSet(alerts.map(({ id }) => id)), 16),
     runId,
     ...origin,
-    title: clip(`access-drift: ${tally(notices)} in ${describeAccount(origin)}`, MAX_TITLE),
+    ...(owner && { owner }),
+    title: clip(`access-drift: ${tally(notices)}${team} in ${describeAccount(origin)}`, MAX_TITLE),
     severity: worstOf(alerts.map(({ severity }) => severity)) ?? 'info',
     total: { notices: notices.length, alerts: alerts.length },
     notices,

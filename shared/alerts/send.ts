@@ -1,14 +1,16 @@
 import { type MessageAttributeValue, PublishCommand, SNSClient } from '@aws-sdk/client-sns';
+import pMap from 'p-map';
 import * as z from 'zod';
 import type { Aws } from '../aws/connection.js';
 import type { Alert } from '../model/alert.js';
-import { sortedSet } from '../model/collections.js';
+import { groupBy, sortedSet } from '../model/collections.js';
 import { STORE_PREFIXES } from '../model/names.js';
 import { targetOf } from '../model/target.js';
 import { readDocument, updateDocument, writeDocument } from '../store/documents.js';
 import { locationOf, type Store } from '../store/store.js';
 import { buildDigest, cutDigest, type Digest } from './digest.js';
 import { digestText } from './digest-text.js';
+import type { Origin } from './origin.js';
 
 export interface AlertChannel {
   /** Gets JSON. */
@@ -20,42 +22,57 @@ export interface AlertChannel {
   functionName: string;
 }
 
-/** Publishes one message to each topic. Throws if either refuses; the other will not get the same alerts again. */
+const CONCURRENT_OWNERS = 8;
+
+export async function originOf(aws: Aws, { accountName, functionName }: AlertChannel): Promise<Origin> {
+  const { account, partition } = await aws.identity();
+  return { account, accountName, partition, homeRegion: aws.homeRegion, functionName };
+}
+
+/**
+ * Publishes to each topic one message for each owner, and one for what has none. If any is refused it throws, once the
+ * others have been sent. Those will not be sent again.
+ */
 export async function sendDigest(
   aws: Aws,
   store: Store,
-  { topicArn, emailTopicArn, accountName, functionName }: AlertChannel,
+  channel: AlertChannel,
   { alerts, runId }: { alerts: Alert[]; runId: string },
 ): Promise<void> {
-  const { account, partition } = await aws.identity();
-  const origin = { account, accountName, partition, homeRegion: aws.homeRegion, functionName };
+  const { topicArn, emailTopicArn } = channel;
+  const origin = await originOf(aws, channel);
   const receipts = await readReceipts(store);
   const digests = new Map<string, Digest>();
-  const accepted: string[] = [];
+  const accepted: Accepted[] = [];
   const errors: unknown[] = [];
 
-  for (const topic of emailTopicArn ? [topicArn, emailTopicArn] : [topicArn]) {
-    const unsent = alerts.filter(({ id }) => !receipts.get(topic)?.has(id));
-    try {
-      if (unsent.length > 0) {
-        const whole = buildDigest(origin, { alerts: unsent, runId });
-        const digest = digests.get(whole.id) ?? (await storeAndCut(store, whole));
-        digests.set(whole.id, digest);
-        const body =
-          topic === topicArn
-            ? { Message: JSON.stringify(digest), MessageAttributes: attributesOf(whole) }
-            : { Message: digestText(digest) };
-        const sns = aws.client(SNSClient, topic.split(':')[3]);
-        await sns.send(new PublishCommand({ TopicArn: topic, Subject: digest.title, ...body }));
+  async function publish(topic: string, whole: Digest): Promise<void> {
+    const digest = digests.get(whole.id) ?? (await storeAndCut(store, whole));
+    digests.set(whole.id, digest);
+    const body =
+      topic === topicArn
+        ? { Message: JSON.stringify(digest), MessageAttributes: { ...attributesOf(whole), ...ownerAttribute(whole) } }
+        : { Message: digestText(digest), MessageAttributes: ownerAttribute(whole) };
+    const sns = aws.client(SNSClient, topic.split(':')[3]);
+    await sns.send(new PublishCommand({ TopicArn: topic, Subject: digest.title, ...body }));
+  }
+
+  async function sendOwn([owner, own]: [string | undefined, Alert[]]): Promise<void> {
+    for (const topic of emailTopicArn ? [topicArn, emailTopicArn] : [topicArn]) {
+      const unsent = own.filter(({ id }) => !receipts.get(topic)?.has(id));
+      try {
+        if (unsent.length > 0) await publish(topic, buildDigest(origin, { alerts: unsent, runId, owner }));
+        accepted.push({ topic, alerts: own });
+      } catch (error) {
+        errors.push(error);
       }
-      accepted.push(topic);
-    } catch (error) {
-      errors.push(error);
     }
   }
 
+  const byOwner = groupBy(alerts, (alert) => ('finding' in alert ? alert.finding.owner : undefined));
+  await pMap(byOwner, sendOwn, { concurrency: CONCURRENT_OWNERS });
   if (errors.length === 0) return;
-  await saveReceipts(store, accepted, alerts);
+  await saveReceipts(store, accepted);
   throw errors[0];
 }
 
@@ -72,9 +89,14 @@ async function storeAndCut(store: Store, digest: Digest): Promise<Digest> {
   }
 }
 
+const text = (StringValue: string) => ({ DataType: 'String', StringValue });
+
+function ownerAttribute({ owner }: Digest): Record<string, MessageAttributeValue> | undefined {
+  return owner ? { owner: text(owner) } : undefined;
+}
+
 /** For subscription filters. They describe every alert, also those that are cut from the message. */
 function attributesOf({ account, severity, alerts }: Digest): Record<string, MessageAttributeValue> {
-  const text = (StringValue: string) => ({ DataType: 'String', StringValue });
   const list = (values: string[]) => ({ DataType: 'String.Array', StringValue: JSON.stringify(sortedSet(values)) });
   const findings = alerts.flatMap((alert) => ('finding' in alert ? alert.finding : []));
   const targets = [...findings.map(targetOf), ...alerts.flatMap((alert) => ('target' in alert ? alert.target : []))];
@@ -92,7 +114,7 @@ function attributesOf({ account, severity, alerts }: Digest): Record<string, Mes
   };
 }
 
-// Alerts stay in the outbox until both topics have them. Receipts keep the topic that works from getting them twice.
+// Alerts stay in the outbox until every digest has been sent. Receipts keep those that were from being sent twice.
 // Without a receipt an alert is only repeated, so a store that fails here stops nothing.
 
 const RECEIPTS_KEY = `${STORE_PREFIXES.ledger}receipts.json`;
@@ -100,20 +122,21 @@ const MAX_RECEIPTS = 100_000;
 
 const RECEIPTS = z.object({ schemaVersion: z.literal(1), accepted: z.record(z.string(), z.array(z.string())) });
 type Receipts = z.infer<typeof RECEIPTS>;
+type Accepted = { topic: string; alerts: Alert[] };
 
-/** By topic: the IDs of the alerts that it accepted while the other topic failed. */
+/** By topic: the IDs of the alerts that it accepted while another digest failed. */
 async function readReceipts(store: Store): Promise<Map<string, Set<string>>> {
   const receipts = await readDocument<Receipts>(store, RECEIPTS_KEY, RECEIPTS).catch(() => undefined);
   return new Map(Object.entries(receipts?.accepted ?? {}).map(([topic, ids]) => [topic, new Set(ids)]));
 }
 
-async function saveReceipts(store: Store, topics: string[], alerts: Alert[]): Promise<void> {
+async function saveReceipts(store: Store, sent: Accepted[]): Promise<void> {
   const add = (receipts: Receipts | undefined): Receipts => {
     const accepted = { ...receipts?.accepted };
-    for (const topic of topics) {
+    for (const { topic, alerts } of sent) {
       accepted[topic] = [...new Set([...(accepted[topic] ?? []), ...alerts.map(({ id }) => id)])].slice(-MAX_RECEIPTS);
     }
     return { schemaVersion: 1, accepted };
   };
-  if (topics.length > 0) await updateDocument(store, RECEIPTS_KEY, add, RECEIPTS).catch(() => undefined);
+  if (sent.length > 0) await updateDocument(store, RECEIPTS_KEY, add, RECEIPTS).catch(() => undefined);
 }

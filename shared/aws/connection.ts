@@ -55,6 +55,8 @@ export function patience(timeoutMs: number) {
 const PUBLISHED_RATES = new Map<unknown, number>([
   ['SWBExternalService', 15],
   ['AWSIdentityStore', 15],
+  // Security Hub takes 10 imports a second, from all of an account's tools.
+  ['SecurityHubAPIService', 5],
 ]);
 
 /** Makes no call: credentials are looked for when the first one is made. */

@@ -92,6 +92,8 @@ export interface Ledger extends Pick<Status, 'lastScan' | 'lastFailure'> {
   reads: Record<string, string>;
   repairs: { findingId: string; runId: string; at: string }[];
   outbox: OutboxItem[];
+  /** Set while Security Hub cannot be brought up to date. */
+  exportFailure?: Period;
 }
 
 export const EMPTY_LEDGER: Ledger = {

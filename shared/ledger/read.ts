@@ -67,7 +67,7 @@ export async function readStatus(store: Store, now: Date): Promise<Status> {
   };
 }
 
-function currentTargets({ open, targets }: Ledger): Target[] {
+export function currentTargets({ open, targets }: Ledger): Target[] {
   const drifted = new Set(open.map(({ finding }) => targetKey(targetOf(finding))));
   const unlisted = new Map(
     targets.flatMap((record) => (record.target.type === 'region' ? [[record.target.region, record]] : [])),

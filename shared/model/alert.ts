@@ -44,7 +44,7 @@ export interface TargetAlert extends AlertFields {
 }
 
 export interface RunAlert extends AlertFields {
-  event: 'run-failed' | 'run-recovered' | 'test';
+  event: 'run-failed' | 'run-recovered' | 'export-failed' | 'export-recovered' | 'test';
   message: string;
 }
 

@@ -13,6 +13,7 @@ const MAX_DETAILED = 5;
 const MAX_DETAILED_BYTES = 8_000;
 const MAX_ONE_LINERS = 15;
 const MAX_NOTICE_BYTES = 11_000;
+const MAX_NOTE = 400;
 const MAX_HEADER = 150;
 const MAX_SECTION = 3_000;
 
@@ -31,6 +32,7 @@ const DIGEST = z.object({
   source: z.literal('access-drift'),
   schemaVersion: z.literal(1),
   title: z.string(),
+  owner: z.string().optional(),
   total: z.object({ notices: z.number() }),
   notices: z.array(z.object({ headline: z.string(), facts: z.array(z.unknown()), steps: z.array(z.unknown()) })),
 });
@@ -44,10 +46,14 @@ const ALARM = z.object({
   NewStateReason: z.string(),
 });
 
+export function ownerIn(body: string): string | undefined {
+  return DIGEST.safeParse(parseJson(body)).data?.owner;
+}
+
 /** Renders a message from the topic: a digest, a CloudWatch alarm, or else its text, so that nothing is dropped. */
-export function slackMessage(body: string): SlackMessage {
+export function slackMessage(body: string, note?: string): SlackMessage {
   const parsed = parseJson(body);
-  if (DIGEST.safeParse(parsed).success) return digestMessage(parsed as Digest);
+  if (DIGEST.safeParse(parsed).success) return digestMessage(parsed as Digest, note);
   const alarm = ALARM.safeParse(parsed).data;
   return alarm ? alarmMessage(alarm) : message('access-drift: a message on its topic', [plain(clip(body, 2_000))]);
 }
@@ -61,7 +67,7 @@ function parseJson(text: string): unknown {
 }
 
 /** The worst notices in full, the next as a line each, and then where the rest is. */
-function digestMessage(digest: Digest): SlackMessage {
+function digestMessage(digest: Digest, note?: string): SlackMessage {
   const { title, notices, fullDigest } = digest;
   const detailed = takeWhileFits(notices.slice(0, MAX_DETAILED).map(inFull), MAX_DETAILED_BYTES);
   const oneLiners = takeWhileFits(
@@ -70,7 +76,12 @@ function digestMessage(digest: Digest): SlackMessage {
   );
   const details = oneLiners.length > 0 && fullDigest && `Details and commands for these are in ${fullDigest}.`;
   const footer = leftOut(digest, detailed.length + oneLiners.length) ?? details;
-  return message(title, [...detailed.flat(), ...oneLiners, ...(footer ? [plain(footer)] : [])]);
+  return message(title, [
+    ...(note ? [plain(clip(note, MAX_NOTE))] : []),
+    ...detailed.flat(),
+    ...oneLiners,
+    ...(footer ? [plain(footer)] : []),
+  ]);
 }
 
 function inFull(notice: Notice): KnownBlock[] {

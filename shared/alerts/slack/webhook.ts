@@ -9,6 +9,7 @@ import type { SlackMessage } from './render.js';
 // The URL is a credential. No error here quotes it, or keeps as its cause an error that might.
 
 const TIMEOUT_MS = 10_000;
+const DEFAULT_KEY = 'default';
 const WEBHOOK_URL = z.union([
   z.url({ protocol: /^https$/ }),
   z.url({ protocol: /^http$/, hostname: /^(127\.0\.0\.1|localhost)$/ }),
@@ -23,45 +24,69 @@ class PassingFailure extends Error {
   }
 }
 
-/** The secret holds the URL alone or, as the console's key/value form stores it, as the one URL in a JSON object. */
-export async function readWebhookUrl(aws: Aws, secretId: string): Promise<string> {
+export interface Webhooks {
+  /** Undefined if the owner has no channel of its own. Throws if its key holds no URL. */
+  of(owner: string): string | undefined;
+  /** For everything else. Throws if there is none, with `why` it was needed. */
+  fallback(why?: string): string;
+}
+
+/**
+ * The secret holds one URL: alone or, as the console's key/value form stores it, in a JSON object. Or it holds several,
+ * under `default` and the owners' names.
+ */
+export async function readWebhooks(aws: Aws, secretId: string): Promise<Webhooks> {
   if (/^https?:/i.test(secretId)) throw new UserError('Name the secret that holds the Slack webhook, not its URL.');
   const client = aws.client(SecretsManagerClient, secretId.split(':')[3]);
   const { SecretString = '' } = await client.send(new GetSecretValueCommand({ SecretId: secretId }));
-  const [url, ...others] = valuesOf(SecretString.trim()).flatMap((value) => WEBHOOK_URL.safeParse(value).data ?? []);
-  if (url && others.length === 0) return url;
-  throw new UserError(`The secret ${secretId} must hold one https URL. Store the Slack incoming webhook's URL in it.`);
+  const entries = entriesOf(SecretString.trim());
+  const byKey = new Map(entries.map(([key, value]) => [key.trim().toLowerCase(), WEBHOOK_URL.safeParse(value).data]));
+  const urls = [...byKey.values()].filter(Boolean);
+  const fallback = byKey.has(DEFAULT_KEY) || urls.length > 1 ? byKey.get(DEFAULT_KEY) : urls[0];
+  return {
+    of(owner) {
+      const key = owner.toLowerCase();
+      const url = byKey.get(key);
+      if (!url && byKey.has(key)) throw new UserError(`Its key in the secret ${secretId} holds no https URL.`);
+      return url === fallback ? undefined : url;
+    },
+    fallback(why) {
+      if (fallback) return fallback;
+      const advice = `The secret ${secretId} must hold one https URL, or several with one under the key ${DEFAULT_KEY}. Store the Slack incoming webhook's URL in it.`;
+      throw new UserError(why ? `${why} ${advice}` : advice);
+    },
+  };
 }
 
-function valuesOf(secret: string): unknown[] {
+function entriesOf(secret: string): [string, unknown][] {
   try {
-    return Object.values(JSON.parse(secret));
+    return Object.entries(JSON.parse(secret));
   } catch {
-    return [secret];
+    return [[DEFAULT_KEY, secret]];
   }
 }
 
 /** Tries up to three times before `deadline` (epoch ms). Throws unless Slack accepted the message. */
-export function postToSlack(url: string, message: SlackMessage, deadline: number): Promise<void> {
-  return pRetry(() => post(url, message), {
+export function postToSlack(url: string, message: SlackMessage, deadline: number, tryMs = TIMEOUT_MS): Promise<void> {
+  return pRetry(() => post(url, message, tryMs), {
     retries: 2,
     minTimeout: 250,
     async shouldRetry({ error }) {
-      if (!(error instanceof PassingFailure) || Date.now() + error.waitMs + TIMEOUT_MS > deadline) return false;
+      if (!(error instanceof PassingFailure) || Date.now() + error.waitMs + tryMs > deadline) return false;
       await sleep(error.waitMs);
       return true;
     },
   });
 }
 
-async function post(url: string, message: SlackMessage): Promise<void> {
+async function post(url: string, message: SlackMessage, timeoutMs: number): Promise<void> {
   const response = await fetch(url, {
     method: 'POST',
     headers: { 'content-type': 'application/json' },
     body: JSON.stringify(message),
     // Following a redirect could turn the post into a GET, whose 200 would look like delivery.
     redirect: 'manual',
-    signal: AbortSignal.timeout(TIMEOUT_MS),
+    signal: AbortSignal.timeout(timeoutMs),
   }).catch((error) => {
     throw new PassingFailure(`Slack could not be reached (${error.cause?.code ?? errorCode(error)}).`);
   });
@@ -76,5 +101,7 @@ async function post(url: string, message: SlackMessage): Promise<void> {
   if (response.status === 429)
     throw new PassingFailure(answer, (Number(response.headers.get('retry-after')) || 1) * 1000);
   if (response.status >= 500) throw new PassingFailure(answer);
-  throw new UserError(`${answer} Check the webhook in the secret, then redrive the Slack dead-letter queue.`);
+  throw new UserError(
+    `${answer} Check the webhook in the secret, and redrive the Slack dead-letter queue if it holds any messages.`,
+  );
 }
