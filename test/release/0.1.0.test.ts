@@ -54,6 +54,7 @@ describe('the desired state', () => {
         regions: ['eu-west-1'],
         matchTags: { environment: 'production' },
         mode: 'notify',
+        modeOrigin: origin(15),
         allow: ['node-access', 'replace', 'grants-admin'],
         settings: {
           authenticationMode: 'API',
@@ -116,6 +117,7 @@ describe('the desired state', () => {
         regions: ['eu-west-1'],
         matchTags: { Name: 'staff' },
         mode: 'enforce',
+        modeOrigin: origin(51),
         allow: ['affects-others', 'managed-elsewhere', 'grace', 'flapping'],
         authorizationRules: [
           {
