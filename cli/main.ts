@@ -13,6 +13,7 @@ import { addReaderAccess } from './commands/reader-access.js';
 import { addPlan, addRemediate, addUndo } from './commands/repairs.js';
 import { addDemo, addSandbox } from './commands/sandbox.js';
 import { addScan } from './commands/scan.js';
+import { addTemplate } from './commands/template.js';
 import { addWho } from './commands/who.js';
 import { fail, survivePipeClosing } from './output.js';
 
@@ -56,6 +57,7 @@ addControls(program);
 addHistory(program);
 addTestAlert(program);
 addReaderAccess(program);
+addTemplate(program);
 
 // The SDK's notice about Node's release schedule would come before every result.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';

@@ -4,7 +4,7 @@ import { access, chmod, constants, mkdir, realpath, rename, rm, stat, writeFile 
 import { dirname, join } from 'node:path';
 
 /** Writes all of `text` or nothing, so that a full disk neither empties the old file nor leaves part of a new one. */
-export async function saveFile(path: string, text: string, { overwrite = false } = {}): Promise<void> {
+export async function saveFile(path: string, text: string | Uint8Array, { overwrite = false } = {}): Promise<void> {
   await mkdir(dirname(path), { recursive: true });
   if (!overwrite || !existsSync(path)) return createFile(path, text);
   const old = await stat(path);
@@ -23,7 +23,7 @@ export async function saveFile(path: string, text: string, { overwrite = false }
   }
 }
 
-async function createFile(path: string, text: string): Promise<void> {
+async function createFile(path: string, text: string | Uint8Array): Promise<void> {
   await writeFile(path, text, { flag: 'wx', flush: true }).catch(async (error: NodeJS.ErrnoException) => {
     if (error.syscall !== 'open') await rm(path, { force: true });
     throw error;

@@ -105,6 +105,7 @@ const HOURS_IN = { minute: 1 / 60, hour: 1, day: 24 };
 
 /** After how many hours without a completed scan the alarm goes off. */
 export function overdueHours({ expressionString }: Schedule, scanOverdueAfter?: Duration): number {
+  if (scanOverdueAfter?.isUnresolved()) return scanOverdueAfter.toHours();
   const [, amount, unit] = /^rate\((\d+) (minute|hour|day)s?\)$/.exec(expressionString) ?? [];
   const rate = unit ? Number(amount) * HOURS_IN[unit as keyof typeof HOURS_IN] : 0;
   if (!rate && !scanOverdueAfter) {

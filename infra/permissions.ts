@@ -112,10 +112,24 @@ export function importFindings(stack: Stack, { securityHub }: AccessDriftProps):
   return allow(['securityhub:BatchImportFindings'], securityHub ? [product] : []);
 }
 
+function parameterArn(stack: Stack, name: string): string {
+  return stack.formatArn({ service: 'ssm', resource: 'parameter', resourceName: name.replace(/^\//, '') });
+}
+
 export function readDesiredState(stack: Stack, parameter: string): PolicyStatement[] {
-  const arn = stack.formatArn({ service: 'ssm', resource: 'parameter', resourceName: parameter.replace(/^\//, '') });
+  const arn = parameterArn(stack, parameter);
   // A run reads NAME:VERSION, which IAM may judge with its suffix. No other parameter's name can hold a colon.
   return [...allow(['ssm:GetParameter'], [arn, `${arn}:*`]), ...allow(['ssm:GetParameters'], [`${arn}/parts/*`])];
+}
+
+/** What `publish` needs besides reading. No role of the stack has it. */
+export function publishDesiredState(stack: Stack, parameter: string): PolicyStatement[] {
+  const arn = parameterArn(stack, parameter);
+  return [
+    ...allow(['ssm:PutParameter'], [arn, `${arn}/parts/*`]),
+    ...allow(['ssm:GetParametersByPath'], [`${arn}/parts`, `${arn}/parts/*`]),
+    ...allow(['ssm:DeleteParameters'], [`${arn}/parts/*`]),
+  ];
 }
 
 /** Only through Secrets Manager, so the key opens nothing but the secrets that the role may read. */

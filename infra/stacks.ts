@@ -66,8 +66,13 @@ function boundaryIn(stack: Stack, { permissionsBoundary: policy }: Settings) {
     : ManagedPolicy.fromManagedPolicyName(stack, 'Boundary', policy);
 }
 
+type OutputSettings = Pick<
+  Settings,
+  'desiredStateParameter' | 'remediateFunctionName' | 'kubernetes' | 'people' | 'vpc'
+>;
+
 /** The CDK prints outputs by name, so the steps are named to sort in order. */
-function addOutputs(stack: Stack, detector: AccessDrift, settings: Settings): void {
+export function addOutputs(stack: Stack, detector: AccessDrift, settings: OutputSettings): void {
   const { bucket, topic, stateMachine, dashboard, readerRoles, readerSecurityGroups } = detector;
   const { desiredStateParameter = DEFAULT_PARAMETER, remediateFunctionName = DEFAULT_FUNCTION } = settings;
   const where = `--home-region ${stack.region}`;

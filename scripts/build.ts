@@ -1,4 +1,4 @@
-// Usage: npm run build -- [cli] [functions] [library]. With no part named, builds them all.
+// Usage: npm run build -- [cli] [functions] [library] [template]. With no part named, builds them all.
 // With --release, starts from an empty dist/ and adds what only the package needs.
 import { readdir, rm } from 'node:fs/promises';
 import { basename } from 'node:path';
@@ -9,9 +9,11 @@ import { writeThirdPartyLists } from './third-party.js';
 
 const handlers = (await readdir('functions')).filter((name) => name.endsWith('.ts'));
 
-const PARTS: Record<string, () => Promise<string[]>[]> = {
-  cli: () => [bundle({ entryPoints: ['cli/main.ts'], outdir: 'dist/cli', splitting: true })],
-  functions: () =>
+let functions: Promise<string[][]> | undefined;
+
+/** Once, though two parts need them. */
+async function buildFunctions(): Promise<string[]> {
+  functions ??= Promise.all(
     handlers.map((name) =>
       bundle({
         entryPoints: [`functions/${name}`],
@@ -21,6 +23,21 @@ const PARTS: Record<string, () => Promise<string[]>[]> = {
         sourcesContent: false,
       }),
     ),
+  );
+  return (await functions).flat();
+}
+
+async function buildTemplates(): Promise<string[]> {
+  // The CDK takes seconds to load, which the other parts are spared.
+  const [{ writeTemplates }] = await Promise.all([import('./templates.js'), buildFunctions()]);
+  await writeTemplates('dist/functions', 'dist/template');
+  return [];
+}
+
+const PARTS: Record<string, () => Promise<string[]>[]> = {
+  cli: () => [bundle({ entryPoints: ['cli/main.ts'], outdir: 'dist/cli', splitting: true })],
+  functions: () => [buildFunctions()],
+  template: () => [buildTemplates()],
   library: () => [
     bundle({ entryPoints: ['shared/index.ts'], outfile: 'dist/index.js', keepNames: true }),
     // CommonJS, like aws-cdk-lib, so that both kinds of app can load it.

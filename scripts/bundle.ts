@@ -44,7 +44,7 @@ export async function bundle(options: BuildOptions): Promise<string[]> {
 }
 
 /** By renaming, so that a test that runs during a build never loads half a file. */
-async function replaceFile(path: string, contents: Uint8Array, mode: number): Promise<void> {
+export async function replaceFile(path: string, contents: Uint8Array | string, mode = 0o644): Promise<void> {
   const draft = `dist/.${randomUUID()}`;
   await mkdir(dirname(path), { recursive: true });
   await writeFile(draft, contents, { mode });

@@ -1,12 +1,12 @@
 import { describe, expect, it } from 'vitest';
 import { STORE_PREFIXES } from '../../shared/model/names.js';
+import { BUILDS, plainStack } from '../support/plain-template.js';
 import { ACCOUNT, resolveTemplate, synthesize } from '../support/template.js';
-import { CENTRAL_TOPIC, NODE_ROLE, TOPIC_KEY, VARIANTS } from './variants.js';
+import { CENTRAL_TOPIC, NODE_ROLE, PLAIN_SETTINGS, TOPIC_KEY, VARIANTS } from './variants.js';
 
 const templateOf = (context, where?) => resolveTemplate(synthesize(context).stacks[0].template, where);
-const readOnly = templateOf(VARIANTS.default);
-const writing = templateOf(VARIANTS.writing);
 const limited = templateOf(VARIANTS.everything);
+const limitedPlain = resolveTemplate(plainStack(PLAIN_SETTINGS));
 
 const cluster = (name) => `arn:aws:eks:us-east-1:${ACCOUNT}:cluster/${name}`;
 const entry = (name) => `arn:aws:eks:us-east-1:${ACCOUNT}:access-entry/${name}/role/${ACCOUNT}/prod-ops/1a2b`;
@@ -14,7 +14,11 @@ const endpoint = (id) => `arn:aws:ec2:us-east-1:${ACCOUNT}:client-vpn-endpoint/c
 const actionsOf = (template, role) => template.statementsOf(role.arn).flatMap(({ Action }) => Action);
 const changesAccess = (action) => /^(eks|ec2|iam|ssm):(?!List|Describe|Get)/.test(action);
 
-describe('write access', () => {
+describe.each(BUILDS)('write access, in %s', (_, build) => {
+  const templateOf = (context) => resolveTemplate(build(context).stacks[0].template);
+  const readOnly = templateOf(VARIANTS.default);
+  const writing = templateOf(VARIANTS.writing);
+
   it('is in no role by default', () => {
     const actions = readOnly.all('IAM::Role').flatMap((role) => actionsOf(readOnly, role));
     expect(actions).toContain('eks:ListAccessEntries');
@@ -30,7 +34,9 @@ describe('write access', () => {
     expect(writing.allows('remediate', 'eks:DeleteAccessEntry', entry('any'))).toBe(true);
     expect(writing.allows('remediate', 'eks:TagResource', cluster('any'))).toBe(false);
   });
+});
 
+describe('write access', () => {
   it.each([
     ['eks:CreateAccessEntry', cluster('staging'), true],
     ['eks:CreateAccessEntry', cluster('staging-2'), false],
@@ -52,7 +58,10 @@ describe('write access', () => {
   });
 });
 
-describe('each role', () => {
+describe.each([
+  ['the construct', limited],
+  ['the plain template', limitedPlain],
+])('each role of %s', (_, limited) => {
   it.each([
     ['list', ['snapshots/']],
     ['events', ['snapshots/']],
@@ -75,15 +84,6 @@ describe('each role', () => {
     }
   });
 
-  it('carries the permissions boundary, in the forwarder too', () => {
-    const roles = synthesize(VARIANTS.everything).stacks.flatMap(({ template }) =>
-      resolveTemplate(template).all('IAM::Role'),
-    );
-    expect(roles).toHaveLength(8);
-    for (const role of roles)
-      expect(role.PermissionsBoundary).toBe(`arn:aws:iam::${ACCOUNT}:policy/developer-boundary`);
-  });
-
   it('reads only the parameter that it was given', () => {
     const parameter = (name) => `arn:aws:ssm:eu-west-1:${ACCOUNT}:parameter/platform/${name}`;
     expect(limited.allows('list', 'ssm:GetParameter', parameter('access'))).toBe(true);
@@ -96,6 +96,14 @@ describe('each role', () => {
     expect(limited.allows(name, 'ssm:GetParameter', `${parameter}:7`)).toBe(true);
     expect(limited.allows(name, 'ssm:GetParameter', `${parameter}-keys:7`)).toBe(false);
   });
+});
+
+it('puts the permissions boundary on each role, in the forwarder too', () => {
+  const roles = synthesize(VARIANTS.everything).stacks.flatMap(({ template }) =>
+    resolveTemplate(template).all('IAM::Role'),
+  );
+  expect(roles).toHaveLength(8);
+  for (const role of roles) expect(role.PermissionsBoundary).toBe(`arn:aws:iam::${ACCOUNT}:policy/developer-boundary`);
 });
 
 describe("the Slack secret's key", () => {

@@ -45,3 +45,21 @@ export const VARIANTS = {
     scanOverdueAfter: '25h',
   },
 };
+
+/** A value for each of the plain template's parameters, but for the topic and its key. */
+export const PLAIN_SETTINGS = {
+  schedule: '2h',
+  desiredStateParameter: '/platform/access',
+  kubernetes: 'true',
+  people: `arn:aws:iam::444455556666:role/directory`,
+  emails: 'security@example.com',
+  slackWebhookSecret: VARIANTS.reporting.slackWebhookSecret,
+  slackWebhookKey: `arn:aws:kms:eu-west-1:${ACCOUNT}:key/5d1c7a90-2e44-4b6f-8a13-c09b7e6f2d58`,
+  securityHub: 'true',
+  minimumSeverity: 'high',
+  allowRemediation: 'true',
+  remediableClusters: 'prod-*',
+  remediableEndpoints: 'cvpn-endpoint-0123456789abcdef0',
+  nodeRoleArns: NODE_ROLE,
+  permissionsBoundary: 'developer-boundary',
+};

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { VARIANTS } from '../infra/variants.js';
+import { PLAIN_TEMPLATES } from '../support/plain-template.js';
 import { synthesize } from '../support/template.js';
 import { findProgram, run } from './programs.js';
 
@@ -8,12 +9,21 @@ const IGNORED = ['--ignore-checks', 'W3005'];
 
 it.each([
   ['eu-west-1', Object.values(VARIANTS)],
-  ['us-gov-west-1', [VARIANTS.writing]],
-  ['cn-north-1', [VARIANTS.writing]],
+  ['us-gov-west-1', [VARIANTS.writing, VARIANTS.private]],
+  ['cn-north-1', [VARIANTS.writing, VARIANTS.private]],
 ])('passes cfn-lint in %s', async (region, variants) => {
   const templates = variants.flatMap((context) =>
     synthesize(context, region).stacks.map((stack) => stack.templateFullPath),
   );
-  const args = ['--format', 'json', '--regions', region, ...IGNORED, '--template', ...templates];
+  const args = [
+    '--format',
+    'json',
+    '--regions',
+    region,
+    ...IGNORED,
+    '--template',
+    ...templates,
+    ...Object.values(PLAIN_TEMPLATES),
+  ];
   expect(JSON.parse(await run(await findProgram('cfn-lint'), args))).toEqual([]);
 });

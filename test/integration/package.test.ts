@@ -126,6 +126,14 @@ describe.each([
     expect(await inProject('node_modules/.bin/access-drift', 'demo')).toMatch(/critical/i);
   });
 
+  it('writes the plain templates and their code without the CDK', async () => {
+    const written = await inProject('node_modules/.bin/access-drift', 'template', '--out', 'plain');
+    const template = readFileSync(join(cwd, 'plain/access-drift.template.json'), 'utf8');
+    const zips = template.match(/\w+-\w+\.zip/g);
+    expect(zips).toHaveLength(FUNCTIONS.length);
+    for (const zip of zips) expect(written).toContain(`plain/${zip}`);
+  });
+
   it("type-checks and runs the library's documented example, with no other package", async () => {
     sandbox.account.putEntry('prod', admin(role('intern')));
     write('engine.mts', ENGINE_USER);

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { beforeEach, describe, expect, it } from 'vitest';
+import { BUILDS } from '../support/plain-template.js';
 import { useSandbox } from '../support/sandbox.js';
 import { useStack } from '../support/stack.js';
 import { accessWrites, admin, desiredState, newsIn, principalsOn, role, SEED, VPN } from './account.js';
@@ -7,12 +8,9 @@ import { accessWrites, admin, desiredState, newsIn, principalsOn, role, SEED, VP
 const sandbox = useSandbox(SEED);
 const addIntruder = (cluster) => sandbox.account.putEntry(cluster, admin(role('intern')));
 
-describe('a stack that may write', () => {
-  const stack = useStack(sandbox, {
-    allowRemediation: true,
-    emails: 'security@example.com',
-    nodeRoleArns: role('nodes'),
-  });
+describe.each(BUILDS)('a stack that may write, from %s', (_, build) => {
+  const context = { allowRemediation: true, emails: 'security@example.com', nodeRoleArns: role('nodes') };
+  const stack = useStack(sandbox, context, build);
   beforeEach(() => stack.publish(desiredState()));
 
   it('repairs what is enforced, sends one digest, and is silent the second time', async () => {
@@ -162,8 +160,8 @@ describe('a stack that may write', () => {
   });
 });
 
-describe('a stack as it comes', () => {
-  const stack = useStack(sandbox);
+describe.each(BUILDS)('a stack as it comes, from %s', (_, build) => {
+  const stack = useStack(sandbox, {}, build);
 
   it('alerts on an enforced target, and neither writes nor promises to', async () => {
     await stack.publish(desiredState());

@@ -24,8 +24,9 @@ Promise.withResolvers ??= () => {
 /**
  * The app, synthesized from these context values and run against the sandbox: the template's own state machine,
  * bundles and variables, also for `--deployed`. A call that a function's role does not allow is denied, and fails the test.
+ * With `deployPlain` as `build`, the stack is the plain template's.
  */
-export function useStack(sandbox: Sandbox, context = {}) {
+export function useStack(sandbox: Sandbox, context = {}, build = synthesize) {
   let directory: string;
   const idleWorkers = new Map<string, Worker[]>();
 
@@ -137,7 +138,7 @@ export function useStack(sandbox: Sandbox, context = {}) {
   }
 
   beforeAll(() => {
-    const synthesized = synthesize(context);
+    const synthesized = build(context);
     const { id: account, partition } = sandbox.account;
     directory = synthesized.directory;
     stack.template = resolveTemplate(synthesized.stacks[0].template, { account, partition });

@@ -74,16 +74,21 @@ export function resolveTemplate(template, { account = ACCOUNT, region = REGION, 
 
   /** Whether the role of the function, such as `list`, may do this. */
   function allows(functionName, action, resource) {
-    const matching = statementsOf(one('Lambda::Function', functionName).Role).filter((statement) => {
+    return roleAllows(one('Lambda::Function', functionName).Role, action, resource);
+  }
+
+  function roleAllows(roleArn, action, resource) {
+    const matching = statementsOf(roleArn).filter((statement) => {
       const { Effect, Action, Resource, ...rest } = statement;
+      if (!matchesAny(Action, action)) return false;
       const applies = Object.keys(rest).length === 0 || isDeepStrictEqual(rest, FROM_FUNCTION_CODE);
       if (!applies) throw new Error('Only plain statements are judged');
-      return matchesAny(Action, action) && matchesAny(Resource, resource);
+      return matchesAny(Resource, resource);
     });
     return matching.length > 0 && matching.every(({ Effect }) => Effect === 'Allow');
   }
 
-  return { resources, outputs: resolve(template.Outputs ?? {}), all, one, statementsOf, allows };
+  return { resources, outputs: resolve(template.Outputs ?? {}), all, one, statementsOf, allows, roleAllows };
 }
 
 export function bundleOf(directory, { Code, Handler }) {

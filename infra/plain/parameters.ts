@@ -1,0 +1,123 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import {
+  App,
+  BootstraplessSynthesizer,
+  CfnCondition,
+  CfnParameter,
+  type CfnParameterProps,
+  CfnRule,
+  Fn,
+  type ICfnConditionExpression,
+  Stack,
+  type StackProps,
+} from 'aws-cdk-lib';
+import { type IManagedPolicy, ManagedPolicy } from 'aws-cdk-lib/aws-iam';
+import { DEFAULT_PARAMETER } from '../../shared/model/names.js';
+import type { AccessDriftProps } from '../props.js';
+import { mergeTemplates, type Template } from './merge.js';
+
+/** Declares a template's parameters, and gives each as the value that a prop takes. */
+export class Parameters {
+  readonly conditions: string[] = [];
+  private readonly isSet = new Map<string, ICfnConditionExpression>();
+
+  /** In this synthesis, every condition holds but `falseCondition`. */
+  constructor(
+    readonly stack: Stack,
+    private readonly falseCondition?: string,
+  ) {}
+
+  text(name: string, props: CfnParameterProps): string {
+    return new CfnParameter(this.stack, name, props).valueAsString;
+  }
+
+  flag(name: string, description: string): boolean {
+    const value = this.text(name, { description, default: 'false', allowedValues: ['true', 'false'] });
+    return this.whenSet(name, Fn.conditionEquals(value, 'true'));
+  }
+
+  /** Undefined where the parameter is empty. */
+  optional(name: string, description: string, pattern: string, initial = ''): string | undefined {
+    const value = this.text(name, { description, default: initial, allowedPattern: `(${pattern})?` });
+    return this.whenSet(name, Fn.conditionNot(Fn.conditionEquals(value, ''))) ? value : undefined;
+  }
+
+  holds(condition: string, expression: ICfnConditionExpression): boolean {
+    new CfnCondition(this.stack, condition, { expression });
+    this.conditions.push(condition);
+    return condition !== this.falseCondition;
+  }
+
+  private whenSet(name: string, expression: ICfnConditionExpression): boolean {
+    this.isSet.set(name, expression);
+    return this.holds(`Has${name}`, expression);
+  }
+
+  /** Has CloudFormation refuse a parameter that would quietly do nothing. */
+  needs(name: string, other: string): void {
+    const assert = this.isSet.get(other);
+    if (!assert) throw new Error(`There is no parameter ${other}.`);
+    new CfnRule(this.stack, `${name}Needs${other}`, {
+      ruleCondition: this.isSet.get(name),
+      assertions: [
+        { assert, assertDescription: `${name} does nothing without ${other}. Set that, or leave this out.` },
+      ],
+    });
+  }
+}
+
+/** The template that `define` describes, with CloudFormation's conditions in place of its branches. */
+export function plainTemplate(define: (parameters: Parameters) => void, stackProps: () => StackProps): Template {
+  const outdir = mkdtempSync(join(tmpdir(), 'access-drift-'));
+  function synthesize(falseCondition?: string) {
+    const context = { 'aws:cdk:disable-asset-staging': true };
+    const app = new App({ outdir, context, stackTraces: false, treeMetadata: false, analyticsReporting: false });
+    const stack = new Stack(app, 'AccessDrift', { synthesizer: new BootstraplessSynthesizer(), ...stackProps() });
+    const parameters = new Parameters(stack, falseCondition);
+    define(parameters);
+    const template: Template = app.synth().getStackArtifact(stack.artifactId).template;
+    return { template, conditions: parameters.conditions };
+  }
+  try {
+    const { template, conditions } = synthesize();
+    return mergeTemplates(
+      template,
+      conditions.map((name) => [name, synthesize(name).template]),
+    );
+  } finally {
+    rmSync(outdir, { recursive: true });
+  }
+}
+
+/** The parameters that the stack and the reader role share. */
+export function readingProps(parameters: Parameters) {
+  const path = parameters.text('DesiredStateParameter', {
+    description: 'The SSM parameter that holds the desired state. Its name starts with a slash.',
+    default: DEFAULT_PARAMETER,
+    allowedPattern: '(/[\\w.-]+)+',
+  });
+  const kubernetes = parameters.flag('Kubernetes', 'Reads aws-auth, RBAC and identity providers on every cluster.');
+  const people = parameters.flag('People', 'Allows reading IAM Identity Center.');
+  const roleArn = parameters.optional(
+    'PeopleRoleArn',
+    'With People, allows only assuming this role, which reads IAM Identity Center.',
+    'arn:[a-z-]+:iam::\\d{12}:role/[^\\s*?]+',
+  );
+  parameters.needs('PeopleRoleArn', 'People');
+  return {
+    // An ARN leaves out the name's first slash, so that has to stand outside the token.
+    desiredStateParameter: `/${Fn.select(1, Fn.split('^/', `^${path}`))}`,
+    kubernetes,
+    people: people && (roleArn ? { roleArn } : true),
+    permissionsBoundary: boundary(parameters),
+  } satisfies AccessDriftProps;
+}
+
+/** By name, which is the same in every account of a StackSet. */
+function boundary(parameters: Parameters): IManagedPolicy | undefined {
+  const description = "The name of the policy that is every role's permissions boundary, after its path if it has one.";
+  const name = parameters.optional('PermissionsBoundary', description, '[\\w+=,.@-][\\w+=,.@/-]*');
+  return name ? ManagedPolicy.fromManagedPolicyName(parameters.stack, 'Boundary', name) : undefined;
+}

@@ -1,0 +1,163 @@
+import { basename } from 'node:path';
+import {
+  BootstraplessSynthesizer,
+  CfnMapping,
+  Duration,
+  type FileAssetLocation,
+  type FileAssetSource,
+  Fn,
+  Token,
+} from 'aws-cdk-lib';
+import { Schedule } from 'aws-cdk-lib/aws-events';
+import { Key } from 'aws-cdk-lib/aws-kms';
+import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
+import { CfnSubscription, Topic } from 'aws-cdk-lib/aws-sns';
+import { SEVERITIES, type Severity } from '../../shared/model/severity.js';
+import { AccessDrift } from '../access-drift.js';
+import { overdueHours } from '../monitoring.js';
+import type { AccessDriftProps } from '../props.js';
+import { addOutputs } from '../stacks.js';
+import type { Template } from './merge.js';
+import { type Parameters, plainTemplate, readingProps } from './parameters.js';
+
+/** A template can do no arithmetic, so each rate comes with the hours after which a scan is overdue. */
+const RATES = {
+  '5m': Duration.minutes(5),
+  '15m': Duration.minutes(15),
+  '30m': Duration.minutes(30),
+  '1h': Duration.hours(1),
+  '2h': Duration.hours(2),
+  '6h': Duration.hours(6),
+  '12h': Duration.hours(12),
+  '1d': Duration.days(1),
+};
+const KEY_ARN = 'arn:[a-z-]+:kms:[a-z0-9-]+:\\d{12}:key/[\\w-]+';
+
+/** The construct as a template that needs no CDK. `zipNames` gives each function's zip file, by its bundle's name. */
+export function stackTemplate(zipNames: Record<string, string>): Template {
+  return plainTemplate(defineStack, () => ({
+    description: 'access-drift: finds undeclared access to EKS clusters and Client VPN',
+    synthesizer: new UploadedCode(zipNames),
+  }));
+}
+
+/** Finds the functions' code where the user has put it, in place of a bootstrap bucket. */
+class UploadedCode extends BootstraplessSynthesizer {
+  constructor(private readonly zipNames: Record<string, string>) {
+    super();
+  }
+
+  override addFileAsset({ fileName = '' }: FileAssetSource): FileAssetLocation {
+    const zipName = this.zipNames[basename(fileName)];
+    if (!zipName) throw new Error(`There is no zip file of ${fileName}.`);
+    const [bucketName, objectKey] = [Fn.ref('CodeBucket'), `${Fn.ref('CodePrefix')}${zipName}`];
+    const s3ObjectUrl = `s3://${bucketName}/${objectKey}`;
+    return { bucketName, objectKey, s3ObjectUrl, httpUrl: s3ObjectUrl };
+  }
+}
+
+function defineStack(parameters: Parameters): void {
+  parameters.text('CodeBucket', {
+    description: "The bucket that holds the functions' zip files. It must be in the stack's region.",
+    allowedPattern: '[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]',
+  });
+  parameters.text('CodePrefix', {
+    description: 'What their keys start with. It ends with a slash, or is empty.',
+    default: 'access-drift/',
+    allowedPattern: '([^/].*/|[^/]/)?',
+  });
+  const reading = readingProps(parameters);
+  const props = {
+    ...reading,
+    ...scheduleProps(parameters),
+    ...alertProps(parameters),
+    ...writingProps(parameters),
+  };
+  const detector = new AccessDrift(parameters.stack, 'AccessDrift', props);
+  addOutputs(parameters.stack, detector, reading);
+
+  // The CDK names a subscription after its topic, which here is chosen at deployment.
+  for (const child of detector.node.findAll()) {
+    if (child instanceof CfnSubscription)
+      child.overrideLogicalId(child.protocol === 'sqs' ? 'SlackSubscription' : 'EmailSubscription');
+  }
+}
+
+function scheduleProps(parameters: Parameters): AccessDriftProps {
+  const rate = parameters.text('Schedule', {
+    description: 'How often to scan everything.',
+    default: '15m',
+    allowedValues: Object.keys(RATES),
+  });
+  const rows = Object.entries(RATES).map(([name, duration]) => {
+    const schedule = Schedule.rate(duration);
+    return [name, { Expression: schedule.expressionString, OverdueHours: String(overdueHours(schedule)) }];
+  });
+  const rates = new CfnMapping(parameters.stack, 'Rates', { mapping: Object.fromEntries(rows) });
+  return {
+    schedule: Schedule.expression(rates.findInMap(rate, 'Expression')),
+    scanOverdueAfter: Duration.hours(Token.asNumber(rates.findInMap(rate, 'OverdueHours'))),
+  };
+}
+
+function alertProps(parameters: Parameters): AccessDriftProps {
+  const { stack } = parameters;
+  const email = parameters.optional('Email', 'An address that gets alerts, once it confirms.', '[^\\s@,]+@[^\\s@,]+');
+  const secret = parameters.optional(
+    'SlackWebhookSecretArn',
+    'The complete ARN of a secret that holds the URL of a Slack webhook.',
+    'arn:[a-z-]+:secretsmanager:[a-z0-9-]+:\\d{12}:secret:[\\w/+=.@-]+-[A-Za-z0-9]{6}',
+  );
+  const secretKey = parameters.optional('SlackWebhookKeyArn', "That secret's customer managed key.", KEY_ARN);
+  parameters.needs('SlackWebhookKeyArn', 'SlackWebhookSecretArn');
+  const topic = parameters.text('TopicArn', {
+    description: 'A topic in this region, of any account, that takes the alerts in place of a new one.',
+    default: '',
+    allowedPattern: '(arn:[a-z-]+:sns:[a-z0-9-]+:\\d{12}:[\\w-]+)?',
+  });
+  const newTopic = parameters.holds('HasNewTopic', Fn.conditionEquals(topic, ''));
+  const topicKey = parameters.optional('TopicKeyArn', 'The customer managed key of the topics.', KEY_ARN);
+  return {
+    emails: email ? [email] : [],
+    slackWebhookSecret: secret ? Secret.fromSecretCompleteArn(stack, 'SlackWebhook', secret) : undefined,
+    slackWebhookKey: secret && secretKey ? Key.fromKeyArn(stack, 'SlackWebhookKey', secretKey) : undefined,
+    topic: newTopic ? undefined : Topic.fromTopicArn(stack, 'Topic', topic),
+    topicKey: topicKey ? Key.fromKeyArn(stack, 'TopicKey', topicKey) : undefined,
+    securityHub: parameters.flag('SecurityHub', 'Keeps the open findings in Security Hub, which must be enabled.'),
+    minimumSeverity: parameters.text('MinimumSeverity', {
+      description: 'The lowest severity that alerts.',
+      default: 'low',
+      allowedValues: [...SEVERITIES],
+    }) as Severity,
+  };
+}
+
+/** One value each, since a template without a transform cannot turn a list of names into ARNs. */
+function writingProps(parameters: Parameters): AccessDriftProps {
+  const allowRemediation = parameters.flag('AllowRemediation', 'Lets the stack change access entries and VPN rules.');
+  const cluster = parameters.optional(
+    'RemediableClusters',
+    'The cluster that it may change. The name may end in *. Empty means none.',
+    '[A-Za-z0-9][\\w-]*\\*?|\\*',
+    '*',
+  );
+  const endpoint = parameters.optional(
+    'RemediableEndpoints',
+    'The ID of the Client VPN endpoint that it may change, or * for all. Empty means none.',
+    'cvpn-endpoint-[0-9a-f]+|\\*',
+    '*',
+  );
+  const nodeRole = parameters.optional(
+    'NodeRoleArn',
+    'A role for which a repair may create an EC2_LINUX or EC2_WINDOWS entry.',
+    'arn:[a-z-]+:iam::\\d{12}:role/\\S+',
+  );
+  parameters.needs('NodeRoleArn', 'AllowRemediation');
+  if (!allowRemediation) return {};
+  return {
+    allowRemediation,
+    remediableClusters: cluster ? [cluster] : [],
+    remediableEndpoints: endpoint ? [endpoint] : [],
+    nodeRoleArns: nodeRole ? [nodeRole] : [],
+  };
+}
