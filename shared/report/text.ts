@@ -3,7 +3,8 @@ import type { Finding } from '../model/finding.js';
 import type { Action, ActionStatus } from '../model/plan.js';
 import type { Refusal, Report } from '../model/report.js';
 import { worstFirst, worstOf } from '../model/severity.js';
-import { describeLocation } from '../model/target.js';
+import { describeLocation, type Target } from '../model/target.js';
+import { count } from '../model/text.js';
 import {
   DETAIL_HINT,
   type Detail,
@@ -38,6 +39,8 @@ export interface TextOptions extends TerminalOptions, Detail {
   outcomeOnly?: boolean;
 }
 
+const MOST_NAMED_IN_SYNC = 20;
+
 const STATUS_TONES: Record<ActionStatus, Tone> = {
   ready: 'plain',
   done: 'good',
@@ -66,7 +69,7 @@ export function textReport(report: Report, { next = [], outcomeOnly, ...options 
 function scanBlocks(term: Terminal, report: Report, findings: Place<Finding>[], options: Detail): string[][] {
   const { row } = term;
   const isPlanned = isPlannedIn(report);
-  const inSync = withStatus(report.targets, 'in-sync').map((target) => `${target.name} (${describeLocation(target)})`);
+  const inSync = withStatus(report.targets, 'in-sync');
   return [
     [row(0, undefined, ['faint', describeRun(report)])],
     gapBlock(term, report.targets, options),
@@ -74,12 +77,22 @@ function scanBlocks(term: Terminal, report: Report, findings: Place<Finding>[], 
       isPlanned(finding) ? [] : effectRows(term, finding.effects, finding.account ?? report.account),
     ),
     [
-      ...(inSync.length > 0 && !report.about ? [row(TEXT_COLUMN, ['good', 'in sync'], inSync.join(', '))] : []),
+      ...(inSync.length > 0 && !report.about
+        ? [row(TEXT_COLUMN, ['good', 'in sync'], nameInSync(inSync, options))]
+        : []),
       ...groupWarnings(warningsOf(report), options).map((warning) =>
         row(TEXT_COLUMN, ['caution', 'warning'], describeWarning(warning)),
       ),
     ],
   ];
+}
+
+/** An organization's names would bury its findings. */
+function nameInSync(targets: Target[], { detail }: Detail): string {
+  const accounts = new Set(targets.map(({ account }) => account)).size;
+  return accounts > 1 && targets.length > MOST_NAMED_IN_SYNC && !detail
+    ? `${count(targets.length, 'target')} in ${count(accounts, 'account')}. --detail names them.`
+    : targets.map((target) => `${target.name} (${describeLocation(target)})`).join(', ');
 }
 
 function planBlocks(term: Terminal, report: Report, actions: Place<Action>[]): string[][] {

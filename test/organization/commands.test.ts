@@ -18,7 +18,8 @@ beforeEach(() => {
 const run = (command: string) => runCli(command.split(' '), { cwd });
 const json = async (command: string) => JSON.parse((await run(`${command} --format json`)).stdout);
 const intrude = (id: string, cluster = 'prod') => sandbox.accounts.get(id).putEntry(cluster, admin(id, 'intruder'));
-const hasIntruder = (id: string) => sandbox.accounts.get(id).cluster('prod').entries.has(admin(id, 'intruder').principalArn);
+const hasIntruder = (id: string) =>
+  sandbox.accounts.get(id).cluster('prod').entries.has(admin(id, 'intruder').principalArn);
 
 it('takes three accounts from init, through publish, drift and one report, to a repair in one', async () => {
   const three = `--account ${HUB},${SHOP},${DATA} --role audit`;
@@ -29,7 +30,10 @@ it('takes three accounts from init, through publish, drift and one report, to a 
 
   for (const id of [SHOP, DATA]) intrude(id);
   const scanned = await run(`scan ${published}`);
-  expect([scanned.code, scanned.stdout.match(/^cluster prod \(\d+/gm)]).toEqual([2, [`cluster prod (${SHOP}`, `cluster prod (${DATA}`]]);
+  expect([scanned.code, scanned.stdout.match(/^cluster prod \(\d+/gm)]).toEqual([
+    2,
+    [`cluster prod (${SHOP}`, `cluster prod (${DATA}`],
+  ]);
 
   const repaired = await run(suggestion((await run(suggestion(scanned.stdout))).stdout));
   expect([repaired.code, hasIntruder(SHOP), hasIntruder(DATA)]).toEqual([0, true, false]);
@@ -54,7 +58,10 @@ it('keeps a store for each account, and shows them together', async () => {
   await run(`snooze --principal intruder --for 1h --state kept --account ${SHOP} --role audit`);
 
   const { findings } = await json(`status ${ALL} --state kept`);
-  expect(findings.map(({ account, snooze }) => [account, Boolean(snooze)])).toEqual([[HUB, false], [SHOP, true]]);
+  expect(findings.map(({ account, snooze }) => [account, Boolean(snooze)])).toEqual([
+    [HUB, false],
+    [SHOP, true],
+  ]);
   expect((await run(`status ${ALL} --state kept`)).stdout).toContain('2 open findings in 4 accounts');
 });
 
@@ -65,7 +72,10 @@ it("asks each account's stack, and takes one without a stack for unknown", async
   const report = await json(`plan ${both} --cluster prod,etl`);
   expect(report.plan.actions).toMatchObject([{ account: HUB, operation: 'DeleteAccessEntry' }]);
   expect(report.targets[0]).toMatchObject({ name: SHOP, reason: expect.stringContaining('There is no function') });
-  expect(await run(`status ${both}`)).toMatchObject({ code: 3, stdout: expect.stringContaining('1 account could not be read') });
+  expect(await run(`status ${both}`)).toMatchObject({
+    code: 3,
+    stdout: expect.stringContaining('1 account could not be read'),
+  });
 });
 
 it.each([

@@ -22,7 +22,10 @@ it('sees no change in a block that is split by account', () => {
 });
 
 it('names the account in which a widened block gives access', () => {
-  const [change, ...others] = changesOf({ clusters: [base, block(SHOP, 'ci')] }, { clusters: [base, block([SHOP, DATA], 'ci')] });
+  const [change, ...others] = changesOf(
+    { clusters: [base, block(SHOP, 'ci')] },
+    { clusters: [base, block([SHOP, DATA], 'ci')] },
+  );
   expect([change.severity, change.targets, others]).toEqual(['critical', [`prod (in account ${DATA})`], []]);
 });
 
@@ -32,12 +35,18 @@ it('takes a removed account for a gain everywhere else', () => {
 });
 
 it('tells a change in all accounts once', () => {
-  const changes = changesOf({ clusters: [base, block(SHOP, 'ci')] }, { clusters: [block(undefined, 'ops', 'new'), block(SHOP, 'ci')] });
+  const changes = changesOf(
+    { clusters: [base, block(SHOP, 'ci')] },
+    { clusters: [block(undefined, 'ops', 'new'), block(SHOP, 'ci')] },
+  );
   expect(changes.map(({ targets }) => targets)).toEqual([['prod']]);
 });
 
 it('tells a dropped account once, and what an added one gains', () => {
-  const [two, three] = [[HUB, SHOP], [HUB, SHOP, DATA]].map((account) => ({ account, clusters: [base] }));
+  const [two, three] = [
+    [HUB, SHOP],
+    [HUB, SHOP, DATA],
+  ].map((account) => ({ account, clusters: [base] }));
   expect(summaries(three, two)).toEqual([`high: account drops ${DATA}, so nothing there is checked.`]);
   expect(summaries(two, three)[0]).toMatch(new RegExp(`^critical: .*ops.*prod \\(in account ${DATA}\\)`));
 });

@@ -34,8 +34,18 @@ describe('scan', () => {
       [DATA, 'prod', 'in-sync'],
     ]);
     expect([report.findings, exitCodeOf(report, 'info')]).toEqual([[], 0]);
-    expect(report.accounts.slice(-2)).toMatchObject([{ id: EMPTY, status: 'read' }, { id: CLOSED, status: 'skipped' }]);
+    expect(report.accounts.slice(-2)).toMatchObject([
+      { id: EMPTY, status: 'read' },
+      { id: CLOSED, status: 'skipped' },
+    ]);
     expect(textReport(report)).toContain('4 accounts (1 more is not active)');
+  });
+
+  it('counts what is in sync once there is much of it', async () => {
+    const report = await scan(desired(), { organization });
+    report.targets = report.targets.flatMap((target) => [...'abcdef'].map((name) => ({ ...target, name })));
+    expect(textReport(report)).toContain('24 targets in 3 accounts');
+    expect(textReport(report, { detail: true })).toContain(`f (${SHOP}, eu-west-1)`);
   });
 
   it('reads the rest when one account refuses', async () => {
@@ -51,9 +61,17 @@ describe('scan', () => {
   });
 
   it('reports a missing cluster in an empty account that its block names, or if no account has it', async () => {
-    const clusters = [...BLOCKS, { name: 'etl', account: [DATA, EMPTY], accessEntries: [] }, { name: 'typo', accessEntries: [] }];
+    const clusters = [
+      ...BLOCKS,
+      { name: 'etl', account: [DATA, EMPTY], accessEntries: [] },
+      { name: 'typo', accessEntries: [] },
+    ];
     const { findings } = await scan(desired({ clusters }), { organization });
-    const missing = (name: string) => findings.filter(({ target }) => target === name).map(({ account }) => account).sort();
+    const missing = (name: string) =>
+      findings
+        .filter(({ target }) => target === name)
+        .map(({ account }) => account)
+        .sort();
     expect([missing('etl'), missing('typo')]).toEqual([[EMPTY], [HUB, SHOP, DATA, EMPTY]]);
   });
 
@@ -92,7 +110,9 @@ describe.each([
   });
 
   it('must match in one', async () => {
-    await expect(run({ organization, clusters: ['etl', 'prdo'] })).rejects.toThrow('No cluster in 4 accounts matches prdo');
+    await expect(run({ organization, clusters: ['etl', 'prdo'] })).rejects.toThrow(
+      'No cluster in 4 accounts matches prdo',
+    );
   });
 });
 
@@ -109,10 +129,15 @@ describe('who', () => {
 
   it("asks Identity Center as the caller, through one connection, for every account's people", async () => {
     const rules = [{ targetNetworkCidr: '10.0.0.0/16', accessGroupId: DBA }];
-    const accounts = ORGANIZATION.accounts.map((seed) => ({ ...seed, vpnEndpoints: [{ rules, id: 'cvpn-endpoint-0123456789abcdef0' }] }));
+    const accounts = ORGANIZATION.accounts.map((seed) => ({
+      ...seed,
+      vpnEndpoints: [{ rules, id: 'cvpn-endpoint-0123456789abcdef0' }],
+    }));
     sandbox.reset({ ...ORGANIZATION, directory: DIRECTORY, accounts });
     const answer = await who({ organization, people: true, endpoints: ['*'] });
-    expect(answer.access.map(({ account, people }) => [account, people])).toEqual([SHOP, DATA, EMPTY].map((id) => [id, ['ben', 'eve']]));
+    expect(answer.access.map(({ account, people }) => [account, people])).toEqual(
+      [SHOP, DATA, EMPTY].map((id) => [id, ['ben', 'eve']]),
+    );
     expect(new Set(directoryCalls(sandbox).map(({ accessKeyId }) => accessKeyId))).toEqual(new Set(['sandbox']));
     expect(whoText(answer).match(/ben, eve/g)).toHaveLength(3);
   });

@@ -1,7 +1,13 @@
 import type { Seed } from '../../sandbox/sandbox.js';
 import { parseDesiredState } from '../../shared/index.js';
 
-export const [HUB, SHOP, DATA, EMPTY, CLOSED] = ['111122223333', '222222222222', '333333333333', '444444444444', '555555555555'];
+export const [HUB, SHOP, DATA, EMPTY, CLOSED] = [
+  '111122223333',
+  '222222222222',
+  '333333333333',
+  '444444444444',
+  '555555555555',
+];
 export const ALL = { accounts: 'all', role: 'audit' } as const;
 
 export const admin = (account: string, name = 'ops') => ({
@@ -33,5 +39,6 @@ export const BLOCKS = [
   { name: 'etl', account: DATA, accessEntries: [admin(DATA)] },
 ];
 
-export const desiredText = (more = {}) => JSON.stringify({ version: 1, regions: ['eu-west-1'], clusters: BLOCKS, ...more });
+export const desiredText = (more = {}) =>
+  JSON.stringify({ version: 1, regions: ['eu-west-1'], clusters: BLOCKS, ...more });
 export const desired = (more = {}) => parseDesiredState([{ name: 'access.yaml', text: desiredText(more) }]);
