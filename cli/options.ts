@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Grade } from '../shared/model/effect.js';
 import { GUARDS, type Guard } from '../shared/model/guard.js';
 import { DEFAULT_FUNCTION } from '../shared/model/names.js';
 import { SEVERITIES, type Severity } from '../shared/model/severity.js';
@@ -93,7 +94,8 @@ export interface PublishOptions extends AwsOptions, AccountOptions {
   source?: string;
 }
 
-export interface HistoryOptions extends AwsOptions, ScopeOptions {
+export interface HistoryOptions extends AwsOptions, ScopeOptions, DeployedOptions {
+  grade?: Grade;
   at?: string;
   since?: string;
   until?: string;

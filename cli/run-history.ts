@@ -1,30 +1,39 @@
-import type { Span } from '../shared/history/answer.js';
-import { askHistory } from '../shared/history/ask.js';
+import type { Answer, Span } from '../shared/history/answer.js';
+import { askHistory, type Question } from '../shared/history/ask.js';
 import { historyCsv } from '../shared/history/csv.js';
+import { fetchHistory } from '../shared/history/remote.js';
 import { historyText } from '../shared/history/text.js';
 import { readTime } from '../shared/history/times.js';
 import { UserError } from '../shared/model/errors.js';
 import { directoryStore } from '../shared/store/directory.js';
-import type { Store } from '../shared/store/store.js';
 import { isInS3, openStore } from './open-store.js';
 import { DEFAULT_STATE, type HistoryOptions, scopeOf } from './options.js';
 import { note, print, printJson, terminalOf } from './output.js';
 
 export async function runHistory(options: HistoryOptions): Promise<void> {
   const now = new Date();
-  const question = { ...spanOf(options, now), ...scopeOf(options), principals: options.principal };
-  const answer = await withStore(options, (store) => askHistory(store, question, now));
+  const question = {
+    ...spanOf(options, now),
+    ...scopeOf(options),
+    principals: options.principal,
+    grade: options.grade,
+  };
+  const answer = await answerTo(question, options, now);
   if (options.format === 'csv') return print(historyCsv(answer));
   if (options.format === 'json') return printJson(answer);
   print(historyText(answer, terminalOf(process.stdout)));
 }
 
 /** A directory needs no credentials and no region. */
-async function withStore<T>(options: HistoryOptions, use: (store: Store) => Promise<T>): Promise<T> {
-  const { state = DEFAULT_STATE } = options;
-  if (!isInS3(state)) return use(directoryStore(state));
+async function answerTo(question: Question, options: HistoryOptions, now: Date): Promise<Answer> {
+  const { state = DEFAULT_STATE, deployed } = options;
+  if (!deployed && !isInS3(state)) return askHistory(directoryStore(state), question, now);
   const { withAws } = await import('./with-aws.js');
-  return withAws(options, async (aws) => use(await openStore(aws, state)));
+  return withAws(options, async (aws) => {
+    if (!deployed) return askHistory(await openStore(aws, state), question, now);
+    const { invoke } = await import('./invoke.js');
+    return fetchHistory((payload) => invoke(aws, options.function, payload), question);
+  });
 }
 
 function spanOf(options: HistoryOptions, now: Date): Partial<Span> {

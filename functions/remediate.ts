@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { type AlertChannel, sendDigest } from '../shared/alerts/send.js';
+import { answerHistory, isHistoryRequest } from '../shared/history/remote.js';
 import { readAccountName } from '../shared/inventory/principals.js';
 import { describeError, UserError } from '../shared/model/errors.js';
 import { endGrants } from '../shared/run/end-grants.js';
@@ -32,6 +33,7 @@ export const handler = lambdaHandler(z.unknown(), (event, lambda) => {
     if (step?.step === 'notify') return notifyStep(context, await channel(), step.execution, step.state.error);
     if (TEST_ALERT.safeParse(event).success) return sendTestAlert(context, await channel());
     if (READER_ROLES.safeParse(event).success) return { schemaVersion: 1, roleArns: await readerRoles(context) };
+    if (isHistoryRequest(event)) return answerHistory(context.store, context.runId, event);
     return answer(context, event, channel);
   });
 });

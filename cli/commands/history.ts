@@ -1,7 +1,9 @@
 import { type Command, Option } from 'commander';
+import { RANKED_GRADES } from '../../shared/model/effect.js';
 import {
   addOptions,
   awsOptions,
+  deployedOptions,
   formatOption,
   type HistoryOptions,
   listOption,
@@ -18,12 +20,16 @@ export function addHistory(program: Command): void {
     ]),
     new Option('--since <time>', 'where the span starts (default: the start of the record)'),
     new Option('--until <time>', 'where the span ends (default: now)'),
-    listOption('--principal <name...>', 'only these principals or VPN groups, by ARN, name or glob').helpGroup(
+    listOption('--principal <name...>', 'only these principals, people or VPN groups, by ARN, name or glob').helpGroup(
       'Narrowing:',
     ),
+    new Option('--grade <grade>', 'only this grade or more, and whoever could become cluster admin')
+      .choices(RANKED_GRADES)
+      .helpGroup('Narrowing:'),
     scopeOptions(),
     formatOption('text', 'json', 'csv'),
     stateOption(),
+    deployedOptions(),
     awsOptions(),
   ).action(async (options: HistoryOptions) => (await import('../run-history.js')).runHistory(options));
 }

@@ -25,6 +25,7 @@ const LABELS: Record<Alert['event'], string> = {
   'target-unknown': 'Not checked',
   'target-recovered': 'Resolved',
   'rule-stuck': 'Rule stuck',
+  'person-gained': 'New admin',
   granted: 'Granted',
   'grant-ended': 'Grant ended',
   'grant-overdue': 'Grant not removed',
@@ -88,6 +89,7 @@ function whatHappened(alert: Alert): unknown[] {
     return [causeOf(finding), event === 'repaired' && runId, desiredState?.version, endedSnooze];
   }
   if (!('target' in alert)) return [alert.message];
+  if (alert.event === 'person-gained') return [alert.id];
   // After its code, an AWS error names the resource, which differs for each target.
   return [alert.target.type, alert.event === 'target-unknown' ? alert.message.split(': ', 1)[0] : alert.message];
 }

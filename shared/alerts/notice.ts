@@ -94,6 +94,12 @@ function aboutRun({ first, alerts }: Cause<TargetAlert | RunAlert>, origin: Orig
     const headline = 'Drift may go unnoticed or unrepaired until a run succeeds.';
     return { headline, facts: { Why: first.message.replace(/\s+/g, ' '), Run: first.runId }, steps };
   }
+  if (first.clusters) {
+    const narrowing = ['--grade', 'cluster-admin', '--since', '7d', '--principal', ...(first.people ?? []).slice(0, 8)];
+    const look = { label: 'See since when', code: command(origin, ['history'], narrowing) };
+    const How = 'No entry changed. Identity Center assigned them, added them to a group, or enabled them';
+    return { headline: first.message, facts: { Where: listTargets(first.clusters), How }, steps: [look] };
+  }
   const targets = alerts.flatMap((alert) => ('target' in alert ? alert.target : []));
   const unnoticed = first.target.type === 'directory' ? 'People who gain access through it' : 'Drift there';
   if (first.grant && !isResolved(first)) {

@@ -76,7 +76,7 @@ function compareRules(
   });
 }
 
-function hides(ignore: EndpointBlock['ignore'][number], rule: Rule): boolean {
+export function hides(ignore: EndpointBlock['ignore'][number], rule: Rule): boolean {
   const { targetNetworkCidr = rule.targetNetworkCidr, accessGroupId = rule.accessGroupId } = ignore;
   return targetNetworkCidr === rule.targetNetworkCidr && accessGroupId === rule.accessGroupId;
 }

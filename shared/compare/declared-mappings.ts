@@ -26,7 +26,7 @@ export interface Mapped {
   matched: MappingDeclaration[];
 }
 
-export function declaredMappings(mappings: Mapping[], blocks: ClusterBlock[], context: InsideContext) {
+export function declaredMappings(mappings: Mapping[], blocks: ClusterBlock[], context: Omit<InsideContext, 'fixes'>) {
   const { iam, now } = context;
   const expand = expander(context.cluster, context.account);
   const byKey = new Map<string, Mapped>();

@@ -1,7 +1,8 @@
 import type { DesiredRevision } from '../model/desired.js';
 import type { AccessEffect } from '../model/effect.js';
+import type { Grant } from '../model/grant.js';
 import type { TargetRef } from '../model/target.js';
-import type { Author, Grant } from './stored-formats.js';
+import type { AccessGrant, Author, Term } from './stored-formats.js';
 
 /** Both ends count, so one moment has `since` equal to `until`. */
 export interface Span {
@@ -20,16 +21,39 @@ export interface Change {
   desiredState: DesiredRevision;
 }
 
+export type Way = Pick<AccessEffect, 'grade' | 'via' | 'namespaces' | 'escalation' | 'condition'>;
+
 /** A time for which one principal's entry, its paths through aws-auth and RBAC, or one rule stayed the same. */
-export interface Period {
+export interface Period extends Times {
   target: TargetRef;
   /** Set on access through aws-auth or RBAC, which is read and recorded apart from the entries. */
   section?: 'kubernetes';
   /** A principal's ARN, a Kubernetes subject such as `group ops`, or a rule's `CIDR GROUP`. */
   subject: string;
-  grant: Grant;
+  grant: AccessGrant;
   /** What it allows. Empty for a dead entry, and for a rule. */
-  access: Pick<AccessEffect, 'grade' | 'via' | 'namespaces' | 'escalation' | 'condition'>[];
+  access: Way[];
+  /** Set on an entry whose groups and username are left out of `access`, since the `kubernetes` section grades them. */
+  gradedInside?: true;
+  /** Each `reason`, `expires` and snooze that it was read with. */
+  terms?: Term[];
+  /** The grants on request that lent it. */
+  onRequest?: Grant[];
+  /** Where scans read people, one of these two is set on whatever gives access. */
+  people?: PersonPeriod[];
+  peopleUnknown?: string;
+}
+
+/** A time, within a period, for which an enabled user was behind its role or VPN group. */
+export interface PersonPeriod extends Times {
+  name: string;
+  /** Left out: they were assigned directly. */
+  group?: string;
+  /** It ended because the user was disabled. */
+  endedAsDisabled?: true;
+}
+
+export interface Times {
   /**
    * `seen`: reads bear it out for some of the span. `changing`: the span lies within a change, so it may or may not
    * have held. `presumed`: nothing was read about then, so it is inferred from what came before or after.
@@ -48,8 +72,9 @@ export interface Period {
 export interface Gap {
   /** Left out: everything that was asked about. */
   target?: TargetRef;
-  /** Set if the gap is only in what aws-auth and RBAC gave. */
-  section?: 'kubernetes';
+  /** Set if the gap is only in what aws-auth and RBAC gave, or in who was behind the roles and VPN groups in `subjects`. */
+  section?: 'kubernetes' | 'people';
+  subjects?: string[];
   from?: string;
   to?: string;
   cause: 'before-record' | 'not-scanned' | 'unreadable' | 'not-covered';

@@ -1,26 +1,31 @@
 import pMap from 'p-map';
 import { sortedSet } from '../model/collections.js';
+import type { Grade } from '../model/effect.js';
 import { UserError } from '../model/errors.js';
 import { selectsAllOf, unmatchedPattern } from '../model/glob.js';
-import { isKnownAs } from '../model/known-as.js';
 import { includesType, isFullScope, isInScope } from '../model/scope.js';
 import { refOf, type Scope, TARGET_TYPES, type TargetRef, type TargetType, targetKey } from '../model/target.js';
 import { byText, listOf } from '../model/text.js';
 import { isBefore, latest } from '../model/time.js';
 import type { Store } from '../store/store.js';
-import type { Answer, Gap, Period, Span } from './answer.js';
+import type { Answer, Gap, Span } from './answer.js';
 import { Archive, monthOf, STORE_CALLS } from './archive.js';
 import { INTERVALS_SAMPLED, isScheduled, overlaps, regionGaps, scanGaps, targetGaps } from './gaps.js';
-import { askedInside, INSIDE, readsOfInside } from './inside.js';
+import { askedInside, INSIDE, readsOfInside, withoutGraded } from './inside.js';
+import { withGrade, withNamed } from './narrow.js';
+import { isDueToName, withPeople } from './people.js';
 import { periodsOf } from './periods.js';
 import { isWhole, sightingsOf, targetsIn } from './sightings.js';
 import type { Read, Section } from './stored-formats.js';
+import { grantsBehind, readLendings, sightingsOfTerms, termsBehind } from './terms.js';
 import { timelineOf } from './timeline.js';
 
 /** `since` defaults to the start of the record, and `until` to now. */
-export interface Question extends Partial<Span>, Omit<Scope, 'targets' | 'kubernetes'> {
-  /** Principals or VPN groups, by ARN, name or glob. */
+export interface Question extends Partial<Span>, Omit<Scope, 'targets' | 'kubernetes' | 'people' | 'withoutNames'> {
+  /** Principals, VPN groups or people, by ARN, name or glob. */
   principals?: string[];
+  /** Only this grade or more, and whoever could become cluster admin. */
+  grade?: Grade;
 }
 
 const NO_INSIDE = [
@@ -31,14 +36,16 @@ const BEYOND_INSIDE = [
   "A cluster creator's hidden admin access, and who signed in through an OIDC provider.",
   'Service accounts that had less than cluster admin.',
 ];
-const CANNOT_SEE = [
-  'Who could assume a role, and who was in a VPN group.',
-  'Access that came and went between two reads.',
-];
+const NO_PEOPLE = 'Who could assume a role, and who was in a VPN group.';
+const BEYOND_PEOPLE = 'Who could assume an ordinary role, and sessions that outlasted their assignment.';
+const BETWEEN_READS = 'Access that came and went between two reads.';
 const IAM_UNLISTED = 'Whether every role and user still existed: IAM could not be listed for some of these reads.';
 
 /** Who had what access at a time, or over a span. */
 export async function askHistory(store: Store, question: Question, now: Date): Promise<Answer> {
+  const { grade, principals, endpoints } = question;
+  if (grade && endpoints)
+    throw new UserError('A grade asks about clusters, so it cannot go with a VPN endpoint. Ask twice.');
   const archive = new Archive(store);
   const start = await startOf(archive);
   if (!start) {
@@ -54,30 +61,52 @@ export async function askHistory(store: Store, question: Question, now: Date): P
   const reads = around.filter(({ startedAt }) => startedAt >= start.at);
   const regions = sortedSet([...new Set(reads.map(({ view }) => view))].flatMap((view) => view.regions));
   const targets = targetsIn(reads)
-    .filter((target) => isInScope(target, question))
+    .filter((target) => isInScope(target, question) && (!grade || target.type === 'cluster'))
     .sort((a, b) => byText(targetKey(a), targetKey(b)));
 
   const hasInside = askedInside(reads);
   const insideReads = readsOfInside(reads);
 
-  async function examine(part: Section) {
+  const lent = await readLendings(store, span);
+
+  async function examineSection(part: Section, seen: Read[]) {
     const target = refOf(part);
-    const mark = <T>(item: T) => (part.section ? { ...item, section: part.section } : item);
-    const timeline = await timelineOf(archive, part, sightingsOf(target, part.section ? insideReads : reads));
+    const mark = <T>(item: T) => (part.section ? { ...item, section: INSIDE } : item) as T;
+    const timeline = await timelineOf(archive, part, sightingsOf(target, seen));
     const gaps = targetGaps(target, timeline.sightings, now);
     const gapsOf = (subject: string) =>
       timeline.readAlone.has(subject)
         ? targetGaps(target, timeline.sightings, now, timeline.readAlone.get(subject))
         : gaps;
-    const periods = periodsOf(target, timeline, gapsOf, span).filter((period) => isAskedFor(period, question));
-    return { gaps: gaps.map(mark), periods: periods.map(mark), withoutIam: timeline.withoutIam };
+    return { timeline, gaps: gaps.map(mark), periods: periodsOf(target, timeline, gapsOf, span).map(mark) };
   }
-  const sections = targets.flatMap((target): Section[] =>
-    hasInside.has(targetKey(target)) ? [target, { ...target, section: INSIDE }] : [target],
-  );
-  const found = await pMap(sections, examine, STORE_CALLS);
 
-  const types = (Object.keys(TARGET_TYPES) as TargetType[]).filter((type) => includesType(question, type));
+  async function examine(target: TargetRef) {
+    const own = await examineSection(target, reads);
+    const inside = hasInside.has(targetKey(target))
+      ? await examineSection({ ...target, section: INSIDE }, insideReads)
+      : undefined;
+    const insideReadAt = inside?.timeline.sightings.flatMap((one) => ('state' in one ? one.read.startedAt : [])) ?? [];
+    const termsOf = termsBehind(
+      await timelineOf(archive, { ...target, section: 'terms' }, sightingsOfTerms(target, reads)),
+      span,
+    );
+    const periods = [
+      ...own.periods.map((period) => withoutGraded(period, insideReadAt, span)),
+      ...(inside?.periods ?? []),
+    ]
+      .flatMap((period) => withGrade(period, grade))
+      .map((period) => {
+        const [terms, onRequest] = [termsOf(period), grantsBehind(period, lent.grants)];
+        return { ...period, ...(terms.length > 0 && { terms }), ...(onRequest.length > 0 && { onRequest }) };
+      });
+    return { gaps: [...own.gaps, ...(inside?.gaps ?? [])], periods, withoutIam: own.timeline.withoutIam };
+  }
+  const found = await pMap(targets, examine, STORE_CALLS);
+
+  const types = (Object.keys(TARGET_TYPES) as TargetType[]).filter(
+    (type) => includesType(question, type) && (!grade || type === 'cluster'),
+  );
   const unlisted = regions
     .filter((region) => question.regions?.includes(region) ?? true)
     .flatMap((region) => regionGaps(region, types, reads, now));
@@ -90,19 +119,27 @@ export async function askHistory(store: Store, question: Question, now: Date): P
   );
   if (gaps.every(({ target }) => target && target.type !== 'region')) checkFiltersMatch(question, regions, targets);
 
+  const periods = found.flatMap((item) => item.periods);
+  const hasPeople = reads.some(({ view }) => view.people);
+  const named = hasPeople ? await withPeople(archive, periods, reads, span, now) : { periods, gaps: [] };
+  const isOutage = (gap: Gap) =>
+    gap.cause === 'not-scanned' && gaps.some((other) => !other.target && isWithin(gap, other));
+
   return {
     schemaVersion: 1,
     account: start.account,
     ...span,
     recordStartsAt: start.at,
     regions,
-    periods: found
-      .flatMap((item) => item.periods)
+    periods: named.periods
+      .flatMap(({ reads: _, ...period }) => withNamed(period, principals, !!endpoints))
       .sort((a, b) => byText(targetKey(a.target), targetKey(b.target)) || byText(a.subject, b.subject)),
-    gaps,
+    gaps: [...gaps, ...named.gaps.filter((gap) => !isOutage(gap))],
     cannotSee: [
       ...limitsInside(targets, hasInside),
-      ...CANNOT_SEE,
+      hasPeople ? BEYOND_PEOPLE : NO_PEOPLE,
+      BETWEEN_READS,
+      ...(lent.unread ? [lent.unread] : []),
       ...(found.some((item) => item.withoutIam.length > 0) ? [IAM_UNLISTED] : []),
     ],
   };
@@ -132,6 +169,12 @@ async function startOf(archive: Archive): Promise<{ account: string; at: string 
 /** Whether the reads on one side of the span show the schedule, and what each target was like. */
 function isEnough(question: Question, outside: Read[], all: Read[]): boolean {
   if (outside.filter((read) => covers(read, question)).length <= INTERVALS_SAMPLED) return false;
+  const hasDirectory = ({ view }: Read) => view.people?.every((one) => !('cause' in one) || one.cause !== 'unreadable');
+  if (
+    all.some((read) => isDueToName(read) && read.view.people) &&
+    !outside.some((read) => isDueToName(read) && (hasDirectory(read) ?? true))
+  )
+    return false;
   const shows = (reads: Read[], target: TargetRef) =>
     sightingsOf(target, reads).some((sight) => isWhole(sight) || ('cause' in sight && sight.cause === 'not-covered'));
   const [hasInside, insideReads] = [askedInside(all), readsOfInside(outside)];
@@ -154,18 +197,16 @@ function covers(read: Read, question: Question): boolean {
   );
 }
 
-/** A rule for all groups admits any group, but would crowd every answer about a role. */
-function isAskedFor({ grant }: Period, { principals, endpoints }: Question): boolean {
-  if (!principals || isKnownAs('paths' in grant ? { principal: grant.principalArn } : grant, principals)) return true;
-  return !!endpoints && 'targetNetworkCidr' in grant && grant.accessGroupId === undefined;
+function isWithin(gap: Gap, { from, to }: Gap): boolean {
+  return (
+    (from === undefined || (gap.from !== undefined && gap.from >= from)) &&
+    (to === undefined || (gap.to !== undefined && gap.to <= to))
+  );
 }
 
 /** Says once that nothing was scanned, rather than for each target or section, and tells an outage from the record's start. */
 function mergeGaps(gaps: Gap[], recordStartsAt: string): Gap[] {
   const outages = gaps.filter(({ target }) => !target);
-  const isWithin = (gap: Gap, { from, to }: Gap) =>
-    (from === undefined || (gap.from !== undefined && gap.from >= from)) &&
-    (to === undefined || (gap.to !== undefined && gap.to <= to));
   const keyOf = ({ target, from, to }: Gap) => `${target && targetKey(target)} ${from} ${to}`;
   const ofWholeTargets = new Set(gaps.filter(({ section }) => !section).map(keyOf));
   const sinceStart = gaps

@@ -1,6 +1,10 @@
+import { describeCaller, endOf } from '../model/grant.js';
 import type { TargetRef } from '../model/target.js';
+import { latest } from '../model/time.js';
 import { type CsvRow, csvOf } from '../report/csv.js';
-import type { Answer, Change, Period } from './answer.js';
+import type { Answer, Change, Period, PersonPeriod, Span, Times, Way } from './answer.js';
+import type { Term } from './stored-formats.js';
+import { isAbout, lends } from './terms.js';
 
 const CHANGE_COLUMNS = ['after', 'by', 'actor', 'actor_arn', 'event_id', 'run_id', 'desired_state', 'source'];
 
@@ -9,22 +13,27 @@ const COLUMNS = [
   ...['grade', 'via', 'namespaces', 'certainty', 'first_seen_at', 'last_seen_at'],
   ...['began', 'ended'].flatMap((end) => CHANGE_COLUMNS.map((column) => `${end}_${column}`)),
   ...['gap_from', 'gap_to', 'gap_cause', 'note', 'section', 'escalation', 'condition'],
+  ...['person', 'person_group', 'people_unknown', 'held_from', 'held_until'],
+  ...['began', 'ended', 'joined', 'left'].flatMap((end) => [`${end}_earliest`, `${end}_latest`]),
+  ...['reason', 'expires', 'ignored_reason', 'ignored_until', 'snooze_reason', 'snooze_until', 'snooze_requester'],
+  ...['grant_requester', 'grant_reason', 'grant_until'],
 ];
 
-/** One row for each way in. Gaps and limits are rows too, so that the file cannot be passed on without them. */
+/** One row for each way in and person. Gaps and limits are rows too, so that the file cannot be passed on without them. */
 export function historyCsv({ account, since, until, recordStartsAt, regions, ...answer }: Answer): string {
   const notes = [
     `Asked about ${since} to ${until}. The record starts at ${recordStartsAt}. Regions read: ${regions.join(' ')}.`,
     ...answer.cannotSee.map((limit) => `Not shown: ${limit}`),
   ];
   const rows: CsvRow[] = [
-    ...answer.gaps.map(({ target, section, from, to, cause, reason }) => ({
+    ...answer.gaps.map(({ target, section, subjects, from, to, cause, reason }) => ({
       row: 'gap',
       section,
+      subject: subjects?.join(' '),
       ...targetCells(target),
       ...{ gap_from: from, gap_to: to, gap_cause: cause, note: reason },
     })),
-    ...answer.periods.flatMap(accessRows),
+    ...answer.periods.flatMap((period) => accessRows(period, { since, until })),
     ...notes.map((note) => ({ row: 'note', note })),
   ];
   return csvOf(
@@ -33,22 +42,78 @@ export function historyCsv({ account, since, until, recordStartsAt, regions, ...
   );
 }
 
-function accessRows({ target, subject, grant, access, certainty, ...period }: Period): CsvRow[] {
+function accessRows(period: Period, span: Span): CsvRow[] {
+  const { target, subject, access, people } = period;
   const row = {
     row: 'access',
     ...targetCells(target),
     section: period.section,
     subject,
-    certainty,
     first_seen_at: period.firstSeenAt,
     last_seen_at: period.lastSeenAt,
     ...changeCells('began', period.began),
     ...changeCells('ended', period.ended),
+    ...boundCells('began', period.began),
+    ...boundCells('ended', period.ended),
+    people_unknown: period.peopleUnknown,
   };
-  if ('targetNetworkCidr' in grant) return [{ ...row, group_name: grant.groupName, via: grant.targetNetworkCidr }];
-  if (access.length === 0)
-    return [{ ...row, grade: 'none', note: 'dead' in grant ? grant.dead && `The entry is ${grant.dead}.` : undefined }];
-  return access.map(({ namespaces, ...way }) => ({ ...row, ...way, namespaces: namespaces?.join(' ') }));
+  const ways =
+    access.length > 0
+      ? access.map((way) => ({ ...way, namespaces: way.namespaces?.join(' '), ...whyCells(period, way) }))
+      : [{ ...noWayCells(period), ...whyCells(period, undefined) }];
+  const persons = people?.length
+    ? people.map((person) => ({ ...personCells(person), ...heldCells([period, person], span) }))
+    : [{ ...(people && { note: 'Identity Center listed no enabled user.' }), ...heldCells([period], span) }];
+  return ways.flatMap((way) => persons.map((person) => ({ ...row, ...way, ...person })));
+}
+
+function noWayCells({ grant, gradedInside }: Period): CsvRow {
+  if ('targetNetworkCidr' in grant) return { group_name: grant.groupName, via: grant.targetNetworkCidr };
+  if (gradedInside) return { note: 'What its groups and username gave is in the kubernetes section.' };
+  return { grade: 'none', note: 'dead' in grant ? grant.dead && `The entry is ${grant.dead}.` : undefined };
+}
+
+function personCells({ name, group, began, ended, endedAsDisabled }: PersonPeriod): CsvRow {
+  return {
+    person: name,
+    person_group: group,
+    ...boundCells('joined', began),
+    ...boundCells('left', ended),
+    note: endedAsDisabled && 'The user was disabled.',
+  };
+}
+
+/** The widest part of the span in which all of these may have held, and the least certain of them. */
+function heldCells(all: Times[], { since, until }: Span): CsvRow {
+  return {
+    held_from: latest(since, ...all.map(({ began, firstSeenAt }) => began?.after ?? firstSeenAt)),
+    held_until: [until, ...all.flatMap(({ ended }) => ended?.by ?? [])].sort()[0],
+    certainty: ['changing', 'presumed', 'seen'].find((word) => all.some(({ certainty }) => certainty === word)),
+  };
+}
+
+function whyCells(period: Period, way: Way | undefined): CsvRow {
+  const join = (values: (string | undefined)[]) => [...new Set(values.filter(Boolean))].join(' | ');
+  const terms = period.terms?.filter((term) => isAbout(term, period, way)) ?? [];
+  const cell = (kind: Term['kind'], field: keyof Term) =>
+    join(terms.filter((term) => term.kind === kind).map((term) => term[field]));
+  const grants = period.onRequest?.filter((grant) => lends(grant, period, way)) ?? [];
+  return {
+    reason: cell('declared', 'reason'),
+    expires: cell('declared', 'expires'),
+    ignored_reason: cell('ignored', 'reason'),
+    ignored_until: cell('ignored', 'expires'),
+    snooze_reason: cell('snoozed', 'reason'),
+    snooze_until: cell('snoozed', 'expires'),
+    snooze_requester: cell('snoozed', 'requestedBy'),
+    grant_requester: join(grants.map(({ requestedBy }) => describeCaller(requestedBy))),
+    grant_reason: join(grants.map(({ reason }) => reason)),
+    grant_until: join(grants.map(endOf)),
+  };
+}
+
+function boundCells(end: string, change: Change | undefined): CsvRow {
+  return { [`${end}_earliest`]: change?.after, [`${end}_latest`]: change?.by };
 }
 
 function targetCells(target: TargetRef | undefined): CsvRow {

@@ -1,5 +1,6 @@
 // What aws-auth and RBAC give is a section of a cluster's record, with states, documents and gaps of its own.
 // So a read that did not reach it says nothing about it, whatever that read found among the entries.
+
 import { BY_ENTRY, clusterAccess, honoursAwsAuth } from '../access/paths.js';
 import type { AccessPath } from '../model/access.js';
 import { groupBy } from '../model/collections.js';
@@ -7,6 +8,9 @@ import type { Iam } from '../model/iam.js';
 import { type LiveCluster, wasRead } from '../model/inventory.js';
 import { refOf, type TargetRef, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
+import { latest } from '../model/time.js';
+import type { Span, Way } from './answer.js';
+import type { DatedPeriod } from './periods.js';
 import type { Content, Read, Unread, View } from './stored-formats.js';
 
 export const INSIDE = 'kubernetes';
@@ -42,6 +46,18 @@ export function observeInside(cluster: LiveCluster, iam: Iam, partition: string)
 function isKept({ principal, grade, via }: AccessPath): boolean {
   if (principal.startsWith('serviceaccount ')) return grade === 'cluster-admin';
   return !(via[0] === BY_ENTRY && via.length === 2);
+}
+
+export function awaitsRbac({ grade, via }: Way): boolean {
+  return grade === 'ungraded' && /^(group|username) /.test(via);
+}
+
+/** Leaves an entry's groups and username to the inside's periods, if any read of the inside (`readAt`) saw that entry. */
+export function withoutGraded(period: DatedPeriod, readAt: string[], { until }: Span): DatedPeriod {
+  const { first, last } = period.reads;
+  const end = latest(first, last && last < until ? last : until);
+  if (!period.access.some(awaitsRbac) || !readAt.some((time) => time >= first && time <= end)) return period;
+  return { ...period, access: period.access.filter((way) => !awaitsRbac(way)), gradedInside: true };
 }
 
 /** The keys of the clusters whose inside any of these reads asked for. */

@@ -1,12 +1,20 @@
 import { accessChanges } from '../access/changes.js';
 import type { TargetRef } from '../model/target.js';
 import { later, latest } from '../model/time.js';
-import type { Change, Gap, Period, Span } from './answer.js';
-import type { Grant } from './stored-formats.js';
+import type { Change, Gap, Period, Span, Times } from './answer.js';
+import type { AccessGrant, Grant } from './stored-formats.js';
 import type { Stretch, Timeline } from './timeline.js';
 
 /** CloudTrail gives whole seconds, so a call can seem to come just before the read that it followed. */
 const TRAIL_ROUNDING_MS = 1000;
+
+/** When the first and the last read that found something began, whatever the span. No `last`: it has not ended. */
+interface Reads {
+  reads: { first: string; last?: string };
+}
+
+export type DatedPeriod = Period & Reads;
+type Holding = Times & Reads & { subject: string; grant: Grant; next?: Grant };
 
 /** Every period that may have held at some time in the span. */
 export function periodsOf(
@@ -14,9 +22,16 @@ export function periodsOf(
   timeline: Timeline,
   gapsOf: (subject: string) => Gap[],
   span: Span,
-): Period[] {
+): DatedPeriod[] {
+  return holdingsOf(timeline, gapsOf, span).flatMap(({ subject, grant, next: _, ...times }) =>
+    'person' in grant || 'about' in grant ? [] : { target, subject, grant, access: accessOf(grant), ...times },
+  );
+}
+
+/** The same for any section, with what each was followed by. */
+export function holdingsOf(timeline: Timeline, gapsOf: (subject: string) => Gap[], span: Span): Holding[] {
   return [...timeline.stretches].flatMap(([subject, stretches]) =>
-    stretches.flatMap((stretch, index): Period | [] => {
+    stretches.flatMap((stretch, index): Holding | [] => {
       const { grant, read } = stretch;
       const next = stretches[index + 1];
       const [began, ended] = [changeOf(stretch), next && changeOf(next)];
@@ -33,10 +48,10 @@ export function periodsOf(
       const wasRead = read.startedAt <= span.until && read.finishedAt >= span.since;
       const isChanging = since > until && !(read.startedAt >= span.since && read.finishedAt <= span.until);
       return {
-        target,
         subject,
         grant,
-        access: accessOf(grant),
+        next: next?.grant,
+        reads: { first: read.startedAt, last: next?.after },
         certainty: isChanging ? 'changing' : isUnread && !wasRead ? 'presumed' : 'seen',
         ...(began && began.by >= span.since && { began }),
         ...(ended && ended.after <= span.until && { ended }),
@@ -60,8 +75,13 @@ function changeOf({ after, read, attribution }: Stretch): Change | undefined {
   return { ...change, after: isBetweenReads(firstCallAt) ? firstCallAt : after, by, datedBy: 'cloudtrail', actor };
 }
 
-function accessOf(grant: Grant): Period['access'] {
+function accessOf(grant: AccessGrant): Period['access'] {
   if ('paths' in grant) return grant.paths.map((path) => ({ ...path, via: path.via.join(' > ') }));
   if (!('principalArn' in grant) || grant.dead) return [];
-  return accessChanges(undefined, grant).map(({ grade, via, namespaces }) => ({ grade, via, namespaces }));
+  return accessChanges(undefined, grant).map(({ grade, via, namespaces, escalation }) => ({
+    grade,
+    via,
+    namespaces,
+    ...(escalation && { escalation }),
+  }));
 }

@@ -1,21 +1,27 @@
 import pMap from 'p-map';
+import { groupBy } from '../model/collections.js';
 import type { PinnedState } from '../model/desired.js';
 import { customUsername } from '../model/entry.js';
 import { UserError } from '../model/errors.js';
+import type { Finding } from '../model/finding.js';
 import { shortHash } from '../model/hash.js';
 import { deathOf, type Iam, indexIam } from '../model/iam.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
+import type { Snooze } from '../model/memory.js';
 import { isPresent, ruleSubject } from '../model/rule.js';
-import { refOf } from '../model/target.js';
+import { refOf, targetKey, targetOf } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { latest } from '../model/time.js';
 import { requireSameAccount, type Store } from '../store/store.js';
 import { Archive, dayOf, monthOf, STORE_CALLS } from './archive.js';
 import { type ActorOf, recordAuthors } from './authors.js';
 import { INSIDE, observeInside, readsOfInside } from './inside.js';
+import { observeTerms } from './observe-terms.js';
+import { observePeople, sightingsOfHolder } from './people.js';
 import { isWhole, sightingsOf } from './sightings.js';
 import { stateId, withState } from './states.js';
 import type { Content, Section, Unread, View } from './stored-formats.js';
+import { sightingsOfTerms } from './terms.js';
 
 export interface Recording {
   inventory: Inventory;
@@ -24,12 +30,15 @@ export interface Recording {
   now: Date;
   /** A read of named targets asks it only about the changes that it is the first to see. */
   actorOf?: ActorOf;
+  /** With these two, the record says which drift was snoozed. */
+  findings?: Finding[];
+  snoozes?: Snooze[];
 }
 
 /** Adds one read to the history. Runs may overlap, arrive in any order and be repeated. */
 export async function recordHistory(
   store: Store,
-  { inventory, pinned, runId, now, actorOf }: Recording,
+  { inventory, pinned, runId, now, actorOf, findings = [], snoozes = [] }: Recording,
 ): Promise<void> {
   const { account, startedAt, scope, regions } = inventory;
   const archive = new Archive(store);
@@ -68,13 +77,32 @@ export async function recordHistory(
     };
   }
 
+  const context = { desired: pinned.state, account, partition: inventory.partition, iam, now };
+  const findingsOn = groupBy(snoozes.length > 0 ? findings : [], (finding) => targetKey(targetOf(finding)));
+  async function keepWithTerms(live: LiveCluster | LiveEndpoint): Promise<View['targets'][number]> {
+    const kept = await keepTarget(live);
+    const terms = 'state' in kept && observeTerms(live, context, findingsOn.get(targetKey(live)) ?? [], snoozes);
+    const stored = terms && (await keep({ ...refOf(live), section: 'terms' }, terms));
+    return stored && 'state' in stored ? { ...kept, terms: stored.state } : kept;
+  }
+
+  const holders = observePeople(inventory);
+  const people =
+    holders &&
+    (await pMap(
+      holders,
+      async ({ section, seen }) => ({ holder: section.name, ...(await keep(section, seen)) }),
+      STORE_CALLS,
+    ));
+
   // States go first, so that no read is ever logged without them.
   const view = {
     desiredState: pinned.revision,
     scope: { ...scope, targets: scope.targets?.map(refOf) },
     regions,
     unlisted: inventory.unlisted.map(({ type, region, failure }) => ({ type, region, reason: failure.reason })),
-    targets: await pMap([...inventory.clusters, ...inventory.endpoints], keepTarget, STORE_CALLS),
+    targets: await pMap([...inventory.clusters, ...inventory.endpoints], keepWithTerms, STORE_CALLS),
+    ...(people && { people }),
   };
   const read = { runId, startedAt, finishedAt: endOf(inventory, now), view: { id: shortHash(view, 12), ...view } };
   await archive.addRead(account, read);
@@ -92,8 +120,14 @@ async function storedStates(archive: Archive, { account, startedAt }: Inventory)
   const reads = day && log && monthOf(day) === monthOf(startedAt) ? await archive.readsOn([day]) : [];
   const hasCheckpoint = await archive.checkpointsIn(monthOf(startedAt));
   const insideReads = readsOfInside(reads);
+  const sightings = {
+    entries: (target: Section) => sightingsOf(target, reads),
+    kubernetes: (target: Section) => sightingsOf(target, insideReads),
+    terms: (target: Section) => sightingsOfTerms(target, reads),
+    people: (holder: Section) => sightingsOfHolder(holder, reads),
+  };
   return (target: Section, state: string) => {
-    const last = sightingsOf(target, target.section ? insideReads : reads).findLast(
+    const last = sightings[target.section ?? 'entries'](target).findLast(
       (sighting) => isWhole(sighting) || 'cause' in sighting,
     );
     return hasCheckpoint(target) && last !== undefined && 'state' in last && last.state === state;

@@ -3,7 +3,7 @@ import { refOf, type TargetRef, targetKey } from '../model/target.js';
 import type { Read, Unread, View } from './stored-formats.js';
 
 /** What one read says about one target: its state, that it was not there, or why it cannot say. */
-export type Sight = { state: string; partial?: boolean } | { absent: true } | Unread;
+export type Sight = { state: string; partial?: boolean; terms?: string } | { absent: true } | Unread;
 export type Sighting = Sight & { read: Read };
 
 const indexes = new WeakMap<View, Map<string, Sight>>();

@@ -5,6 +5,8 @@ import type { Content, Grant, TargetMonth } from './stored-formats.js';
 type States = TargetMonth['states'];
 
 function subjectOf(grant: Grant): string {
+  if ('person' in grant) return JSON.stringify([grant.person, grant.group]);
+  if ('about' in grant) return grant.about;
   return 'principalArn' in grant ? grant.principalArn : ruleSubject(grant);
 }
 

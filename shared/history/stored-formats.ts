@@ -50,8 +50,23 @@ const PATHS_GRANT = z.object({
   ),
 });
 
+/** One way in which a user is behind a role or a VPN group. Without a group, they are assigned directly. */
+const MEMBER = z.object({ person: z.string(), group: z.string().optional(), disabled: z.literal(true).optional() });
+
+const TERM = z.object({
+  kind: z.enum(['declared', 'ignored', 'snoozed']),
+  /** The steps of the paths that it is about. Left out: all of the subject's. */
+  through: z.string().optional(),
+  reason: z.string().optional(),
+  expires: z.string().optional(),
+  /** Who snoozed it, in their own word. */
+  requestedBy: z.string().optional(),
+});
+
+const TERMS = z.object({ about: z.string(), terms: z.array(TERM) });
+
 const CONTENT = z.object({
-  grants: z.array(z.union([ENTRY_GRANT, RULE_GRANT, PATHS_GRANT])),
+  grants: z.array(z.union([ENTRY_GRANT, RULE_GRANT, PATHS_GRANT, MEMBER, TERMS])),
   /** Set if only these principals were read. */
   only: strings.optional(),
   /** What IAM could not list, so that `dead` is not known. */
@@ -103,15 +118,20 @@ const VIEW = z.object({
     clusters: strings.optional(),
     endpoints: strings.optional(),
     targets: z.array(target).optional(),
+    withoutNames: z.boolean().optional(),
   }),
   regions: strings,
   unlisted: z.array(z.object({ type: target.shape.type, region: z.string(), reason: z.string() })),
   targets: z.array(
     z.union([
-      target.extend({ state: z.string(), partial: z.boolean().optional(), inside }),
+      target.extend({ state: z.string(), partial: z.boolean().optional(), inside, terms: z.string().optional() }),
       target.extend({ ...UNREAD.shape, inside }),
     ]),
   ),
+  /** The roles and VPN groups that held access. Left out: the run did not ask for people. */
+  people: z
+    .array(z.union([z.object({ holder: z.string(), state: z.string() }), UNREAD.extend({ holder: z.string() })]))
+    .optional(),
 });
 
 const READ = z.object({ runId: z.string(), startedAt: time, finishedAt: time, view: z.string() });
@@ -121,11 +141,13 @@ export const DAY_LOG = z
   .object({ schemaVersion: z.literal(1), account: z.string(), views: z.array(VIEW), reads: z.array(READ).min(1) })
   .refine(({ views, reads }) => reads.every(({ view }) => views.some(({ id }) => id === view)), { path: ['views'] });
 
-/** A target's entries or rules or, with `section`, a cluster's aws-auth and RBAC. */
-export type Section = TargetRef & { section?: 'kubernetes' };
+/** A target's entries or rules or, with `section`, a cluster's aws-auth and RBAC, a target's terms, or a holder's people. */
+export type Section = TargetRef & { section?: 'kubernetes' | 'terms' | 'people' };
+export type Term = z.infer<typeof TERM>;
 export type Author = z.infer<typeof AUTHOR>;
 export type Content = z.infer<typeof CONTENT>;
 export type Grant = Content['grants'][number];
+export type AccessGrant = Exclude<Grant, { person: string } | { about: string }>;
 export type Attribution = z.infer<typeof ATTRIBUTION>;
 export type TargetMonth = z.infer<typeof TARGET_MONTH>;
 export type Unread = z.infer<typeof UNREAD>;

@@ -1,12 +1,15 @@
 import { groupBy } from '../model/collections.js';
+import { describeTerms } from '../model/grant.js';
 import { shortPrincipal } from '../model/principal.js';
 import { describeTarget, targetKey } from '../model/target.js';
-import { byText, count } from '../model/text.js';
+import { byText, count, listOf } from '../model/text.js';
 import { paragraphs, type Terminal, type TerminalOptions, terminal } from '../report/terminal.js';
 import { describeRevision } from '../report/wording.js';
-import type { Answer, Change, Gap, Period } from './answer.js';
+import type { Answer, Change, Gap, Period, PersonPeriod } from './answer.js';
+import type { Term } from './stored-formats.js';
 
 const COLUMN = 12;
+const MOST_NAMES = 16;
 
 const DEAD_REASONS = {
   orphaned: 'no access: its role or user had been deleted',
@@ -33,7 +36,9 @@ export function historyText(answer: Answer, options: TerminalOptions = {}): stri
     ),
     periods.length === 0 ? [row(0, undefined, nothing)] : [],
     Object.entries(LEGEND)
-      .filter(([word]) => periods.some(({ certainty }) => certainty === word))
+      .filter(([word]) =>
+        periods.some((period) => [period, ...(period.people ?? [])].some(({ certainty }) => certainty === word)),
+      )
       .map(([word, meaning]) => row(COLUMN, ['caution', word], ['faint', meaning])),
     [
       row(0, undefined, `The record starts at ${moment(answer.recordStartsAt)}. It cannot see:`),
@@ -61,7 +66,7 @@ function gapBlock({ row }: Terminal, gaps: Gap[]): string[] {
     ...gaps.map(({ target, section, from, to, reason }) => {
       const when = [from && `from ${moment(from)}`, to ? `until ${moment(to)}` : from && 'on'].filter(Boolean);
       const what = [
-        ...(section ? ['aws-auth and RBAC of'] : []),
+        ...(section ? [section === 'people' ? 'people in' : 'aws-auth and RBAC of'] : []),
         target ? describeTarget(target) : 'everything',
         ...when,
       ].join(' ');
@@ -88,6 +93,9 @@ function periodLines({ row }: Terminal, period: Period, account: string, firstRe
     began && `Began ${describeChange(began)}`,
     firstSeenAt && firstSeenAt !== firstRead && `Already there when first read, at ${moment(firstSeenAt)}`,
     ended && `Ended ${describeChange(ended)}`,
+    ...(period.terms ?? []).map(describeTerm),
+    ...(period.onRequest ?? []).map((grant) => `Granted on request ${describeTerms(grant)}`),
+    ...peopleLines(period),
   ];
   return [
     row(COLUMN, [certainty === 'seen' ? 'faint' : 'caution', certainty], ['strong', who], `: ${what}`),
@@ -95,7 +103,37 @@ function periodLines({ row }: Terminal, period: Period, account: string, firstRe
   ];
 }
 
-function describeGrant({ grant, access }: Period, account: string): [who: string, what: string] {
+function describeTerm({ kind, reason, expires, requestedBy }: Term): string {
+  const verb = { declared: 'Declared', ignored: 'Ignored', snoozed: 'Snoozed' }[kind];
+  return `${verb}${expires ? ` until ${moment(expires)}` : ''}${requestedBy ? ` by ${requestedBy}` : ''}${reason ? `: ${reason}` : ''}`;
+}
+
+function peopleLines({ people, peopleUnknown }: Period): string[] {
+  if (!people) return peopleUnknown ? [`People: cannot be named. ${peopleUnknown}`] : [];
+  if (people.length === 0) return ['People: Identity Center listed no enabled user'];
+  return [...groupBy(people, describeMembership)].map(([how, alike]) => {
+    const names = alike.map(({ name }) => name).sort(byText);
+    const rest = names.length > MOST_NAMES ? ', whom --format csv lists' : '';
+    return `People ${how}: ${listOf(names, MOST_NAMES)}${rest}`;
+  });
+}
+
+function describeMembership({ group, certainty, began, ended, endedAsDisabled }: PersonPeriod): string {
+  return [
+    group === undefined ? 'assigned directly' : `in group ${group}`,
+    began && `joined ${describeWhen(began)}`,
+    ended && `${endedAsDisabled ? 'disabled' : 'left'} ${describeWhen(ended)}`,
+    certainty !== 'seen' && certainty,
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
+function describeWhen({ after, by }: Change): string {
+  return moment(after) === moment(by) ? `at ${moment(by)}` : `between ${moment(after)} and ${moment(by)}`;
+}
+
+function describeGrant({ grant, access, gradedInside }: Period, account: string): [who: string, what: string] {
   if ('targetNetworkCidr' in grant) {
     const { accessGroupId = 'all groups', groupName, targetNetworkCidr } = grant;
     return [groupName ? `${groupName} (${accessGroupId})` : accessGroupId, targetNetworkCidr];
@@ -104,13 +142,15 @@ function describeGrant({ grant, access }: Period, account: string): [who: string
     const how = [via, escalation && `it ${escalation}`, condition && `only if ${condition}`].filter(Boolean).join(', ');
     return `${grade}${namespaces ? ` in ${namespaces.join(', ')}` : ''} (${how})`;
   });
+  if (gradedInside) ways.push('whatever RBAC gave its groups and username');
   const what =
     'dead' in grant && grant.dead ? DEAD_REASONS[grant.dead] : ways.join('; ') || 'an entry with no policy or group';
   return [shortPrincipal(grant.principalArn, account), what];
 }
 
-function describeChange({ after, by, datedBy, actor, desiredState }: Change): string {
-  const when = moment(after) === moment(by) ? `at ${moment(by)}` : `between ${moment(after)} and ${moment(by)}`;
+function describeChange(change: Change): string {
+  const { datedBy, actor, desiredState } = change;
+  const when = describeWhen(change);
   const how = [actor?.tool, actor?.sourceAddress].filter(Boolean).join(', ');
   const who = actor ? `by ${actor.name}${how && ` (${how})`}` : 'author not known';
   return `${when}${datedBy === 'cloudtrail' ? ' (CloudTrail)' : ''}, ${who}, under ${describeRevision(desiredState)}`;

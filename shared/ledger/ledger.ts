@@ -9,7 +9,8 @@ import { STORE_PREFIXES } from '../model/names.js';
 import type { Status } from '../model/report.js';
 import type { Rule } from '../model/rule.js';
 import { SEVERITIES, type Severity } from '../model/severity.js';
-import type { Target } from '../model/target.js';
+import type { Target, TargetRef } from '../model/target.js';
+import type { AdminsRead } from '../people/admins.js';
 import {
   asUnusable,
   DamagedDocument,
@@ -68,6 +69,14 @@ export interface TargetRecord {
   lastInSync?: Rule[];
 }
 
+/** A permission set's role that is cluster admin, and its enabled users when they were last read. */
+export interface AdminRole {
+  arn: string;
+  readAt: string;
+  clusters: TargetRef[];
+  people: string[];
+}
+
 export interface OutboxItem {
   alert: Alert;
   lease?: { owner: string; until: string };
@@ -94,6 +103,8 @@ export interface Ledger extends Pick<Status, 'lastScan' | 'lastFailure'> {
   outbox: OutboxItem[];
   /** Set while Security Hub cannot be brought up to date. */
   exportFailure?: Period;
+  /** Left out until a run reads people. */
+  admins?: AdminRole[];
 }
 
 export const EMPTY_LEDGER: Ledger = {
@@ -130,6 +141,9 @@ const SHAPE = z.object({
   open: z.array(z.object({ finding, firstSeenAt: time, lastReadAt: time })),
   closed: z.array(graded.extend({ closedAt: time })),
   targets: z.array(z.object({ target: placed, checkedAt: time })),
+  admins: z
+    .array(z.object({ arn: z.string(), readAt: time, clusters: z.array(placed), people: z.array(z.string()) }))
+    .optional(),
   reads: z.record(z.string(), time),
   repairs: z.array(z.object({ findingId: z.string(), at: time })),
   outbox: z.array(z.object({ alert: graded.extend({ at: time, finding: finding.optional() }) })),
@@ -197,6 +211,7 @@ export interface Observation extends Run, Settings {
   shortLived?: Finding[];
   /** By finding ID, until when the `deploying` guard holds its repair. */
   deploying?: ReadonlyMap<string, { until: string }>;
+  admins?: AdminsRead;
 }
 
 /** The fields that every alert has. `about` makes its ID unique within the run. */

@@ -2,6 +2,7 @@ import type { Alert, RunAlert } from '../model/alert.js';
 import type { Finding } from '../model/finding.js';
 import { isFullScope } from '../model/scope.js';
 import { DAY, hasLasted, isBefore } from '../model/time.js';
+import { observeAdmins } from './admins.js';
 import type { Ledger } from './ledger.js';
 import { alertFields, type Observation, type Run } from './ledger.js';
 import { observeFindings, observeShortLived } from './open-findings.js';
@@ -17,10 +18,12 @@ export function observe(ledger: Ledger, observation: Observation): Ledger {
   const { alerts: findingAlerts, ...findings } = observeFindings(ledger, observation);
   const { alerts: targetAlerts, ...targets } = observeTargets(ledger, observation);
   const { alerts: shortLivedAlerts, closed } = observeShortLived(findings, observation);
-  const next = enqueue({ ...ledger, ...findings, ...targets, closed }, [
+  const { alerts: peopleAlerts, admins } = observeAdmins(ledger, observation, findingAlerts);
+  const next = enqueue({ ...ledger, ...findings, ...targets, closed, ...(admins && { admins }) }, [
     ...findingAlerts,
     ...shortLivedAlerts,
     ...targetAlerts,
+    ...peopleAlerts,
   ]);
   return forgetOld(addActors(noteScan(next, observation), observation.comparison.findings), observation.now);
 }

@@ -44,6 +44,7 @@ function merge(ledger: Ledger, standby: Ledger): Ledger {
     ),
     reads: { ...ledger.reads, ...Object.fromEntries(reads) },
     repairs: union([...ledger.repairs, ...standby.repairs], ({ findingId, runId }) => `${findingId} ${runId}`),
+    ...(standby.admins && { admins: union([...standby.admins, ...(ledger.admins ?? [])], ({ arn }) => arn) }),
     outbox: union([...ledger.outbox, ...standby.outbox], ({ alert }) => alert.id),
   };
 }

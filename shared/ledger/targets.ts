@@ -12,7 +12,7 @@ import { appearanceOf } from './new-targets.js';
 /** How long throttling may hide a target, or a rule may take to settle, before anyone is told. */
 const ALERT_AFTER_MINUTES = 30;
 
-type TargetEvent = Exclude<TargetAlert['event'], GrantEvent>;
+type TargetEvent = Exclude<TargetAlert['event'], GrantEvent | 'person-gained'>;
 
 const SEVERITY: Record<TargetEvent, Severity> = {
   'target-unknown': 'high',

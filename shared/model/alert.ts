@@ -37,10 +37,14 @@ export interface FindingAlert extends AlertFields {
 export type GrantEvent = 'granted' | 'grant-ended' | 'grant-overdue';
 
 export interface TargetAlert extends AlertFields {
-  event: 'target-unknown' | 'target-recovered' | 'rule-stuck' | GrantEvent;
+  event: 'target-unknown' | 'target-recovered' | 'rule-stuck' | 'person-gained' | GrantEvent;
   target: TargetRef;
   message: string;
   grant?: Grant;
+  /** On `person-gained`: their user names, how many more there are, and where they became cluster admin. */
+  people?: string[];
+  morePeople?: number;
+  clusters?: TargetRef[];
 }
 
 export interface RunAlert extends AlertFields {

@@ -4,6 +4,7 @@ import { authorsIn } from '../history/authors.js';
 import { recordHistory } from '../history/record.js';
 import { insideRequestsOf } from '../inventory/inside.js';
 import { readInventory } from '../inventory/read-inventory.js';
+import { readControls } from '../ledger/controls.js';
 import { recordComparison } from '../ledger/record.js';
 import { checkStatedAccount, inAccount } from '../model/account.js';
 import type { Comparison } from '../model/comparison.js';
@@ -14,7 +15,8 @@ import { type Snooze, withSnooze } from '../model/memory.js';
 import type { Report } from '../model/report.js';
 import { checkFiltersMatch } from '../model/scope.js';
 import type { Scope } from '../model/target.js';
-import { asUnusable, UnusableDocument } from '../store/documents.js';
+import { adminsIn } from '../people/admins.js';
+import { asUnusable, ignoreUnusable, UnusableDocument } from '../store/documents.js';
 import { acceptedDrift } from './accepted-drift.js';
 import type { RunContext } from './context.js';
 import { findDeploying } from './deploying.js';
@@ -82,9 +84,25 @@ export async function recordScan(
   const deploying = canEnforce
     ? await findDeploying(context.desired, { pinned, inventory, comparison }, run.now).catch(() => undefined)
     : undefined;
-  const observed = { ...run, comparison, shortLived, deploying, canEnforce, minimumSeverity };
+  const observed = {
+    ...run,
+    comparison,
+    shortLived,
+    admins: adminsIn(inventory),
+    deploying,
+    canEnforce,
+    minimumSeverity,
+  };
   const damage = await recordComparison(store, observed).catch(asUnusable);
-  await recordHistory(store, { ...run, inventory, actorOf: trail && authorsIn(trail) });
+  const { findings } = comparison;
+  const controls = findings.length > 0 ? await readControls(store, run.now).catch(ignoreUnusable) : undefined;
+  await recordHistory(store, {
+    ...run,
+    inventory,
+    findings,
+    snoozes: controls?.snoozes,
+    actorOf: trail && authorsIn(trail),
+  });
   if (damage) throw damage;
   if (pinned.grantsDamage) throw new UnusableDocument(pinned.grantsDamage);
 }

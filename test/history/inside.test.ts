@@ -1,5 +1,6 @@
 import { parse } from 'csv-parse/sync';
 import { expect, it } from 'vitest';
+import { parseDesiredState } from '../../shared/desired/parse.js';
 import { historyCsv } from '../../shared/history/csv.js';
 import { historyText } from '../../shared/history/text.js';
 import type { Inventory, LiveCluster } from '../../shared/model/inventory.js';
@@ -57,13 +58,40 @@ it("starts a period when a group's role changes, though the entry did not", asyn
   });
   const store = await morning(bound('view'), bound('cluster-admin'));
   const { periods } = await ask(store, { ...DAY, principals: ['dev'] });
-  expect(periods.map(({ access }) => access[0]?.grade)).toEqual([
-    'ungraded',
-    'read-only',
-    'cluster-admin',
-    'read-only',
-  ]);
+  expect(periods.map(({ access }) => access[0]?.grade)).toEqual([undefined, 'read-only', 'cluster-admin', 'read-only']);
   expect(holders(await ask(store, { ...DAY, principals: ['others'] }))).toEqual(['group others seen']);
+});
+
+it("grades an entry's groups once where RBAC was read, and keeps them as ungraded where it was not", async () => {
+  const entries = ['dev', 'ops'].map((name) => liveEntry(role(name), { kubernetesGroups: [name] }));
+  const bindings = [bind('dev', 'view'), bind('ops', 'cluster-admin')];
+  const graded = { iam, clusters: [opened([], bindings, { entries })] };
+  const unasked = { iam, clusters: [opened([], bindings, { entries, ...NOT_ASKED })] };
+  const admins = async (store, span = DAY) =>
+    (await ask(store, { ...span, grade: 'cluster-admin' })).periods.flatMap(({ subject, access }) =>
+      access.map(({ grade }) => `${subject.split('/')[1]} ${grade}`),
+    );
+
+  expect(await admins(await morning(graded, graded))).toEqual(['ops cluster-admin']);
+  expect(await admins(await morning(graded, unasked))).toEqual(['ops cluster-admin']);
+  expect(await admins(await morning(unasked, unasked))).toEqual(['dev ungraded', 'ops ungraded']);
+  const beforeRbac = { since: at('06-14 09:00'), until: at('06-14 09:30') };
+  expect(await admins(await morning(unasked, graded), beforeRbac)).toEqual(['dev ungraded', 'ops ungraded']);
+});
+
+it('gives the reason of the mapping and of the binding behind a path', async () => {
+  const store = memoryStore();
+  const block = {
+    name: 'prod',
+    awsAuth: [{ principalArn: role('ci'), groups: ['deployers'], reason: 'Old pipeline' }],
+    roleBindings: [{ group: 'deployers', clusterRole: 'cluster-admin', reason: 'Installs CRDs' }],
+  };
+  const text = JSON.stringify({ version: 1, regions: [REGION], clusters: [block] });
+  const pinned = { state: parseDesiredState([{ name: 'access.yaml', text }]), revision: { version: '1' } };
+  const clusters = [opened([mapping(role('ci'), 'deployers')], [bind('deployers', 'cluster-admin')])];
+  await record(store, DAY.since, { iam, clusters }, { pinned });
+  const rows = parse(historyCsv(await ask(store, { ...DAY, principals: ['ci'] })), { columns: true });
+  expect(rows.filter(({ row }) => row === 'access')).toMatchObject([{ reason: 'Old pipeline | Installs CRDs' }]);
 });
 
 it('shows the mapping that deleting an entry revived', async () => {

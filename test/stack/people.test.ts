@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { ADMINS, callsTo, desiredState, directoryCalls, MEMBER, READER, SEED } from '../people/support.js';
+import { runCli } from '../support/cli.js';
 import { useSandbox } from '../support/sandbox.js';
 import { useStack } from '../support/stack.js';
 import { resolveTemplate, synthesize } from '../support/template.js';
@@ -44,6 +45,18 @@ describe('with people', () => {
     expect(sandbox.account.messages.map(({ message }) => message).join()).toContain('ben (group Platform)');
     const kept = [...sandbox.account.objects.values()].map(({ body }) => body.toString());
     expect(JSON.stringify([kept, sandbox.account.messages, stack.logs])).not.toContain('PRIVATE');
+  });
+
+  it('announces a joiner, and answers about them with --deployed', async () => {
+    await stack.publish(desiredState(true));
+    await stack.run();
+    sandbox.account.directory.join('Platform', 'gus');
+    await stack.run();
+    expect(stack.digests().at(-1).notices).toMatchObject([{ event: 'person-gained' }]);
+
+    const question = ['--principal', 'gus', '--grade', 'cluster-admin', '--format', 'json'];
+    const { stdout } = await runCli(['history', '--deployed', ...question]);
+    expect(JSON.parse(stdout).periods).toMatchObject([{ subject: ADMINS, people: [{ name: 'gus', began: {} }] }]);
   });
 
   it('reads the directory once in a run that repairs', async () => {

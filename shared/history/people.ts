@@ -1,0 +1,151 @@
+// Each permission set's role and each VPN group has a record of its own, whatever number of targets it gets into.
+// An answer joins that record with the periods in which the role or group held access.
+
+import pMap from 'p-map';
+import { groupBy, remember, sortedSet } from '../model/collections.js';
+import { principalKey } from '../model/iam.js';
+import type { Inventory } from '../model/inventory.js';
+import { DIRECTORY, peopleOf } from '../model/people.js';
+import { permissionSetOf } from '../model/principal.js';
+import { isFullScope } from '../model/scope.js';
+import { latest } from '../model/time.js';
+import { holdersIn } from '../people/holders.js';
+import type { Gap, Period, PersonPeriod, Span } from './answer.js';
+import { type Archive, STORE_CALLS } from './archive.js';
+import { overlaps, targetGaps } from './gaps.js';
+import { type DatedPeriod, holdingsOf } from './periods.js';
+import type { Sighting } from './sightings.js';
+import type { Content, Read, Section, Unread } from './stored-formats.js';
+import { timelineOf } from './timeline.js';
+
+const NOT_ASKED: Unread = { cause: 'not-covered', reason: 'The scans did not ask for people.' };
+const NEVER_READ = 'No read named its people while it had this access.';
+
+const keyOf = (holder: string) => (holder.startsWith('arn:') ? principalKey(holder) : holder);
+
+export function sectionOfHolder(holder: string): Section {
+  return { ...DIRECTORY, name: keyOf(holder), section: 'people' };
+}
+
+/** Undefined if the read did not ask for people. */
+export function observePeople(inventory: Inventory): { section: Section; seen: Content | Unread }[] | undefined {
+  if (!inventory.people) return undefined;
+  const { roleArns, groupIds } = holdersIn(inventory);
+  return [...roleArns, ...groupIds].map((holder) => ({ section: sectionOfHolder(holder), seen: observe(holder) }));
+
+  function observe(holder: string): Content | Unread {
+    const answer = peopleOf(inventory, holder);
+    if (answer.status === 'not-read') return NOT_ASKED;
+    if (answer.status !== 'known') {
+      return { cause: answer.status === 'unknown' ? 'unreadable' : 'not-covered', reason: answer.reason };
+    }
+    return { grants: answer.people.map(({ name, group, disabled }) => ({ person: name, group, disabled })) };
+  }
+}
+
+/** A repair leaves the directory unread by design, and a narrowed scan may have no use for a role. */
+export const isDueToName = ({ view: { scope } }: Read) => isFullScope(scope) && !scope.withoutNames;
+
+export function sightingsOfHolder({ name }: Section, reads: Read[]): Sighting[] {
+  return reads.flatMap((read) => {
+    const { people } = read.view;
+    const sight = people ? people.find(({ holder }) => holder === name) : isDueToName(read) && NOT_ASKED;
+    return sight ? { ...sight, read } : [];
+  });
+}
+
+/** The role or VPN group of a period that gives access, if Identity Center could know who is behind it. */
+function holderOf({ grant, access }: Period): string | undefined {
+  if ('targetNetworkCidr' in grant) return grant.accessGroupId;
+  return access.length > 0 && permissionSetOf(grant.principalArn) ? grant.principalArn : undefined;
+}
+
+/** Adds the people to each period, and gives the times within the periods for which they are not known. */
+export async function withPeople(archive: Archive, periods: DatedPeriod[], reads: Read[], span: Span, now: Date) {
+  const holders = sortedSet(periods.flatMap((period) => holderOf(period) ?? []));
+  const records = new Map(
+    await pMap(holders, async (holder) => [holder, await recordOf(archive, holder, reads, now)] as const, STORE_CALLS),
+  );
+  const scans = reads.filter(isDueToName).map(({ startedAt }) => startedAt);
+  const gaps: (Gap & { holder: string })[] = [];
+
+  const named = periods.map((period): DatedPeriod => {
+    const holder = holderOf(period);
+    const record = holder && records.get(holder);
+    if (!record) {
+      const isRule = 'targetNetworkCidr' in period.grant;
+      if (!isRule && period.access.length === 0) return period;
+      const why = isRule ? 'It admits everyone who can connect.' : 'It is not a role of Identity Center.';
+      return { ...period, peopleUnknown: why };
+    }
+    const { began, ended, firstSeenAt, reads: held } = period;
+    const until = ended && ended.by < span.until ? ended.by : span.until;
+    const window = { since: latest(span.since, began?.after ?? firstSeenAt), until };
+    const certain = {
+      since: latest(span.since, held.first),
+      until: held.last && held.last < until ? held.last : until,
+    };
+    const own = record.gaps.filter((gap) => overlaps(gap, certain));
+    // A grant may begin and end between two scans, of which the first named the role's people.
+    const from = scans.findLast((time) => time <= held.first) ?? held.first;
+    const wasRead = record.readAt.some((time) => time >= from && time <= (held.last ?? time));
+    if (!wasRead && own.length === 0) {
+      own.push({ from: window.since, to: until, cause: 'not-covered', reason: NEVER_READ });
+    }
+    gaps.push(...own.map((gap) => ({ ...gap, holder })));
+
+    // A role is not asked about while it has no access, so what changed meanwhile is no doubt about this period.
+    const people = record
+      .peopleIn(window)
+      .filter(({ reads: seen }) => own.length > 0 || !seen.last || seen.last >= held.first)
+      .filter(({ reads: seen }) => own.length > 0 || !held.last || seen.first <= held.last)
+      .map(({ reads: _, firstSeenAt, ...person }) => ({ ...person, ...(own.length > 0 && { firstSeenAt }) }));
+    if (people.length === 0 && own[0]) return { ...period, peopleUnknown: own[0].reason };
+    return { ...period, people };
+  });
+
+  const alike = groupBy(gaps, ({ from, to, cause, reason }) => JSON.stringify([from, to, cause, reason]));
+  return {
+    periods: named,
+    gaps: [...alike.values()].flatMap((same) =>
+      same.slice(0, 1).map(
+        ({ holder: _, ...gap }): Gap => ({
+          ...gap,
+          target: DIRECTORY,
+          section: 'people',
+          subjects: sortedSet(same.map(({ holder }) => holder)),
+        }),
+      ),
+    ),
+  };
+}
+
+async function recordOf(archive: Archive, holder: string, reads: Read[], now: Date) {
+  const section = sectionOfHolder(holder);
+  const timeline = await timelineOf(archive, section, sightingsOfHolder(section, reads));
+  const sightings = new Map(timeline.sightings.map((sighting) => [sighting.read, sighting]));
+  // A scan that had no need to ask about it leaves no gap.
+  const attempts = reads.flatMap(
+    (read): Sighting | [] => sightings.get(read) ?? (isDueToName(read) ? { absent: true, read } : []),
+  );
+  const gaps = targetGaps(DIRECTORY, attempts, now);
+  const known = new Map<string, (PersonPeriod & Pick<DatedPeriod, 'reads'>)[]>();
+
+  function peopleIn(window: Span) {
+    return holdingsOf(timeline, () => gaps, window).flatMap(({ subject: _, grant, next, ...times }) => {
+      if (!('person' in grant) || grant.disabled) return [];
+      const wasDisabled = times.ended && next && 'person' in next && next.disabled;
+      return {
+        name: grant.person,
+        group: grant.group,
+        ...times,
+        ...(wasDisabled && { endedAsDisabled: true as const }),
+      };
+    });
+  }
+  return {
+    gaps,
+    readAt: timeline.sightings.flatMap((sighting) => ('state' in sighting ? sighting.read.startedAt : [])),
+    peopleIn: (window: Span) => remember(known, `${window.since} ${window.until}`, () => peopleIn(window)),
+  };
+}
