@@ -99,18 +99,10 @@ export function readingProps(parameters: Parameters) {
     allowedPattern: '(/[\\w.-]+)+',
   });
   const kubernetes = parameters.flag('Kubernetes', 'Reads aws-auth, RBAC and identity providers on every cluster.');
-  const people = parameters.flag('People', 'Allows reading IAM Identity Center.');
-  const roleArn = parameters.optional(
-    'PeopleRoleArn',
-    'With People, allows only assuming this role, which reads IAM Identity Center.',
-    'arn:[a-z-]+:iam::\\d{12}:role/[^\\s*?]+',
-  );
-  parameters.needs('PeopleRoleArn', 'People');
   return {
     // An ARN leaves out the name's first slash, so that has to stand outside the token.
     desiredStateParameter: `/${Fn.select(1, Fn.split('^/', `^${path}`))}`,
     kubernetes,
-    people: people && (roleArn ? { roleArn } : true),
     permissionsBoundary: boundary(parameters),
   } satisfies AccessDriftProps;
 }

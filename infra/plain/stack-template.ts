@@ -66,7 +66,7 @@ function defineStack(parameters: Parameters): void {
     default: 'access-drift/',
     allowedPattern: '([^/].*/|[^/]/)?',
   });
-  const reading = readingProps(parameters);
+  const reading = { ...readingProps(parameters), people: peopleProp(parameters) };
   const props = {
     ...reading,
     ...scheduleProps(parameters),
@@ -81,6 +81,17 @@ function defineStack(parameters: Parameters): void {
     if (child instanceof CfnSubscription)
       child.overrideLogicalId(child.protocol === 'sqs' ? 'SlackSubscription' : 'EmailSubscription');
   }
+}
+
+function peopleProp(parameters: Parameters) {
+  const people = parameters.flag('People', 'Allows reading IAM Identity Center.');
+  const roleArn = parameters.optional(
+    'PeopleRoleArn',
+    'With People, allows only assuming this role, which reads IAM Identity Center.',
+    'arn:[a-z-]+:iam::\\d{12}:role/[^\\s*?]+',
+  );
+  parameters.needs('PeopleRoleArn', 'People');
+  return people && (roleArn ? { roleArn } : true);
 }
 
 function scheduleProps(parameters: Parameters): AccessDriftProps {

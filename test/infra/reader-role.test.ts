@@ -31,7 +31,7 @@ it.each([undefined, '*', '444455556666', 'arn:aws:iam::444455556666:root', 'arn:
 );
 
 it.each([
-  [{ Kubernetes: 'true', People: 'true' }, []],
+  [{ Kubernetes: 'true' }, []],
   [{ AllowPublish: 'true' }, ['ssm:DeleteParameters', 'ssm:PutParameter']],
   [{ AllowInvoke: 'true' }, ['lambda:InvokeFunction']],
 ])('with %j, does more than read only by %j', (parameters, actions) => {

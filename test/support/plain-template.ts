@@ -56,7 +56,7 @@ export const BUILDS = [
 ];
 
 /** What CloudFormation does before it creates anything: checks the parameters, and settles all that depends on them. */
-export function withParameters({ Parameters, Rules, Mappings, Conditions, Resources, Outputs }, given) {
+export function withParameters({ Parameters, Rules = {}, Mappings, Conditions, Resources, Outputs }, given) {
   for (const name of Object.keys(given)) if (!Parameters[name]) throw new Error(`There is no parameter ${name}`);
   const values = {};
   for (const [name, { Default, AllowedValues, AllowedPattern = '.*' }] of Object.entries(Parameters)) {
