@@ -92,7 +92,8 @@ describe('a month of hourly scans, with none from the 14th to the 17th', () => {
   it('answers for one time from a few objects', async () => {
     store.calls.length = 0;
     await askAt(store, '06-22 12:30');
-    expect(store.calls).toHaveLength(6);
+    expect(store.calls.filter((call) => call !== 'list controls/')).toHaveLength(6);
+    expect(store.calls).toHaveLength(7);
   });
 });
 
