@@ -76,7 +76,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Aws> {
       defaultProvider({ ...init, mfaCodeProvider: askMfaCode, clientConfig: { requestHandler } }),
   });
   const homeRegion = await home.config.region().catch(explainRegion);
-  return open({ home, homeRegion, ca, profile, maxRate });
+  return open({ home, homeRegion, ca, profile, maxRate, transports: new Map() });
 }
 
 interface Settings extends Pick<ConnectOptions, 'profile' | 'maxRate'> {
@@ -84,10 +84,12 @@ interface Settings extends Pick<ConnectOptions, 'profile' | 'maxRate'> {
   home: STSClient;
   homeRegion: string;
   ca?: string;
+  /** By their time limits. All accounts share them, or each would make its own TLS connections to the same hosts. */
+  transports: Map<string, ReturnType<typeof createTransport>>;
 }
 
 function open(settings: Settings, origin?: Aws): Aws {
-  const { home, homeRegion, ca, profile, maxRate } = settings;
+  const { home, homeRegion, ca, profile, maxRate, transports } = settings;
   const clients = new Map<unknown, Map<string, SdkClient>>();
   const pacers = new Map<string, Pacer>();
   let identity: Promise<Identity> | undefined;
@@ -122,11 +124,9 @@ function open(settings: Settings, origin?: Aws): Aws {
       userAgentAppId: 'access-drift',
       ...('maxAttempts' in overrides ? {} : { retryStrategy, maxAttempts: MAX_ATTEMPTS }),
     };
-    const client = new Client({
-      ...config,
-      ...overrides,
-      requestHandler: createTransport(ca, overrides.requestHandler),
-    });
+    const timeouts = overrides.requestHandler ?? {};
+    const transport = remember(transports, JSON.stringify(timeouts), () => createTransport(ca, timeouts));
+    const client = new Client({ ...config, ...overrides, requestHandler: { ...transport, destroy() {} } });
     client.middlewareStack.add(checkPaging(region), { step: 'initialize' });
     client.middlewareStack.add(checkReplies(region), { step: 'deserialize', priority: 'high' });
     client.middlewareStack.addRelativeTo(pacing(region), { relation: 'after', toMiddleware: 'retryMiddleware' });
@@ -155,6 +155,7 @@ function open(settings: Settings, origin?: Aws): Aws {
     close() {
       home.destroy();
       for (const ofService of clients.values()) for (const client of ofService.values()) client.destroy();
+      if (!origin) for (const transport of transports.values()) transport.destroy();
     },
   };
   return aws;
