@@ -4,12 +4,13 @@ import { ACCOUNT } from '../support/template.js';
 import { findProgram } from './programs.js';
 
 /** One moto server on loopback for the enclosing file, emptied before each test. */
-export function useMoto() {
+export function useMoto({ severalAccounts = false } = {}) {
   const moto = { url: '' };
   let server: ReturnType<typeof spawn> | undefined;
 
   beforeAll(async () => {
-    const env = { ...process.env, MOTO_ACCOUNT_ID: ACCOUNT };
+    // With this variable, moto puts every call in that account, whatever role was assumed.
+    const env = { ...process.env, MOTO_ACCOUNT_ID: severalAccounts ? undefined : ACCOUNT };
     const args = ['--host', '127.0.0.1', '--port', '0'];
     server = spawn(await findProgram('moto_server', 'moto'), args, { env, stdio: ['ignore', 'ignore', 'pipe'] });
     let log = '';
