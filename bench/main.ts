@@ -5,6 +5,7 @@ import { deadline } from './scenarios/deadline.js';
 import { engine } from './scenarios/engine.js';
 import { kubernetes } from './scenarios/kubernetes.js';
 import { limit, sdkAdaptive } from './scenarios/limits.js';
+import { organization } from './scenarios/organization.js';
 import { peer } from './scenarios/peer.js';
 import { people } from './scenarios/people.js';
 import { scale } from './scenarios/scale.js';
@@ -16,7 +17,17 @@ type Scenarios = Record<string, () => Promise<Row[]>>;
 const atEachLimit = (name: string, scenario: typeof limit): Scenarios =>
   Object.fromEntries([10, 50, 200].map((perSecond) => [`${name}-${perSecond}`, () => scenario(perSecond)]));
 
-const USUAL: Scenarios = { peer, ...atEachLimit('limit', limit), scale, kubernetes, people, engine, deadline, startup };
+const USUAL: Scenarios = {
+  peer,
+  ...atEachLimit('limit', limit),
+  scale,
+  kubernetes,
+  people,
+  organization,
+  engine,
+  deadline,
+  startup,
+};
 const ALL: Scenarios = { ...USUAL, ...atEachLimit('sdk', sdkAdaptive) };
 
 const { args } = program

@@ -3,15 +3,19 @@ import { startSandbox } from '../sandbox/sandbox.js';
 import { admitPermissionSets, makeDirectory } from './directory.js';
 import { makeFleet, REGION } from './fleet.js';
 import { fillClusters } from './inside.js';
+import { makeOrganization } from './members.js';
 import type { Setup, Traffic } from './server.js';
 
-const { size, inside, setsWithAccess, options }: Setup = JSON.parse(process.argv[2] ?? '');
+const { size, accounts = 1, inside, setsWithAccess, options }: Setup = JSON.parse(process.argv[2] ?? '');
 const directory = setsWithAccess ? makeDirectory(REGION) : undefined;
-const sandbox = await startSandbox({ ...makeFleet(size), directory }, { ...options, recordCalls: false });
+const seed = size ? makeFleet(size) : makeOrganization(accounts);
+const sandbox = await startSandbox({ ...seed, directory }, { ...options, recordCalls: false });
 if (setsWithAccess) admitPermissionSets(sandbox.account, REGION, setsWithAccess);
 if (inside) fillClusters(sandbox.account, inside);
 // The clusters' ports are opened now, so that the first scan does not pay for it.
-for (const { name } of sandbox.account.clusters.values()) await sandbox.clusterAddress(name);
+for (const { id, clusters } of sandbox.accounts.values()) {
+  for (const { name, region } of clusters.values()) await sandbox.clusterAddress(name, region, id);
+}
 
 const NO_TRAFFIC: Traffic = { calls: 0, eksCalls: 0, kubernetesCalls: 0, directoryCalls: 0, throttled: 0 };
 let traffic = { ...NO_TRAFFIC };

@@ -8,7 +8,9 @@ import type { InsideSize } from './inside.js';
 export const LATENCY_MS = Number(process.env.BENCH_LATENCY_MS ?? 50);
 
 export interface Setup {
-  size: FleetSize;
+  size?: FleetSize;
+  /** In place of a fleet, an organization of this many accounts. */
+  accounts?: number;
   inside?: InsideSize;
   /** Adds a directory, and gives this many of its permission sets access. */
   setsWithAccess?: number;

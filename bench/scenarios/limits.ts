@@ -2,10 +2,10 @@ import { type Aws, connect } from '../../shared/aws/connection.js';
 import { readInventory } from '../../shared/inventory/read-inventory.js';
 import { REGION } from '../fleet.js';
 import { measureScan, percent, type Row, ratio, seconds } from '../measure.js';
-import { type Setup, type Traffic, withServer } from '../server.js';
+import { type Traffic, withServer } from '../server.js';
 
 /** A fleet that takes a little over 30 seconds to read at `perSecond`, behind a bucket that holds one second of calls. */
-function limitedTo(perSecond: number): Setup {
+function limitedTo(perSecond: number) {
   return { size: { clusters: perSecond / 5, entries: 78 }, options: { rateLimits: [{ service: 'eks', perSecond }] } };
 }
 
