@@ -10,14 +10,14 @@ import { count } from '../shared/model/text.js';
 import { mergeReports } from '../shared/organization/merge-reports.js';
 import { exitCodeOf } from '../shared/report/exit-code.js';
 import type { RunContext } from '../shared/run/context.js';
-import { recordScan, reportOf, scan } from '../shared/run/scan.js';
+import { recordScan, reportOf, type Scan, scan } from '../shared/run/scan.js';
 import { inEachAccount, selectionOf } from './accounts.js';
 import { localContext, readFilesOnce } from './local-context.js';
 import { openStore } from './open-store.js';
 import { DEFAULT_STATE, type ScanOptions, scopeOf } from './options.js';
 import { print } from './output.js';
 import { withProgress } from './progress.js';
-import { afterScan, showReport } from './show-report.js';
+import { afterScan, remediateIn, showReport } from './show-report.js';
 import { withAws } from './with-aws.js';
 
 export async function runScan(options: ScanOptions): Promise<void> {
@@ -28,8 +28,7 @@ export async function runScan(options: ScanOptions): Promise<void> {
     const result = await withProgress((onProgress) => scan({ ...context, onProgress }, scopeOf(options)));
     const report = reportOf(result, await snoozesOf(context));
     if (options.who) report.warnings = [...report.warnings, ...unknownActors(report)];
-    if (options.format === 'html') print((await import('../shared/report/html/html.js')).htmlReport(result, report));
-    else await showReport(report, options.format, { detail: options.detail, next: afterScan(report, options) });
+    await show(report, [result], options);
     process.exitCode = exitCodeOf(report, options.failOn);
     // Last, so that a store that cannot be written does not cost the report.
     await recordScan(context, result);
@@ -37,23 +36,37 @@ export async function runScan(options: ScanOptions): Promise<void> {
 }
 
 async function scanAccounts(options: ScanOptions, selection: AccountSelection): Promise<void> {
-  if (options.format === 'html') throw new UserError('The HTML report is for one account. Leave out --account.');
   const files = await readFilesOnce(options);
   const scope = scopeOf(options);
   checkPeople(scope.people);
   const unrecorded: string[] = [];
+  const scans: Scan[] = [];
   const outcome = await inEachAccount(options, selection, async (aws, { id }) => {
     const context = { ...(await contextOf(aws, options)), ...files };
     const result = await scan(context, { ...scope, mayMatchNothing: true });
     const report = reportOf(result, await snoozesOf(context));
     await recordScan(context, result).catch((error) => unrecorded.push(`${id}: ${describeError(error)}`));
+    // Only the page needs every account's inventory at once.
+    if (options.format === 'html') scans.push(result);
     return report;
   });
   const report = mergeReports(outcome, scope);
   if (options.who) report.warnings = [...report.warnings, ...unknownActors(report)];
-  await showReport(report, options.format, { detail: options.detail, next: afterScan(report, options) });
+  await show(report, scans, options);
   process.exitCode = exitCodeOf(report, options.failOn);
   if (unrecorded.length > 0) throw new UserError(`The scan was not recorded in full.\n${unrecorded.sort().join('\n')}`);
+}
+
+async function show(report: Report, scans: Scan[], options: ScanOptions): Promise<void> {
+  if (options.format !== 'html') {
+    return showReport(report, options.format, { detail: options.detail, next: afterScan(report, options) });
+  }
+  const accounts = scans.map(({ inventory, pinned }) => ({
+    inventory,
+    desired: pinned.state,
+    remediate: remediateIn(inventory.account, options),
+  }));
+  print((await import('../shared/report/html/html.js')).htmlReport({ accounts, report }));
 }
 
 async function contextOf(aws: Aws, options: ScanOptions): Promise<RunContext> {

@@ -1,3 +1,4 @@
+import type { Inventory } from '../shared/model/inventory.js';
 import { askAccounts } from '../shared/organization/ask.js';
 import { EXIT } from '../shared/report/exit-code.js';
 import { whoCsv } from '../shared/who/csv.js';
@@ -17,14 +18,19 @@ export async function runWho(names: string[], options: WhoOptions): Promise<void
   const principals = names.length > 0 ? names : undefined;
   const question = checkQuestion({ principals, regions, clusters, endpoints, namespace, grade, address });
   const selection = selectionOf(options);
+  const accounts: { inventory: Inventory }[] = [];
+  const onRead = options.format === 'html' ? (inventory: Inventory) => accounts.push({ inventory }) : undefined;
   const answer = await withAws(options, (aws) =>
     withProgress(async (onProgress) => {
       const reading = { kubernetes, people: scopeOf(options).people, onProgress };
-      if (selection) return askAccounts(aws, selection, question, reading);
-      return whoHasAccess(await readFor(aws, question, reading), question);
+      if (selection) return askAccounts(aws, selection, question, { ...reading, onRead });
+      const inventory = await readFor(aws, question, reading);
+      onRead?.(inventory);
+      return whoHasAccess(inventory, question);
     }),
   );
   if (options.format === 'json') printJson(answer);
+  else if (onRead) print((await import('../shared/report/html/html.js')).htmlReport({ accounts, answer }));
   else print(options.format === 'csv' ? whoCsv(answer) : whoText(answer, terminalOf(process.stdout)));
   if (!answer.complete) process.exitCode = EXIT.notChecked;
 }

@@ -77,6 +77,13 @@ export function afterPlan(report: Report, given: Given, command: string[]): Next
   return steps;
 }
 
+/** The start of a command that repairs some of one account's findings. */
+export function remediateIn(account: string, given: Given): string {
+  const { region, kubernetes } = given;
+  const own = { ...given, account: given.account && [account] };
+  return join(['access-drift', 'remediate', ...narrowing({ region, kubernetes }), ...setting(own)]);
+}
+
 function step(purpose: string, words: string[]): NextStep {
   return { purpose, command: join(['access-drift', ...words]) };
 }

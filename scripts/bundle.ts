@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
+import { browserImports } from './page.js';
 
 /** The SDK's schemas use constants as computed keys, which keeps esbuild from dropping unused ones: 580 KB of EC2's. */
 const shakeSchemas: Plugin = {
@@ -28,19 +29,20 @@ const DEFAULTS: BuildOptions = {
   // Bundled CommonJS packages still require Node's own modules.
   banner: { js: "import{createRequire as makeRequire}from'node:module';const require=makeRequire(import.meta.url);" },
   chunkNames: 'chunks/[name]-[hash]',
-  plugins: [shakeSchemas],
   logLevel: 'warning',
 };
 
 /** Writes a bundle under dist/, and returns the paths of the files that went into it. */
 export async function bundle(options: BuildOptions): Promise<string[]> {
-  const { outputFiles, metafile } = await build({ ...DEFAULTS, ...options, write: false, metafile: true });
+  const inPage: string[] = [];
+  const plugins = [shakeSchemas, browserImports(inPage)];
+  const { outputFiles, metafile } = await build({ ...DEFAULTS, plugins, ...options, write: false, metafile: true });
   const isChunk = (path: string) => Number(basename(dirname(path)) === 'chunks');
   const chunksFirst = outputFiles.toSorted((a, b) => isChunk(b.path) - isChunk(a.path));
   for (const { path, contents, text } of chunksFirst) {
     await replaceFile(path, contents, text.startsWith('#!') ? 0o755 : 0o644);
   }
-  return Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
+  return [...Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs)), ...inPage];
 }
 
 /** By renaming, so that a test that runs during a build never loads half a file. */

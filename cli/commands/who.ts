@@ -28,7 +28,7 @@ export function addWho(program: Command): void {
       .argument('[name...]', 'only these principals, Kubernetes subjects, VPN groups or people, by ARN, name or glob'),
     kubernetesOption(),
     peopleOptions(),
-    formatOption('text', 'json', 'csv'),
+    formatOption('text', 'json', 'csv', 'html'),
     scopeOptions(),
     [
       new Option('--namespace <name>', 'only access to this namespace'),

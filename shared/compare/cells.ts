@@ -1,4 +1,4 @@
-import { overlapCidr, parseCidr } from 'cidr-tools';
+import { containsCidr, excludeCidr, normalizeCidr, overlapCidr, parseCidr } from 'cidr-tools';
 import { groupBy } from '../model/collections.js';
 import { ALL_GROUPS, type Rule } from '../model/rule.js';
 
@@ -18,6 +18,12 @@ export interface Cell {
 
 export function overlaps(cidrA: string, cidrB: string): boolean {
   return overlapCidr(cidrA, cidrB);
+}
+
+/** The addresses of a cell, or those of them that are within an address or a range. */
+export function rangesIn({ prefix, holes }: Pick<Cell, 'prefix' | 'holes'>, within = prefix): string[] {
+  if (!overlaps(prefix, within)) return [];
+  return excludeCidr(containsCidr(prefix, within) ? normalizeCidr(within) : prefix, holes);
 }
 
 export function prefixLength(cidr: string): number {

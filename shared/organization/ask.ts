@@ -1,6 +1,7 @@
 import type { Aws } from '../aws/connection.js';
 import { checkPeople } from '../desired/schema.js';
 import type { AccountSelection } from '../model/account.js';
+import type { Inventory } from '../model/inventory.js';
 import type { Scope } from '../model/target.js';
 import type { WhoAnswer, WhoQuestion } from '../who/answer.js';
 import { checkQuestion } from '../who/question.js';
@@ -9,16 +10,26 @@ import { whoHasAccess } from '../who/who.js';
 import { type EachAccountOptions, eachAccount } from './each-account.js';
 import { mergeAnswers } from './merge-answers.js';
 
+interface AskOptions extends EachAccountOptions, Pick<Scope, 'kubernetes' | 'people'> {
+  /** Is given the inventory of each account that answered. None is kept otherwise. */
+  onRead?(inventory: Inventory): void;
+}
+
 /** `who`, for several accounts. */
 export async function askAccounts(
   aws: Aws,
   selection: AccountSelection,
   question: WhoQuestion,
-  { kubernetes, people, ...options }: EachAccountOptions & Pick<Scope, 'kubernetes' | 'people'>,
+  { kubernetes, people, onRead, ...options }: AskOptions,
 ): Promise<WhoAnswer> {
   // A mistyped option is one error, and not one for each account.
   regionsOf(question);
   const reading = { kubernetes, people: checkPeople(people), signal: options.signal, mayMatchNothing: true };
-  const ask = async (own: Aws) => whoHasAccess(await readFor(own, question, reading), question);
+  async function ask(own: Aws): Promise<WhoAnswer> {
+    const inventory = await readFor(own, question, reading);
+    const answer = whoHasAccess(inventory, question);
+    onRead?.(inventory);
+    return answer;
+  }
   return mergeAnswers(await eachAccount(aws, selection, ask, options), checkQuestion(question));
 }

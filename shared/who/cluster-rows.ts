@@ -34,18 +34,26 @@ export function clusterRows(inventory: Inventory, iam: Iam, { principals }: WhoQ
   };
 }
 
-export function isAskedFor({ grade, escalation, namespaces }: AccessPath, question: WhoQuestion): boolean {
+export function isAskedFor(
+  { grade, escalation, namespaces }: Omit<AccessPath, 'principal'>,
+  question: WhoQuestion,
+): boolean {
   if (question.namespace && namespaces && !takesIn(namespaces, question.namespace)) return false;
   return !question.grade || !!escalation || isGradeAtLeast(grade, question.grade);
 }
 
 /** A group that roles lead to has no row of its own, so `group NAME` also selects the paths through it. */
-function namedBy(names: string[], { leadsToNamed }: WhoIsBehind): (path: AccessPath) => boolean {
+export function passesThrough(names: string[]): (via: string[]) => boolean {
   const subjects = names.filter((name) => /^(group|user) /.test(name));
+  return (via) => subjects.some((subject) => via.includes(subject));
+}
+
+function namedBy(names: string[], { leadsToNamed }: WhoIsBehind): (path: AccessPath) => boolean {
+  const isThrough = passesThrough(names);
   const verdicts = new Map<string, boolean>();
   return ({ principal, via }) => {
     if (!verdicts.has(principal)) verdicts.set(principal, isKnownAs({ principal }, names) || leadsToNamed(principal));
-    return verdicts.get(principal) || subjects.some((subject) => via.includes(subject));
+    return verdicts.get(principal) || isThrough(via);
   };
 }
 

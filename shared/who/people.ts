@@ -13,21 +13,20 @@ import type { Behind, Holder, WhoQuestion } from './answer.js';
 const MOST_NAMES = 16;
 const MOST_GROUPS = 8;
 
+/** Everyone, if the names select the role or group itself. Otherwise those whom they select, or whose group they do. */
+export function peopleAskedFor(principal: string, people: Person[], names?: string[]): Person[] {
+  const patterns = names?.map((name) => name.toLowerCase());
+  if (!patterns || isKnownAs({ principal }, patterns)) return people;
+  if (!isKnownAs({ principal }, ['*', ...patterns.filter((name) => name.startsWith('!'))])) return [];
+  return people.filter(({ name, group = name }) =>
+    matchesByAnyName([name.toLowerCase(), group.toLowerCase()], patterns),
+  );
+}
+
 export type WhoIsBehind = ReturnType<typeof whoIsBehind>;
 
 export function whoIsBehind(inventory: Inventory, { principals }: WhoQuestion) {
   const holders = new Map<string, { holder?: Holder; fields: Behind }>();
-  const patterns = principals?.map((name) => name.toLowerCase());
-  const exclusions = principals?.filter((name) => name.startsWith('!')) ?? [];
-
-  /** Everyone, if the question names the role or group itself. Otherwise those that it names, or whose group it names. */
-  function askedFor(principal: string, people: Person[]): Person[] {
-    if (!patterns || isKnownAs({ principal }, patterns)) return people;
-    if (!isKnownAs({ principal }, ['*', ...exclusions])) return [];
-    return people.filter(({ name, group = name }) =>
-      matchesByAnyName([name.toLowerCase(), group.toLowerCase()], patterns),
-    );
-  }
 
   function find(principal: string, isVpnGroup: boolean) {
     const isArn = principal.startsWith('arn:');
@@ -43,7 +42,7 @@ export function whoIsBehind(inventory: Inventory, { principals }: WhoQuestion) {
       const { status, reason } = answer;
       return { holder: { ...about, status, reason }, fields: { peopleUnknown: reason } };
     }
-    const people = askedFor(principal, answer.people);
+    const people = peopleAskedFor(principal, answer.people, principals);
     return { holder: { ...about, ...answer, people }, fields: { people: userNames(people) } };
   }
 

@@ -1,11 +1,5 @@
-// The page's style and script, which the bundler inlines as text.
-
-declare module '*.css' {
-  const text: string;
-  export default text;
-}
-
-declare module '*.browser.js' {
-  const text: string;
-  export default text;
+// The build bundles such an import for the browser: see scripts/page.ts.
+declare module '*?browser' {
+  const assets: import('./document.js').Assets;
+  export default assets;
 }

@@ -1,0 +1,96 @@
+// What the page holds. A fleet repeats itself, so each item lists the targets that have it, by index.
+import type { Cell } from '../../compare/cells.js';
+import type { EffectLine } from '../../model/effect-summary.js';
+import type { Finding } from '../../model/finding.js';
+import type { Person } from '../../model/people.js';
+import { describeTarget, type Scope, type TargetStatus } from '../../model/target.js';
+import type { ClusterRow, WhoTarget } from '../../who/answer.js';
+
+export interface PageTarget extends Omit<WhoTarget, 'status'> {
+  /** `read`: there is no desired state. `absent`: only the desired state has it. */
+  status: TargetStatus | 'read' | 'absent';
+  /** Its access was read, though it could not be compared. */
+  onlyUncompared?: true;
+}
+
+/** A principal, a Kubernetes subject or a VPN group, in one account. */
+export interface PageHolder
+  extends Pick<ClusterRow, 'account' | 'principal' | 'trusts' | 'trustOpen' | 'peopleUnknown'> {
+  label: string;
+  isVpnGroup?: true;
+  people?: Person[];
+}
+
+/** How a path stands with the desired state. One that is simply declared has no mark. */
+export interface Marked {
+  mark?: 'undeclared' | 'lent' | 'expiring' | 'ignored' | 'uncompared';
+  until?: string;
+  reason?: string;
+}
+
+interface Held extends Marked {
+  holder: number;
+  targets: number[];
+}
+
+export type ClusterPath = Held &
+  Pick<ClusterRow, 'grade' | 'namespaces' | 'via' | 'escalation' | 'condition' | 'component'>;
+
+/** An authorization rule, with the narrower prefixes that other rules decide. */
+export type VpnPath = Held & Pick<Cell, 'prefix' | 'holes'>;
+
+/** What findings on different targets have in common. */
+export interface Cause extends Pick<Finding, 'kind' | 'severity' | 'summary' | 'owner'> {
+  /** Left out: it is about the target itself. */
+  label?: string;
+  effects: EffectLine[];
+  advice?: string;
+  edit?: string;
+  findings: PageFinding[];
+}
+
+export interface PageFinding extends Pick<Finding, 'id' | 'subject' | 'repairable'> {
+  target: number;
+  /** Who made the change, and any snooze. */
+  remarks: string[];
+  /** The repair, where `remediate` cannot make it. */
+  command?: string;
+}
+
+export interface PageData {
+  title: string;
+  verdict: string;
+  /** The accounts, the time and the desired state. */
+  run: string;
+  regions: string[];
+  scope: Pick<Scope, 'clusters' | 'endpoints'>;
+  /** Whether Identity Center was asked. */
+  hasPeople: boolean;
+  targets: PageTarget[];
+  holders: PageHolder[];
+  /** The strongest first. */
+  clusterPaths: ClusterPath[];
+  vpnPaths: VpnPath[];
+  /** The worst first. Left out: there is no desired state. */
+  causes?: Cause[];
+  /** By account: the command that repairs findings, less their IDs. */
+  remediate: Record<string, string>;
+  warnings: string[];
+  cannotSee: { text: string; accounts: string[] }[];
+  /** The view that the page opens on. */
+  start: Record<string, string | undefined>;
+}
+
+/** Nothing can be promised about such a target. */
+export function isGap({ status }: PageTarget): boolean {
+  return status === 'unknown' || status === 'not-covered' || status === 'pending';
+}
+
+export function gapLabel({ status, onlyUncompared }: PageTarget): string {
+  if (status === 'pending') return 'Pending';
+  return onlyUncompared ? 'Not checked' : 'Not read';
+}
+
+export function describeGap(gap: PageTarget): string {
+  return `${gapLabel(gap)}: ${describeTarget(gap)}. ${gap.reason ?? ''}`;
+}

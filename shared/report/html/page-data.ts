@@ -1,0 +1,187 @@
+// Turns what was read into what the page holds. Cluster paths and people are `who`'s own answer.
+import { cellsOf, groupOf, rangesIn } from '../../compare/cells.js';
+import type { Context } from '../../compare/target-result.js';
+import { inAccount } from '../../model/account.js';
+import { groupBy, remember, sortedSet } from '../../model/collections.js';
+import type { DesiredState } from '../../model/desired.js';
+import { GRADES } from '../../model/effect.js';
+import type { Finding } from '../../model/finding.js';
+import { indexIam } from '../../model/iam.js';
+import type { Inventory } from '../../model/inventory.js';
+import type { Report } from '../../model/report.js';
+import { ALL_GROUPS, isPresent } from '../../model/rule.js';
+import { refOf, type TargetRef, targetKey, targetOf } from '../../model/target.js';
+import { count, describeTime } from '../../model/text.js';
+import type { WhoAnswer, WhoQuestion, WhoTarget } from '../../who/answer.js';
+import { describeUnread } from '../../who/coverage.js';
+import { whoHasAccess } from '../../who/who.js';
+import { nameHolder } from '../../who/wording.js';
+import { groupWarnings } from '../grouping.js';
+import { describeRevision, describeWarning, verdictOf } from '../wording.js';
+import { causesOf } from './causes.js';
+import { type ClusterPath, isGap, type PageData, type PageHolder, type PageTarget, type VpnPath } from './data.js';
+import { clusterMarker, ruleMarker, UNCOMPARED } from './marks.js';
+import { byName } from './select/targets.js';
+
+export interface AccountRead {
+  inventory: Inventory;
+  /** What it was compared with. */
+  desired?: DesiredState;
+  /** The command that repairs this account's findings, less their IDs. */
+  remediate?: string;
+}
+
+export interface PageSource {
+  accounts: AccountRead[];
+  /** From `scan`. */
+  report?: Report;
+  /** From `who`: the page opens on its question, and shows the accounts that it could not enter. */
+  answer?: Pick<WhoAnswer, 'question' | 'targets' | 'readAt' | 'accounts'>;
+}
+
+export function pageData({ accounts, report, answer }: PageSource): PageData {
+  const reads = accounts
+    .map((read) => ({ ...read, who: whoHasAccess(read.inventory) }))
+    .sort((a, b) => byName(a.who.account, b.who.account));
+  const accountOf = ({ account }: { account?: string }) => account ?? report?.account ?? '';
+  const placeOf = (finding: Finding) => ({ ...targetOf(finding), account: accountOf(finding) });
+  const targets = mergeTargets(
+    [...(answer?.targets ?? []), ...reads.flatMap(({ who }) => who.targets)],
+    report?.targets.map((target) => ({ ...target, account: accountOf(target) })) ?? [],
+    report?.findings.map(placeOf) ?? [],
+  );
+  const indexes = new Map(targets.map((target, index) => [targetKey(target), index]));
+  const findings = groupBy(report?.findings ?? [], (finding) => targetKey(placeOf(finding)));
+  const holders: PageHolder[] = [];
+  const clusterPaths = new Map<string, ClusterPath>();
+  const vpnPaths = new Map<string, VpnPath>();
+
+  for (const { inventory, desired, who } of reads) {
+    const { account, partition, startedAt } = inventory;
+    const context: Context | undefined = desired && {
+      ...{ account, partition, checksTrust: false },
+      desired: inAccount(desired, account),
+      iam: indexIam(inventory),
+      now: new Date(startedAt),
+    };
+    const holderOf = holderIndex(holders, who, desired);
+    const onClusters = groupBy(
+      who.access.filter((row) => 'grade' in row),
+      ({ region, target }) => `${region} ${target}`,
+    );
+    const on = (live: TargetRef) => {
+      const key = targetKey({ ...live, account });
+      const index = indexes.get(key) ?? -1;
+      // Where the comparison failed, a path with no finding is not thereby declared.
+      const unmarked = desired && targets[index]?.status === 'unknown' ? UNCOMPARED : undefined;
+      return { index, unmarked, findings: findings.get(key) ?? [] };
+    };
+
+    for (const cluster of inventory.clusters.filter(({ failure }) => !failure)) {
+      const { index, unmarked, findings } = on(cluster);
+      const markOf = context && clusterMarker(cluster, findings, context);
+      for (const row of onClusters.get(`${cluster.region} ${cluster.name}`) ?? []) {
+        const { grade, namespaces, via, escalation, condition, component } = row;
+        const path = { holder: holderOf(row), grade, namespaces, via, escalation, condition, component };
+        fold<Omit<ClusterPath, 'targets'>>(clusterPaths, { ...path, ...(markOf?.(row) ?? unmarked) }, index);
+      }
+    }
+    for (const endpoint of inventory.endpoints.filter(({ failure }) => !failure)) {
+      const { index, unmarked, findings } = on(endpoint);
+      const markOf = context && ruleMarker(endpoint, findings, context);
+      const rules = endpoint.rules.filter(isPresent);
+      const byPrefix = groupBy(rules, (rule) => rule.targetNetworkCidr);
+      for (const { prefix, holes } of cellsOf(rules).filter((cell) => rangesIn(cell).length > 0)) {
+        for (const rule of byPrefix.get(prefix) ?? []) {
+          const holder = holderOf({ principal: groupOf(rule), isVpnGroup: true });
+          fold<Omit<VpnPath, 'targets'>>(vpnPaths, { holder, prefix, holes, ...(markOf?.(rule) ?? unmarked) }, index);
+        }
+      }
+    }
+  }
+
+  const ids = sortedSet([...targets, ...reads.map(({ who }) => who)].map(({ account }) => account));
+  const where = ids.length === 1 ? `Account ${ids[0]}` : count(ids.length, 'account');
+  const readAt = report?.scannedAt ?? answer?.readAt;
+  const against = report?.desiredState ? ` against ${describeRevision(report.desiredState)}` : '';
+  const { clusters, endpoints, people } = reads[0]?.inventory.scope ?? {};
+  const skipped = (report ?? answer)?.accounts?.filter(({ status }) => status === 'skipped') ?? [];
+  const rank = ({ mark }: ClusterPath | VpnPath) => Number(mark !== 'undeclared');
+  const inOrder = <P extends ClusterPath | VpnPath>(a: P, b: P) =>
+    rank(a) - rank(b) || byName(holders[a.holder]?.label ?? '', holders[b.holder]?.label ?? '') || a.holder - b.holder;
+  return {
+    title: `Access report: ${where}`,
+    verdict: report ? verdictOf(report) : 'Who can get in',
+    run: `${where}${readAt ? `, read ${describeTime(readAt)}` : ''}${against}`,
+    regions: sortedSet(reads.flatMap(({ inventory }) => inventory.regions)),
+    scope: { clusters, endpoints },
+    hasPeople: Boolean(people),
+    targets,
+    holders,
+    clusterPaths: [...clusterPaths.values()].sort(
+      (a, b) => GRADES.indexOf(a.grade) - GRADES.indexOf(b.grade) || inOrder(a, b),
+    ),
+    vpnPaths: [...vpnPaths.values()].sort(inOrder),
+    causes: report && causesOf(report, (finding) => indexes.get(targetKey(placeOf(finding))) ?? -1),
+    remediate: Object.fromEntries(reads.flatMap(({ who, remediate }) => (remediate ? [[who.account, remediate]] : []))),
+    warnings: [
+      ...groupWarnings(report?.warnings ?? [], {}).map(describeWarning),
+      ...skipped.map(({ id, reason }) => `Account ${id} was skipped. ${reason}`),
+    ],
+    cannotSee: limitsOf(reads.map(({ who }) => who)),
+    start: startOf(answer?.question),
+  };
+}
+
+/** A target is a gap if either its read or its comparison says so. */
+function mergeTargets(read: WhoTarget[], compared: PageTarget[], named: Omit<PageTarget, 'status'>[]): PageTarget[] {
+  const all = new Map<string, PageTarget>(read.map((target) => [targetKey(target), target]));
+  for (const target of compared) {
+    const { account, status, reason } = target;
+    const seen = all.get(targetKey(target));
+    if (seen && isGap(seen) && !isGap(target)) continue;
+    const isUncompared = seen?.status === 'read' && isGap(target);
+    all.set(targetKey(target), {
+      ...{ ...refOf(target), ...seen, account, status, reason },
+      ...(isUncompared && { onlyUncompared: true }),
+    });
+  }
+  for (const target of named) remember(all, targetKey(target), () => ({ ...target, status: 'absent' as const }));
+  return [...all.values()].sort(
+    (a, b) =>
+      byName(a.account, b.account) || byName(a.type, b.type) || byName(a.name, b.name) || byName(a.region, b.region),
+  );
+}
+
+/** Adds one account's holders to `all` as they are asked for, and gives their places in it. */
+function holderIndex(all: PageHolder[], { account, holders }: WhoAnswer, desired: DesiredState | undefined) {
+  const behind = new Map(holders?.map((holder) => [holder.principal, holder]));
+  const indexes = new Map<string, number>();
+  return ({ principal, isVpnGroup, trusts, trustOpen }: Omit<PageHolder, 'account' | 'label' | 'people'>) =>
+    remember(indexes, `${isVpnGroup} ${principal}`, () => {
+      const { people, reason: peopleUnknown, groupName } = behind.get(principal) ?? {};
+      const group = principal === ALL_GROUPS ? 'All groups' : (desired?.groupNames.get(principal) ?? groupName);
+      const label = isVpnGroup ? (group ?? principal) : nameHolder(principal, account);
+      return all.push({ account, principal, label, isVpnGroup, people, peopleUnknown, trusts, trustOpen }) - 1;
+    });
+}
+
+function fold<P extends object>(paths: Map<string, P & { targets: number[] }>, path: P, target: number): void {
+  const { targets } = remember(paths, JSON.stringify(path), () => ({ ...path, targets: [] }));
+  if (targets.at(-1) !== target) targets.push(target);
+}
+
+function limitsOf(answers: WhoAnswer[]): PageData['cannotSee'] {
+  const limits = answers.flatMap(({ account, cannotSee, targets }) => {
+    const gaps = new Set(targets.map(describeUnread));
+    return cannotSee.filter((text) => !gaps.has(text)).map((text) => ({ text, account }));
+  });
+  return [...groupBy(limits, ({ text }) => text)].map(([text, same]) => ({
+    text,
+    accounts: same.map(({ account }) => account),
+  }));
+}
+
+function startOf({ principals, namespace, grade, address }: WhoQuestion = {}): PageData['start'] {
+  return { who: principals?.join(', '), namespace, grade, address };
+}

@@ -1,0 +1,239 @@
+import type { ComponentChildren } from 'preact';
+import { groupBy } from '../../../model/collections.js';
+import { parsePrincipalArn, permissionSetOf } from '../../../model/principal.js';
+import { ALL_GROUPS } from '../../../model/rule.js';
+import { count, listOf } from '../../../model/text.js';
+import type { ClusterPath, PageHolder } from '../data.js';
+import { type Answer, type ReachedPath, type Access as Selection, selectAccess } from '../select/access.js';
+import { usePage } from './context.js';
+import { Heading, Link, nameOf, Some, TargetLink, usePaging } from './parts.js';
+import { GRADE_LABELS, Mark, Step, stepOf } from './path.js';
+
+export function Access() {
+  const { data, view } = usePage();
+  const selection = selectAccess(data, view);
+  const { clusters, vpn } = selection;
+  const { onPage, pager } = usePaging(Math.max(clusters?.answers.length ?? 0, vpn?.answers.length ?? 0));
+  return (
+    <>
+      <QuestionNotes selection={selection} />
+      {clusters && (
+        <section id="clusters">
+          <Heading title="Clusters" amount={clusters.answers.length} noun="principal" places={clusters} />
+          <ClusterNotes selection={selection} />
+          {onPage(clusters.answers).map((answer) => (
+            <Holder key={keyOf(answer.holder)} answer={answer} draw={(path) => <IntoCluster path={path} />} />
+          ))}
+        </section>
+      )}
+      {vpn && (
+        <section id="vpn">
+          <Heading title="VPN" amount={vpn.answers.length} noun="group" places={vpn} />
+          {onPage(vpn.answers).map((answer) => (
+            <Holder key={keyOf(answer.holder)} answer={answer} draw={(path) => <ThroughVpn path={path} />} />
+          ))}
+        </section>
+      )}
+      {pager}
+    </>
+  );
+}
+
+export const keyOf = ({ account, principal }: PageHolder) => `${account} ${principal}`;
+
+export function QuestionNotes({ selection: { fault, isPartial } }: { selection: Selection }) {
+  const { data, view } = usePage();
+  if (fault) {
+    return (
+      <p class="notice" role="alert">
+        {fault}
+      </p>
+    );
+  }
+  return (
+    <>
+      {isPartial && <p class="note">No name is exactly “{view.who}”, so these are the names that contain it.</p>}
+      {view.who && !data.hasPeople && (
+        <p class="note">
+          People were not read, so only roles, users and groups are found. Add --people to the command.
+        </p>
+      )}
+    </>
+  );
+}
+
+/** What may give the access that was asked about, and is not in the list. */
+export function ClusterNotes({ selection: { clusters, ungraded, escalating } }: { selection: Selection }) {
+  const { data, view } = usePage();
+  const targets = [...(clusters?.selected.values() ?? [])];
+  const lacking = (section: 'aws-auth' | 'RBAC') => {
+    const own = targets.filter(({ notRead }) => notRead?.includes(section));
+    return own.length > 0 && `${section} on ${own.length > 3 ? count(own.length, 'cluster') : listOf(own.map(nameOf))}`;
+  };
+  const unread = [lacking('aws-auth'), lacking('RBAC')].filter(Boolean).join('; ');
+  const names = (paths: ClusterPath[]) => listOf(paths.map(({ holder }) => data.holders[holder]?.label ?? ''));
+  return (
+    <>
+      {unread && (
+        <p class="note caution">Not read, and may give more access: {unread}. Add --kubernetes to the command.</p>
+      )}
+      {ungraded.length > 0 && (
+        <p class="note caution">The ungraded access of {names(ungraded)} may amount to this grade.</p>
+      )}
+      {escalating.length > 0 && (
+        <p class="note caution">
+          These can reach {view.namespace} by first becoming cluster admin: {names(escalating)}.
+        </p>
+      )}
+    </>
+  );
+}
+
+export function HolderLink({ holder: { principal, label, isVpnGroup } }: { holder: PageHolder }) {
+  if (isVpnGroup && principal === ALL_GROUPS) return <>{label}</>;
+  return <Link to={{ tab: 'access', who: principal }}>{label}</Link>;
+}
+
+function kindOf({ principal, isVpnGroup }: PageHolder): string {
+  if (isVpnGroup) return 'VPN group';
+  if (permissionSetOf(principal)) return 'permission set';
+  if (!principal.startsWith('arn:')) return 'Kubernetes subject';
+  return `IAM ${parsePrincipalArn(principal)?.kind ?? 'account'}`;
+}
+
+function Holder<Path>({ answer, draw }: { answer: Answer<Path>; draw: (path: Path) => ComponentChildren }) {
+  const { hasAccounts } = usePage();
+  const { holder, people, paths } = answer;
+  const { account, principal, label, trusts = [], trustOpen, peopleUnknown } = holder;
+  const detail =
+    principal === ALL_GROUPS ? 'Anyone who can connect, whatever their groups' : principal !== label && principal;
+  const itself = <Step kind={kindOf(holder)}>{label}</Step>;
+  return (
+    <article class="card holder">
+      <div class="title">
+        <h3>
+          <HolderLink holder={holder} />
+        </h3>
+        {trustOpen && <b class="mark undeclared">Open to anyone</b>}
+        <span class="quiet identity">
+          {[hasAccounts && !principal.includes(account) && account, detail].filter(Boolean).join(' · ')}
+        </span>
+      </div>
+      {peopleUnknown && <p class="note caution">Its people cannot be named. {peopleUnknown}</p>}
+      {people?.length === 0 && <p class="note">Identity Center lists no user.</p>}
+      <Some
+        items={[...groupBy(people ?? [], ({ group }) => group)]}
+        most={4}
+        draw={([group, members]) => (
+          <ol class="path behind">
+            <Step kind={members.length > 1 ? 'people' : 'person'} tone="people">
+              <Some
+                items={members}
+                most={6}
+                draw={({ name, disabled }) => (
+                  <Link to={{ tab: 'access', who: name }}>{disabled ? `${name} (disabled)` : name}</Link>
+                )}
+              />
+            </Step>
+            {group !== undefined && (
+              <Step kind="group">
+                <Link to={{ tab: 'access', who: group }}>{group}</Link>
+              </Step>
+            )}
+            {itself}
+          </ol>
+        )}
+      />
+      <Some
+        items={trusts}
+        most={3}
+        draw={(trust) => (
+          <ol class="path behind">
+            <Step kind="trusted">{trust}</Step>
+            {itself}
+          </ol>
+        )}
+      />
+      <Some items={paths} most={8} draw={draw} />
+    </article>
+  );
+}
+
+function Way({
+  path,
+  children,
+  notes,
+}: {
+  path: ClusterPath | ReachedPath;
+  children: ComponentChildren;
+  notes?: ComponentChildren;
+}) {
+  const { targets } = usePage().data;
+  return (
+    <div class={`way ${path.mark ?? ''}`}>
+      <ol class="path">{children}</ol>
+      <div class="places">
+        <Some items={path.targets} most={6} draw={(index) => <TargetLink target={targets[index]} />} />
+      </div>
+      <div class="remarks">
+        <Mark {...path} />
+        {notes}
+      </div>
+    </div>
+  );
+}
+
+function IntoCluster({ path }: { path: ClusterPath }) {
+  const { grade, via, namespaces, escalation, condition } = path;
+  const notes = (
+    <>
+      {escalation && (
+        <span class="caution">
+          {grade === 'cluster-admin' ? 'One step away' : 'Can become cluster admin'}: it {escalation}.
+        </span>
+      )}
+      {condition && <span class="caution">Only if {condition}.</span>}
+    </>
+  );
+  const scope = namespaces ? `in ${namespaces.join(', ')}` : 'whole cluster';
+  return (
+    <Way path={path} notes={notes}>
+      {via.map((step) => {
+        const [kind, name] = stepOf(step);
+        return (
+          <Step key={step} kind={kind}>
+            {step.startsWith('group ') ? <Link to={{ tab: 'access', who: step }}>{name}</Link> : name}
+          </Step>
+        );
+      })}
+      <Step kind={grade === 'ungraded' ? 'may be anything' : scope} tone={`grade ${grade}`}>
+        {GRADE_LABELS[grade]}
+      </Step>
+    </Way>
+  );
+}
+
+function ThroughVpn({ path }: { path: ReachedPath }) {
+  const { prefix, holes, ranges } = path;
+  const excepted = !ranges && holes.length > 0 && (
+    <span class="quiet holes">
+      Except where a longer prefix decides: <Some items={holes} most={8} draw={(hole) => <Range range={hole} />} />
+    </span>
+  );
+  return (
+    <Way path={path} notes={excepted}>
+      <Step kind={ranges ? 'rule with the longest prefix' : 'authorization rule'}>{prefix}</Step>
+      <Step kind={excepted ? 'reaches part of' : 'reaches'} tone="reach">
+        <Some items={ranges ?? [prefix]} most={6} draw={(range) => <Range range={range} />} />
+      </Step>
+    </Way>
+  );
+}
+
+function Range({ range }: { range: string }) {
+  return (
+    <>
+      <Link to={{ tab: 'access', address: range }}>{range}</Link>{' '}
+    </>
+  );
+}

@@ -1,0 +1,99 @@
+import { count } from '../../../model/text.js';
+import { isGap } from '../data.js';
+import { csvOfView, describeFilters } from '../select/csv.js';
+import { TABS, type Tab, tabsOf } from '../select/view.js';
+import { Access } from './access.js';
+import { usePage } from './context.js';
+import { Coverage, Limits, STATUSES } from './coverage.js';
+import { Filters } from './filters.js';
+import { Findings } from './findings.js';
+import { Matrix } from './matrix.js';
+import { Link } from './parts.js';
+
+const CONTENTS = { findings: Findings, access: Access, matrix: Matrix, coverage: Coverage } satisfies Record<
+  Tab,
+  unknown
+>;
+
+export function App() {
+  const { data, view, isPrinting } = usePage();
+  // A grid of many clusters does not fit on paper, so it is printed as a list.
+  const Content = CONTENTS[isPrinting && view.tab === 'matrix' ? 'access' : view.tab];
+  return (
+    <>
+      <header>
+        <div class="masthead">
+          <div>
+            <p class="product">access-drift</p>
+            <h1>{data.verdict}</h1>
+            <p class="run">{data.run}</p>
+          </div>
+          <CoverageSummary />
+          {isPrinting && <p>{describeFilters(view, data)}</p>}
+        </div>
+        <div class="bar">
+          <nav aria-label="Views">
+            {tabsOf(data).map((tab) => (
+              <Link key={tab} to={{ ...view, tab, page: undefined }} isCurrent={tab === view.tab}>
+                {TABS[tab].title}
+              </Link>
+            ))}
+          </nav>
+        </div>
+      </header>
+      <Filters>
+        <button type="button" onClick={() => download(`access-drift-${view.tab}.csv`, csvOfView(data, view))}>
+          Export CSV
+        </button>
+        <button type="button" onClick={() => print()}>
+          Print
+        </button>
+      </Filters>
+      <main tabIndex={-1}>
+        <Content />
+        {isPrinting && view.tab !== 'coverage' && <Coverage />}
+        <Limits isOpen={isPrinting || view.tab === 'coverage'} />
+      </main>
+    </>
+  );
+}
+
+function CoverageSummary() {
+  const { targets: all, regions, scope, warnings } = usePage().data;
+  const targets = all.filter(({ status }) => status !== 'absent');
+  const gaps = targets.filter(isGap).length;
+  const narrowed = [...(scope.clusters ?? []), ...(scope.endpoints ?? [])];
+  const shares = Object.entries(STATUSES)
+    .map(([status, label]) => ({ status, label, amount: targets.filter((one) => one.status === status).length }))
+    .filter(({ amount }) => amount > 0);
+  const facts = [
+    ...shares.map(({ amount, label }) => `${amount} ${label.toLowerCase()}`),
+    count(regions.length, 'region'),
+    warnings.length > 0 && count(warnings.length, 'warning'),
+    narrowed.length > 0 && 'narrowed',
+  ];
+  const amount = count(targets.length, 'target');
+  return (
+    <Link to={{ tab: 'coverage' }} class={`summary ${gaps > 0 ? 'incomplete' : ''}`}>
+      <b>
+        {gaps > 0
+          ? `${gaps} of ${amount} could not be checked`
+          : targets.length > 0
+            ? `${amount}, all read`
+            : 'No target was found'}
+      </b>
+      <span class="shares">
+        {shares.map(({ status, amount }) => (
+          <i key={status} class={status} style={{ flexGrow: amount }} />
+        ))}
+      </span>
+      <small>{facts.filter(Boolean).join(' · ')}</small>
+    </Link>
+  );
+}
+
+function download(name: string, text: string): void {
+  const href = URL.createObjectURL(new Blob([text], { type: 'text/csv' }));
+  Object.assign(document.createElement('a'), { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}

@@ -1,0 +1,156 @@
+import type { ComponentChildren } from 'preact';
+import { useMemo, useState } from 'preact/hooks';
+import { sortedSet } from '../../../model/collections.js';
+import { RANKED_GRADES } from '../../../model/effect.js';
+import { isGlob } from '../../../model/glob.js';
+import { SEVERITIES } from '../../../model/severity.js';
+import { describeLocation, isTargetType, targetKey } from '../../../model/target.js';
+import { gapLabel, isGap, type PageData } from '../data.js';
+import { activeFilters, FILTERS, type Filter, MARKS, TABS } from '../select/view.js';
+import { usePage } from './context.js';
+import { Link, nameOf } from './parts.js';
+import { GRADE_LABELS } from './path.js';
+
+type Choice = [value: string, text: string];
+
+const MOST_SUGGESTIONS = 2000;
+
+const PLACEHOLDERS: Partial<Record<Filter, string>> = {
+  who: 'Name, ARN or pattern',
+  search: 'Name, kind or ID',
+  namespace: 'kube-system',
+  address: '10.0.4.7',
+};
+
+/** On a phone they are folded away, so that the findings come first. */
+export function Filters({ children }: { children: ComponentChildren }) {
+  const { view } = usePage();
+  const [isOpen, setOpen] = useState(false);
+  const active = activeFilters(view).length;
+  return (
+    <search class={isOpen ? 'open' : ''} aria-label="Filters">
+      <div class="actions">
+        <button type="button" class="toggle" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          Filters{active > 0 && ` (${active})`}
+        </button>
+        {active > 0 && <Link to={{ tab: view.tab }}>Clear</Link>}
+        {children}
+      </div>
+      <div class="fields">
+        {TABS[view.tab].filters.map((name) => (
+          <Field key={name} name={name} />
+        ))}
+      </div>
+    </search>
+  );
+}
+
+function Field({ name }: { name: Filter }) {
+  const { data, view, go, hasAccounts } = usePage();
+  const value = view[name] ?? '';
+  const placeholder = PLACEHOLDERS[name];
+  const choices = useMemo(() => choicesOf(name, data, hasAccounts, view.account), [name, view.account]);
+  // Thousands of options are not drawn again for each key that is pressed.
+  const options = useMemo(
+    () =>
+      choices.map(([value, text]) => (
+        <option key={value} value={value}>
+          {text}
+        </option>
+      )),
+    [choices],
+  );
+  const set = (next: string) =>
+    go(
+      { ...view, page: undefined, ...(name === 'account' && { target: undefined }), [name]: next },
+      placeholder ? name : undefined,
+    );
+
+  if (name === 'components') {
+    return (
+      <label class="check">
+        <input
+          type="checkbox"
+          checked={Boolean(value)}
+          onChange={({ currentTarget }) => set(currentTarget.checked ? 'shown' : '')}
+        />
+        {FILTERS[name]}
+      </label>
+    );
+  }
+  if (!placeholder && !value && (choices.length === 0 || (name === 'account' && !hasAccounts))) return null;
+  return (
+    <div class={`field ${name}`}>
+      <label for={name}>{FILTERS[name]}</label>
+      {placeholder ? (
+        <>
+          <input
+            {...{ id: name, value, placeholder }}
+            type="search"
+            list={`${name}-choices`}
+            autocomplete="off"
+            autocapitalize="off"
+            spellcheck={false}
+            onInput={({ currentTarget }) => set(currentTarget.value)}
+          />
+          <datalist id={`${name}-choices`}>{options}</datalist>
+        </>
+      ) : (
+        <select id={name} value={value} autocomplete="off" onChange={({ currentTarget }) => set(currentTarget.value)}>
+          <option value="">Any</option>
+          {options}
+          {value && !choices.some(([known]) => known === value) && <option value={value}>{value}</option>}
+        </select>
+      )}
+    </div>
+  );
+}
+
+function choicesOf(name: Filter, data: PageData, hasAccounts: boolean, account?: string): Choice[] {
+  const plain = (values: string[]) =>
+    sortedSet(values)
+      .slice(0, MOST_SUGGESTIONS)
+      .map((value): Choice => [value, value]);
+  const orMore = (label: string, index: number) => (index === 0 ? label : `${label} or more`);
+  switch (name) {
+    case 'who':
+      return plain(
+        data.holders.flatMap(({ label, principal, people = [] }) => [
+          ...(principal === '*'
+            ? []
+            : [
+                label.startsWith('anyone') || label.startsWith('everyone') ? principal : label.replace(/ \(SSO\)$/, ''),
+              ]),
+          ...people.flatMap(({ name, group }) => (group ? [name, group] : name)),
+        ]),
+      );
+    case 'namespace':
+      return plain(data.clusterPaths.flatMap(({ namespaces = [] }) => namespaces.filter((one) => !isGlob(one))));
+    case 'account':
+      return sortedSet(data.targets.map((target) => target.account)).map((id) => [id, id]);
+    case 'owner':
+      return plain(data.causes?.flatMap(({ owner }) => owner ?? []) ?? []);
+    case 'target':
+      return data.targets
+        .filter((target) => !account || target.account === account)
+        .map((target) => {
+          const location = describeLocation({
+            region: target.region,
+            account: hasAccounts ? target.account : undefined,
+          });
+          const where = isTargetType(target.type)
+            ? location
+            : hasAccounts && target.type !== 'account' && target.account;
+          const gap = isGap(target) ? ` – ${gapLabel(target).toLowerCase()}` : '';
+          return [targetKey(target), `${nameOf(target)}${where ? ` (${where})` : ''}${gap}`];
+        });
+    case 'grade':
+      return RANKED_GRADES.map((grade, index) => [grade, orMore(GRADE_LABELS[grade], index)]);
+    case 'severity':
+      return SEVERITIES.map((severity, index) => [severity, orMore(severity, index)]);
+    case 'mark':
+      return data.causes ? Object.entries(MARKS) : [];
+    default:
+      return [];
+  }
+}

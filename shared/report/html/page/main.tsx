@@ -1,0 +1,41 @@
+// Runs in the browser. Preact puts names into the document only as text.
+import './page.css';
+import './print.css';
+import { render } from 'preact';
+import type { PageData } from '../data.js';
+import { addressOf, readAddress, viewOf } from '../select/view.js';
+import { App } from './app.js';
+import { type Page, PageContext } from './context.js';
+
+const data: PageData = JSON.parse(document.getElementById('data')?.textContent ?? '');
+const root = document.getElementById('page') as HTMLElement;
+let view = readAddress(location.hash, data);
+let typingIn: string | undefined;
+
+const go: Page['go'] = (next, field) => {
+  view = viewOf(next, data);
+  draw();
+  // A word is one step in the history, however many letters it has.
+  history[field && field === typingIn ? 'replaceState' : 'pushState'](null, '', addressOf(view));
+  typingIn = field;
+};
+
+/** It draws at once, which printing needs. */
+function draw(isPrinting = false): void {
+  const hasAccounts = data.targets.some(({ account }) => account !== data.targets[0]?.account);
+  render(
+    <PageContext.Provider value={{ data, view, go, isPrinting, hasAccounts }}>
+      <App />
+    </PageContext.Provider>,
+    root,
+  );
+}
+
+addEventListener('popstate', () => {
+  view = readAddress(location.hash, data);
+  typingIn = undefined;
+  draw();
+});
+addEventListener('beforeprint', () => draw(true));
+addEventListener('afterprint', () => draw());
+draw();

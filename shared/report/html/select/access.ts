@@ -1,0 +1,160 @@
+// Answers the explorer's questions with the functions that `who` uses.
+import * as z from 'zod/mini';
+import { overlaps, rangesIn } from '../../../compare/cells.js';
+import { groupBy, remember } from '../../../model/collections.js';
+import type { Grade } from '../../../model/effect.js';
+import { isGlob } from '../../../model/glob.js';
+import { isKnownAs, roleOfSession } from '../../../model/known-as.js';
+import type { Person } from '../../../model/people.js';
+import { ALL_GROUPS } from '../../../model/rule.js';
+import { isAskedFor, passesThrough } from '../../../who/cluster-rows.js';
+import { peopleAskedFor } from '../../../who/people.js';
+import type { ClusterPath, PageData, PageHolder, VpnPath } from '../data.js';
+import { type Places, selectTargets } from './targets.js';
+import type { View } from './view.js';
+
+export interface Answer<Path> {
+  holder: PageHolder;
+  /** Only those asked for, if the question named a person or their group. */
+  people?: Person[];
+  paths: Path[];
+}
+
+export interface Section<Path> extends Places {
+  answers: Answer<Path>[];
+}
+
+export type ReachedPath = VpnPath & { /** The part of the address or range that was asked about. */ ranges?: string[] };
+
+export interface Access {
+  /** Each is left out where the question is only about the other. */
+  clusters?: Section<ClusterPath>;
+  vpn?: Section<ReachedPath>;
+  /** Why the question cannot be answered. */
+  fault?: string;
+  /** No name matched in full, so these contain the words. */
+  isPartial: boolean;
+  /** Paths that the filters dropped, though they may amount to what was asked for. */
+  ungraded: ClusterPath[];
+  escalating: ClusterPath[];
+  hiddenComponents: number;
+}
+
+const ADDRESS = z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()]);
+
+export function selectAccess(data: PageData, view: View): Access {
+  const address = view.address?.trim() || undefined;
+  const question = {
+    namespace: view.namespace?.trim().toLowerCase() || undefined,
+    grade: view.grade as Grade | undefined,
+  };
+  const { names, named, isPartial } = selectHolders(data, view.who);
+  const access: Access = { isPartial, ungraded: [], escalating: [], hiddenComponents: 0 };
+  if (address && !ADDRESS.safeParse(address).success) {
+    return { ...access, fault: `${address} is not an address such as 10.0.4.7, or a range such as 10.0.0.0/16.` };
+  }
+  if (question.namespace && isGlob(question.namespace)) {
+    return { ...access, fault: 'Give the name of one namespace, such as kube-system, and not a pattern.' };
+  }
+
+  function within<P extends ClusterPath | VpnPath>(paths: P[], { selected }: Places, isWanted: (path: P) => boolean) {
+    return paths.flatMap((path) => {
+      const targets = path.targets.filter((index) => selected.has(index));
+      if (targets.length === 0 || (view.mark && path.mark !== view.mark) || !isWanted(path)) return [];
+      return targets.length === path.targets.length ? path : { ...path, targets };
+    });
+  }
+  function answersOf<P extends ClusterPath | VpnPath>(paths: P[]): Answer<P>[] {
+    return [...groupBy(paths, (path) => path.holder)].flatMap(([index, own]) => {
+      const holder = data.holders[index];
+      return holder ? { holder, people: named.get(index) ?? holder.people, paths: own } : [];
+    });
+  }
+
+  const asksClusters = Boolean(question.namespace || question.grade || view.tab === 'matrix');
+  const type = view.target?.split('/')[1];
+  if (asksClusters || (address ? type === 'cluster' : type !== 'vpn-endpoint')) {
+    const places = selectTargets(data, view, 'cluster');
+    const isThrough = passesThrough(names);
+    const isNamed = ({ holder, via }: ClusterPath) =>
+      names.length === 0 || named.has(holder) || isThrough(via) || mayAdmit(data.holders[holder], names);
+    const showsAll = view.components || names.length > 0 || question.grade === 'cluster-admin';
+    const shown: ClusterPath[] = [];
+    for (const path of within(data.clusterPaths, places, isNamed)) {
+      if (isAskedFor(path, question)) {
+        if (showsAll || !path.component || path.mark === 'undeclared') shown.push(path);
+        else access.hiddenComponents++;
+      } else if (path.component) continue;
+      else if (path.escalation) access.escalating.push(path);
+      else if (path.grade === 'ungraded' && isAskedFor(path, { namespace: question.namespace }))
+        access.ungraded.push(path);
+    }
+    access.clusters = { ...places, answers: answersOf(shown) };
+  }
+  if (address || (!asksClusters && type !== 'cluster')) {
+    const places = selectTargets(data, view, 'vpn-endpoint');
+    // A rule for all groups admits whoever was asked about.
+    const isNamed = ({ holder }: VpnPath) =>
+      names.length === 0 || named.has(holder) || data.holders[holder]?.principal === ALL_GROUPS;
+    const paths = within(data.vpnPaths, places, isNamed);
+    access.vpn = { ...places, answers: answersOf(address ? reaching(paths, address) : paths) };
+  }
+  return access;
+}
+
+function reaching(paths: VpnPath[], address: string): ReachedPath[] {
+  const near = new Map<string, boolean>();
+  const found = new Map<string, string[]>();
+  return paths
+    .filter(({ prefix }) => remember(near, prefix, () => overlaps(prefix, address)))
+    .map((path) => ({
+      ...path,
+      ranges: remember(found, `${path.prefix} ${path.holes}`, () => rangesIn(path, address)),
+    }))
+    .filter(({ ranges }) => ranges.length > 0);
+}
+
+/** `mapAccounts` lets in principals that the cluster never names, and only an ARN says which account one is in. */
+function mayAdmit(holder: PageHolder | undefined, names: string[]): boolean {
+  if (!holder?.principal.endsWith(':root')) return false;
+  const account = holder.principal.split(':')[4];
+  return names.some((name) => !name.startsWith('arn:') || name.split(':')[4] === account);
+}
+
+/** Gives the holders that the text names, each with the people behind it that the text names. */
+function selectHolders({ holders, clusterPaths }: PageData, text = '') {
+  // A name can hold a comma, as a directory's `CN=ops,OU=staff` does, but no space follows that one.
+  const exact = text
+    .split(/,\s+/)
+    .map((name) => name.trim())
+    .filter(Boolean);
+  const find = (names: string[]) => {
+    const named = new Map<number, Person[] | undefined>();
+    if (names.length === 0) return named;
+    const mayMatch = quickCheck(names);
+    for (const [index, holder] of holders.entries()) {
+      if (!mayMatch(holder)) continue;
+      const { principal, label, isVpnGroup, people = [] } = holder;
+      const isItself = isKnownAs(isVpnGroup ? { accessGroupId: principal, groupName: label } : { principal }, names);
+      const asked = isItself || people.length === 0 ? [] : peopleAskedFor(principal, people, names);
+      if (isItself || asked.length > 0) named.set(index, isItself ? undefined : asked);
+    }
+    return named;
+  };
+  const named = find(exact);
+  const isThrough = passesThrough(exact);
+  if (exact.length === 0 || named.size > 0 || exact.some(isGlob) || clusterPaths.some(({ via }) => isThrough(via))) {
+    return { names: exact, named, isPartial: false };
+  }
+  const partly = find(exact.map((name) => `*${name}*`));
+  return { names: exact, named: partly, isPartial: partly.size > 0 };
+}
+
+/** Rules out most holders before the slower glob match: a matching name holds the last word of its pattern. */
+function quickCheck(names: string[]): (holder: PageHolder) => boolean {
+  if (names.some((name) => name.startsWith('!'))) return () => true;
+  const words = names.map((name) => roleOfSession(name).toLowerCase().split(/[*/]/).findLast(Boolean) ?? '');
+  const holds = (text = '') => words.some((word) => text.toLowerCase().includes(word));
+  return ({ principal, label, people = [] }) =>
+    holds(principal) || holds(label) || people.some(({ name, group }) => holds(name) || holds(group));
+}
