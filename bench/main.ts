@@ -6,6 +6,7 @@ import { engine } from './scenarios/engine.js';
 import { kubernetes } from './scenarios/kubernetes.js';
 import { limit, sdkAdaptive } from './scenarios/limits.js';
 import { organization } from './scenarios/organization.js';
+import { page } from './scenarios/page.js';
 import { peer } from './scenarios/peer.js';
 import { people } from './scenarios/people.js';
 import { scale } from './scenarios/scale.js';
@@ -26,6 +27,7 @@ const USUAL: Scenarios = {
   organization,
   engine,
   deadline,
+  page,
   startup,
 };
 const ALL: Scenarios = { ...USUAL, ...atEachLimit('sdk', sdkAdaptive) };

@@ -1,109 +1,420 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
+import axe from 'axe-core';
+import { mergeCidr } from 'cidr-tools';
+import { parse } from 'csv-parse/sync';
+import fc from 'fast-check';
+import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { desiredDocument, makeFleet } from '../../bench/fleet.js';
+import { launchBrowser } from '../../bench/browser.js';
+import { times } from '../../bench/fleet.js';
 import { demoAccount, demoDesiredState, driftDemoAccount } from '../../sandbox/demo-account.js';
-import { role } from '../support/builders.js';
+import { bundlePage } from '../../scripts/page.js';
+import { htmlDocument } from '../../shared/report/html/document.js';
+import { pageData } from '../../shared/report/html/page-data.js';
+import { whoHasAccess } from '../../shared/who/who.js';
+import { admin, DATA, desiredText, HUB, ORGANIZATION, SHOP } from '../organization/support.js';
+import { declaring, entry, scanned } from '../report/page.js';
+import * as build from '../support/builders.js';
 import { runCli, workspace } from '../support/cli.js';
-import { CALLER_ROLE, READER_OBJECTS, useSandbox } from '../support/sandbox.js';
+import { useSandbox } from '../support/sandbox.js';
+import { bind, mapping, opened } from '../who/support.js';
 import { run } from './programs.js';
 
-const sandbox = useSandbox(demoAccount, { recordCalls: false });
+const { ACCOUNT, DENIED, ENDPOINT, liveCluster, liveEndpoint, liveEntry, liveRule, policy, REGION, role } = build;
+const sandbox = useSandbox(demoAccount, { recordCalls: false, admitAllCallers: true });
 let browser: Browser;
-
-async function findChromium(): Promise<string> {
-  if (process.env.CHROMIUM) return process.env.CHROMIUM;
-  for (const name of ['chromium', 'chromium-browser', 'google-chrome']) {
-    const path = await run('which', [name]).catch(() => '');
-    if (path) return path.trim();
-  }
-  throw new Error('This test needs Chromium. Install it, or set CHROMIUM to its path.');
-}
+let assets: Awaited<ReturnType<typeof bundlePage>>;
 
 beforeAll(async () => {
-  // Playwright itself turns off background networking, component updates and sync. No name resolves either.
-  const args = ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
-  browser = await chromium.launch({ executablePath: await findChromium(), args });
+  [browser, assets] = await Promise.all([launchBrowser(), bundlePage()]);
 });
 afterAll(() => browser?.close());
 
-/** Scans the sandbox and opens the report from a file. The test fails if the page throws or asks for anything. */
-async function openReport(desired: string, options: BrowserContextOptions = {}): Promise<Page> {
-  const cwd = workspace({ 'access.yaml': desired });
-  const { stdout, stderr } = await runCli(['scan', '--format', 'html', '--max-rate', '100000'], { cwd });
-  expect(stdout, stderr).toMatch(/^<!doctype html>/);
-  const file = join(cwd, 'report.html');
-  writeFileSync(file, stdout);
-
+/** Opens the page from a file. The test fails if the page throws or asks for anything. */
+async function open(html: string | object, options: BrowserContextOptions = {}): Promise<Page> {
+  const text = typeof html === 'string' ? html : htmlDocument(html, assets);
+  const { href } = pathToFileURL(join(workspace({ 'report.html': text }), 'report.html'));
   const page = await browser.newPage(options);
-  const [requests, errors] = [[], []];
-  page.on('request', (request) => requests.push(request.url()));
+  page.setDefaultTimeout(20_000);
+  const [requests, errors] = [new Set(), []];
+  page.on('request', (request) => requests.add(request.url().split('#')[0]));
   page.on('pageerror', (error) => errors.push(error.message));
   onTestFinished(async () => {
     await page.close();
-    expect({ requests, errors }).toEqual({ requests: [pathToFileURL(file).href], errors: [] });
+    expect({ requests: [...requests], errors }).toEqual({ requests: [href], errors: [] });
   });
-  await page.goto(pathToFileURL(file).href);
+  await page.goto(href);
   return page;
 }
 
-function openDrifted(options?: BrowserContextOptions): Promise<Page> {
-  driftDemoAccount(sandbox.account);
-  return openReport(demoDesiredState, options);
+async function fromCli(command: string, desired = demoDesiredState): Promise<string> {
+  const cwd = workspace({ 'access.yaml': desired });
+  const { stdout, stderr } = await runCli([...command.split(' '), '--format', 'html'], { cwd });
+  expect(stdout, stderr).toMatch(/^<!doctype html>/);
+  return stdout;
 }
 
 const texts = (page: Page, selector: string) => page.locator(selector).allTextContents();
-const status = (page: Page, section: string) => page.locator(`#${section} [role=status]`).textContent();
+const amounts = (page: Page) => texts(page, '[role=status]');
+const holders = (page: Page, section: string) => texts(page, `#${section} h3`);
+const field = (page: Page, label: string) => page.getByLabel(label, { exact: true });
+const tab = (page: Page, name: string) => page.getByRole('navigation').getByRole('link', { name }).click();
 const fitsWidth = (page: Page) => page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
+const keyOf = (name: string, type = 'cluster') => `${ACCOUNT}/${type}/${REGION}/${name}`;
 
-/** Each row's label and cells, with `!` on those that are drift. */
-function gridOf(page: Page, section: string): Promise<string[][]> {
-  return page
-    .locator(`#${section} tr`)
-    .evaluateAll((rows) =>
-      rows.map((row) =>
-        [...row.children].map(
-          (cell) => `${cell.querySelector('.drift') ? '!' : ''}${cell.firstChild?.textContent ?? ''}`,
-        ),
-      ),
-    );
+/** As following a shared link does. */
+const show = (page: Page, view: Record<string, string>) =>
+  page.evaluate((query) => location.assign(`#${query}`), String(new URLSearchParams(view)));
+
+async function exported(page: Page) {
+  const [file] = await Promise.all([page.waitForEvent('download'), page.getByText('Export CSV').click()]);
+  return parse(readFileSync(await file.path()), { columns: true });
 }
 
-describe('coverage', () => {
-  const denyOneCluster = () => sandbox.fail({ operation: 'ListAccessEntries', region: 'us-east-1', error: 'denied' });
+const RULES = [
+  liveRule('10.0.0.0/8', 'sre'),
+  liveRule('10.30.0.0/24', 'dba'),
+  liveRule('10.40.0.0/16'),
+  liveRule('10.40.5.0/24', 'sre'),
+];
+const NOTHING = { clusters: [{ name: '*', accessEntries: [] }], vpnEndpoints: [{ id: '*', authorizationRules: [] }] };
+const company = (more = {}, blocks = {}) =>
+  scanned(
+    {
+      clusters: [
+        liveCluster({
+          entries: [entry('ops', policy('ClusterAdmin')), entry('dev', policy('Edit', 'web')), entry('eye')],
+        }),
+        liveCluster({ name: 'prod-eu', entries: [entry('eu'), entry('eye')] }),
+        liveCluster({ name: 'locked', failure: DENIED }),
+      ],
+      endpoints: [liveEndpoint({ rules: RULES })],
+      ...more,
+    },
+    declaring({ ...NOTHING, ...blocks }),
+  );
 
-  it('comes first, and needs no script', async () => {
-    denyOneCluster();
-    const page = await openReport(demoDesiredState, { javaScriptEnabled: false });
-    expect(await texts(page, 'h1')).toEqual(['No findings on what could be checked.']);
-    expect(await texts(page, 'h2')).toEqual(['Coverage', 'Findings', 'Cluster access', 'VPN reach']);
-    const coverage = await page.locator('#coverage').innerText();
-    expect(coverage).toMatch(/1 of 4 targets could not be checked.*cluster prod-us.*eks:ListAccessEntries/s);
-    expect(coverage).not.toContain('in scope was checked');
+describe('the VPN', () => {
+  it('says who reaches an address or a range, by the longest prefix', async () => {
+    const page = await open(company());
+    await tab(page, 'Access');
+    await field(page, 'Address or range').fill('10.30.0.5');
+    expect(await holders(page, 'vpn')).toEqual(['dba']);
+    await field(page, 'Address or range').fill('10.30.0.0/23');
+    expect(await holders(page, 'vpn')).toEqual(['dba', 'sre']);
+    expect(await texts(page, '.reach a')).toEqual(['10.30.0.0/24', '10.30.1.0/24']);
+    await field(page, 'Address or range').fill('10.30');
+    expect(await texts(page, '[role=alert]')).toEqual([expect.stringContaining('10.30 is not an address')]);
+    expect(await amounts(page)).toEqual([]);
   });
 
-  it('says so when it is complete', async () => {
-    expect(await texts(await openReport(demoDesiredState), '#coverage')).toEqual([
-      expect.stringContaining('in scope was checked'),
-    ]);
-  });
-
-  it('never shows an unread cluster as one to which nobody has access', async () => {
-    denyOneCluster();
-    const page = await openReport(demoDesiredState);
-    await page.getByLabel('Search clusters').fill('prod-us');
-    const [head, ...rows] = await gridOf(page, 'access');
-    expect(head).toEqual(['principals', 'prod-us']);
-    expect(new Set(rows.map(([, cell]) => cell))).toEqual(new Set(['?']));
+  it('counts what the rules for all groups give a group', async () => {
+    const page = await open(company());
+    await tab(page, 'Access');
+    await field(page, 'Person, role or group').fill('dba');
+    expect(await holders(page, 'vpn')).toEqual(['All groups', 'dba']);
+    expect(await page.locator('#vpn').innerText()).toMatch(
+      /10\.40\.0\.0\/16.*Except.*10\.40\.5\.0\/24.*10\.30\.0\.0\/24/s,
+    );
+    await field(page, 'Person, role or group').fill('a group that no rule names');
+    expect(await holders(page, 'vpn')).toEqual(['All groups']);
   });
 });
 
-describe('a drifted account', () => {
+describe('what was not read', () => {
+  it('is never zero, in any tab or in the CSV', async () => {
+    const page = await open(company());
+    await field(page, 'Cluster or VPN').selectOption(keyOf('locked'));
+    for (const name of ['Findings', 'Access', 'Matrix']) {
+      await tab(page, name);
+      expect(await amounts(page), name).toEqual(['Not read']);
+      expect(await page.locator('main').innerText()).toContain(DENIED.reason);
+    }
+    expect((await exported(page))[0]).toMatchObject({ row: 'gap', target: 'locked' });
+    await field(page, 'Cluster or VPN').selectOption('');
+    expect(await texts(page, 'tbody td:nth-child(2)')).toEqual(times(4, () => 'Not read'));
+    await show(page, { tab: 'findings', target: keyOf('gone') });
+    await expect.poll(() => amounts(page)).toEqual(['Not read']);
+  });
+
+  it('leaves no rule of an unknown endpoint looking declared', async () => {
+    const described = (description) => ({
+      id: '*',
+      authorizationRules: [{ ...build.rule('10.0.0.0/8', 'sre'), description }],
+    });
+    const page = await open(company({}, { vpnEndpoints: [described('one'), described('other')] }));
+    await tab(page, 'Access');
+    await field(page, 'Cluster or VPN').selectOption(keyOf(ENDPOINT, 'vpn-endpoint'));
+    expect(await texts(page, '.way .mark')).toEqual(['Undeclared', 'Undeclared', 'Undeclared', 'Not compared']);
+    expect(await page.locator('#vpn').innerText()).toMatch(/At least 3 groups.*Not checked.*Make them agree/s);
+  });
+
+  it('includes a region that could not be listed', async () => {
+    const unlisted = [{ region: 'us-east-1', type: 'cluster', failure: DENIED }];
+    const page = await open(company({ regions: [REGION, 'us-east-1'], unlisted }));
+    expect(await texts(page, '.gaps summary')).toEqual(['Not read: locked, region us-east-1']);
+    await tab(page, 'Access');
+    expect(await texts(page, '.gaps summary')).toEqual([
+      'Not read: locked, region us-east-1',
+      'Not read: region us-east-1',
+    ]);
+    await tab(page, 'Matrix');
+    expect((await texts(page, 'thead b')).at(-1)).toBe('region us-east-1');
+    expect(await texts(page, 'tbody td:last-child')).toEqual(times(4, () => 'Not read'));
+  });
+
+  it('is told without a script too', async () => {
+    const page = await open(company(), { javaScriptEnabled: false });
+    expect(await page.locator('body').innerText()).toMatch(/9 findings.*Not read: cluster locked.*not authorized/s);
+  });
+
+  it.each([
+    [1280, 720],
+    [360, 640],
+  ])('leaves the verdict, the coverage and the worst finding on a first screen of %i by %i', async (width, height) => {
+    const unread = times(60, (index) =>
+      liveCluster({
+        name: `a-long-name-${index}`,
+        failure: { reason: `${index} ${'denied '.repeat(200)}`, transient: false },
+      }),
+    );
+    const clusters = [...unread, liveCluster({ entries: [entry('ops', policy('ClusterAdmin'))] })];
+    const page = await open(company({ clusters }), { viewport: { width, height } });
+    for (const part of ['h1', '.summary', '.gaps', '.cause.critical .what p']) {
+      const box = await page.locator(part).first().boundingBox();
+      expect(box.y + box.height, part).toBeLessThan(height);
+    }
+    expect(await texts(page, '.summary b')).toEqual(['60 of 62 targets could not be checked']);
+    for (const name of ['Access', 'Matrix', 'Coverage', 'Findings']) {
+      await tab(page, name);
+      expect(await fitsWidth(page), name).toBe(true);
+    }
+  });
+});
+
+it('prints all that is selected, under the account, time, coverage and filters', async () => {
+  const entries = [...times(60, (index) => entry(`team-${index}`, policy('Edit', 'web'))), entry('reader')];
+  const clusters = times(40, (index) => liveCluster({ name: `cluster-${index}`, entries }));
+  const page = await open(company({ clusters: [...clusters, liveCluster({ name: 'locked', failure: DENIED })] }));
+  await tab(page, 'Matrix');
+  await field(page, 'Grade').selectOption('write');
+  const path = join(workspace(), 'report.pdf');
+  await page.pdf({ path, format: 'A4' });
+  const text = await run('pdftotext', ['-layout', path, '-']);
+
+  const [firstPage] = text.split('\f');
+  for (const words of [
+    `Account ${ACCOUNT}, read 2026-06-01 12:00 UTC`,
+    '1 of 42 targets could not',
+    'Grade: write or more',
+    DENIED.reason,
+  ]) {
+    expect(firstPage).toContain(words);
+  }
+  const lastRow = text.slice(text.indexOf('role/team-59'), text.indexOf('Coverage'));
+  expect(lastRow).toContain('cluster-39');
+  expect(text.match(/cluster-39/g).length).toBeGreaterThanOrEqual(60);
+  expect(text).toContain('Who can assume each role');
+  expect(text).not.toContain('role/reader');
+  expect(await texts(page, '.pager span')).toEqual(['Page 1 of 3']);
+  await page.getByRole('link', { name: 'Next' }).click();
+  expect((await texts(page, 'tbody th a'))[0]).toBe('role/team-25');
+  expect((await exported(page)).filter(({ row }) => row === 'access')).toHaveLength(2400);
+});
+
+it('picks an exact cluster and a grade, and keeps the view in the address', async () => {
+  const page = await open(company());
+  const state = async () => [await field(page, 'Grade').inputValue(), ...(await holders(page, 'clusters'))];
+  await tab(page, 'Access');
+  await field(page, 'Cluster or VPN').selectOption(keyOf('prod'));
+  expect(await state()).toEqual(['', 'role/ops', 'role/dev', 'role/eye']);
+  await field(page, 'Grade').selectOption('write');
+  await field(page, 'Namespace').pressSequentially('api');
+  expect(await state()).toEqual(['write', 'role/ops']);
+  await page.goBack();
+  expect(await field(page, 'Namespace').inputValue()).toBe('');
+  expect(await state()).toEqual(['write', 'role/ops', 'role/dev']);
+  await page.reload();
+  expect(await state()).toEqual(['write', 'role/ops', 'role/dev']);
+  await page.goBack();
+  await expect.poll(state).toEqual(['', 'role/ops', 'role/dev', 'role/eye']);
+});
+
+it('works by keyboard alone', async () => {
+  const page = await open(company(), { permissions: ['clipboard-read', 'clipboard-write'] });
+  async function tabTo(name: string) {
+    const focused = () => page.evaluate(() => document.activeElement.id || document.activeElement.textContent);
+    for (let stops = 0; stops < 30 && (await focused()) !== name; stops++) await page.keyboard.press('Tab');
+    expect(await focused()).toBe(name);
+    expect(await page.evaluate(() => getComputedStyle(document.activeElement).outlineStyle)).toBe('solid');
+  }
+  await tabTo('search');
+  await page.keyboard.type('eye');
+  expect(await amounts(page)).toEqual(['At least 2 findings, from 1 cause']);
+  await tabTo('Not read: locked');
+  await page.keyboard.press('Enter');
+  expect(await page.getByText(DENIED.reason).isVisible()).toBe(true);
+  await tabTo('Copy');
+  await page.keyboard.press('Enter');
+  await page.getByText('Copied').waitFor();
+  expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(
+    /^access-drift remediate( --finding \w{12}){2}$/,
+  );
+  for (let stops = 0; stops < 4; stops++) await page.keyboard.press('Shift+Tab');
+  await page.keyboard.press('Enter');
+  expect(await holders(page, 'clusters')).toEqual(['role/eye']);
+  await tabTo('prod-eu eu-west-1');
+  await page.keyboard.press('Enter');
+  expect(await holders(page, 'clusters')).toEqual(['role/eu', 'role/eye']);
+});
+
+it('gives the answers that who gives, for random accounts', async () => {
+  const [SSO, NAMES, GROUPS] = [build.ssoRole('Admins', 'a'), ['ops', 'ops-eu', 'ci'], ['sre', 'dba']];
+  const policies = fc.subarray([
+    policy('View'),
+    policy('Edit', 'web-*'),
+    policy('Admin', 'api'),
+    policy('ClusterAdmin'),
+  ]);
+  const entries = fc.uniqueArray(fc.tuple(fc.constantFrom(SSO, ...NAMES.map(role)), policies, fc.subarray(GROUPS)), {
+    selector: ([arn]) => arn,
+  });
+  const bindings = fc.subarray([bind('sre', 'cluster-admin'), bind('dba', 'edit', 'api'), bind('guests', 'view')]);
+  const mappings = fc.subarray([mapping(role('ci'), 'dba'), mapping(role('old'), 'system:masters')]);
+  const cluster = fc.tuple(entries, mappings, bindings, fc.boolean());
+  const prefixes = ['10.0.0.0/8', '10.1.0.0/16', '10.1.2.0/24', '10.1.3.0/24'];
+  const rules = fc.subarray(
+    prefixes.flatMap((prefix) => [...GROUPS, undefined].map((group) => liveRule(prefix, group))),
+  );
+  const people = {
+    roles: [{ arn: SSO, users: [{ name: 'cy' }], groupIds: ['sre'] }],
+    groups: [{ id: 'sre', name: 'Platform', members: [{ name: 'ana' }, { name: 'ben' }] }],
+  };
+  const questions = [
+    {},
+    ...['ops', 'OPS*', 'Admins', 'ana', 'Platform', 'group dba', role('ci')].map((who) => ({ who })),
+    ...['web-1', 'api'].map((namespace) => ({ namespace })),
+    ...['write', 'cluster-admin'].map((grade) => ({ grade })),
+    { who: 'ci', namespace: 'api', grade: 'write' },
+    ...['10.1.2.3', '10.1.9.9', '10.200.0.1', '192.168.0.1'].map((address) => ({ address })),
+  ];
+  const page = await open(company());
+  let compared = 0;
+
+  for (const [made, live] of fc.sample(fc.tuple(fc.array(cluster, { minLength: 1, maxLength: 3 }), rules), 8)) {
+    const clusters = made.map(([held, mapped, bound, isOpened], index) => {
+      const entries = held.map(([arn, accessPolicies, kubernetesGroups]) =>
+        liveEntry(arn, { accessPolicies, kubernetesGroups }),
+      );
+      return isOpened
+        ? opened(mapped, bound, { name: `c${index}`, entries })
+        : liveCluster({ name: `c${index}`, entries });
+    });
+    const inventory = build.inventoryOf({
+      clusters,
+      endpoints: [liveEndpoint({ rules: live })],
+      people,
+      scope: { people: true },
+    });
+    writeFileSync(new URL(page.url().split('#')[0]), htmlDocument(pageData({ accounts: [{ inventory }] }), assets));
+    await page.reload();
+
+    for (const { who, ...rest } of questions) {
+      const asked = { ...rest, principals: who && [who] };
+      const { access } = whoHasAccess(inventory, asked);
+      // The button's own output, less the download.
+      const csv = await page.evaluate(
+        (query) => {
+          history.pushState(null, '', `#${query}`);
+          dispatchEvent(new Event('popstate'));
+          const { promise, resolve } = Promise.withResolvers();
+          URL.createObjectURL = (blob) => resolve(blob.text()) ?? '';
+          HTMLAnchorElement.prototype.click = () => {};
+          [...document.querySelectorAll('button')].find(({ textContent }) => textContent === 'Export CSV').click();
+          return promise;
+        },
+        String(new URLSearchParams({ tab: 'access', components: 'shown', ...rest, ...(who && { who }) })),
+      );
+      const rows = parse(csv, { columns: true }).filter(({ row }) => row === 'access');
+      // Where no name matches in full, the page goes on to those that contain it, and says so.
+      if ((await page.getByText('No name is exactly').count()) > 0) {
+        expect(access).toEqual([]);
+        continue;
+      }
+      const expected = access
+        .filter((row) => 'grade' in row)
+        .flatMap(({ target, principal, grade, namespaces = [], via, people: names = [''] }) =>
+          names.map((name) => [target, principal, name, grade, namespaces.join(' '), via.join(' > ')].join()),
+        );
+      const shown = rows
+        .filter(({ grade }) => grade)
+        .map((row) => [row.target, row.principal, row.person, row.grade, row.namespaces, row.via].join());
+      expect(shown.sort(), JSON.stringify(asked)).toEqual(expected.sort());
+
+      const onVpn = rows.filter(({ ranges }) => ranges);
+      const reach = access.filter((row) => 'ranges' in row);
+      if (rest.address) {
+        expect(new Set(onVpn.map(({ principal }) => principal))).toEqual(
+          new Set(reach.map(({ principal }) => principal)),
+        );
+      } else {
+        for (const { principal, ranges } of reach) {
+          const own = onVpn.filter((row) => row.principal === principal || row.principal === '*');
+          expect(mergeCidr(own.flatMap((row) => row.ranges.split(' ')))).toEqual(ranges);
+        }
+      }
+      compared += expected.length + reach.length;
+    }
+  }
+  expect(compared).toBeGreaterThan(200);
+});
+
+describe('from the command line', () => {
+  let demo: Promise<string>;
+  function demoPage() {
+    driftDemoAccount(sandbox.account);
+    sandbox.fail({ operation: 'ListAccessEntries', region: 'us-east-1', error: 'denied' });
+    const desired = demoDesiredState
+      .replace('authenticationMode: API\n', '$&    owner: platform\n')
+      .replace('role/ci-integration-tests\n', '$&        expires: 2099-01-01\n');
+    demo ??= fromCli('scan --kubernetes --people', desired);
+    return demo;
+  }
+
+  it('leads from a finding and its owner to a person, and draws their path', async () => {
+    const page = await open(await demoPage());
+    await field(page, 'Owner').selectOption('platform');
+    expect(await holders(page, 'findings')).toEqual(['user/intern', 'role/ci-deploy']);
+    await tab(page, 'Access');
+    await page.getByRole('link', { name: 'sre@example.com', exact: true }).click();
+    expect(await texts(page, '#clusters .step > div > span')).toEqual([
+      ...['sre@example.com', 'Platform', 'PlatformAdmins (SSO)'],
+      ...['access entry', 'AmazonEKSClusterAdminPolicy', 'Cluster admin'],
+    ]);
+  });
+
+  it.each(['light', 'dark'] as const)('has no serious fault for axe in %s', async (colorScheme) => {
+    const page = await open(await demoPage(), { colorScheme });
+    const [red] = (await page.evaluate(() => getComputedStyle(document.body).backgroundColor)).match(/\d+/);
+    expect(red > 128 ? 'light' : 'dark').toBe(colorScheme);
+    await page.evaluate(axe.source);
+    for (const name of ['Findings', 'Access', 'Matrix', 'Coverage']) {
+      await tab(page, name);
+      const { violations, passes } = await page.evaluate(() => globalThis.axe.run());
+      const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
+      expect(
+        serious.flatMap(({ id, nodes }) =>
+          nodes.map(({ html, failureSummary }) => `${name} ${id} ${html} ${failureSummary}`),
+        ),
+      ).toEqual([]);
+      expect(passes.map(({ id }) => id)).toContain('color-contrast');
+    }
+  });
+
   it('refuses requests, even from a script that got into the page', async () => {
-    const page = await openDrifted();
-    const refusal = await page.evaluate(
+    const refusal = await (await open(await demoPage())).evaluate(
       (url) =>
         new Promise((resolve) => {
           document.addEventListener('securitypolicyviolation', (event) => resolve(event.effectiveDirective));
@@ -114,184 +425,55 @@ describe('a drifted account', () => {
     expect(refusal).toBe('connect-src');
   });
 
-  it('filters findings by severity, target and words', async () => {
-    const page = await openDrifted();
-    const kinds = () => page.locator('.identity').evaluateAll((all) => all.map((item) => item.firstChild.textContent));
-    expect(await kinds()).toEqual([
-      'entry-unexpected',
-      'rule-unexpected',
-      'policy-scope',
-      'entry-groups',
-      'entry-missing',
-    ]);
-    await page.getByLabel('Target').selectOption('cluster prod-eu (eu-west-1)');
-    expect(await kinds()).toEqual(['entry-unexpected', 'policy-scope']);
-    await page.getByLabel('2 critical').uncheck();
-    expect(await kinds()).toEqual(['policy-scope']);
-    await page.getByLabel('Target').selectOption('');
-    await page.getByLabel('Search findings').fill('LOSES on-call');
-    expect(await kinds()).toEqual(['entry-missing']);
-    expect(await status(page, 'findings')).toBe('1 finding');
+  function inOrganization(command: string) {
+    const [shop, data, empty] = ORGANIZATION.accounts;
+    sandbox.reset({ ...ORGANIZATION, accounts: [shop, { ...data, assumableRoles: [] }, empty] });
+    for (const id of [HUB, SHOP]) sandbox.accounts.get(id).putEntry('prod', admin(id, 'intruder'));
+    return fromCli(`${command} --account all --role audit`, desiredText());
+  }
+
+  it('tells one cause in several accounts once, with a command for each', async () => {
+    const page = await open(await inOrganization('scan'));
+    expect(await amounts(page)).toEqual(['At least 2 findings, from 1 cause']);
+    expect((await page.locator('.command code').textContent()).split('\n')).toEqual(
+      [HUB, SHOP].map((id) =>
+        expect.stringMatching(`^access-drift remediate --account ${id} --role audit --finding \\w+$`),
+      ),
+    );
+    await field(page, 'Account').selectOption(DATA);
+    expect(await page.locator('main').innerText()).toMatch(/Not read.*Could not assume/s);
   });
 
-  it('shows and filters who has what on each cluster', async () => {
-    const page = await openDrifted();
-    expect(await gridOf(page, 'access')).toEqual([
-      ['principals', 'prod-eu', 'prod-us', 'staging'],
-      ['user/intern', '!Cluster admin', '', ''],
-      ['Developers (SSO)', 'Read · ns', 'Read · ns', '!Write ↑'],
-      ['role/ci-deploy', '!Write ↑', 'Write · ns', 'Write · ns'],
-      ['role/on-call', 'Ungraded', '!Missing', ''],
-      ['PlatformAdmins (SSO)', 'Cluster admin', 'Cluster admin', 'Cluster admin'],
-      ['role/ci-integration-tests', '', '', 'Admin · ns'],
-    ]);
-    await page.getByLabel("Show AWS's own entries").check();
-    expect(await status(page, 'access')).toBe('10 principals');
-    await page.locator('#access').getByLabel('Only drift').check();
-    await page.getByLabel('Search clusters').fill('staging');
-    expect(await gridOf(page, 'access')).toEqual([
-      ['principals', 'staging'],
-      ['Developers (SSO)', '!Write ↑'],
-    ]);
-  });
-
-  it('shows a binding, its repair and its subject as text', async () => {
-    const group = '<img src=x onerror=alert(1)></script>';
-    sandbox.account.putEntry('staging', { principalArn: CALLER_ROLE, kubernetesGroups: ['access-drift-reader'] });
-    for (const object of READER_OBJECTS) sandbox.account.putObject('staging', object);
-    sandbox.account.putObject('staging', {
-      kind: 'ClusterRoleBinding',
-      metadata: { name: '<b>odd' },
-      roleRef: { kind: 'ClusterRole', name: 'cluster-admin' },
-      subjects: [{ kind: 'Group', name: group }],
-    });
-    const clusters = [{ name: 'staging', roleBindings: [] }];
-    const page = await openReport(JSON.stringify({ version: 1, regions: 'all', clusters }));
-    const item = page.locator('#findings li', { hasText: group });
-    expect(await item.locator('.fix code').innerText()).toMatch(/^kubectl .* delete .*clusterrolebinding\/.*<b>odd/);
-    expect((await gridOf(page, 'access')).find(([name]) => name.includes(group))).toContain('!Cluster admin');
-    expect(await page.locator('main img').count()).toBe(0);
-  });
-
-  it('shows which group reaches which range, where the most specific rule decides', async () => {
-    const [{ id }] = demoAccount.vpnEndpoints;
-    sandbox.account.putRule(id, { targetNetworkCidr: '10.0.0.0/8', accessGroupId: 'dba' });
-    sandbox.account.putRule(id, { targetNetworkCidr: '10.20.5.0/24', accessGroupId: 'developers' });
-    expect(await gridOf(await openDrifted(), 'reach')).toEqual([
-      ['ranges', 'dba', 'developers', 'platform', 'every other group'],
-      ['10.0.0.0/8', '!Reaches', '', '', ''],
-      ['10.10.0.0/16', 'Cut off', '', 'Reaches', ''],
-      ['10.20.0.0/16', 'Cut off', 'Reaches', 'Reaches', ''],
-      ['10.20.5.0/24', '', 'Reaches', '!Missing', ''],
-      ['10.30.0.0/24', 'Reaches', '!Reaches', '!Reaches', '!Reaches'],
-    ]);
-  });
-
-  it('works with the keyboard alone, and each grid is one stop', async () => {
-    const page = await openDrifted();
-    const press = async (...keys: string[]) => {
-      for (const key of keys) await page.keyboard.press(key);
-    };
-    const explained = () => page.locator('#access .details').innerText();
-
-    await press('Tab', 'Tab', 'Tab', 'Enter', 'Tab', 'Tab', 'Tab', 'Space');
-    expect(await status(page, 'access')).toBe('4 principals');
-    await press('Tab', 'Tab');
-    expect(await explained()).toMatch(/user\/intern · prod-eu.*undeclared entry/s);
-    await press('ArrowUp', 'ArrowLeft', 'ArrowDown', 'End');
-    expect(await explained()).toMatch(/Developers_\w+ · staging.*Kubernetes group cluster-operators/s);
-    expect(await page.locator(':focus').evaluate((cell) => getComputedStyle(cell).outlineStyle)).toBe('solid');
-    await press('Tab');
-    expect(await page.locator(':focus').getAttribute('aria-label')).toBe('Endpoint');
-    await press('Shift+Tab', 'ArrowDown', 'Home', 'ArrowRight');
-    expect(await explained()).toContain('role/ci-deploy · prod-us');
-  });
-
-  it.each(['light', 'dark'] as const)('is %s when the system is, with text that meets WCAG AA', async (colorScheme) => {
-    sandbox.fail({ operation: 'ListAccessEntries', region: 'us-east-1', error: 'denied' });
-    const page = await openDrifted({ colorScheme });
-    const { paper, contrasts } = await page.evaluate(() => {
-      const canvas = new OffscreenCanvas(1, 1).getContext('2d');
-      function luminance(...layers: string[]) {
-        for (const layer of layers) {
-          canvas.fillStyle = layer;
-          canvas.fillRect(0, 0, 1, 1);
-        }
-        const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((byte) =>
-          byte <= 10 ? byte / 255 / 12.92 : ((byte / 255 + 0.055) / 1.055) ** 2.4,
-        );
-        return 0.2126 * r + 0.7152 * g + 0.0722 * b;
-      }
-      const behind = (node) => (node ? [...behind(node.parentElement), getComputedStyle(node).backgroundColor] : []);
-      const hasText = (node) => [...node.childNodes].some((child) => child instanceof Text && child.data.trim());
-      const shown = [...document.body.querySelectorAll('*')].filter((node) => node.checkVisibility() && hasText(node));
-      return {
-        paper: luminance(...behind(document.body)),
-        contrasts: shown.map((node) => {
-          const pair = [luminance(...behind(node)) + 0.05, luminance(getComputedStyle(node).color) + 0.05];
-          return { text: node.textContent, ratio: Math.max(...pair) / Math.min(...pair) };
-        }),
-      };
-    });
-    expect(paper > 0.5 ? 'light' : 'dark').toBe(colorScheme);
-    expect(contrasts.length).toBeGreaterThan(100);
-    expect(contrasts.filter(({ ratio }) => ratio < 4.5)).toEqual([]);
-  });
-
-  it('fits a phone', async () => {
-    expect(await fitsWidth(await openDrifted({ viewport: { width: 360, height: 740 } }))).toBe(true);
+  it('opens on the question that who was asked, with no desired state', async () => {
+    const page = await open(await inOrganization('who intruder --grade write'));
+    expect(await texts(page, 'header nav a')).toEqual(['Access', 'Matrix', 'Coverage']);
+    expect(await amounts(page)).toEqual(['At least 2 principals']);
+    await page.getByRole('link', { name: 'Clear' }).click();
+    expect(await amounts(page)).toEqual(['At least 4 principals', 'Not read']);
   });
 });
 
-it.each(['</script><img src=x onerror=alert(1)>', '<!--<script>', `"'><img src=x>&amp;`, '__proto__', 'W'.repeat(255)])(
-  'keeps hostile name %# as text, even without its content security policy',
-  async (name) => {
-    const id = 'cvpn-endpoint-00000000000000001';
-    sandbox.reset({
-      clusters: [{ name, entries: [{ principalArn: role('ops'), kubernetesGroups: [name] }] }, { name: 'denied' }],
-      vpnEndpoints: [{ id, tags: { Name: name }, rules: [{ targetNetworkCidr: '10.0.0.0/8', accessGroupId: name }] }],
-    });
-    sandbox.fail({
-      operation: 'ListAccessEntries',
-      when: ({ input }) => input.clusterName === 'denied',
-      error: { code: 'InvalidRequestException', status: 400, message: name },
-    });
-    const desired = {
-      version: 1,
-      regions: ['eu-west-1'],
-      clusters: [{ name: '*', accessEntries: [] }],
-      vpnEndpoints: [{ id, authorizationRules: [] }],
-    };
-    const page = await openReport(JSON.stringify(desired), { bypassCSP: true });
-    await page.locator('#access td:has(.drift)').click();
-
-    const places = ['.alarm ul', '.tile.drifted', '#findings select', '.findings', '#access thead', '#access .details'];
-    for (const place of [...places, '#reach select', '#reach thead']) {
-      expect(await page.locator(place).textContent(), place).toContain(name);
-    }
+it.each([
+  '</script><img src=x onerror=alert(1)>',
+  '<!--<script>',
+  `="'><img src=x>&amp;`,
+  '__proto__',
+  'W'.repeat(255),
+])('keeps hostile name %# as text, even without its content security policy', async (name) => {
+  const data = company({
+    clusters: [
+      liveCluster({ name, entries: [liveEntry(role('ops'), { kubernetesGroups: [name] })] }),
+      liveCluster({ failure: { reason: name, transient: false } }),
+    ],
+    endpoints: [liveEndpoint({ tags: { Name: name }, rules: [liveRule('10.0.0.0/8', name)] })],
+  });
+  const page = await open(data, { bypassCSP: true });
+  for (const view of ['Findings', 'Matrix', 'Coverage', 'Access']) {
+    await tab(page, view);
+    expect(await page.locator('main').innerText(), view).toContain(name);
     expect(await page.locator('img, script').count()).toBe(2);
-    expect(await fitsWidth(page)).toBe(true);
-  },
-);
-
-it('holds one page of 10,000 entries in the document, and can reach any of them', async () => {
-  sandbox.reset(makeFleet({ clusters: 50, entries: 200 }));
-  const page = await openReport(JSON.stringify(desiredDocument(makeFleet({ clusters: 50, entries: 0 }))));
-  expect(await status(page, 'findings')).toBe('1–50 of 10,000 findings');
-  expect(await page.locator('*').count()).toBeLessThan(7000);
-  expect(await fitsWidth(page)).toBe(true);
-
-  await page.locator('.findings > li').last().scrollIntoViewIfNeeded();
-  await page.locator('#findings').getByRole('button', { name: 'Next' }).press('Enter');
-  expect(await status(page, 'findings')).toBe('51–100 of 10,000 findings');
-  expect((await page.locator('.findings > li').first().boundingBox()).y).toBeGreaterThan(0);
-  await page.getByLabel('Search findings').fill('team-199 cluster-49');
-  expect(await texts(page, '.findings h3')).toEqual(['role/team-199 on cluster cluster-49 (eu-west-1)']);
-
-  await page.locator('#access').getByRole('button', { name: 'Next' }).focus();
-  for (let presses = 0; presses < 4; presses++) await page.keyboard.press('Enter');
-  expect(await status(page, 'access')).toBe('151–200 of 200 principals');
-  await page.keyboard.press('Tab');
-  await page.keyboard.press('End');
-  expect(await texts(page, '#access .details h3')).toEqual([`${role('team-150')} · cluster-49`]);
+    expect(await fitsWidth(page), view).toBe(true);
+  }
+  const targets = (await exported(page)).map(({ target }) => target);
+  expect(targets).toContain(name.replace(/^=/, "'="));
 });

@@ -39,7 +39,8 @@ export function clusterMarker(cluster: LiveCluster, findings: Finding[], context
     if (isDrift(path)) return UNDECLARED;
     const [door] = path.via;
     const own = door === BY_ENTRY ? ofEntry(path) : door === BY_MAPPING ? ofMapping(path) : undefined;
-    if (door !== BY_ENTRY && door !== BY_MAPPING && !hasBindings) return UNCOMPARED;
+    const isBound = /^(Cluster)?RoleBinding /.test(path.via.at(-2) ?? '');
+    if (!hasBindings) return own ?? (isBound || (door !== BY_ENTRY && door !== BY_MAPPING) ? UNCOMPARED : undefined);
     const bound = ofBinding(path);
     return !own || (own.until && bound?.until && Date.parse(bound.until) < Date.parse(own.until)) ? bound : own;
   };

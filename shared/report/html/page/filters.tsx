@@ -16,9 +16,9 @@ type Choice = [value: string, text: string];
 const MOST_SUGGESTIONS = 2000;
 
 const PLACEHOLDERS: Partial<Record<Filter, string>> = {
-  who: 'Name, ARN or pattern',
+  who: 'Name or ARN',
   search: 'Name, kind or ID',
-  namespace: 'kube-system',
+  namespace: 'Any',
   address: '10.0.4.7',
 };
 
@@ -80,7 +80,7 @@ function Field({ name }: { name: Filter }) {
   }
   if (!placeholder && !value && (choices.length === 0 || (name === 'account' && !hasAccounts))) return null;
   return (
-    <div class={`field ${name}`}>
+    <div class="field" data-name={name}>
       <label for={name}>{FILTERS[name]}</label>
       {placeholder ? (
         <>

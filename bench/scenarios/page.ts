@@ -1,0 +1,96 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { Page } from 'playwright-core';
+import { bundlePage } from '../../scripts/page.js';
+import { compare } from '../../shared/compare/compare.js';
+import { parseDesiredState } from '../../shared/desired/parse.js';
+import type { Inventory } from '../../shared/model/inventory.js';
+import { mergeReports } from '../../shared/organization/merge-reports.js';
+import { htmlDocument } from '../../shared/report/html/document.js';
+import { pageData } from '../../shared/report/html/page-data.js';
+import { reportOf } from '../../shared/run/scan.js';
+import { launchBrowser } from '../browser.js';
+import { ACCOUNT, desiredDocument, makeFleet, role, times } from '../fleet.js';
+import { inventoryOf, withoutEvery20th } from '../inventory.js';
+import { median, type Row, scratch } from '../measure.js';
+
+const ACCOUNTS = 200;
+const ENTRIES = 50;
+const RUNS = 5;
+
+const QUESTIONS = {
+  'a name': 'tab=access&who=team-7',
+  'letters that every name has': 'tab=access&who=team',
+  'a namespace and a grade': 'tab=access&namespace=team-7&grade=write',
+  'an address': 'tab=access&address=10.3.0.5',
+  'no filter': 'tab=access',
+  'the matrix': 'tab=matrix',
+  findings: 'tab=findings&search=team-10',
+};
+
+/** One cluster in each account, so that no two entries fold into one row of the page. */
+async function writePage(): Promise<{ file: string; megabytes: number }> {
+  const now = new Date();
+  const fleet = makeFleet({ clusters: 1, entries: ENTRIES, endpoints: 1, rules: 20 });
+  const text = JSON.stringify(desiredDocument(withoutEvery20th(fleet, 10))).replaceAll(ACCOUNT, '${account}');
+  const desired = parseDesiredState([{ name: 'access.json', text }]);
+  const roles = times(ENTRIES, (entry) => role(`team-${entry}`));
+  const first = JSON.stringify(inventoryOf(fleet, roles, now));
+  const accounts = times(ACCOUNTS, (index) => {
+    const inventory: Inventory = JSON.parse(first.replaceAll(ACCOUNT, String(100_000_000_000 + index)));
+    return { inventory, desired, remediate: `access-drift remediate --account ${inventory.account}` };
+  });
+  const results = accounts.map(({ inventory }) => ({
+    id: inventory.account,
+    value: reportOf({
+      pinned: { state: desired, revision: { version: '1' } },
+      comparison: compare(desired, inventory, now),
+    }),
+  }));
+  const data = pageData({ accounts, report: mergeReports({ results, skipped: [] }) });
+  const principals = data.holders.filter(({ isVpnGroup }) => !isVpnGroup).length;
+  if (principals !== ACCOUNTS * ENTRIES) throw new Error(`The page holds ${principals} principals.`);
+  const html = htmlDocument(data, await bundlePage());
+  const file = join(scratch, 'report.html');
+  writeFileSync(file, html);
+  return { file, megabytes: Buffer.byteLength(html) / 1e6 };
+}
+
+const PAINTED = 'await new Promise((done) => requestAnimationFrame(() => setTimeout(done)))';
+
+/** From `start`, a statement that gives the time, until its result is painted. */
+async function timeUntilPainted(tab: Page, start: string): Promise<number> {
+  const script = `(async () => { const start = ${start}; ${PAINTED}; return performance.now() - start; })()`;
+  const milliseconds = await tab.evaluate<number>(script);
+  if ((await tab.locator('.card').count()) === 0) throw new Error(`Nothing is shown at ${tab.url()}.`);
+  return milliseconds;
+}
+
+export async function page(): Promise<Row[]> {
+  const { file, megabytes } = await writePage();
+  const browser = await launchBrowser();
+  const samples = new Map(['open', ...Object.keys(QUESTIONS)].map((name) => [name, [] as number[]]));
+  try {
+    for (let run = 0; run < RUNS; run++) {
+      const tab = await browser.newPage();
+      await tab.goto(pathToFileURL(file).href);
+      samples.get('open')?.push(await timeUntilPainted(tab, '0'));
+      for (const [name, view] of Object.entries(QUESTIONS)) {
+        const ask = `performance.now(); history.pushState(null, '', '#${view}'); dispatchEvent(new Event('popstate'))`;
+        samples.get(name)?.push(await timeUntilPainted(tab, ask));
+      }
+      await tab.close();
+    }
+  } finally {
+    await browser.close();
+  }
+  return [...samples].map(([name, milliseconds]) => {
+    const limit = name === 'open' ? 2000 : 200;
+    return {
+      measure: name === 'open' ? `open (${megabytes.toFixed(1)} MB)` : `filter: ${name}`,
+      result: `${median(milliseconds).toFixed(0)} ms`,
+      target: [`under ${limit} ms`, median(milliseconds) < limit],
+    };
+  });
+}

@@ -1,0 +1,103 @@
+import { expect, it } from 'vitest';
+import { selectAccess } from '../../shared/report/html/select/access.js';
+import { describeAmount } from '../../shared/report/html/select/targets.js';
+import { readAddress } from '../../shared/report/html/select/view.js';
+import { bound, holdingClusters, LEGACY, mapped, opened, REFUSED, stating } from '../ledger/inside.js';
+import * as build from '../support/builders.js';
+import { declaring, entry, scanned } from './page.js';
+
+const { ENDPOINT, liveCluster, liveEndpoint, liveEntry, liveRule, policy, role, user } = build;
+const [SOON, LATER] = ['2026-06-02T00:00:00Z', '2026-07-01T00:00:00Z'];
+
+/** As in `role/ops write: expiring 2026-06-02`. */
+const marksOf = ({ clusterPaths, vpnPaths, holders }) =>
+  [...clusterPaths, ...vpnPaths]
+    .map(({ holder, grade, prefix, mark = 'none', until = '' }) =>
+      `${holders[holder].label} ${grade ?? prefix}: ${mark} ${until.slice(0, 10)}`.trim(),
+    )
+    .sort();
+
+it('marks each policy of an entry by itself', () => {
+  const entries = [
+    entry('ops', policy('View'), policy('Edit', 'web'), policy('Admin', 'web')),
+    entry('a'),
+    entry('b'),
+    entry('c'),
+  ];
+  const desired = declaring({
+    clusters: [
+      {
+        name: 'prod',
+        ignore: [{ principalArn: role('c') }],
+        accessEntries: [
+          { principalArn: role('ops'), accessPolicies: [policy('View'), { ...policy('Edit', 'web'), expires: SOON }] },
+          { principalArn: role('a'), accessPolicies: [policy('View')], expires: SOON },
+          { principalArn: role('b'), accessPolicies: [policy('View')], expires: SOON },
+        ],
+      },
+      { name: '*', accessEntries: [{ principalArn: role('a'), accessPolicies: [policy('View')], expires: LATER }] },
+    ],
+  });
+  desired.clusters[0].accessEntries[2].lentOn = { type: 'cluster', region: build.REGION, name: 'prod' };
+  expect(marksOf(scanned({ clusters: [liveCluster({ entries })] }, desired))).toEqual([
+    'role/a read-only: expiring 2026-07-01',
+    'role/b read-only: lent 2026-06-02',
+    'role/c read-only: ignored',
+    'role/ops admin: undeclared',
+    'role/ops read-only: none',
+    'role/ops write: expiring 2026-06-02',
+  ]);
+});
+
+const inside = holdingClusters(
+  opened({
+    entries: [liveEntry(user('intern'), { kubernetesGroups: ['jobs'] })],
+    mappings: [mapped(LEGACY, ['system:masters'])],
+    bindings: [bound('jobs', 'run', { namespace: 'web' }), bound('auditors', 'view')],
+  }),
+);
+const accessEntries = [{ principalArn: user('intern'), kubernetesGroups: ['jobs'] }];
+
+it.each([
+  [{ awsAuth: [], roleBindings: [{ group: 'auditors', clusterRole: 'view' }] }, ['none', 'undeclared', 'undeclared']],
+  [{}, ['uncompared', 'uncompared', 'uncompared']],
+  [
+    {
+      awsAuth: [{ principalArn: LEGACY, groups: ['system:masters'], expires: SOON }],
+      roleBindings: [{ group: 'jobs', clusterRole: 'run', namespaces: ['web'], expires: LATER }],
+    },
+    ['undeclared', 'expiring 2026-06-02', 'expiring 2026-07-01'],
+  ],
+])('marks mappings and bindings against %j', (lists, [auditors, legacy, intern]) => {
+  expect(marksOf(scanned(inside, stating({ accessEntries, ...lists })))).toEqual([
+    `group auditors read-only: ${auditors}`,
+    `role/legacy cluster-admin: ${legacy}`,
+    `user/intern write: ${intern}`,
+  ]);
+});
+
+it('marks VPN rules, and leaves out one that narrower rules hide altogether', () => {
+  const rules = [liveRule('10.0.0.0/23', 'a'), liveRule('10.0.0.0/24', 'b'), liveRule('10.0.1.0/24', 'c')];
+  const authorizationRules = [{ targetNetworkCidr: '10.0.0.0/24', accessGroupId: 'b', expires: SOON }];
+  const desired = declaring({ vpnEndpoints: [{ id: ENDPOINT, authorizationRules }] });
+  expect(marksOf(scanned({ endpoints: [liveEndpoint({ rules })] }, desired))).toEqual([
+    'b 10.0.0.0/24: expiring 2026-06-02',
+    'c 10.0.1.0/24: undeclared',
+  ]);
+});
+
+it.each([
+  [{}, 'No principals'],
+  [{ rbac: REFUSED }, 'Not read'],
+  [{ awsAuth: undefined, rbac: undefined }, 'Incomplete: no principals in the part that was read'],
+  [{ awsAuth: undefined, rbac: undefined, settings: { authenticationMode: 'CONFIG_MAP' } }, 'Not read'],
+])('counts nobody in a cluster with %j as "%s"', (cluster, words) => {
+  const data = scanned(holdingClusters(opened(cluster)), stating({ accessEntries: [] }));
+  expect(describeAmount(0, 'principal', selectAccess(data, { tab: 'access' }).clusters)).toBe(words);
+});
+
+it('drops from an address what no control would show', () => {
+  const data = scanned({}, stating());
+  expect(readAddress('#tab=access&grade=root&severity=high&who=a%26b', data)).toEqual({ tab: 'access', who: 'a&b' });
+  expect(readAddress('#tab=constructor', data)).toEqual({ tab: 'findings' });
+});
