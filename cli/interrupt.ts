@@ -50,11 +50,17 @@ export function leavingItRunning<T>(work: () => Promise<T>): Promise<T> {
 }
 
 async function handlingSignals<T>(handler: (name: Signal) => void, work: () => Promise<T>): Promise<T> {
-  for (const name of SIGNALS) process.on(name, handler);
+  let wasSignalled = false;
+  const listener = (name: Signal) => {
+    wasSignalled = true;
+    handler(name);
+  };
+  for (const name of SIGNALS) process.on(name, listener);
   try {
     return await work();
   } finally {
-    for (const name of SIGNALS) process.off(name, handler);
+    // The echo of a Ctrl-C may come after the work has stopped, and must not kill the process before it reports.
+    if (!wasSignalled) for (const name of SIGNALS) process.off(name, listener);
   }
 }
 

@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
@@ -48,6 +48,10 @@ export function startProgram(program: string, args: string[], { cwd = workspace(
       output[stream] += text;
     });
   }
-  const result: Promise<CliResult> = once(child, 'close').then(([code]) => ({ code, ...output }));
+  // As a shell reports it: a process that a signal ended has 128 plus the signal's number.
+  const result: Promise<CliResult> = once(child, 'close').then(([code, signal]) => ({
+    code: code ?? 128 + constants.signals[signal],
+    ...output,
+  }));
   return { child, output, result };
 }
