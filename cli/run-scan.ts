@@ -1,3 +1,4 @@
+import manifest from '../package.json' with { type: 'json' };
 import type { Aws } from '../shared/aws/connection.js';
 import { checkPeople } from '../shared/desired/schema.js';
 import { NO_CONTROLS, readControls } from '../shared/ledger/controls.js';
@@ -9,13 +10,14 @@ import type { Report } from '../shared/model/report.js';
 import { count } from '../shared/model/text.js';
 import { mergeReports } from '../shared/organization/merge-reports.js';
 import { exitCodeOf } from '../shared/report/exit-code.js';
+import { type ScanNotes, scanNotes, scanSarif } from '../shared/report/scan-sarif.js';
 import type { RunContext } from '../shared/run/context.js';
 import { recordScan, reportOf, type Scan, scan } from '../shared/run/scan.js';
 import { inEachAccount, selectionOf } from './accounts.js';
 import { localContext, readFilesOnce } from './local-context.js';
 import { openStore } from './open-store.js';
-import { DEFAULT_STATE, type ScanOptions, scopeOf } from './options.js';
-import { print } from './output.js';
+import { DEFAULT_DESIRED, DEFAULT_STATE, type ScanOptions, scopeOf } from './options.js';
+import { print, printJson } from './output.js';
 import { withProgress } from './progress.js';
 import { afterScan, remediateIn, showReport } from './show-report.js';
 import { withAws } from './with-aws.js';
@@ -28,7 +30,8 @@ export async function runScan(options: ScanOptions): Promise<void> {
     const result = await withProgress((onProgress) => scan({ ...context, onProgress }, scopeOf(options)));
     const report = reportOf(result, await snoozesOf(context));
     if (options.who) report.warnings = [...report.warnings, ...unknownActors(report)];
-    await show(report, [result], options);
+    if (options.format === 'sarif') printSarif(report, [scanNotes(result)], options);
+    else await show(report, [result], options);
     process.exitCode = exitCodeOf(report, options.failOn);
     // Last, so that a store that cannot be written does not cost the report.
     await recordScan(context, result);
@@ -41,10 +44,12 @@ async function scanAccounts(options: ScanOptions, selection: AccountSelection): 
   checkPeople(scope.people);
   const unrecorded: string[] = [];
   const scans: Scan[] = [];
+  const notes: ScanNotes[] = [];
   const outcome = await inEachAccount(options, selection, async (aws, { id }) => {
     const context = { ...(await contextOf(aws, options)), ...files };
     const result = await scan(context, { ...scope, mayMatchNothing: true });
     const report = reportOf(result, await snoozesOf(context));
+    if (options.format === 'sarif') notes.push(scanNotes(result));
     await recordScan(context, result).catch((error) => unrecorded.push(`${id}: ${describeError(error)}`));
     // Only the page needs every account's inventory at once.
     if (options.format === 'html') scans.push(result);
@@ -52,7 +57,8 @@ async function scanAccounts(options: ScanOptions, selection: AccountSelection): 
   });
   const report = mergeReports(outcome, scope);
   if (options.who) report.warnings = [...report.warnings, ...unknownActors(report)];
-  await show(report, scans, options);
+  if (options.format === 'sarif') printSarif(report, notes, options, selection);
+  else await show(report, scans, options);
   process.exitCode = exitCodeOf(report, options.failOn);
   if (unrecorded.length > 0) throw new UserError(`The scan was not recorded in full.\n${unrecorded.sort().join('\n')}`);
 }
@@ -67,6 +73,11 @@ async function show(report: Report, scans: Scan[], options: ScanOptions): Promis
     remediate: remediateIn(inventory.account, options),
   }));
   print((await import('../shared/report/html/html.js')).htmlReport({ accounts, report }));
+}
+
+function printSarif(report: Report, notes: ScanNotes[], options: ScanOptions, selection?: AccountSelection): void {
+  const request = { scope: scopeOf(options), desired: options.desired, accounts: selection?.accounts };
+  printJson(scanSarif(report, notes, { ...request, version: manifest.version, defaultFile: DEFAULT_DESIRED }));
 }
 
 async function contextOf(aws: Aws, options: ScanOptions): Promise<RunContext> {

@@ -18,7 +18,7 @@ export function addScan(program: Command): void {
   addOptions(
     program.command('scan').description('compare live access with the desired state'),
     desiredOption(),
-    formatOption('text', 'json', 'markdown', 'html'),
+    formatOption('text', 'json', 'markdown', 'html', 'sarif'),
     detailOption(),
     new Option('--who', 'ask CloudTrail who caused each finding'),
     failOnOption(),

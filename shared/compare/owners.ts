@@ -6,13 +6,19 @@ import { refOf, TARGET_TYPES } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { matches } from './blocks.js';
 
-/** In order of weight: exact names, tags, the length of its widest pattern, a region. */
-export function specificityOf({ names, matchTags = {}, regions }: Block): number[] {
+/** In order of weight: exact names, tags, the length of its widest pattern, an account, a region. */
+export function specificityOf({ names, matchTags = {}, accounts, regions }: Block): number[] {
   const included = names.filter((name) => !name.startsWith('!'));
   const lengths = included.filter(isGlob).map((glob) => glob.replaceAll('*', '').length);
   const isExact = included.length > 0 && lengths.length === 0;
   const length = lengths.length > 0 ? Math.min(...lengths) : 0;
-  return [Number(isExact), Object.keys(matchTags).length, length, Number(regions !== undefined)];
+  return [
+    Number(isExact),
+    Object.keys(matchTags).length,
+    length,
+    Number(accounts !== undefined),
+    Number(regions !== undefined),
+  ];
 }
 
 /** Ties go by the owner's name, since the order of blocks and files has no meaning. */

@@ -1,8 +1,9 @@
 // SARIF 2.1.0, in the shape that GitHub code scanning reads.
 import { isAbsolute, relative, sep } from 'node:path';
-import { groupBy } from '../model/collections.js';
+import { groupBy, sortedSet } from '../model/collections.js';
+import { shortHash } from '../model/hash.js';
 import { type Severity, worstFirst } from '../model/severity.js';
-import { printable } from '../model/text.js';
+import { listOf, printable } from '../model/text.js';
 
 export interface SarifResult {
   rule: { id: string; description: string };
@@ -25,12 +26,23 @@ const LEVELS: Record<Severity, { level: string; score: string }> = {
   info: { level: 'note', score: '0.1' },
 };
 
-/** An upload replaces the last one of the same `category`. */
+/**
+ * An upload replaces the last one of the same `category`. So a log with anything `unchecked`, or with too many results,
+ * is marked as unsuccessful and gets a category that only a log with the same gaps shares.
+ */
 export function sarifLog(
   results: readonly SarifResult[],
-  { category, version }: { category: string; version: string },
+  { category, version, unchecked = [] }: { category: string; version: string; unchecked?: readonly string[] },
 ) {
-  const kept = results.toSorted(worstFirst).slice(0, MAX_RESULTS);
+  const sorted = results.toSorted(worstFirst);
+  const kept = sorted.slice(0, MAX_RESULTS);
+  const cut = sorted.slice(MAX_RESULTS);
+  const gaps = [...sortedSet(unchecked), ...(cut.length > 0 ? [`${cut.length} results beyond the limit`] : [])];
+  const suffix = gaps.length > 0 ? `incomplete-${shortHash([gaps, cut.map((one) => one.fingerprint)], 12)}/` : '';
+  const failure = {
+    executionSuccessful: false,
+    toolExecutionNotifications: [{ level: 'error', message: messageOf(`Not checked: ${listOf(gaps, 20, '; ')}.`) }],
+  };
   // GitHub takes the severity from the rule, so each severity needs a rule of its own.
   const ruleId = ({ rule, severity }: SarifResult) => `${rule.id}/${severity}`;
   const rules = [...groupBy(kept, ruleId)].flatMap(([id, same]) =>
@@ -49,12 +61,12 @@ export function sarifLog(
     runs: [
       {
         tool: { driver: { name: 'access-drift', version, rules } },
-        automationDetails: { id: `access-drift/${category}/` },
+        automationDetails: { id: `access-drift/${category}/${suffix}` },
+        ...(gaps.length > 0 && { invocations: [failure] }),
         results: kept.map((result) => ({
           ruleId: ruleId(result),
           level: LEVELS[result.severity].level,
-          // In a message, brackets make a link.
-          message: { text: printable(result.message).replace(/[\\[\]]/g, '\\$&') },
+          message: messageOf(result.message),
           locations: [
             {
               physicalLocation: {
@@ -68,6 +80,11 @@ export function sarifLog(
       },
     ],
   };
+}
+
+/** In a message, brackets make a link. */
+function messageOf(text: string) {
+  return { text: printable(text).replace(/[\\[\]]/g, '\\$&') };
 }
 
 /** Relative to the working directory, which in a workflow is the repository's root. */
