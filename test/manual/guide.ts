@@ -78,7 +78,8 @@ export async function followGuide(page: string, { expect, onTestFinished }: Test
     const [exitCode] = await shell.closed;
     const transcript = `${page}\n$ ${typed}\n${shell.stdout}\n`;
     expect(exitCode, transcript).toBe(code);
-    if (output) expect.soft(findShown(output, shell.stdout, ids), `${transcript}The guide shows:\n${output}\n`).toBe(true);
+    if (output)
+      expect.soft(findShown(output, shell.stdout, ids), `${transcript}The guide shows:\n${output}\n`).toBe(true);
   }
 
   function edit(patch: string) {
