@@ -26,7 +26,7 @@ export function peopleAskedFor(principal: string, people: Person[], names?: stri
 export type WhoIsBehind = ReturnType<typeof whoIsBehind>;
 
 export function whoIsBehind(inventory: Inventory, { principals }: WhoQuestion) {
-  const holders = new Map<string, { holder?: Holder; fields: Behind }>();
+  const holders = new Map<string, { holder?: Holder; fields: Behind; isNamed?: boolean }>();
 
   function find(principal: string, isVpnGroup: boolean) {
     const isArn = principal.startsWith('arn:');
@@ -42,8 +42,14 @@ export function whoIsBehind(inventory: Inventory, { principals }: WhoQuestion) {
       const { status, reason } = answer;
       return { holder: { ...about, status, reason }, fields: { peopleUnknown: reason } };
     }
-    const people = peopleAskedFor(principal, answer.people, principals);
-    return { holder: { ...about, ...answer, people }, fields: { people: userNames(people) } };
+    const asked = peopleAskedFor(principal, answer.people, principals);
+    // A row that no person's name selected, as through a Kubernetes group, is everyone's.
+    const people = asked.length > 0 ? asked : answer.people;
+    return {
+      holder: { ...about, ...answer, people },
+      fields: { people: userNames(people) },
+      isNamed: asked.length > 0,
+    };
   }
 
   const lookUp = (principal: string, isVpnGroup: boolean) =>
@@ -51,8 +57,7 @@ export function whoIsBehind(inventory: Inventory, { principals }: WhoQuestion) {
 
   return {
     /** Whether someone whom the question names is behind this role or VPN group. */
-    leadsToNamed: (principal: string, isVpnGroup = false) =>
-      Boolean(lookUp(principal, isVpnGroup).holder?.people?.length),
+    leadsToNamed: (principal: string, isVpnGroup = false) => Boolean(lookUp(principal, isVpnGroup).isNamed),
     withPeople: <Row extends { principal: string }>(row: Row): Row & Behind => ({
       ...row,
       ...lookUp(row.principal, 'ranges' in row).fields,

@@ -2,6 +2,7 @@ import { expect, it } from 'vitest';
 import { selectAccess } from '../../shared/report/html/select/access.js';
 import { describeAmount } from '../../shared/report/html/select/targets.js';
 import { readAddress } from '../../shared/report/html/select/view.js';
+import { whoHasAccess } from '../../shared/who/who.js';
 import { bound, holdingClusters, LEGACY, mapped, opened, REFUSED, stating } from '../ledger/inside.js';
 import * as build from '../support/builders.js';
 import { declaring, entry, scanned } from './page.js';
@@ -94,6 +95,17 @@ it.each([
 ])('counts nobody in a cluster with %j as "%s"', (cluster, words) => {
   const data = scanned(holdingClusters(opened(cluster)), stating({ accessEntries: [] }));
   expect(describeAmount(0, 'principal', selectAccess(data, { tab: 'access' }).clusters)).toBe(words);
+});
+
+it('names the people behind a role that a Kubernetes group selects, as who does', () => {
+  const arn = build.ssoRole('Admins', 'a');
+  const clusters = [liveCluster({ entries: [liveEntry(arn, { kubernetesGroups: ['dba'] })] })];
+  const live = { clusters, people: { roles: [{ arn, users: [{ name: 'ana' }], groupIds: [] }], groups: [] } };
+  const { answers } = selectAccess(scanned(live, stating({})), { tab: 'access', who: 'group dba' }).clusters;
+  expect(answers).toMatchObject([{ people: [{ name: 'ana' }] }]);
+  expect(whoHasAccess(build.inventoryOf(live), { principals: ['group dba'] }).access).toMatchObject([
+    { people: ['ana'] },
+  ]);
 });
 
 it('drops from an address what no control would show', () => {
