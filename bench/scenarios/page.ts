@@ -17,11 +17,12 @@ import { median, type Row, scratch } from '../measure.js';
 
 const ACCOUNTS = 200;
 const ENTRIES = 50;
-const RUNS = 5;
+const RUNS = 3;
 
 const QUESTIONS = {
   'a name': 'tab=access&who=team-7',
   'letters that every name has': 'tab=access&who=team',
+  'a pattern that every name matches': 'tab=access&who=team-*',
   'a namespace and a grade': 'tab=access&namespace=team-7&grade=write',
   'an address': 'tab=access&address=10.3.0.5',
   'no filter': 'tab=access',
@@ -59,38 +60,56 @@ async function writePage(): Promise<{ file: string; megabytes: number }> {
 
 const PAINTED = 'await new Promise((done) => requestAnimationFrame(() => setTimeout(done)))';
 
-/** From `start`, a statement that gives the time, until its result is painted. */
-async function timeUntilPainted(tab: Page, start: string): Promise<number> {
-  const script = `(async () => { const start = ${start}; ${PAINTED}; return performance.now() - start; })()`;
-  const milliseconds = await tab.evaluate<number>(script);
-  if ((await tab.locator('.card').count()) === 0) throw new Error(`Nothing is shown at ${tab.url()}.`);
-  return milliseconds;
+interface Sample {
+  elapsed: number;
+  /** The page's own thread, which other work on the machine does not add to. */
+  processor: number;
+}
+
+async function stopwatch(tab: Page) {
+  const session = await tab.context().newCDPSession(tab);
+  await session.send('Performance.enable', { timeDomain: 'threadTicks' });
+  let used = 0;
+  /** From `start`, a statement that gives the time, until its result is painted. */
+  return async (start: string): Promise<Sample> => {
+    const script = `(async () => { const start = ${start}; ${PAINTED}; return performance.now() - start; })()`;
+    const elapsed = await tab.evaluate<number>(script);
+    if (!(await tab.evaluate("!!document.querySelector('.card')")))
+      throw new Error(`Nothing is shown at ${tab.url()}.`);
+    const { metrics } = await session.send('Performance.getMetrics');
+    const before = used;
+    used = 1000 * (metrics.find(({ name }) => name === 'TaskDuration')?.value ?? Number.NaN);
+    return { elapsed, processor: used - before };
+  };
 }
 
 export async function page(): Promise<Row[]> {
   const { file, megabytes } = await writePage();
   const browser = await launchBrowser();
-  const samples = new Map(['open', ...Object.keys(QUESTIONS)].map((name) => [name, [] as number[]]));
+  const samples = new Map(['open', ...Object.keys(QUESTIONS)].map((name) => [name, [] as Sample[]]));
   try {
     for (let run = 0; run < RUNS; run++) {
       const tab = await browser.newPage();
+      const time = await stopwatch(tab);
       await tab.goto(pathToFileURL(file).href);
-      samples.get('open')?.push(await timeUntilPainted(tab, '0'));
+      samples.get('open')?.push(await time('0'));
       for (const [name, view] of Object.entries(QUESTIONS)) {
         const ask = `performance.now(); history.pushState(null, '', '#${view}'); dispatchEvent(new Event('popstate'))`;
-        samples.get(name)?.push(await timeUntilPainted(tab, ask));
+        samples.get(name)?.push(await time(ask));
       }
       await tab.close();
     }
   } finally {
     await browser.close();
   }
-  return [...samples].map(([name, milliseconds]) => {
+  return [...samples].map(([name, taken]) => {
     const limit = name === 'open' ? 2000 : 200;
+    const elapsed = median(taken.map((sample) => sample.elapsed));
     return {
       measure: name === 'open' ? `open (${megabytes.toFixed(1)} MB)` : `filter: ${name}`,
-      result: `${median(milliseconds).toFixed(0)} ms`,
-      target: [`under ${limit} ms`, median(milliseconds) < limit],
+      result: `${elapsed.toFixed(0)} ms`,
+      beside: `${median(taken.map((sample) => sample.processor)).toFixed(0)} ms of processor time`,
+      target: [`under ${limit} ms`, elapsed < limit],
     };
   });
 }

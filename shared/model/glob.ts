@@ -25,7 +25,8 @@ export function isGlob(pattern: string): boolean {
 /** For a thing with several names: one must be included, and none may be excluded. */
 export function matchesByAnyName(names: readonly string[], patterns: readonly string[]): boolean {
   const { included, excluded } = split(patterns);
-  return names.some((name) => matchesGlob(name, included)) && !names.some((name) => matchesGlob(name, excluded));
+  const matchesAny = (list: string[]) => list.length > 0 && isMatch(names, list.map(escaped), OPTIONS);
+  return matchesAny(included) && !matchesAny(excluded);
 }
 
 /** Whether `outer` is sure to select every name that `inner` does. */

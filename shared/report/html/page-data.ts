@@ -173,7 +173,7 @@ function fold<P extends object>(paths: Map<string, P & { targets: number[] }>, p
 
 function limitsOf(answers: WhoAnswer[]): PageData['cannotSee'] {
   const limits = answers.flatMap(({ account, cannotSee, targets }) => {
-    const gaps = new Set(targets.map(describeUnread));
+    const gaps = new Set(targets.map((target) => describeUnread({ ...refOf(target), reason: target.reason })));
     return cannotSee.filter((text) => !gaps.has(text)).map((text) => ({ text, account }));
   });
   return [...groupBy(limits, ({ text }) => text)].map(([text, same]) => ({

@@ -58,11 +58,10 @@ export function selectAccess(data: PageData, view: View): Access {
   }
 
   function within<P extends ClusterPath | VpnPath>(paths: P[], { selected }: Places, isWanted: (path: P) => boolean) {
-    return paths.flatMap((path) => {
-      const targets = path.targets.filter((index) => selected.has(index));
-      if (targets.length === 0 || (view.mark && path.mark !== view.mark) || !isWanted(path)) return [];
-      return targets.length === path.targets.length ? path : { ...path, targets };
-    });
+    const isSelected = (index: number) => selected.has(index);
+    return paths
+      .filter((path) => (!view.mark || path.mark === view.mark) && path.targets.some(isSelected) && isWanted(path))
+      .map((path) => (path.targets.every(isSelected) ? path : { ...path, targets: path.targets.filter(isSelected) }));
   }
   function answersOf<P extends ClusterPath | VpnPath>(paths: P[]): Answer<P>[] {
     return [...groupBy(paths, (path) => path.holder)].flatMap(([index, own]) => {
@@ -128,33 +127,44 @@ function selectHolders({ holders, clusterPaths }: PageData, text = '') {
     .split(/,\s+/)
     .map((name) => name.trim())
     .filter(Boolean);
-  const find = (names: string[]) => {
-    const named = new Map<number, Person[] | undefined>();
-    if (names.length === 0) return named;
-    const mayMatch = quickCheck(names);
-    for (const [index, holder] of holders.entries()) {
-      if (!mayMatch(holder)) continue;
-      const { principal, label, isVpnGroup, people = [] } = holder;
-      const isItself = isKnownAs(isVpnGroup ? { accessGroupId: principal, groupName: label } : { principal }, names);
-      const asked = isItself || people.length === 0 ? [] : peopleAskedFor(principal, people, names);
-      if (isItself || asked.length > 0) named.set(index, isItself ? undefined : asked);
-    }
-    return named;
-  };
-  const named = find(exact);
+  const named = new Map<number, Person[] | undefined>();
+  if (exact.length === 0) return { names: exact, named, isPartial: false };
+
+  const mayMatch = quickCheck(exact);
+  holders.forEach((holder, index) => {
+    if (!mayMatch(holder)) return;
+    const { principal, label, isVpnGroup, people = [] } = holder;
+    const isItself = isKnownAs(isVpnGroup ? { accessGroupId: principal, groupName: label } : { principal }, exact);
+    const asked = isItself || people.length === 0 ? [] : peopleAskedFor(principal, people, exact);
+    if (isItself || asked.length > 0) named.set(index, isItself ? undefined : asked);
+  });
   const isThrough = passesThrough(exact);
-  if (exact.length === 0 || named.size > 0 || exact.some(isGlob) || clusterPaths.some(({ via }) => isThrough(via))) {
+  if (named.size > 0 || exact.some(isGlob) || clusterPaths.some(({ via }) => isThrough(via))) {
     return { names: exact, named, isPartial: false };
   }
-  const partly = find(exact.map((name) => `*${name}*`));
-  return { names: exact, named: partly, isPartial: partly.size > 0 };
+
+  const parts = exact.map((name) => name.toLowerCase());
+  const holds = (name = '') => parts.some((part) => name.toLowerCase().includes(part));
+  holders.forEach(({ principal, label, people }, index) => {
+    const asked = people?.filter(({ name, group }) => holds(name) || holds(group));
+    if (holds(principal) || holds(label)) named.set(index, undefined);
+    else if (asked?.length) named.set(index, asked);
+  });
+  return { names: exact, named, isPartial: named.size > 0 };
 }
 
-/** Rules out most holders before the slower glob match: a matching name holds the last word of its pattern. */
+/**
+ * Rules out most holders before the slower glob match. A name that matches holds the last word of its pattern, and
+ * unless a `*` follows, ends with it. In a permission set's role, a suffix follows.
+ */
 function quickCheck(names: string[]): (holder: PageHolder) => boolean {
   if (names.some((name) => name.startsWith('!'))) return () => true;
-  const words = names.map((name) => roleOfSession(name).toLowerCase().split(/[*/]/).findLast(Boolean) ?? '');
-  const holds = (text = '') => words.some((word) => text.toLowerCase().includes(word));
-  return ({ principal, label, people = [] }) =>
-    holds(principal) || holds(label) || people.some(({ name, group }) => holds(name) || holds(group));
+  const checks = names.map((name) => {
+    const word = roleOfSession(name).toLowerCase().split(/[*/]/).findLast(Boolean) ?? '';
+    const isOpen = /[*/]$/.test(name);
+    return (text: string) => (isOpen ? text.includes(word) : text.endsWith(word) || text.includes(`${word}_`));
+  });
+  const holds = (text = '') => checks.some((check) => check(text.toLowerCase()));
+  return ({ principal, label, people }) =>
+    holds(principal) || holds(label) || Boolean(people?.some(({ name, group }) => holds(name) || holds(group)));
 }
