@@ -3,6 +3,7 @@ import { Argument, program } from 'commander';
 import type { Row } from './measure.js';
 import { deadline } from './scenarios/deadline.js';
 import { engine } from './scenarios/engine.js';
+import { history } from './scenarios/history.js';
 import { kubernetes } from './scenarios/kubernetes.js';
 import { limit, sdkAdaptive } from './scenarios/limits.js';
 import { organization } from './scenarios/organization.js';
@@ -25,6 +26,7 @@ const USUAL: Scenarios = {
   kubernetes,
   people,
   organization,
+  history,
   engine,
   deadline,
   page,

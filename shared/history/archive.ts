@@ -1,12 +1,22 @@
 import pMap from 'p-map';
-import { sortedSet } from '../model/collections.js';
+import { remember, sortedSet } from '../model/collections.js';
 import { shortHash } from '../model/hash.js';
 import { STORE_PREFIXES } from '../model/names.js';
 import { refOf, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { readDocument, updateDocument } from '../store/documents.js';
 import { requireSameAccount, type Store } from '../store/store.js';
-import { DAY_LOG, type DayLog, type Read, type Section, TARGET_MONTH, type TargetMonth } from './stored-formats.js';
+import { isSame } from './states.js';
+import {
+  DAY_LOG,
+  type DayLog,
+  type NewRead,
+  type Read,
+  type Section,
+  TARGET_MONTH,
+  type TargetMonth,
+  type View,
+} from './stored-formats.js';
 
 export const DAY_LOGS = `${STORE_PREFIXES.history}reads/`;
 const ACCESS = `${STORE_PREFIXES.history}access/`;
@@ -19,14 +29,15 @@ const MOST_DAYS_SEARCHED = 31;
 export const dayOf = (time: string) => time.slice(0, 10);
 export const monthOf = (time: string) => time.slice(0, 7);
 
-const dayKey = (day: string) => `${DAY_LOGS}${day}.json`;
+export const dayKey = (day: string) => `${DAY_LOGS}${day}.json`;
 // Hashed, since cluster names may differ by letter case alone and some file systems' names may not.
-const monthKey = (month: string, { section, ...target }: Section) =>
+export const monthKey = (month: string, { section, ...target }: Section) =>
   `${ACCESS}${month}/${shortHash(targetKey(target), 16)}${section ? `.${section}` : ''}.json`;
 
 /** The history's documents, for one run or one question. It fetches each day's log once. */
 export class Archive {
   private readonly logs = new Map<string, DayLog | undefined>();
+  private readonly lastFound = new Map<string, Map<string, View['targets'][number]>>();
   private listed?: string[];
 
   constructor(readonly store: Store) {}
@@ -40,8 +51,20 @@ export class Archive {
   }
 
   async log(day: string): Promise<DayLog | undefined> {
-    if (!this.logs.has(day)) this.logs.set(day, await readDocument<DayLog>(this.store, dayKey(day), DAY_LOG));
+    if (!this.logs.has(day)) {
+      const log = await readDocument<DayLog>(this.store, dayKey(day), DAY_LOG);
+      for (const view of log?.views ?? []) view.targets = view.targets.map((found) => this.shared(found));
+      this.logs.set(day, log);
+    }
     return this.logs.get(day);
+  }
+
+  /** A change to one target makes a new view of them all. Keeping one copy of the rest saves most of the memory. */
+  private shared(found: View['targets'][number]) {
+    const last = this.lastFound.get(found.region)?.get(found.name);
+    if (last && isSame(last, found)) return last;
+    remember(this.lastFound, found.region, () => new Map()).set(found.name, found);
+    return found;
   }
 
   /** Oldest first. */
@@ -49,9 +72,9 @@ export class Archive {
     const logs = await pMap(days, (day) => this.log(day), STORE_CALLS);
     return logs.flatMap((log) => {
       const views = new Map(log?.views.map((view) => [view.id, view]));
-      return (log?.reads ?? []).flatMap((read) => {
-        const view = views.get(read.view);
-        return view ? { ...read, view } : [];
+      return (log?.reads ?? []).flatMap(({ runId, startedAt, finishedAt, view: id }) => {
+        const view = views.get(id);
+        return view ? { runId, startedAt, startedMs: Date.parse(startedAt), finishedAt, view } : [];
       });
     });
   }
@@ -73,7 +96,7 @@ export class Archive {
   }
 
   /** Harmless to repeat. */
-  async addRead(account: string, { view, ...times }: Read): Promise<void> {
+  async addRead(account: string, { view, ...times }: NewRead): Promise<void> {
     const day = dayOf(times.startedAt);
     const read = { ...times, view: view.id };
     const add = (log: DayLog = { schemaVersion: 1, account, views: [], reads: [] }) => {

@@ -10,14 +10,14 @@ import { isBefore, latest } from '../model/time.js';
 import type { Store } from '../store/store.js';
 import type { Answer, Gap, Span } from './answer.js';
 import { Archive, monthOf, STORE_CALLS } from './archive.js';
-import { INTERVALS_SAMPLED, isScheduled, overlaps, regionGaps, scanGaps, targetGaps } from './gaps.js';
-import { askedInside, INSIDE, readsOfInside, withoutGraded } from './inside.js';
-import { withGrade, withNamed } from './narrow.js';
-import { isDueToName, withPeople } from './people.js';
+import { INTERVALS_SAMPLED, isScheduled, overlaps, regionGaps, scanGaps, subjectGaps, targetGaps } from './gaps.js';
+import { askedInside, INSIDE, withoutGraded } from './inside.js';
+import { mayBeNamed, withGrade, withNamed } from './narrow.js';
+import { withPeople } from './people.js';
 import { periodsOf } from './periods.js';
-import { isWhole, sightingsOf, targetsIn } from './sightings.js';
+import { foundIn, isDueToName, isWhole, sightingsOf, targetsOf } from './sightings.js';
 import type { Read, Section } from './stored-formats.js';
-import { grantsBehind, readLendings, sightingsOfTerms, termsBehind } from './terms.js';
+import { grantsBehind, readLendings, termsBehind } from './terms.js';
 import { timelineOf } from './timeline.js';
 
 /** `since` defaults to the start of the record, and `until` to now. */
@@ -60,39 +60,34 @@ export async function askHistory(store: Store, question: Question, now: Date): P
   );
   const reads = around.filter(({ startedAt }) => startedAt >= start.at);
   const regions = sortedSet([...new Set(reads.map(({ view }) => view))].flatMap((view) => view.regions));
-  const targets = targetsIn(reads)
+  const seen = foundIn(reads);
+  const targets = targetsOf(seen)
     .filter((target) => isInScope(target, question) && (!grade || target.type === 'cluster'))
     .sort((a, b) => byText(targetKey(a), targetKey(b)));
 
-  const hasInside = askedInside(reads);
-  const insideReads = readsOfInside(reads);
-
+  const hasInside = askedInside(seen);
+  const hasPeople = reads.some(({ view }) => view.people);
+  const isWanted = principals && mayBeNamed(principals, hasPeople);
   const lent = await readLendings(store, span);
 
-  async function examineSection(part: Section, seen: Read[]) {
+  const follow = (part: Section) =>
+    timelineOf(archive, part, sightingsOf(part, reads), part.type === 'cluster' ? isWanted : undefined);
+
+  async function examineSection(part: Section) {
     const target = refOf(part);
     const mark = <T>(item: T) => (part.section ? { ...item, section: INSIDE } : item) as T;
-    const timeline = await timelineOf(archive, part, sightingsOf(target, seen));
+    const timeline = await follow(part);
     const gaps = targetGaps(target, timeline.sightings, now);
-    const gapsOf = (subject: string) =>
-      timeline.readAlone.has(subject)
-        ? targetGaps(target, timeline.sightings, now, timeline.readAlone.get(subject))
-        : gaps;
+    const gapsOf = subjectGaps(target, timeline, gaps, now);
     return { timeline, gaps: gaps.map(mark), periods: periodsOf(target, timeline, gapsOf, span).map(mark) };
   }
 
   async function examine(target: TargetRef) {
-    const own = await examineSection(target, reads);
-    const inside = hasInside.has(targetKey(target))
-      ? await examineSection({ ...target, section: INSIDE }, insideReads)
-      : undefined;
-    const insideReadAt = inside?.timeline.sightings.flatMap((one) => ('state' in one ? one.read.startedAt : [])) ?? [];
-    const termsOf = termsBehind(
-      await timelineOf(archive, { ...target, section: 'terms' }, sightingsOfTerms(target, reads)),
-      span,
-    );
+    const own = await examineSection(target);
+    const inside = hasInside.has(targetKey(target)) ? await examineSection({ ...target, section: INSIDE }) : undefined;
+    const termsOf = termsBehind(await follow({ ...target, section: 'terms' }), span);
     const periods = [
-      ...own.periods.map((period) => withoutGraded(period, insideReadAt, span)),
+      ...own.periods.map((period) => withoutGraded(period, inside?.timeline, span)),
       ...(inside?.periods ?? []),
     ]
       .flatMap((period) => withGrade(period, grade))
@@ -100,7 +95,7 @@ export async function askHistory(store: Store, question: Question, now: Date): P
         const [terms, onRequest] = [termsOf(period), grantsBehind(period, lent.grants)];
         return { ...period, ...(terms.length > 0 && { terms }), ...(onRequest.length > 0 && { onRequest }) };
       });
-    return { gaps: [...own.gaps, ...(inside?.gaps ?? [])], periods, withoutIam: own.timeline.withoutIam };
+    return { gaps: [...own.gaps, ...(inside?.gaps ?? [])], periods, lackedIam: own.timeline.lackedIam };
   }
   const found = await pMap(targets, examine, STORE_CALLS);
 
@@ -120,7 +115,6 @@ export async function askHistory(store: Store, question: Question, now: Date): P
   if (gaps.every(({ target }) => target && target.type !== 'region')) checkFiltersMatch(question, regions, targets);
 
   const periods = found.flatMap((item) => item.periods);
-  const hasPeople = reads.some(({ view }) => view.people);
   const named = hasPeople ? await withPeople(archive, periods, reads, span, now) : { periods, gaps: [] };
   const isOutage = (gap: Gap) =>
     gap.cause === 'not-scanned' && gaps.some((other) => !other.target && isWithin(gap, other));
@@ -140,7 +134,7 @@ export async function askHistory(store: Store, question: Question, now: Date): P
       hasPeople ? BEYOND_PEOPLE : NO_PEOPLE,
       BETWEEN_READS,
       ...(lent.unread ? [lent.unread] : []),
-      ...(found.some((item) => item.withoutIam.length > 0) ? [IAM_UNLISTED] : []),
+      ...(found.some((item) => item.lackedIam) ? [IAM_UNLISTED] : []),
     ],
   };
 }
@@ -171,16 +165,17 @@ function isEnough(question: Question, outside: Read[], all: Read[]): boolean {
   if (outside.filter((read) => covers(read, question)).length <= INTERVALS_SAMPLED) return false;
   const hasDirectory = ({ view }: Read) => view.people?.every((one) => !('cause' in one) || one.cause !== 'unreadable');
   if (
-    all.some((read) => isDueToName(read) && read.view.people) &&
-    !outside.some((read) => isDueToName(read) && (hasDirectory(read) ?? true))
+    all.some((read) => isDueToName(read.view) && read.view.people) &&
+    !outside.some((read) => isDueToName(read.view) && (hasDirectory(read) ?? true))
   )
     return false;
-  const shows = (reads: Read[], target: TargetRef) =>
-    sightingsOf(target, reads).some((sight) => isWhole(sight) || ('cause' in sight && sight.cause === 'not-covered'));
-  const [hasInside, insideReads] = [askedInside(all), readsOfInside(outside)];
-  return targetsIn(all)
+  const shows = (part: Section) =>
+    sightingsOf(part, outside).some((sight) => isWhole(sight) || ('cause' in sight && sight.cause === 'not-covered'));
+  const seen = foundIn(all);
+  const hasInside = askedInside(seen);
+  return targetsOf(seen)
     .filter((target) => isInScope(target, question))
-    .every((target) => shows(outside, target) && (!hasInside.has(targetKey(target)) || shows(insideReads, target)));
+    .every((target) => shows(target) && (!hasInside.has(targetKey(target)) || shows({ ...target, section: INSIDE })));
 }
 
 /** Whether a read looked for everything that the question is about. */

@@ -1,13 +1,13 @@
 import { groupBy } from '../model/collections.js';
 import { type Action, wasWritten } from '../model/plan.js';
-import { subjectKey, subjectKeyOf, type TargetRef } from '../model/target.js';
+import { refOf, subjectKey, subjectKeyOf, type TargetRef } from '../model/target.js';
 import { isBefore, later, MINUTE } from '../model/time.js';
 import { lastAuthor } from '../trail/attribute.js';
 import type { Trail } from '../trail/trail.js';
 import { type Archive, monthOf } from './archive.js';
-import { isWhole, type Sighting, sightingsOf, targetsIn } from './sightings.js';
+import { foundIn, isWhole, type Sighting, sightingsOf, targetsOf } from './sightings.js';
 import { isSame } from './states.js';
-import type { Attribution, Author, Grant, Read } from './stored-formats.js';
+import type { Attribution, Author, Grant, NewRead } from './stored-formats.js';
 import { type Stretch, timelineOf } from './timeline.js';
 
 /** The author of the newest change to a principal's entry, or to a rule, between two times. */
@@ -34,7 +34,7 @@ const SETTLED_MS = 15 * MINUTE;
 const MOST_CALLS_TRACED = 8;
 
 /** Names the authors of the changes that `own` saw first, and of the last hour's that still lack one. */
-export async function recordAuthors(archive: Archive, own: Read, now: Date, actorOf: ActorOf): Promise<void> {
+export async function recordAuthors(archive: Archive, own: NewRead, now: Date, actorOf: ActorOf): Promise<void> {
   // A read of named targets follows an event or a repair, and its `actorOf` may know of nothing else.
   const isNamed = own.view.scope.targets !== undefined;
   const hourAgo = later(now, -FILL_IN_MS);
@@ -42,13 +42,13 @@ export async function recordAuthors(archive: Archive, own: Read, now: Date, acto
   const readable = own.view.targets.filter((target) => 'state' in target);
   const reads = await archive.readsAround(since, own.startedAt, (outside) => {
     const others = outside.filter(({ startedAt }) => startedAt !== own.startedAt);
-    return readable.every((target) => sightingsOf(target, others).some(isWhole));
+    return readable.every((target) => sightingsOf(refOf(target), others).some(isWhole));
   });
   const isDue = ({ read, attribution }: Stretch) =>
     (!attribution || attribution.provisional) &&
     (read.startedAt === own.startedAt || (!isNamed && read.finishedAt >= hourAgo));
 
-  for (const target of targetsIn(reads)) {
+  for (const target of targetsOf(foundIn(reads))) {
     const sightings = recent(sightingsOf(target, reads), since);
     if (new Set(sightings.map((sighting) => 'state' in sighting && sighting.state)).size < 2) continue;
 
@@ -70,7 +70,10 @@ export async function recordAuthors(archive: Archive, own: Read, now: Date, acto
 /** The successful sightings, starting at the last whole one before `since`. */
 function recent(sightings: Sighting[], since: string): Sighting[] {
   const successful = sightings.filter((sighting) => !('cause' in sighting));
-  const start = successful.findLastIndex((sighting) => isWhole(sighting) && sighting.read.finishedAt < since);
+  const start = successful.findLastIndex(
+    (sighting) =>
+      isWhole(sighting) && sighting.series.some(({ reads }) => reads.some(({ finishedAt }) => finishedAt < since)),
+  );
   return successful.slice(Math.max(start, 0));
 }
 

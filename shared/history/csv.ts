@@ -1,5 +1,6 @@
+import { groupBy } from '../model/collections.js';
 import { describeCaller, endOf } from '../model/grant.js';
-import type { TargetRef } from '../model/target.js';
+import { type TargetRef, targetKey } from '../model/target.js';
 import { latest } from '../model/time.js';
 import { type CsvRow, csvOf } from '../report/csv.js';
 import type { Answer, Change, Period, PersonPeriod, Span, Times, Way } from './answer.js';
@@ -25,38 +26,38 @@ export function historyCsv({ account, since, until, recordStartsAt, regions, ...
     `Asked about ${since} to ${until}. The record starts at ${recordStartsAt}. Regions read: ${regions.join(' ')}.`,
     ...answer.cannotSee.map((limit) => `Not shown: ${limit}`),
   ];
-  const rows: CsvRow[] = [
-    ...answer.gaps.map(({ target, section, subjects, from, to, cause, reason }) => ({
-      row: 'gap',
-      section,
-      subject: subjects?.join(' '),
-      ...targetCells(target),
-      ...{ gap_from: from, gap_to: to, gap_cause: cause, note: reason },
-    })),
-    ...answer.periods.flatMap((period) => accessRows(period, { since, until })),
-    ...notes.map((note) => ({ row: 'note', note })),
-  ];
-  return csvOf(
-    COLUMNS,
-    rows.map((row) => ({ account, ...row })),
+  const gaps = answer.gaps.map(({ target, section, subjects, from, to, cause, reason }) => ({
+    row: 'gap',
+    account,
+    section,
+    subject: subjects?.join(' '),
+    ...targetCells(target),
+    ...{ gap_from: from, gap_to: to, gap_cause: cause, note: reason },
+  }));
+  const more = (rows: (CsvRow | CsvRow[])[]) => csvOf(COLUMNS, rows, { header: false });
+  // A target at a time, since rows take many times the memory of their text.
+  const access = [...groupBy(answer.periods, ({ target }) => targetKey(target)).values()].map((periods) =>
+    more(periods.flatMap((period) => accessRows(period, account, { since, until }))),
   );
+  return [csvOf(COLUMNS, gaps), ...access, more(notes.map((note) => ({ row: 'note', account, note })))].join('');
 }
 
-function accessRows(period: Period, span: Span): CsvRow[] {
+function accessRows(period: Period, account: string, span: Span): CsvRow[][] {
   const { target, subject, access, people } = period;
   const row = {
     row: 'access',
+    account,
     ...targetCells(target),
     section: period.section,
     subject,
     first_seen_at: period.firstSeenAt,
     last_seen_at: period.lastSeenAt,
-    ...changeCells('began', period.began),
-    ...changeCells('ended', period.ended),
-    ...boundCells('began', period.began),
-    ...boundCells('ended', period.ended),
     people_unknown: period.peopleUnknown,
   };
+  const changes = (['began', 'ended'] as const).flatMap((end) => [
+    changeCells(end, period[end]),
+    boundCells(end, period[end]),
+  ]);
   const ways =
     access.length > 0
       ? access.map((way) => ({ ...way, namespaces: way.namespaces?.join(' '), ...whyCells(period, way) }))
@@ -64,7 +65,7 @@ function accessRows(period: Period, span: Span): CsvRow[] {
   const persons = people?.length
     ? people.map((person) => ({ ...personCells(person), ...heldCells([period, person], span) }))
     : [{ ...(people && { note: 'Identity Center listed no enabled user.' }), ...heldCells([period], span) }];
-  return ways.flatMap((way) => persons.map((person) => ({ ...row, ...way, ...person })));
+  return ways.flatMap((way) => persons.map((person) => [row, ...changes, way, person]));
 }
 
 function noWayCells({ grant, gradedInside }: Period): CsvRow {

@@ -1,8 +1,12 @@
+import { remember } from '../model/collections.js';
 import type { TargetRef } from '../model/target.js';
 import { DAY, MINUTE } from '../model/time.js';
 import type { Gap, Span } from './answer.js';
+import { countBefore } from './count-before.js';
+import { type Series, seriesOf } from './series.js';
 import { isWhole, type Sighting } from './sightings.js';
-import type { Read, Unread } from './stored-formats.js';
+import type { Read, Unread, View } from './stored-formats.js';
+import type { Timeline } from './timeline.js';
 
 /** How many intervals, on each side of a wait, show what the schedule was. */
 export const INTERVALS_SAMPLED = 5;
@@ -14,13 +18,13 @@ const ALWAYS_A_GAP_MS = 8 * DAY;
 
 const NOT_SCANNED = { cause: 'not-scanned', reason: 'No scan covered it.' } as const;
 
-/** What one read says about whether a target could be seen. */
+/** What successive reads say about whether a target could be seen. */
 interface ReadAttempt {
-  read: Read;
+  series: Series[];
   unread?: Unread;
 }
 
-export function isScheduled({ view }: Read): boolean {
+export function isScheduled({ view }: { view: View }): boolean {
   return view.scope.targets === undefined;
 }
 
@@ -30,28 +34,39 @@ export function overlaps({ from, to }: Pick<Gap, 'from' | 'to'>, { since, until 
 
 /** For one principal, `readAlone` are the reads that named it, which count as much as whole ones. */
 export function targetGaps(target: TargetRef, sightings: Sighting[], now: Date, readAlone?: Set<Read>): Gap[] {
-  const attempts = sightings.flatMap((sighting): ReadAttempt | [] => {
-    if ('cause' in sighting) return { read: sighting.read, unread: sighting };
-    return isWhole(sighting) || readAlone?.has(sighting.read) ? { read: sighting.read } : [];
+  const attempts = sightings.map((sighting): ReadAttempt => {
+    const { series } = sighting;
+    if ('cause' in sighting) return { series, unread: sighting };
+    if (isWhole(sighting)) return { series };
+    return { series: seriesOf(series.flatMap(({ reads }) => reads.filter((read) => readAlone?.has(read)))) };
   });
   return gapsBetween(attempts, now).map((gap) => ({ target, ...gap }));
 }
 
+/** The same for each subject. A read of one principal can change its gaps only by falling within one of the target's. */
+export function subjectGaps(target: TargetRef, { sightings, readAlone }: Timeline, gaps: Gap[], now: Date) {
+  const known = new Map<string, Gap[]>();
+  const isInGap = ({ startedAt }: Read) =>
+    gaps.some(({ from = startedAt, to = startedAt }) => from <= startedAt && startedAt <= to);
+  return (subject: string) =>
+    remember(known, subject, () => {
+      const alone = readAlone.get(subject);
+      return alone && [...alone].some(isInGap) ? targetGaps(target, sightings, now, alone) : gaps;
+    });
+}
+
 /** When none of these reads was made, so that even a cluster could have come and gone. */
 export function scanGaps(reads: Read[], now: Date): Gap[] {
-  return gapsBetween(
-    reads.map((read) => ({ read })),
-    now,
-  );
+  return gapsBetween([{ series: seriesOf(reads) }], now);
 }
 
 /** When a region could not be listed, so that it may have held targets which the record has never seen. */
 export function regionGaps(region: string, types: string[], reads: Read[], now: Date): Gap[] {
-  const attempts = reads
-    .filter((read) => isScheduled(read) && read.view.regions.includes(region))
-    .map((read): ReadAttempt => {
-      const listing = read.view.unlisted.find((item) => item.region === region && types.includes(item.type));
-      return { read, unread: listing && { cause: 'unreadable', reason: listing.reason } };
+  const attempts = seriesOf(reads)
+    .filter((one) => isScheduled(one) && one.view.regions.includes(region))
+    .map((one): ReadAttempt => {
+      const listing = one.view.unlisted.find((item) => item.region === region && types.includes(item.type));
+      return { series: [one], unread: listing && { cause: 'unreadable', reason: listing.reason } };
     });
   return gapsBetween(attempts, now)
     .filter(({ cause }) => cause === 'unreadable')
@@ -60,33 +75,63 @@ export function regionGaps(region: string, types: string[], reads: Read[], now: 
 
 /** Each runs from one good read to the next. */
 function gapsBetween(attempts: ReadAttempt[], now: Date): Gap[] {
-  const schedule = attempts.filter(({ read }) => isScheduled(read)).map(({ read }) => Date.parse(read.startedAt));
+  const schedule: Series[] = [];
+  for (const { series } of attempts) for (const one of series) if (isScheduled(one)) schedule.push(one);
   const gaps: Gap[] = [];
-  let from: string | undefined;
+  let from: Read | undefined;
   let unread: Unread | undefined;
 
-  function close(to?: string): void {
-    const end = to === undefined ? now.getTime() : Date.parse(to);
-    if (unread) gaps.push({ from, to, cause: unread.cause, reason: unread.reason });
-    else if (from === undefined || isOverdue(Date.parse(from), end, schedule)) gaps.push({ from, to, ...NOT_SCANNED });
-    [from, unread] = [to, undefined];
+  function close(to?: Read): void {
+    const end = to ? to.startedMs : now.getTime();
+    const why = unread ?? (!from || isOverdue(from.startedMs, end, schedule) ? NOT_SCANNED : undefined);
+    if (why) gaps.push({ from: from?.startedAt, to: to?.startedAt, cause: why.cause, reason: why.reason });
+    from = to;
+    unread = undefined;
   }
 
   for (const attempt of attempts) {
-    if (attempt.unread) unread = attempt.unread;
-    else close(attempt.read.startedAt);
+    if (attempt.unread) {
+      unread = attempt.unread;
+      continue;
+    }
+    for (const { reads, first, last, longestWaitMs } of attempt.series) {
+      if (longestWaitMs > SHORTEST_GAP_MS) for (const read of reads) close(read);
+      else close(first);
+      from = last;
+    }
   }
   close();
   return gaps;
 }
 
 /** Judges a wait by the slower of the schedules before and after it, so that a change of schedule is not an outage. */
-function isOverdue(from: number, to: number, schedule: number[]): boolean {
+function isOverdue(from: number, to: number, schedule: Series[]): boolean {
   const wait = to - from;
   if (wait <= SHORTEST_GAP_MS || wait > ALWAYS_A_GAP_MS) return wait > ALWAYS_A_GAP_MS;
-  const before = schedule.filter((time) => time <= from).slice(-INTERVALS_SAMPLED - 1);
-  const after = schedule.filter((time) => time >= to).slice(0, INTERVALS_SAMPLED + 1);
-  return wait > USUAL_INTERVALS_ALLOWED * Math.max(usualInterval(before), usualInterval(after));
+  const isLate = (times: number[]) => wait > USUAL_INTERVALS_ALLOWED * usualInterval(times);
+  return isLate(scansUntil(from, schedule)) && isLate(scansSince(to, schedule));
+}
+
+function scansUntil(time: number, schedule: Series[]): number[] {
+  const times: number[] = [];
+  let place = countBefore(schedule, ({ first }) => first.startedMs > time);
+  while (place > 0 && times.length <= INTERVALS_SAMPLED) {
+    const reads = schedule[--place]?.reads ?? [];
+    const end = countBefore(reads, ({ startedMs }) => startedMs > time);
+    times.unshift(...reads.slice(Math.max(end - INTERVALS_SAMPLED - 1, 0), end).map(({ startedMs }) => startedMs));
+  }
+  return times.slice(-INTERVALS_SAMPLED - 1);
+}
+
+function scansSince(time: number, schedule: Series[]): number[] {
+  const times: number[] = [];
+  let place = countBefore(schedule, ({ last }) => last.startedMs >= time);
+  while (place < schedule.length && times.length <= INTERVALS_SAMPLED) {
+    const reads = schedule[place++]?.reads ?? [];
+    const start = countBefore(reads, ({ startedMs }) => startedMs >= time);
+    times.push(...reads.slice(start, start + INTERVALS_SAMPLED + 1).map(({ startedMs }) => startedMs));
+  }
+  return times.slice(0, INTERVALS_SAMPLED + 1);
 }
 
 /** The lower median. A single interval is too few to show a schedule. */

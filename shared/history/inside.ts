@@ -6,16 +6,15 @@ import type { AccessPath } from '../model/access.js';
 import { groupBy } from '../model/collections.js';
 import type { Iam } from '../model/iam.js';
 import { type LiveCluster, wasRead } from '../model/inventory.js';
-import { refOf, type TargetRef, targetKey } from '../model/target.js';
+import { targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { latest } from '../model/time.js';
 import type { Span, Way } from './answer.js';
 import type { DatedPeriod } from './periods.js';
-import type { Content, Read, Unread, View } from './stored-formats.js';
+import type { Content, Unread, View } from './stored-formats.js';
+import { type Timeline, wasReadBetween } from './timeline.js';
 
 export const INSIDE = 'kubernetes';
-
-const NOT_ASKED: Unread = { cause: 'not-covered', reason: 'The scans did not ask for them.' };
 
 /** Undefined if the read did not ask for all of it. */
 export function observeInside(cluster: LiveCluster, iam: Iam, partition: string): Content | Unread | undefined {
@@ -52,42 +51,16 @@ export function awaitsRbac({ grade, via }: Way): boolean {
   return grade === 'ungraded' && /^(group|username) /.test(via);
 }
 
-/** Leaves an entry's groups and username to the inside's periods, if any read of the inside (`readAt`) saw that entry. */
-export function withoutGraded(period: DatedPeriod, readAt: string[], { until }: Span): DatedPeriod {
+/** Leaves an entry's groups and username to the inside's periods, if any read of the inside saw that entry. */
+export function withoutGraded(period: DatedPeriod, inside: Timeline | undefined, { until }: Span): DatedPeriod {
+  if (!inside || !period.access.some(awaitsRbac)) return period;
   const { first, last } = period.reads;
   const end = latest(first, last && last < until ? last : until);
-  if (!period.access.some(awaitsRbac) || !readAt.some((time) => time >= first && time <= end)) return period;
+  if (!wasReadBetween(inside, first, end)) return period;
   return { ...period, access: period.access.filter((way) => !awaitsRbac(way)), gradedInside: true };
 }
 
 /** The keys of the clusters whose inside any of these reads asked for. */
-export function askedInside(reads: Read[]): Set<string> {
-  const targets = [...new Set(reads.map(({ view }) => view))].flatMap((view) => view.targets);
-  return new Set(targets.filter(({ inside }) => inside).map(targetKey));
-}
-
-const views = new WeakMap<View, View>();
-
-/** The same reads, saying of each cluster's inside what they said of its entries. */
-export function readsOfInside(reads: Read[]): Read[] {
-  return reads.map((read) => {
-    const view = views.get(read.view) ?? viewOfInside(read.view);
-    views.set(read.view, view);
-    return { ...read, view };
-  });
-}
-
-function viewOfInside(view: View): View {
-  // A check of named targets, as follows an event, leaves no gap by skipping the inside.
-  const skipped = new Set(view.scope.targets && view.targets.filter(({ inside }) => !inside).map(targetKey));
-  const isKept = (target: TargetRef) => !skipped.has(targetKey(target));
-  return {
-    ...view,
-    scope: { ...view.scope, targets: view.scope.targets?.filter(isKept) },
-    targets: view.targets.filter(isKept).map((target) => {
-      const failed = 'cause' in target &&
-        target.cause === 'unreadable' && { cause: target.cause, reason: target.reason };
-      return { ...refOf(target), ...(target.inside ?? (failed || NOT_ASKED)) };
-    }),
-  };
+export function askedInside(found: View['targets']): Set<string> {
+  return new Set(found.filter(({ inside }) => inside).map(targetKey));
 }

@@ -1,7 +1,9 @@
 // Which periods, ways in and people a question is about.
+import { remember } from '../model/collections.js';
 import { type Grade, isGradeAtLeast } from '../model/effect.js';
 import { matchesByAnyName } from '../model/glob.js';
 import { isKnownAs } from '../model/known-as.js';
+import { permissionSetOf } from '../model/principal.js';
 import type { Period } from './answer.js';
 import { awaitsRbac } from './inside.js';
 
@@ -10,6 +12,17 @@ export function withGrade<P extends Period>(period: P, floor: Grade | undefined)
   if (!floor) return [period];
   const access = period.access.filter((way) => way.escalation || isGradeAtLeast(way.grade, floor) || awaitsRbac(way));
   return access.length > 0 ? [{ ...period, access }] : [];
+}
+
+/** Which of a cluster's subjects can matter to a question about these names. Any permission set may lead to a person. */
+export function mayBeNamed(principals: string[], hasPeople: boolean): (subject: string) => boolean {
+  const known = new Map<string, boolean>();
+  return (principal) =>
+    remember(
+      known,
+      principal,
+      () => isKnownAs({ principal }, principals) || (hasPeople && !!permissionSetOf(principal)),
+    );
 }
 
 /** A period keeps all its people if it is named itself, and otherwise those who are named, or whose group is. */

@@ -7,18 +7,17 @@ import { principalKey } from '../model/iam.js';
 import type { Inventory } from '../model/inventory.js';
 import { DIRECTORY, peopleOf } from '../model/people.js';
 import { permissionSetOf } from '../model/principal.js';
-import { isFullScope } from '../model/scope.js';
 import { latest } from '../model/time.js';
 import { holdersIn } from '../people/holders.js';
 import type { Gap, Period, PersonPeriod, Span } from './answer.js';
 import { type Archive, STORE_CALLS } from './archive.js';
+import { countBefore } from './count-before.js';
 import { overlaps, targetGaps } from './gaps.js';
 import { type DatedPeriod, holdingsOf } from './periods.js';
-import type { Sighting } from './sightings.js';
+import { ABSENT, isDueToName, PEOPLE_NOT_ASKED, sightingsBy, sightingsOf, sightOf } from './sightings.js';
 import type { Content, Read, Section, Unread } from './stored-formats.js';
-import { timelineOf } from './timeline.js';
+import { timelineOf, wasReadBetween } from './timeline.js';
 
-const NOT_ASKED: Unread = { cause: 'not-covered', reason: 'The scans did not ask for people.' };
 const NEVER_READ = 'No read named its people while it had this access.';
 
 const keyOf = (holder: string) => (holder.startsWith('arn:') ? principalKey(holder) : holder);
@@ -35,23 +34,12 @@ export function observePeople(inventory: Inventory): { section: Section; seen: C
 
   function observe(holder: string): Content | Unread {
     const answer = peopleOf(inventory, holder);
-    if (answer.status === 'not-read') return NOT_ASKED;
+    if (answer.status === 'not-read') return PEOPLE_NOT_ASKED;
     if (answer.status !== 'known') {
       return { cause: answer.status === 'unknown' ? 'unreadable' : 'not-covered', reason: answer.reason };
     }
     return { grants: answer.people.map(({ name, group, disabled }) => ({ person: name, group, disabled })) };
   }
-}
-
-/** A repair leaves the directory unread by design, and a narrowed scan may have no use for a role. */
-export const isDueToName = ({ view: { scope } }: Read) => isFullScope(scope) && !scope.withoutNames;
-
-export function sightingsOfHolder({ name }: Section, reads: Read[]): Sighting[] {
-  return reads.flatMap((read) => {
-    const { people } = read.view;
-    const sight = people ? people.find(({ holder }) => holder === name) : isDueToName(read) && NOT_ASKED;
-    return sight ? { ...sight, read } : [];
-  });
 }
 
 /** The role or VPN group of a period that gives access, if Identity Center could know who is behind it. */
@@ -66,7 +54,7 @@ export async function withPeople(archive: Archive, periods: DatedPeriod[], reads
   const records = new Map(
     await pMap(holders, async (holder) => [holder, await recordOf(archive, holder, reads, now)] as const, STORE_CALLS),
   );
-  const scans = reads.filter(isDueToName).map(({ startedAt }) => startedAt);
+  const scans = reads.filter(({ view }) => isDueToName(view)).map(({ startedAt }) => startedAt);
   const gaps: (Gap & { holder: string })[] = [];
 
   const named = periods.map((period): DatedPeriod => {
@@ -87,8 +75,8 @@ export async function withPeople(archive: Archive, periods: DatedPeriod[], reads
     };
     const own = record.gaps.filter((gap) => overlaps(gap, certain));
     // A grant may begin and end between two scans, of which the first named the role's people.
-    const from = scans.findLast((time) => time <= held.first) ?? held.first;
-    const wasRead = record.readAt.some((time) => time >= from && time <= (held.last ?? time));
+    const from = scans[countBefore(scans, (time) => time > held.first) - 1] ?? held.first;
+    const wasRead = wasReadBetween(record.timeline, from, held.last);
     if (!wasRead && own.length === 0) {
       own.push({ from: window.since, to: until, cause: 'not-covered', reason: NEVER_READ });
     }
@@ -122,11 +110,14 @@ export async function withPeople(archive: Archive, periods: DatedPeriod[], reads
 
 async function recordOf(archive: Archive, holder: string, reads: Read[], now: Date) {
   const section = sectionOfHolder(holder);
-  const timeline = await timelineOf(archive, section, sightingsOfHolder(section, reads));
-  const sightings = new Map(timeline.sightings.map((sighting) => [sighting.read, sighting]));
-  // A scan that had no need to ask about it leaves no gap.
-  const attempts = reads.flatMap(
-    (read): Sighting | [] => sightings.get(read) ?? (isDueToName(read) ? { absent: true, read } : []),
+  const timeline = await timelineOf(archive, section, sightingsOf(section, reads));
+  const sightIn = sightOf(section);
+  const unread = new Map(
+    timeline.sightings.flatMap((one) => ('cause' in one ? one.series.map((series) => [series, one] as const) : [])),
+  );
+  // A scan that had no need to ask about it leaves no gap. A state that has expired does, which only the timeline knows.
+  const attempts = sightingsBy((view) => sightIn(view) ?? (isDueToName(view) ? ABSENT : undefined), reads).map(
+    (one) => ({ ...(unread.get(one.series[0]) ?? one), series: one.series }),
   );
   const gaps = targetGaps(DIRECTORY, attempts, now);
   const known = new Map<string, (PersonPeriod & Pick<DatedPeriod, 'reads'>)[]>();
@@ -145,7 +136,7 @@ async function recordOf(archive: Archive, holder: string, reads: Read[], now: Da
   }
   return {
     gaps,
-    readAt: timeline.sightings.flatMap((sighting) => ('state' in sighting ? sighting.read.startedAt : [])),
+    timeline,
     peopleIn: (window: Span) => remember(known, `${window.since} ${window.until}`, () => peopleIn(window)),
   };
 }

@@ -15,13 +15,12 @@ import { latest } from '../model/time.js';
 import { requireSameAccount, type Store } from '../store/store.js';
 import { Archive, dayOf, monthOf, STORE_CALLS } from './archive.js';
 import { type ActorOf, recordAuthors } from './authors.js';
-import { INSIDE, observeInside, readsOfInside } from './inside.js';
+import { INSIDE, observeInside } from './inside.js';
 import { observeTerms } from './observe-terms.js';
-import { observePeople, sightingsOfHolder } from './people.js';
+import { observePeople } from './people.js';
 import { isWhole, sightingsOf } from './sightings.js';
 import { stateId, withState } from './states.js';
 import type { Content, Section, Unread, View } from './stored-formats.js';
-import { sightingsOfTerms } from './terms.js';
 
 export interface Recording {
   inventory: Inventory;
@@ -119,17 +118,8 @@ async function storedStates(archive: Archive, { account, startedAt }: Inventory)
   requireSameAccount(archive.store, log?.account, account);
   const reads = day && log && monthOf(day) === monthOf(startedAt) ? await archive.readsOn([day]) : [];
   const hasCheckpoint = await archive.checkpointsIn(monthOf(startedAt));
-  const insideReads = readsOfInside(reads);
-  const sightings = {
-    entries: (target: Section) => sightingsOf(target, reads),
-    kubernetes: (target: Section) => sightingsOf(target, insideReads),
-    terms: (target: Section) => sightingsOfTerms(target, reads),
-    people: (holder: Section) => sightingsOfHolder(holder, reads),
-  };
   return (target: Section, state: string) => {
-    const last = sightings[target.section ?? 'entries'](target).findLast(
-      (sighting) => isWhole(sighting) || 'cause' in sighting,
-    );
+    const last = sightingsOf(target, reads).findLast((sighting) => isWhole(sighting) || 'cause' in sighting);
     return hasCheckpoint(target) && last !== undefined && 'state' in last && last.state === state;
   };
 }

@@ -4,7 +4,7 @@ import type { Content, Grant, TargetMonth } from './stored-formats.js';
 
 type States = TargetMonth['states'];
 
-function subjectOf(grant: Grant): string {
+export function subjectOf(grant: Grant): string {
   if ('person' in grant) return JSON.stringify([grant.person, grant.group]);
   if ('about' in grant) return grant.about;
   return 'principalArn' in grant ? grant.principalArn : ruleSubject(grant);
@@ -14,8 +14,14 @@ export function bySubject(grants: Grant[]): Map<string, Grant> {
   return new Map(grants.map((grant) => [subjectOf(grant), grant]));
 }
 
-export function isSame(a: Grant | undefined, b: Grant | undefined): boolean {
-  return a === b || JSON.stringify(a) === JSON.stringify(b);
+/** For JSON values, in which a field that is undefined is one that is left out. */
+export function isSame(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (typeof a !== 'object' || typeof b !== 'object' || !a || !b) return false;
+  const [one, other] = [a, b] as [Record<string, unknown>, Record<string, unknown>];
+  for (const key in one) if (!isSame(one[key], other[key])) return false;
+  for (const key in other) if (one[key] === undefined && other[key] !== undefined) return false;
+  return true;
 }
 
 export function stateId(content: Content): string {

@@ -4,7 +4,8 @@ import { GRADES } from '../model/effect.js';
 import type { TargetRef } from '../model/target.js';
 
 // What is stored is what each run saw, never what it concluded. Changes and gaps are worked out when they are asked
-// for, so the order in which runs arrive does not matter.
+// for, so the order in which runs arrive does not matter. The documents' schemas are compiled, since one question may check
+// a million values.
 
 const time = z.iso.datetime();
 const strings = z.array(z.string());
@@ -96,12 +97,14 @@ const ATTRIBUTION = z.object({
 });
 
 /** One section of a target in one month. Its first state is the checkpoint; one with a `base` holds only what differs from that. */
-export const TARGET_MONTH = z.object({
-  schemaVersion: z.literal(1),
-  target,
-  states: z.array(CONTENT.extend({ id: z.string(), base: z.string().optional(), removed: strings.optional() })),
-  attributions: z.array(ATTRIBUTION),
-});
+export const TARGET_MONTH = z.compile(
+  z.object({
+    schemaVersion: z.literal(1),
+    target,
+    states: z.array(CONTENT.extend({ id: z.string(), base: z.string().optional(), removed: strings.optional() })),
+    attributions: z.array(ATTRIBUTION),
+  }),
+);
 
 const UNREAD = z.object({ cause: z.enum(['unreadable', 'not-covered']), reason: z.string() });
 const REVISION: z.ZodType<DesiredRevision> = z.object({ version: z.string(), source: z.string().optional() });
@@ -137,9 +140,11 @@ const VIEW = z.object({
 const READ = z.object({ runId: z.string(), startedAt: time, finishedAt: time, view: z.string() });
 
 /** The reads that started on one day, in UTC. */
-export const DAY_LOG = z
-  .object({ schemaVersion: z.literal(1), account: z.string(), views: z.array(VIEW), reads: z.array(READ).min(1) })
-  .refine(({ views, reads }) => reads.every(({ view }) => views.some(({ id }) => id === view)), { path: ['views'] });
+export const DAY_LOG = z.compile(
+  z
+    .object({ schemaVersion: z.literal(1), account: z.string(), views: z.array(VIEW), reads: z.array(READ).min(1) })
+    .refine(({ views, reads }) => reads.every(({ view }) => views.some(({ id }) => id === view)), { path: ['views'] }),
+);
 
 /** A target's entries or rules or, with `section`, a cluster's aws-auth and RBAC, a target's terms, or a holder's people. */
 export type Section = TargetRef & { section?: 'kubernetes' | 'terms' | 'people' };
@@ -153,4 +158,5 @@ export type TargetMonth = z.infer<typeof TARGET_MONTH>;
 export type Unread = z.infer<typeof UNREAD>;
 export type View = z.infer<typeof VIEW>;
 export type DayLog = z.infer<typeof DAY_LOG>;
-export type Read = Omit<z.infer<typeof READ>, 'view'> & { view: View };
+export type NewRead = Omit<z.infer<typeof READ>, 'view'> & { view: View };
+export type Read = NewRead & { startedMs: number };

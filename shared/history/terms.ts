@@ -14,17 +14,8 @@ import type { Store } from '../store/store.js';
 import type { Period, Span, Way } from './answer.js';
 import { distinctTerms } from './observe-terms.js';
 import { type DatedPeriod, holdingsOf } from './periods.js';
-import { isWhole, type Sighting, sightingsOf } from './sightings.js';
-import type { Read, Section, Term } from './stored-formats.js';
+import type { Term } from './stored-formats.js';
 import type { Timeline } from './timeline.js';
-
-export function sightingsOfTerms(target: Section, reads: Read[]): Sighting[] {
-  return sightingsOf(target, reads).flatMap((sighting): Sighting | [] => {
-    const { read } = sighting;
-    if ('terms' in sighting && sighting.terms) return { state: sighting.terms, read };
-    return isWhole(sighting) ? { absent: true, read } : [];
-  });
-}
 
 /** A change of terms starts no period, so a period has all those that it was read with. */
 export function termsBehind(timeline: Timeline, span: Span): (period: DatedPeriod) => Term[] {

@@ -1,9 +1,10 @@
 import pMap from 'p-map';
 import { sortedSet } from '../model/collections.js';
 import { parsePrincipalArn } from '../model/principal.js';
-import { type Archive, monthOf, STORE_CALLS } from './archive.js';
+import { type Archive, STORE_CALLS } from './archive.js';
+import { countBefore } from './count-before.js';
 import type { Sighting } from './sightings.js';
-import { bySubject, contentOf, isSame } from './states.js';
+import { bySubject, contentOf, isSame, subjectOf } from './states.js';
 import type { Attribution, Content, Grant, Read, Section } from './stored-formats.js';
 
 /** A stretch over which every read found the same for one principal or rule. */
@@ -19,7 +20,7 @@ export interface Stretch {
 
 /** One target through a run of reads. */
 export interface Timeline {
-  /** Without those whose state is no longer stored. */
+  /** One whose state is no longer stored counts as unreadable. */
   sightings: Sighting[];
   /** By subject, oldest first. */
   stretches: Map<string, Stretch[]>;
@@ -27,33 +28,49 @@ export interface Timeline {
   readAlone: Map<string, Set<Read>>;
   /** When the last read that covered this subject started. */
   lastReadOf(subject: string): string | undefined;
-  /** The reads for which IAM could not say which principals were alive. */
-  withoutIam: Read[];
+  /** Whether IAM could not say, for some read, which principals were alive. */
+  lackedIam: boolean;
 }
 
 const EXPIRED = { cause: 'unreadable', reason: 'Its record for that month has expired or was removed.' } as const;
 
-export async function timelineOf(archive: Archive, target: Section, seen: Sighting[]): Promise<Timeline> {
-  const names = sortedSet(seen.flatMap((sighting) => ('state' in sighting ? monthOf(sighting.read.startedAt) : [])));
-  const months = new Map(
-    await pMap(names, async (name) => [name, await archive.targetMonth(name, target)] as const, STORE_CALLS),
-  );
+/** With `isWanted`, it follows only those subjects. */
+export async function timelineOf(
+  archive: Archive,
+  target: Section,
+  seen: Sighting[],
+  isWanted?: (subject: string) => boolean,
+): Promise<Timeline> {
+  const names = sortedSet(seen.flatMap((one) => ('state' in one ? one.series[0].month : [])));
+  async function load(name: string) {
+    const month = await archive.targetMonth(name, target);
+    if (month && isWanted) {
+      for (const state of month.states) state.grants = state.grants.filter((grant) => isWanted(subjectOf(grant)));
+    }
+    return [name, month] as const;
+  }
+  const months = new Map(await pMap(names, load, STORE_CALLS));
   const timeline = newTimeline();
   let last: { key: string; content?: Content } | undefined;
   for (const sighting of seen) {
-    const { read } = sighting;
+    const { series } = sighting;
     if ('cause' in sighting) {
       timeline.sightings.push(sighting);
       continue;
     }
-    const month = monthOf(read.startedAt);
+    const { month, first } = series[0];
     const key = 'state' in sighting ? `${month} ${sighting.state}` : 'absent';
     if (key !== last?.key) {
       const states = months.get(month)?.states ?? [];
       last = { key, content: 'state' in sighting ? contentOf(states, sighting.state) : { grants: [] } };
     }
-    timeline.sightings.push(last.content ? sighting : { ...EXPIRED, read });
-    if (last.content) timeline.see(last.content, read);
+    const { content } = last;
+    timeline.sightings.push(content ? sighting : { ...EXPIRED, series });
+    if (!content) continue;
+    if (content.unlistedPrincipals) timeline.lackedIam = true;
+    // Of whole reads that saw the same, only the first and the last can date a change.
+    const telling = content.only ? series.flatMap(({ reads }) => reads) : [first, series.at(-1)?.last ?? first];
+    for (const read of telling) timeline.see(content, read);
   }
 
   for (const attribution of [...months.values()].flatMap((month) => month?.attributions ?? [])) {
@@ -65,9 +82,19 @@ export async function timelineOf(archive: Archive, target: Section, seen: Sighti
   return timeline;
 }
 
+/** Whether a read that started between these times, both included, found a state. No `to`: at any time since. */
+export function wasReadBetween({ sightings }: Timeline, from: string, to: string | undefined): boolean {
+  return sightings.some((sighting) => {
+    if (!('state' in sighting)) return false;
+    const { series } = sighting;
+    const reads = series[countBefore(series, ({ last }) => last.startedAt >= from)]?.reads;
+    const first = reads?.find(({ startedAt }) => startedAt >= from);
+    return first !== undefined && (to === undefined || first.startedAt <= to);
+  });
+}
+
 function newTimeline(): Timeline & { see(content: Content, read: Read): void } {
   const stretches = new Map<string, Stretch[]>();
-  const withoutIam: Read[] = [];
   const readAlone = new Map<string, Set<Read>>();
   /** Of those read by name since the last whole read. */
   const lastReadAlone = new Map<string, string>();
@@ -79,9 +106,12 @@ function newTimeline(): Timeline & { see(content: Content, read: Read): void } {
     const grants = bySubject(content.grants);
     for (const subject of content.only ?? new Set([...stretches.keys(), ...grants.keys()])) {
       const known = stretches.get(subject) ?? [];
-      const before = known.at(-1)?.grant;
+      const open = known.at(-1);
+      const before = open?.grant;
       const grant = keepDeadStatus(grants.get(subject), before, content);
-      if (isSameAccess(before, grant)) continue;
+      // Each month has its own copy. Once that is taken up, the month's other states compare by identity.
+      if (open && isSame(before, grant)) open.grant = grant;
+      if (isSameAccess(open?.grant, grant)) continue;
       stretches.set(subject, known);
       extend(known, { grant, read, after: lastReadOf(subject) });
     }
@@ -90,7 +120,6 @@ function newTimeline(): Timeline & { see(content: Content, read: Read): void } {
   function see(content: Content, read: Read): void {
     if (content !== lastContent) compare(content, read);
     lastContent = content;
-    if (content.unlistedPrincipals) withoutIam.push(read);
     for (const subject of content.only ?? []) {
       lastReadAlone.set(subject, read.startedAt);
       readAlone.set(subject, (readAlone.get(subject) ?? new Set<Read>()).add(read));
@@ -100,7 +129,7 @@ function newTimeline(): Timeline & { see(content: Content, read: Read): void } {
     lastReadAlone.clear();
   }
 
-  return { sightings: [], stretches, withoutIam, readAlone, lastReadOf, see };
+  return { sightings: [], stretches, lackedIam: false, readAlone, lastReadOf, see };
 }
 
 /**

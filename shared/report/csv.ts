@@ -3,10 +3,24 @@ import { printable } from '../model/text.js';
 
 export type CsvRow = Record<string, string | undefined>;
 
-/** Safe to open in a spreadsheet, even one that splits cells at semicolons: no cell is taken for a formula. */
-export function csvOf(columns: string[], rows: CsvRow[]): string {
-  return stringify(rows, {
-    header: true,
+/**
+ * Safe to open in a spreadsheet, even one that splits cells at semicolons: no cell is taken for a formula.
+ * A row may come in parts, of which the later wins. That is far quicker than merging wide objects.
+ */
+export function csvOf(columns: string[], rows: (CsvRow | CsvRow[])[], { header = true } = {}): string {
+  const places = new Map(columns.map((column, place) => [column, place]));
+  const records = rows.map((row) => {
+    const cells = new Array<string | undefined>(columns.length).fill(undefined);
+    for (const part of Array.isArray(row) ? row : [row]) {
+      for (const column in part) {
+        const place = places.get(column);
+        if (place !== undefined) cells[place] = part[column];
+      }
+    }
+    return cells;
+  });
+  return stringify(records, {
+    header,
     columns,
     escape_formulas: true,
     quoted_match: /[;\s]/,

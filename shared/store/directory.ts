@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
+import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import lockfile from 'proper-lockfile';
@@ -51,10 +52,20 @@ function ignoreMissing(error: NodeJS.ErrnoException): undefined {
 }
 
 async function read(file: string): Promise<StoredText | undefined> {
-  const bytes = await readFile(file).catch(ignoreMissing);
-  if (!bytes) return undefined;
-  const body = legacyHookDecode(bytes, 'utf-8');
-  return { body, version: shortHash(body, 32) };
+  let body: string;
+  try {
+    // A year of history is thousands of small files, and an asynchronous read of each changes threads four times.
+    body = legacyHookDecode(readFileSync(file), 'utf-8');
+  } catch (error) {
+    return ignoreMissing(error as NodeJS.ErrnoException);
+  }
+  return {
+    body,
+    // Only a writer asks, and hashing costs more than reading.
+    get version() {
+      return shortHash(body, 32);
+    },
+  };
 }
 
 async function write(file: string, body: string, condition?: PutCondition): Promise<boolean> {

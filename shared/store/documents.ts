@@ -93,7 +93,8 @@ function parse<T>(body: string, location: string, shape?: z.ZodType): T {
       `${location} was written by a newer access-drift (schemaVersion ${version}) and was left as it is. Upgrade to use it.`,
     );
   }
-  const issue = shape?.safeParse(document).error?.issues[0];
+  // Unlike parsing, validating makes no copy of the document.
+  const issue = shape && !z.validate(shape, document) && shape.safeParse(document).error?.issues[0];
   if (issue) throw damaged(`${toDotPath(issue.path)} is missing or wrong`);
   return document as T;
 }
