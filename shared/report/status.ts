@@ -74,6 +74,7 @@ export function controlsText(status: Status, options: TerminalOptions = {}): str
   const idle = [
     !status.pause && 'Unattended repairs are not paused.',
     status.snoozes.length === 0 && 'Nothing is snoozed.',
+    status.grants?.length && 'Grants still end on time, whatever is paused or snoozed. To extend one, grant it again.',
   ];
   return [...controlBlock(terminal(options), status), ...idle.filter(Boolean)].join('\n');
 }

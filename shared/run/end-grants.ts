@@ -1,4 +1,5 @@
 import { coverageOf } from '../compare/coverage.js';
+import { mergePolicies } from '../compare/merge-entry.js';
 import { announce } from '../grants/announce.js';
 import { isStillEligible } from '../grants/desired.js';
 import { describeGrantee, isLeftBy, isSameAccess } from '../grants/items.js';
@@ -6,8 +7,9 @@ import { amendGrant, readGrants } from '../grants/records.js';
 import { groupBy, sortedSet } from '../model/collections.js';
 import type { ClusterDiff, Comparison, EndpointDiff } from '../model/comparison.js';
 import type { PinnedState } from '../model/desired.js';
+import { type Entry, STANDARD } from '../model/entry.js';
 import { UserError } from '../model/errors.js';
-import { awaitsRemoval, type Grant, granteeOf, hasEnded } from '../model/grant.js';
+import { awaitsRemoval, type Grant, granteeOf, hasEnded, isRule } from '../model/grant.js';
 import type { Guard } from '../model/guard.js';
 import { isKnownAs } from '../model/known-as.js';
 import { tookEffect } from '../model/plan.js';
@@ -112,10 +114,36 @@ function leftBy(due: Grant[], all: Comparison, { state }: PinnedState, now: Date
   );
   // Access that can be granted again locks nobody out by ending, even where nobody is an admin for good.
   const unlocked = <Diff extends ClusterDiff | EndpointDiff>(diff: Diff): Diff =>
-    due.every((grant) => targetKey(grant.target) !== targetKey(diff.live) || isStillEligible(grant, state, now))
+    due
+      .filter((grant) => targetKey(grant.target) === targetKey(diff.live))
+      .every(
+        (grant) => isStillEligible(grant, state, now) && !('entries' in diff && takesUnlentAdmin(grant, diff, all)),
+      )
       ? { ...diff, allow: [...diff.allow, 'lock-out'] }
       : diff;
   return { ...comparison, clusters: comparison.clusters.map(unlocked), endpoints: comparison.endpoints.map(unlocked) };
+}
+
+/** A lent entry goes whole, and may hold cluster admin that granting it again would not bring back. */
+function takesUnlentAdmin(
+  { subject, items }: Grant,
+  { entries, access }: ClusterDiff,
+  { partition }: Comparison,
+): boolean {
+  const isAdmin = (entry?: Entry) =>
+    entry !== undefined && access.withEntry(subject, entry).some(({ grade }) => grade === 'cluster-admin');
+  const { live, wanted } = entries.find(({ principalArn }) => principalArn === subject) ?? {};
+  const lent = items.flatMap((item) =>
+    isRule(item)
+      ? []
+      : {
+          ...item,
+          principalArn: subject,
+          type: STANDARD,
+          accessPolicies: mergePolicies(item.accessPolicies, partition),
+        },
+  );
+  return isAdmin(live) && ![wanted, ...lent].some(isAdmin);
 }
 
 /** Closes the grant's record if its access is gone. Otherwise the record stays, and the next run tries again. */

@@ -1,8 +1,9 @@
 import { compare } from '../compare/compare.js';
+import { isExcess } from '../compare/findings.js';
 import { announce } from '../grants/announce.js';
 import { chooseGrant } from '../grants/choose.js';
 import { withGrants } from '../grants/desired.js';
-import { isAbout } from '../grants/items.js';
+import { describeGrantee, isAbout } from '../grants/items.js';
 import { addGrant, amendGrant } from '../grants/records.js';
 import { readLedger } from '../ledger/ledger.js';
 import type { Comparison } from '../model/comparison.js';
@@ -19,6 +20,7 @@ import { type RunContext, storeOf } from './context.js';
 import { type Proposal, planOptions, propose, reportOfProposal, scanInTime } from './proposal.js';
 import { repair } from './repair.js';
 import type { RequestTo } from './requests.js';
+import type { Scan } from './scan.js';
 
 type GrantRequest = RequestTo<'plan-grant' | 'grant'>;
 
@@ -77,7 +79,7 @@ async function proposeGrant(context: RunContext, request: GrantRequest): Promise
 
   const pinned = { ...withGrants(before.pinned, [grant], now), grants: [...(before.pinned.grants ?? []), grant] };
   const comparison = compare(pinned.state, before.inventory, now);
-  const obstacle = obstacleTo(grant, before.comparison, comparison);
+  const obstacle = obstacleTo(grant, before.comparison, comparison) ?? heldAlready(grant, before);
   if (obstacle) throw new UserError(`Nothing was granted. ${obstacle}`);
 
   const proposal = propose({ ...before, pinned, comparison }, options, (all) =>
@@ -113,6 +115,18 @@ function obstacleTo(grant: Grant, before: Comparison, after: Comparison): string
   return isOthers
     ? `${subject} already has access there that is ignored or is AWS's own, which the end of a grant would remove.`
     : undefined;
+}
+
+/** The end of a grant passes guards that a repair does not, so it must find only what a grant has put there. */
+function heldAlready(grant: Grant, { comparison, pinned }: Scan): string | undefined {
+  const earlier = (pinned.grants ?? []).filter(({ removedAt }) => !removedAt);
+  const held = comparison.findings.find(
+    (finding) => isExcess(finding) && isAbout(grant, finding) && !earlier.some((other) => isAbout(other, finding)),
+  );
+  return (
+    held &&
+    `${describeGrantee(grant)} already has access that no grant lent, and that the end of this one would remove. ${held.summary} Declare it, or remove it first with: access-drift remediate --finding ${held.id}`
+  );
 }
 
 async function withGrant(context: RunContext, report: Report, grant: Grant): Promise<Report> {

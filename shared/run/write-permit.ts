@@ -1,5 +1,6 @@
 import type { Applying } from '../apply/applying.js';
 import { type StoreOutcomes, storeUndoRecord } from '../apply/undo-records.js';
+import { isLeftBy } from '../grants/items.js';
 import { readControls } from '../ledger/controls.js';
 import { describeError } from '../model/errors.js';
 import { findSnooze } from '../model/memory.js';
@@ -20,9 +21,12 @@ export interface WritePermit extends Pick<Applying, 'mustStop' | 'recordUndo'> {
 /** A run may write while it holds the lock, can store undo records, and the desired state and controls are unchanged. */
 export function writePermit(context: RunContext, lock: Lock, proposal: Proposal, requestedBy?: string): WritePermit {
   const { aws, desired, runId, signal } = context;
-  const { revision } = proposal.scan.pinned;
+  const { revision, grants = [] } = proposal.scan.pinned;
   const findings = new Map(proposal.comparison.findings.map((finding) => [finding.id, finding]));
   const findingsOf = ({ findingIds }: Action) => findingIds.flatMap((id) => findings.get(id) ?? []);
+  // Any repair may come upon what an ended grant has left. Undoing its removal would give that access for good.
+  const endsAGrant = (action: Action) =>
+    findingsOf(action).some((finding) => grants.some((grant) => isLeftBy(grant, finding, proposal.options.now)));
   // A run that may remove its own access must not leave an undo that needs that access.
   const kubernetes = proposal.scan.inventory.scope.kubernetes && !proposal.options.allow.includes('lock-out');
   let stopped: string | undefined;
@@ -79,8 +83,9 @@ export function writePermit(context: RunContext, lock: Lock, proposal: Proposal,
       return stopped;
     },
 
-    async recordUndo(actions) {
-      if (isAboutGrants(proposal)) return stopped;
+    async recordUndo(all) {
+      const actions = all.filter((action) => !endsAGrant(action));
+      if (isAboutGrants(proposal) || actions.length === 0) return stopped;
       try {
         await storeFinished();
         const { account, arn } = await aws.identity();

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { parseDesiredState } from '../../shared/desired/parse.js';
 import { grantsBetween } from '../../shared/grants/records.js';
 import { grantExitCode } from '../../shared/report/grant.js';
-import { statusText } from '../../shared/report/status.js';
+import { controlsText, statusText } from '../../shared/report/status.js';
 import { parseChange } from '../../shared/trail/change.js';
 import { trailOf } from '../../shared/trail/trail.js';
 import { admin, CLUSTER, documentOf, entry, policy, role, rule, VPN } from '../safety/document.js';
@@ -130,6 +130,25 @@ describe('a grant', () => {
     await expect(ignored.grant('oncall')).rejects.toThrow(/ignored/);
   });
 
+  it.each([
+    ['an entry', 'oncall', {}, onCluster(admin('oncall'), entry('dev', policy('View')))],
+    ['a wider policy', 'dev', {}, onCluster(admin('ops'), entry('dev', policy('View'), policy('Edit')))],
+    ['a rule', 'dba', { endpoint: VPN }, { ...SEED, vpnEndpoints: [{ id: VPN, rules: [rule('10.9.0.0/16', 'dba')] }] }],
+  ])('is refused where its end would take %s that was there before', async (_, name, where, seed) => {
+    const { grant } = await world(DECLARED, { seed });
+    await expect(grant(name, where)).rejects.toThrow(/no grant lent.*remediate --finding \w+$/);
+    expect(accessWrites(sandbox)).toEqual([]);
+  });
+
+  it('can be made again before what the last one left is removed', async () => {
+    const { grant, run } = await world();
+    await grant('oncall');
+    pass(61);
+    await grant('oncall');
+    await run();
+    expect(live()).toEqual(plus('oncall', 'oncall ClusterAdmin'));
+  });
+
   it('is neither made nor recorded while a guard holds it', async () => {
     const { grant, ask, alerts } = await world();
     await ask({ action: 'snooze', principal: 'oncall', for: '1h' });
@@ -218,7 +237,7 @@ describe('the end of a grant', () => {
     await grant('dev');
     await grant('dba', { endpoint: VPN });
     sandbox.account.putEntry(CLUSTER, entry('oncall', policy('ClusterAdmin'), policy('Edit')));
-    await ask({ action: 'pause', for: '1d' });
+    expect(controlsText(await ask({ action: 'pause', for: '1d' }))).toContain('Grants still end on time');
     await ask({ action: 'snooze', principal: '*', for: '1d' });
     pass(61);
     await run();
@@ -237,6 +256,31 @@ describe('the end of a grant', () => {
     expect(await run()).toEqual(['opened']);
     lift();
     expect([await run(), live()]).toEqual([['closed', 'grant-ended'], STANDING]);
+  });
+
+  it('keeps the last admin if that is not what was lent', async () => {
+    const viewer = onRequest(entry('oncall', policy('View')));
+    const { grant, run, redeclare } = await world(
+      { ...DECLARED, entries: [admin('oncall'), viewer] },
+      { seed: onCluster(admin('oncall')) },
+    );
+    await grant('oncall');
+    redeclare({ ...DECLARED, entries: [viewer] });
+    pass(61);
+    expect(await run()).toContain('grant-overdue');
+    expect(live()).toContain('oncall ClusterAdmin');
+  });
+
+  it('is not undone with the repair that came upon it', async () => {
+    const { grant, ask } = await world(DECLARED, { seed: onCluster(...SEED.clusters[0].entries, admin('intern')) });
+    await grant('oncall');
+    await grant('dev');
+    await grant('dba', { endpoint: VPN });
+    pass(61);
+    const { runId } = await ask({ action: 'remediate' });
+    expect(live()).toEqual(STANDING);
+    await ask({ action: 'undo', runId });
+    expect(live()).toEqual(plus('intern', 'intern ClusterAdmin'));
   });
 
   it('takes the only admin away if that can be granted again, and otherwise waits', async () => {
