@@ -96,6 +96,7 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
     entries: compared.entries,
     access,
     isDrift: inside.isDrift,
+    isIgnored: inside.isIgnored,
     declaresMappings,
   };
   // Entries that no block manages are never written to.

@@ -1,5 +1,6 @@
 // Compares a cluster's aws-auth, principal by principal.
 import { BY_MAPPING, NODE_GROUPS, signInKey, withoutRolePath } from '../access/paths.js';
+import type { AccessPath } from '../model/access.js';
 import { groupBy, sameSet, sortedSet, without } from '../model/collections.js';
 import type { ClusterBlock, Expiring } from '../model/desired.js';
 import { type Finding, findingId } from '../model/finding.js';
@@ -50,8 +51,11 @@ export function compareMappings(awsAuth: AwsAuth, blocks: ClusterBlock[], inside
   const findings: Finding[] = [];
   /** For each mapping that has drifted: the paths that its repair would leave. */
   const kept = new Map<string, Set<string>>();
+  const ignored = new Set<string>();
   for (const one of mapped.sort((a, b) => byText(a.principal, b.principal))) {
     const ignores = one.live ? ignoring(one.live) : [];
+    if (unexpired(ignores, now).length > 0 && unexpired([...one.named, ...one.matched], now).length === 0)
+      ignored.add(signInKey(one.principal));
     const verdicts = [one.live, ...one.twins].flatMap((live) => judge({ ...one, live }, ignores, context) ?? []);
     const [drift] = verdicts.sort((a, b) => ('finding' in a && 'finding' in b ? worstFirst(a.finding, b.finding) : 0));
     if (!drift) continue;
@@ -72,11 +76,13 @@ export function compareMappings(awsAuth: AwsAuth, blocks: ClusterBlock[], inside
     ],
     failures,
     warnings: [],
-    isDrift({ principal, via }) {
-      const key = via[1]?.startsWith('account ') ? via[1].slice('account '.length) : signInKey(principal);
-      return via[0] === BY_MAPPING && kept.get(key)?.has(via.join('\n')) === false;
-    },
+    isDrift: (path) => path.via[0] === BY_MAPPING && kept.get(mappingKey(path))?.has(path.via.join('\n')) === false,
+    isIgnored: (path) => path.via[0] === BY_MAPPING && ignored.has(mappingKey(path)),
   };
+}
+
+function mappingKey({ principal, via }: AccessPath): string {
+  return via[1]?.startsWith('account ') ? via[1].slice('account '.length) : signInKey(principal);
 }
 
 function judge(one: Mapped, ignores: Expiring[], context: MappingContext): Drift | ReadFailure | undefined {

@@ -35,6 +35,7 @@ export interface InsideResult {
   failures: ReadFailure[];
   warnings: string[];
   isDrift(path: AccessPath): boolean;
+  isIgnored?(path: AccessPath): boolean;
 }
 
 export interface TargetResult<Diff> {

@@ -58,6 +58,8 @@ export interface ClusterDiff extends TargetDiff {
   access: ClusterAccess;
   /** Whether a path takes a mapping or a binding that is drift, which someone is expected to remove. */
   isDrift?(path: AccessPath): boolean;
+  /** Whether it takes a mapping that is ignored. That is no drift, but it may go at any time. */
+  isIgnored?(path: AccessPath): boolean;
   /** Whether a block gives it `awsAuth`. Without that list no mapping is drift, but nobody has vouched for one. */
   declaresMappings?: boolean;
 }

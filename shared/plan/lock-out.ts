@@ -83,7 +83,7 @@ function isDeclaredAdmin(holding: Holding, candidate: Candidate, cluster: Cluste
 function declaredPaths({ entry, paths }: Holding, candidate: Candidate, cluster: ClusterDiff) {
   const { principalArn, standing, lent, hasNamesake } = candidate;
   const wanted = lent ? lent.lasting : candidate.wanted;
-  const sure = paths.filter((path) => !path.condition && !cluster.isDrift?.(path));
+  const sure = paths.filter((path) => !path.condition && !cluster.isDrift?.(path) && !cluster.isIgnored?.(path));
   if (!entry) return hasNamesake ? [] : sure;
   if (entry.type !== STANDARD || standing !== 'declared' || !wanted) return [];
   const kept = entry === wanted ? paths : cluster.access.withEntry(principalArn, wanted);

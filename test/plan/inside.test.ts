@@ -79,6 +79,12 @@ describe('lock-out', () => {
     ['is mapped', [mapped('ops', MASTERS)], {}, 'ready'],
     ['is mapped to a bound group', [mapped('ops', 'platform')], {}, 'ready'],
     ['has a mapping that no list checks', [mapped('ops', MASTERS)], { block: { awsAuth: undefined } }, 'lock-out'],
+    [
+      'has a mapping that is ignored',
+      [mapped('ops', MASTERS)],
+      { block: { awsAuth: [], ignore: [{ principalArn: role('ops') }] } },
+      'lock-out',
+    ],
     ['has a mapping that is drift', [mapped('ops', MASTERS)], { block: { awsAuth: [] } }, 'lock-out'],
     ['has a binding that is drift', [mapped('ops', 'platform')], { block: { roleBindings: [] } }, 'lock-out'],
     ['is hidden by an entry', [mapped('qa', MASTERS)], {}, 'lock-out'],
