@@ -54,7 +54,7 @@ export interface ClusterSeed {
   publicAccessCidrs?: string[];
   roleArn?: string;
   autoModeNodeRoleArn?: string;
-  nodegroups?: { name: string; nodeRole: string; status?: string }[];
+  nodegroups?: { name: string; nodeRole: string; status?: string; amiType?: string }[];
   fargateProfiles?: { name: string; podExecutionRoleArn: string; status?: string }[];
   capabilities?: { name: string; type: string; roleArn: string; status?: string }[];
   /** Node groups and the like bring no entry with them: list theirs here. */

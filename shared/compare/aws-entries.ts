@@ -57,7 +57,8 @@ export function nodesWithout({ awsRoles }: LiveCluster, admitted: string[]) {
   return [...groupBy(uses, (use) => use.arn)].map(([principalArn, same]) => {
     const parts = listOf(same.map(({ usedBy, name }) => `${PART_NAMES[usedBy]} ${name}`));
     const effects: AccessEffect[] = [{ change: 'loses', principalArn, grade: 'node', via: parts }];
-    return { principalArn, parts, effects, isFargate: same.every(({ usedBy }) => usedBy === 'fargate-profile') };
+    const isFargate = same.every(({ usedBy }) => usedBy === 'fargate-profile');
+    return { principalArn, parts, effects, isFargate, isWindows: same.some((use) => use.isWindows) };
   });
 }
 

@@ -226,12 +226,17 @@ function unmappedNodes(mapped: Mapped[], { cluster, awsAuth, fixes, now }: Mappi
     ...cluster.entries.map(({ principalArn }) => principalArn),
     ...mapped.filter(({ live, named }) => live || unexpired(named, now).length > 0).map(({ principal }) => principal),
   ];
-  return nodesWithout(cluster, admitted).map(({ principalArn, parts, effects, isFargate }) => {
+  return nodesWithout(cluster, admitted).map(({ principalArn, parts, effects, isFargate, isWindows }) => {
     const mapping: Mapping = {
       list: 'mapRoles',
       principal: withoutRolePath(principalArn),
       username: isFargate ? FARGATE_USERNAME : EC2_USERNAME,
-      groups: ['system:bootstrappers', 'system:nodes', ...(isFargate ? ['system:node-proxier'] : [])],
+      groups: [
+        'system:bootstrappers',
+        'system:nodes',
+        ...(isFargate ? ['system:node-proxier'] : []),
+        ...(isWindows ? ['eks:kube-proxy-windows'] : []),
+      ],
     };
     return newFinding(cluster, principalArn, {
       kind: 'node-mapping-missing',

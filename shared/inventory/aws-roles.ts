@@ -39,7 +39,10 @@ interface Call {
 
 interface PartKind {
   list(call: Call): AsyncIterable<{ names: string[]; more?: string }>;
-  describe(call: Call, name: string): Promise<{ arn: string; status?: string; capabilityType?: string }>;
+  describe(
+    call: Call,
+    name: string,
+  ): Promise<Pick<AwsRole, 'arn' | 'capabilityType' | 'isWindows'> & { status?: string }>;
 }
 
 const PARTS: Record<Lookup, PartKind> = {
@@ -52,7 +55,8 @@ const PARTS: Record<Lookup, PartKind> = {
     async describe({ client, clusterName, options }, nodegroupName) {
       const reply = await client.send(new DescribeNodegroupCommand({ clusterName, nodegroupName }), options);
       const nodegroup = required(reply, 'nodegroup');
-      return { arn: required(nodegroup, 'nodeRole'), status: nodegroup.status };
+      const isWindows = nodegroup.amiType?.startsWith('WINDOWS_');
+      return { arn: required(nodegroup, 'nodeRole'), status: nodegroup.status, ...(isWindows && { isWindows }) };
     },
   },
   'fargate-profile': {

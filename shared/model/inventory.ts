@@ -37,6 +37,8 @@ export interface AwsRole {
   settled: boolean;
   /** ACK, ARGOCD, KRO... */
   capabilityType?: string;
+  /** A node group whose nodes run Windows. */
+  isWindows?: true;
 }
 
 interface LiveTarget extends TargetRef {
