@@ -87,6 +87,7 @@ export interface InitOptions extends AwsOptions, AccountOptions {
   region?: string[];
   out: string;
   overwrite?: boolean;
+  state?: string;
 }
 
 export interface PublishOptions extends AwsOptions, AccountOptions {

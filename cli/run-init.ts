@@ -8,6 +8,7 @@ import { readSourceFiles } from '../shared/desired/files.js';
 import { checkOption } from '../shared/desired/issues.js';
 import { parameterSource } from '../shared/desired/parameter.js';
 import { regionsSchema } from '../shared/desired/schema.js';
+import { readGrants } from '../shared/grants/records.js';
 import { readInventory } from '../shared/inventory/read-inventory.js';
 import type { ReadOptions } from '../shared/inventory/reading.js';
 import type { AccountResults } from '../shared/model/account.js';
@@ -17,7 +18,8 @@ import { count, listOf } from '../shared/model/text.js';
 import { eachAccount } from '../shared/organization/each-account.js';
 import { EXIT } from '../shared/report/exit-code.js';
 import { selectionOf } from './accounts.js';
-import { DEFAULT_DESIRED, type InitOptions, SSM_PREFIX, scopeOf } from './options.js';
+import { openStore } from './open-store.js';
+import { DEFAULT_DESIRED, DEFAULT_STATE, type InitOptions, SSM_PREFIX, scopeOf } from './options.js';
 import { note, print } from './output.js';
 import { withProgress } from './progress.js';
 import { saveFile } from './save-file.js';
@@ -33,7 +35,8 @@ export async function runInit(options: InitOptions): Promise<void> {
     throw new UserError(`${out} exists already. Choose another file with --out, or replace it with --overwrite.`);
   }
 
-  const { results, skipped, regions, except } = await withAws(options, async (aws) => {
+  const { results, skipped, regions, except, grants } = await withAws(options, async (aws) => {
+    const grants = await readGrants(await openStore(aws, options.state ?? DEFAULT_STATE));
     const except = options.except && (await readExcept(aws, options.except, out));
     const regions = regionsToRead(asked, except);
     const scope = scopeOf({ kubernetes });
@@ -44,9 +47,9 @@ export async function runInit(options: InitOptions): Promise<void> {
         ? eachAccount(aws, selection, (own) => survey(own), { onProgress })
         : { results: [{ id: (await aws.identity()).account, value: await survey(aws, onProgress) }], skipped: [] },
     );
-    return { ...read, regions, except };
+    return { ...read, regions, except, grants };
   });
-  const { text, review, clusters, endpoints, unread } = baselineOfAccounts(results, regions, except);
+  const { text, review, clusters, endpoints, unread } = baselineOfAccounts(results, regions, except, grants);
   if (out === STDOUT) print(text);
   else await save(text, options);
 

@@ -1,9 +1,12 @@
 import { type ReviewNote, reviewLines, writeDraft } from '../desired/draft.js';
+import { describeItem } from '../grants/items.js';
 import { type AccountResult, statedAccounts } from '../model/account.js';
 import { sortedSet, without } from '../model/collections.js';
 import { UserError } from '../model/errors.js';
+import { endOf, type Grant } from '../model/grant.js';
 import type { Inventory } from '../model/inventory.js';
 import { describeTarget, type Target, type TargetRef, targetKey } from '../model/target.js';
+import { describeTime } from '../model/text.js';
 import type { Except } from './except.js';
 import { foldBlocks } from './fold.js';
 import type { Survey } from './survey.js';
@@ -39,7 +42,12 @@ export function baselineOf(inventory: Inventory, regions: Regions, except?: Exce
 }
 
 /** An account that failed is in the top-level `account`, so that scans try it, and no block applies to it. */
-export function baselineOfAccounts(results: AccountResult<AccountSurvey>[], asked: Regions, except?: Except): Baseline {
+export function baselineOfAccounts(
+  results: AccountResult<AccountSurvey>[],
+  asked: Regions,
+  except?: Except,
+  grants: Grant[] = [],
+): Baseline {
   const accounts = accountsToState(results, except);
   const read = results.flatMap((result) => {
     if ('failure' in result) return [];
@@ -62,6 +70,7 @@ export function baselineOfAccounts(results: AccountResult<AccountSurvey>[], aske
 
   const surveyed = new Map(surveys.map(({ target }) => [targetKey(target), target.type]));
   const general = [
+    ...notesOnGrants(grants, results),
     ...noteOnRegions(denied, 'AWS denied access, as it does under a service control policy'),
     ...noteOnRegions(notEnabled, 'it holds nothing, and only some accounts have enabled it'),
     ...targets
@@ -132,6 +141,24 @@ function labelled(survey: AccountSurvey, account: string): AccountSurvey {
 }
 
 const labelOf = ({ account, name }: TargetRef) => (account ? `${account}/${name}` : name);
+
+/** Lent access is not left out, since only the desired state could say what its holder has beside it for good. */
+function notesOnGrants(grants: Grant[], results: AccountResult<AccountSurvey>[]): ReviewNote[] {
+  const isWritten = ({ account, target }: Grant) =>
+    results.some(
+      (result) =>
+        result.id === account &&
+        'value' in result &&
+        result.value.surveys.some((survey) => targetKey(survey.target) === targetKey(target)),
+    );
+  return grants
+    .filter((grant) => !grant.removedAt && isWritten(grant))
+    .map((grant) => ({
+      subject: grant.subject,
+      on: labelOf({ ...grant.target, ...(results.length > 1 && { account: grant.account }) }),
+      message: `Only lent, until ${describeTime(endOf(grant))}: ${grant.items.map(describeItem).join('; ')}. Delete that here, or give it onRequest. Otherwise it stays for good.`,
+    }));
+}
 
 function notesOnProviders({ target, identityProviders = [] }: Survey): ReviewNote[] {
   const message = 'An OIDC provider, whose users sign in with no IAM principal.';

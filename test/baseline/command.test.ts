@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { demoAccount } from '../../sandbox/demo-account.js';
+import { demoAccount, demoDesiredState } from '../../sandbox/demo-account.js';
 import { readerManifests } from '../../shared/kubernetes/reader.js';
 import { KUBERNETES_READER } from '../../shared/model/names.js';
 import { CLI, runCli, startProgram, workspace } from '../support/cli.js';
@@ -98,4 +98,16 @@ it('has nothing to add to a published baseline', async () => {
   const { code, stdout } = await runCli(['init', '--except', 'ssm:', '--out', '-'], { cwd });
   expect([code, stdout]).toEqual([0, expect.stringContaining('accessEntries: []')]);
   expect(stdout).not.toMatch(/principalArn|permissionSet|targetNetworkCidr/);
+});
+
+it('lists for review what a grant has only lent', async () => {
+  const rule = '      - { targetNetworkCidr: 10.40.0.0/16, accessGroupId: auditors, onRequest: 1h }\n';
+  const cwd = workspace({ 'access.yaml': demoDesiredState + rule });
+  const [{ id }] = demoAccount.vpnEndpoints;
+  await runCli(['grant', 'auditors', '--endpoint', id, '--for', '1h', '--reason', 'audit', '--yes', '--wait', '0s'], {
+    cwd,
+  });
+  expect((await runCli(['init', '--out', '-'], { cwd })).stdout).toMatch(
+    /REVIEW: auditors.*Only lent, until .*10\.40\.0\.0/s,
+  );
 });
