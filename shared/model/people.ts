@@ -47,6 +47,8 @@ export interface Directory {
 export interface Person extends DirectoryUser {
   /** The group that leads to them. Left out: they are assigned directly. */
   group?: string;
+  /** Behind an ordinary role: the permission set that the role trusts. */
+  through?: string;
 }
 
 export type People =

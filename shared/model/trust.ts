@@ -13,6 +13,8 @@ export interface Trusted {
   open?: Everyone;
   /** A role's ARN, which leads to a further trust policy. */
   role?: string;
+  /** The permission sets of this account that a condition on `aws:PrincipalArn` names. */
+  permissionSets?: string[];
   /** A condition or a Deny statement may keep that role out. */
   conditional?: true;
 }
@@ -24,6 +26,8 @@ export interface Trust {
   trusts: string[];
   /** `role` has the open policy. It is the role asked about, or one that it trusts outright. */
   open: { to: Everyone; who: string; role: string }[];
+  /** The roles of this account's permission sets that it trusts, directly or through other roles. */
+  setRoles: string[];
   /** Why a policy of this account, which may be open, could not be judged. */
   unread: string[];
 }
@@ -35,7 +39,7 @@ export const MAX_TRUST_DEPTH = 4;
 export function trustOf(arn: string, iam: Iam, account: string): Trust | undefined {
   const principal = parsePrincipalArn(arn);
   if (principal?.kind !== 'role' || isPermissionSetRole(arn)) return undefined;
-  const trust: Trust = { trusts: [], open: [], unread: [] };
+  const trust: Trust = { trusts: [], open: [], setRoles: [], unread: [] };
   const name = (role: string) => shortPrincipal(role, account);
   // Breadth first, and each role once, or twice if it is later reached with no condition on the way.
   const seen = new Map([[principalKey(arn), true]]);
@@ -51,8 +55,10 @@ export function trustOf(arn: string, iam: Iam, account: string): Trust | undefin
       trust.unread.push(`${name(role)}: ${policy.unreadable}`);
     } else {
       if (policy.trusted.length === 0) say('no principal that an Allow statement lets assume it');
-      for (const { who, open, role: next, conditional } of policy.trusted) {
+      for (const { who, open, role: next, permissionSets = [], conditional } of policy.trusted) {
         say(who);
+        trust.setRoles.push(...permissionSets.flatMap(iam.rolesOf));
+        if (next && isPermissionSetRole(next) && typeof iam.find(next) === 'object') trust.setRoles.push(next);
         if (open && isCertain) trust.open.push({ to: open, who: through + who, role });
         if (!next) continue;
         const staysCertain = isCertain && !conditional;
@@ -63,7 +69,7 @@ export function trustOf(arn: string, iam: Iam, account: string): Trust | undefin
       }
     }
   }
-  return { ...trust, trusts: [...new Set(trust.trusts)] };
+  return { ...trust, trusts: [...new Set(trust.trusts)], setRoles: [...new Set(trust.setRoles)] };
 }
 
 const TOO_DEEP = { unknown: `a chain is followed for only ${MAX_TRUST_DEPTH} roles` };

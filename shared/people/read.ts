@@ -1,5 +1,6 @@
 import type { Aws } from '../aws/connection.js';
 import { OUT_OF_TIME, type ReadOptions, withReading } from '../inventory/reading.js';
+import { sortedSet } from '../model/collections.js';
 import type { Inventory } from '../model/inventory.js';
 import { directoryFailures } from '../model/people.js';
 import { holdersIn } from './holders.js';
@@ -15,7 +16,8 @@ export function needsPeople({ people }: Inventory): boolean {
 export async function withPeople(aws: Aws, inventory: Inventory, options: ReadOptions): Promise<Inventory> {
   if (!needsPeople(inventory)) return inventory;
   const readAt = new Date().toISOString();
-  const { roleArns, groupIds } = holdersIn(inventory);
+  const { roleArns: holding, trustedArns, groupIds } = holdersIn(inventory);
+  const roleArns = sortedSet([...holding, ...trustedArns]);
   const holders = { roleArns, groupIds: groupIds.filter((id) => STORE_ID.test(id)) };
   const foreign = groupIds.filter((id) => !STORE_ID.test(id)).map((id) => ({ id, absent: true as const }));
   if (roleArns.length + holders.groupIds.length === 0) {

@@ -2,7 +2,7 @@
 import { parsePrincipalArn } from '../model/principal.js';
 import { EVERY_ACCOUNT, EVERY_REPOSITORY, type Everyone, type Trusted, type TrustPolicy } from '../model/trust.js';
 import { admits } from './admits.js';
-import { parseStatements, type Statement } from './statements.js';
+import { isLike, parseStatements, type Statement } from './statements.js';
 import { GITHUB, otherAccounts, otherRepositories, type Stranger } from './strangers.js';
 import { describeConditions, issuerOf, namePrincipal } from './wording.js';
 
@@ -48,11 +48,28 @@ function trustedBy(allow: Statement, principal: Principal, statements: Statement
       ? `, but is denied if ${describeConditions(conditions)}`
       : ', but a Deny statement cancels that',
   );
+  const permissionSets = permissionSetsIn(allow, principal, setting.account);
   return namePrincipal(principal.type, principal.id, allow.conditions, setting.account).map(({ who, role, rest }) => ({
     who: [who, rest.length > 0 ? `, if ${describeConditions(rest)}` : '', ...exceptions].join(''),
     ...(role && { role }),
+    ...(permissionSets.length > 0 && { permissionSets }),
     ...(role && rest.length + denies.length > 0 && { conditional: true }),
   }));
+}
+
+const SET_PATTERN = /^arn:[^:]+:iam::([^:]+):role\/.*AWSReservedSSO_([\w+=,.@-]+?)(?:_?\*|_[\da-f]{16})$/;
+
+/** A permission set's role is re-created under new names, so AWS advises trusting the account with a pattern for it. */
+function permissionSetsIn({ conditions }: Statement, principal: Principal, account: string): string[] {
+  if (principal.type !== 'AWS' || !takesIn(principal, { type: 'AWS', id: `arn:aws:iam::${account}:role/any` }))
+    return [];
+  return conditions
+    .filter(({ key, negated }) => key.toLowerCase() === 'aws:principalarn' && !negated)
+    .flatMap(({ operator, values }) => values.filter((value) => /^Arn|Like$/.test(operator) || !value.includes('*')))
+    .flatMap((value) => {
+      const [, owner = '', name] = SET_PATTERN.exec(value) ?? [];
+      return name && isLike(account, owner) ? name : [];
+    });
 }
 
 const FEDERATED_ACTIONS = ['sts:AssumeRoleWithSAML', 'sts:AssumeRoleWithWebIdentity'] as const;

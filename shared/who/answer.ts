@@ -41,7 +41,7 @@ interface Place {
   target: string;
 }
 
-/** With `people` asked for, one of these is set on the rows of permission sets' roles and of VPN groups. */
+/** With `people` asked for, one of these is set on the rows of permission sets' roles, of roles that trust them, and of VPN groups. */
 export interface Behind {
   /** The names of the enabled users. If the row was selected by a person's name, only those that match. */
   people?: string[];

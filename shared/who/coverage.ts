@@ -130,7 +130,8 @@ export function blindSpots(inventory: Inventory, targets: WhoTarget[], iam: Iam,
       ),
     ),
     iamFault && `Whether every role and user shown still exists, since IAM could not be listed: ${iamFault.reason}`,
-    clusters.length > 0 && 'Who can assume each role, and whom IAM allows to give themselves an access entry.',
+    clusters.length > 0 &&
+      `${inventory.people ? 'Who is behind the accounts and providers that a role trusts' : 'Who can assume each role'}, and whom IAM allows to give themselves an access entry.`,
     about(
       endpoints.filter(({ rules }) => hidesAllGroups && rules.some(({ accessGroupId }) => accessGroupId === undefined)),
       (names) => `What any VPN group reaches through the all-groups rules of ${names}. Add --endpoint to see it.`,

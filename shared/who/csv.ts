@@ -38,7 +38,12 @@ function forEachPerson(row: CsvRow, holder: Holder | undefined): CsvRow[] {
   if (!holder.people) return [{ ...row, note: `Its people cannot be named. ${holder.reason}` }];
   const enabled = holder.people.filter(({ disabled }) => !disabled);
   if (enabled.length === 0) return [{ ...row, note: 'Identity Center lists no enabled user.' }];
-  return enabled.map(({ name, group }) => ({ ...row, person: name, person_group: group }));
+  return enabled.map(({ name, group, through }) => ({
+    ...row,
+    person: name,
+    person_group: group,
+    note: through && `The role trusts the permission set ${through}.`,
+  }));
 }
 
 function accessRow({ people: _, ...access }: WhoAnswer['access'][number]): CsvRow {

@@ -1,12 +1,14 @@
 // The people behind each row of an answer, and the rows that a person's name leads to.
 import { groupBy, remember, sortedSet } from '../model/collections.js';
 import { matchesByAnyName } from '../model/glob.js';
+import type { Iam } from '../model/iam.js';
 import type { Inventory } from '../model/inventory.js';
 import { isKnownAs } from '../model/known-as.js';
-import { groupNameOf, type Person, peopleOf, userNames } from '../model/people.js';
+import { groupNameOf, type People, type Person, peopleOf, userNames } from '../model/people.js';
 import { permissionSetOf } from '../model/principal.js';
 import { ALL_GROUPS } from '../model/rule.js';
 import { count, listOf } from '../model/text.js';
+import { trustOf } from '../model/trust.js';
 import type { Span } from '../report/terminal.js';
 import type { Behind, Holder, WhoQuestion } from './answer.js';
 
@@ -18,21 +20,35 @@ export function peopleAskedFor(principal: string, people: Person[], names?: stri
   const patterns = names?.map((name) => name.toLowerCase());
   if (!patterns || isKnownAs({ principal }, patterns)) return people;
   if (!isKnownAs({ principal }, ['*', ...patterns.filter((name) => name.startsWith('!'))])) return [];
-  return people.filter(({ name, group = name }) =>
-    matchesByAnyName([name.toLowerCase(), group.toLowerCase()], patterns),
+  return people.filter(({ name, group = name, through = name }) =>
+    matchesByAnyName(
+      [name, group, through].map((one) => one.toLowerCase()),
+      patterns,
+    ),
   );
 }
 
 export type WhoIsBehind = ReturnType<typeof whoIsBehind>;
 
-export function whoIsBehind(inventory: Inventory, { principals }: WhoQuestion) {
+export function whoIsBehind(inventory: Inventory, iam: Iam, { principals }: WhoQuestion) {
   const holders = new Map<string, { holder?: Holder; fields: Behind; isNamed?: boolean }>();
+
+  /** Undefined where there are none: the role may trust others too, so that would not mean "nobody". */
+  function peopleTrustedBy(role: string): People | undefined {
+    const setRoles = inventory.people ? (trustOf(role, iam, inventory.account)?.setRoles ?? []) : [];
+    const answers = setRoles.map((arn) => ({ through: permissionSetOf(arn), ...peopleOf(inventory, arn) }));
+    const failed = answers.find(({ status }) => status === 'unknown');
+    const people = answers.flatMap((answer) =>
+      answer.status === 'known' ? answer.people.map((person) => ({ ...person, through: answer.through })) : [],
+    );
+    return failed ?? (userNames(people).length > 0 ? { status: 'known', people } : undefined);
+  }
 
   function find(principal: string, isVpnGroup: boolean) {
     const isArn = principal.startsWith('arn:');
     // Neither a Kubernetes subject nor "all groups" is something to look up.
     if (isVpnGroup ? principal === ALL_GROUPS : !isArn) return { fields: {} };
-    const answer = peopleOf(inventory, principal);
+    const answer = (isArn && peopleTrustedBy(principal)) || peopleOf(inventory, principal);
     if (answer.status === 'not-read' || (answer.status === 'unnamed' && isArn && !permissionSetOf(principal))) {
       return { fields: {} };
     }
@@ -71,6 +87,11 @@ export function whoIsBehind(inventory: Inventory, { principals }: WhoQuestion) {
   };
 }
 
+function describeWay({ group, through }: Person): string {
+  const way = group === undefined ? 'assigned directly' : `in group ${group}`;
+  return through ? `${way}, through ${through} (SSO)` : way;
+}
+
 /** A line for each group that leads to people. */
 export function peopleLines(holder: Holder | undefined): Span[] {
   if (!holder) return [];
@@ -78,14 +99,11 @@ export function peopleLines(holder: Holder | undefined): Span[] {
   if (status === 'unknown') return [['caution', 'people: unknown, since Identity Center could not be read']];
   if (!people) return [['faint', `people: cannot be named. ${reason}`]];
 
-  const ways = [...groupBy(people, ({ group }) => group)];
+  const ways = [...groupBy(people, describeWay)];
   const hiddenGroups = ways.splice(MOST_GROUPS).length;
-  const lines = ways.map(([group, reached]): Span => {
+  const lines = ways.map(([way, reached]): Span => {
     const names = reached.map(({ name, disabled }) => (disabled ? `${name} [disabled]` : name));
-    return [
-      'plain',
-      `people ${group === undefined ? 'assigned directly' : `in group ${group}`}: ${listOf(names, MOST_NAMES)}`,
-    ];
+    return ['plain', `people ${way}: ${listOf(names, MOST_NAMES)}`];
   });
   const isCut = hiddenGroups > 0 || ways.some(([, reached]) => reached.length > MOST_NAMES);
   const notes = [

@@ -17,7 +17,7 @@ export function whoHasAccess(inventory: Inventory, asked: WhoQuestion = {}): Who
   const question = checkQuestion(asked);
   const seen = narrow(inventory, question);
   const iam = indexIam(seen);
-  const behind = whoIsBehind(seen, question);
+  const behind = whoIsBehind(seen, iam, question);
   const named = seen.clusters.filter(({ failure }) => !failure).flatMap(clusterRows(seen, iam, question, behind));
   const onClusters = named.filter((row) => isAskedFor(row, question)).sort(strongestFirst);
   const trusted = withTrust(onClusters, seen, iam);
