@@ -1,4 +1,5 @@
 import type { Account } from './account/account.js';
+import { directoryId } from './account/directory.js';
 import { accessPolicyArn, associate, type Entry } from './account/entries.js';
 import type { ClusterSeed, EntrySeed, PolicySeed, Seed } from './account/seed.js';
 import { type Caller, trailRecord } from './account/trail.js';
@@ -16,6 +17,21 @@ const DEPLOY = role('ci-deploy');
 const ON_CALL = role('on-call');
 const OLD_CI = role('old-jenkins');
 const INTERN = `arn:aws:iam::${ACCOUNT}:user/intern`;
+const PLATFORM = directoryId('group', 'Platform');
+
+const GITHUB = 'token.actions.githubusercontent.com';
+const trusting = (statement: object) => ({ Version: '2012-10-17', Statement: [{ Effect: 'Allow', ...statement }] });
+const TRUSTS_MAIN_BRANCH = trusting({
+  Principal: { Federated: `arn:aws:iam::${ACCOUNT}:oidc-provider/${GITHUB}` },
+  Action: 'sts:AssumeRoleWithWebIdentity',
+  Condition: {
+    StringEquals: {
+      [`${GITHUB}:aud`]: 'sts.amazonaws.com',
+      [`${GITHUB}:sub`]: 'repo:example-corp/shop:ref:refs/heads/main',
+    },
+  },
+});
+const TRUSTS_DEVELOPERS = trusting({ Principal: { AWS: DEVELOPERS }, Action: 'sts:AssumeRole' });
 
 const signedIn = (user: string) =>
   `arn:aws:sts::${ACCOUNT}:assumed-role/AWSReservedSSO_PlatformAdmins_7c1e94b05fa3d268/${user}`;
@@ -79,7 +95,12 @@ export const demoAccount: Seed = {
   account: ACCOUNT,
   alias: 'example-corp',
   regions: ['eu-west-1', 'us-east-1'],
-  principals: [INTERN, OLD_CI],
+  principals: [
+    INTERN,
+    OLD_CI,
+    { arn: DEPLOY, trustPolicy: TRUSTS_MAIN_BRANCH },
+    { arn: ON_CALL, trustPolicy: TRUSTS_DEVELOPERS },
+  ],
   directory: {
     users: [{ name: 'former-sre@example.com', disabled: true }],
     groups: [
@@ -117,8 +138,8 @@ export const demoAccount: Seed = {
       description: 'Staff VPN',
       tags: { Name: 'staff-vpn' },
       rules: [
-        { targetNetworkCidr: '10.10.0.0/16', accessGroupId: 'platform', description: 'Production' },
-        { targetNetworkCidr: '10.20.0.0/16', accessGroupId: 'platform', description: 'Staging' },
+        { targetNetworkCidr: '10.10.0.0/16', accessGroupId: PLATFORM, description: 'Production' },
+        { targetNetworkCidr: '10.20.0.0/16', accessGroupId: PLATFORM, description: 'Staging' },
         { targetNetworkCidr: '10.20.0.0/16', accessGroupId: 'developers', description: 'Staging' },
         { targetNetworkCidr: '10.30.0.0/24', accessGroupId: 'dba', description: 'Databases' },
       ],
@@ -130,6 +151,7 @@ export const demoAccount: Seed = {
 export const demoDesiredState = `version: 1
 account: "${ACCOUNT}"
 regions: [eu-west-1, us-east-1]
+groupNames: { ${PLATFORM}: platform }
 
 clusters:
   - name: "*"
@@ -173,8 +195,8 @@ clusters:
 vpnEndpoints:
   - id: ${VPN}
     authorizationRules:
-      - { targetNetworkCidr: 10.10.0.0/16, accessGroupId: platform, description: Production }
-      - { targetNetworkCidr: 10.20.0.0/16, accessGroupId: platform, description: Staging }
+      - { targetNetworkCidr: 10.10.0.0/16, accessGroupId: ${PLATFORM}, description: Production }
+      - { targetNetworkCidr: 10.20.0.0/16, accessGroupId: ${PLATFORM}, description: Staging }
       - { targetNetworkCidr: 10.20.0.0/16, accessGroupId: developers, description: Staging }
       - { targetNetworkCidr: 10.30.0.0/24, accessGroupId: dba, description: Databases }
 `;
