@@ -3,7 +3,8 @@ import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { type FinalizeRequestMiddleware, type MiddlewareStack, SMITHY_CONTEXT_KEY } from '@smithy/types';
 import { remember } from '../model/collections.js';
 import { UserError } from '../model/errors.js';
-import { MAX_ATTEMPTS, Pacer, retryStrategy } from './pacer.js';
+import { allowDirectReads, turnsTaken } from './direct-read.js';
+import { during, MAX_ATTEMPTS, Pacer, retryStrategy } from './pacer.js';
 import { checkPaging, checkReplies } from './reply-checks.js';
 import { createTransport, readCaBundle, type Timeouts } from './transport.js';
 
@@ -23,6 +24,7 @@ export interface Identity {
 }
 
 interface SdkClient {
+  config: { serviceId: string };
   middlewareStack: Pick<MiddlewareStack<object, object>, 'add' | 'addRelativeTo'>;
   destroy(): void;
 }
@@ -52,11 +54,11 @@ export function patience(timeoutMs: number) {
 }
 
 /** Identity Center allows 20 calls a second to all of an organization's tools together, so some are left for the others. */
-const PUBLISHED_RATES = new Map<unknown, number>([
-  ['SWBExternalService', 15],
-  ['AWSIdentityStore', 15],
+const PUBLISHED_RATES = new Map([
+  ['SSO Admin', 15],
+  ['identitystore', 15],
   // Security Hub takes 10 imports a second, from all of an account's tools.
-  ['SecurityHubAPIService', 5],
+  ['SecurityHub', 5],
 ]);
 
 /** Makes no call: credentials are looked for when the first one is made. */
@@ -95,18 +97,23 @@ function open(settings: Settings, origin?: Aws): Aws {
   let identity: Promise<Identity> | undefined;
 
   /** A scan's calls share a pacer. Any other operation has its own, since AWS limits writes apart from reads. */
-  function pacerFor(region: string, service: unknown, operation: unknown): Pacer {
+  function pacerFor(region: string, service: string, operation: unknown): Pacer {
     const scans = /^(List|Describe)/.test(String(operation));
     const rate = Math.min((scans && maxRate) || Infinity, PUBLISHED_RATES.get(service) ?? Infinity);
     return remember(pacers, `${region} ${service} ${scans || operation}`, () => new Pacer(rate));
   }
 
-  function pacing(region: string): FinalizeRequestMiddleware<object, object> {
+  function pacing(region: string, service: string): FinalizeRequestMiddleware<object, object> {
     return (next, context) => {
-      const { service, operation, abortSignal } = context[SMITHY_CONTEXT_KEY] ?? {};
+      const { operation, abortSignal, commandInstance } = context[SMITHY_CONTEXT_KEY] ?? {};
       const pacer = pacerFor(region, service, operation);
-      let attempt = 0;
-      return (args) => pacer.run(() => next(args), attempt++, abortSignal as AbortSignal | undefined);
+      let attempts = 0;
+      return (args) => {
+        const earlier = attempts++;
+        const taken = earlier === 0 && turnsTaken.get(commandInstance as object);
+        const call = () => next(args);
+        return taken ? during(taken, call) : pacer.run(call, earlier, abortSignal as AbortSignal | undefined);
+      };
     };
   }
 
@@ -127,9 +134,14 @@ function open(settings: Settings, origin?: Aws): Aws {
     const timeouts = overrides.requestHandler ?? {};
     const transport = remember(transports, JSON.stringify(timeouts), () => createTransport(ca, timeouts));
     const client = new Client({ ...config, ...overrides, requestHandler: { ...transport, destroy() {} } });
+    const service = client.config.serviceId;
+    allowDirectReads(client, { transport, pacer: () => pacerFor(region, service, 'Describe') });
     client.middlewareStack.add(checkPaging(region), { step: 'initialize' });
     client.middlewareStack.add(checkReplies(region), { step: 'deserialize', priority: 'high' });
-    client.middlewareStack.addRelativeTo(pacing(region), { relation: 'after', toMiddleware: 'retryMiddleware' });
+    client.middlewareStack.addRelativeTo(pacing(region, service), {
+      relation: 'after',
+      toMiddleware: 'retryMiddleware',
+    });
     return client;
   }
 

@@ -24,6 +24,26 @@ interface Waiter {
   start(): void;
 }
 
+/** One attempt's place among the calls in flight. */
+export interface Turn {
+  succeeded(): void;
+  failed(error: unknown): void;
+  end(): void;
+}
+
+export async function during<T>(turn: Turn, call: () => Promise<T>): Promise<T> {
+  try {
+    const result = await call();
+    turn.succeeded();
+    return result;
+  } catch (error) {
+    turn.failed(error);
+    throw error;
+  } finally {
+    turn.end();
+  }
+}
+
 /** Keeps the calls that share one of AWS's unpublished rate limits just under it. */
 export class Pacer {
   readonly #waiting: Waiter[] = [];
@@ -38,25 +58,34 @@ export class Pacer {
   constructor(private readonly maxRate = Infinity) {}
 
   async run<T>(call: () => Promise<T>, attempt: number, signal?: AbortSignal): Promise<T> {
-    await this.#turn(attempt, signal);
+    return during(await this.turn(attempt, signal), call);
+  }
+
+  /** Waits until a call may start. The caller must end the turn. */
+  async turn(attempt: number, signal?: AbortSignal): Promise<Turn> {
+    await this.#wait(attempt, signal);
     const cutAtStart = this.#cut;
-    try {
-      const result = await call();
-      const now = performance.now();
-      this.#recent = { at: now, count: this.#recentRate(now) + 1 };
-      this.#acceptedSinceCut += 1;
-      this.#maxInFlight = Math.min(MAX_IN_FLIGHT, this.#maxInFlight * IN_FLIGHT_GROWTH);
-      return result;
-    } catch (error) {
-      // A call sent before the last cut says nothing about the new rate.
-      if (cutAtStart === this.#cut && isThrottlingError(error as SdkError)) this.#slowDown();
-      // Calls that hang would otherwise keep the few first places, and every other target would wait behind them.
-      if (errorCode(error) === 'TimeoutError') this.#maxInFlight = MAX_IN_FLIGHT;
-      throw error;
-    } finally {
-      this.#inFlight -= 1;
-      this.#startNext();
-    }
+    let isOver = false;
+    return {
+      succeeded: () => {
+        const now = performance.now();
+        this.#recent = { at: now, count: this.#recentRate(now) + 1 };
+        this.#acceptedSinceCut += 1;
+        this.#maxInFlight = Math.min(MAX_IN_FLIGHT, this.#maxInFlight * IN_FLIGHT_GROWTH);
+      },
+      failed: (error) => {
+        // A call sent before the last cut says nothing about the new rate.
+        if (cutAtStart === this.#cut && isThrottlingError(error as SdkError)) this.#slowDown();
+        // Calls that hang would otherwise keep the few first places, and every other target would wait behind them.
+        if (errorCode(error) === 'TimeoutError') this.#maxInFlight = MAX_IN_FLIGHT;
+      },
+      end: () => {
+        if (isOver) return;
+        isOver = true;
+        this.#inFlight -= 1;
+        this.#startNext();
+      },
+    };
   }
 
   #rate(now: number): number {
@@ -80,7 +109,7 @@ export class Pacer {
   }
 
   /** Retries go first, so that a call that AWS will never accept fails soon rather than after many trips round the queue. */
-  #turn(attempt: number, signal?: AbortSignal): Promise<void> {
+  #wait(attempt: number, signal?: AbortSignal): Promise<void> {
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
       const leave = () => {

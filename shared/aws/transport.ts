@@ -1,10 +1,11 @@
 import { readFile } from 'node:fs/promises';
+import { Agent, request as httpRequest } from 'node:http';
+import { request as httpsRequest } from 'node:https';
 import { homedir } from 'node:os';
 import { Readable } from 'node:stream';
 import { loadConfig } from '@smithy/core/config';
-import type { HttpRequest, HttpResponse } from '@smithy/core/protocols';
-import { NodeHttpHandler } from '@smithy/node-http-handler';
-import type { HttpHandlerOptions } from '@smithy/types';
+import { buildQueryString, HttpResponse } from '@smithy/core/protocols';
+import type { HttpHandlerOptions, HttpRequest } from '@smithy/types';
 import { remember } from '../model/collections.js';
 import { describeError, UserError } from '../model/errors.js';
 import { agentFor } from './proxy.js';
@@ -56,73 +57,122 @@ export async function readCaBundle(profile?: string): Promise<string | undefined
   return text.includes('CERTIFICATE-----') ? text : refuse('holds no PEM certificate');
 }
 
-function tooSlow({ hostname }: HttpRequest): Error {
-  return Object.assign(new Error(`${hostname} did not finish its reply in time.`), { name: 'TimeoutError' });
+/** The SDK retries an error of this name. */
+const asTimeout = (error: Error) => Object.assign(error, { name: 'TimeoutError' });
+const LOST_CONNECTION = ['ECONNRESET', 'EPIPE', 'ETIMEDOUT'];
+
+function aborted({ reason }: AbortSignal): Error {
+  return Object.assign(new Error('Request aborted', { cause: reason }), { name: 'AbortError' });
 }
 
+/** The SDK reads a body from a stream. */
+export function withStream(response: WholeResponse): WholeResponse {
+  return Object.assign(response, { body: Readable.from([response.bytes], { objectMode: false }) });
+}
+
+export type Transport = ReturnType<typeof createTransport>;
+
 /**
- * The SDK's HTTP handler, with the proxy, and with a time limit that covers the body. The SDK's own limits end at the
- * headers or start again with each byte, so a reply that drips would never end.
+ * An HTTP handler for the SDK, with the proxy, and with a time limit that covers the body. The limits of the SDK's own
+ * handler end at the headers or start again with each byte, so a reply that drips would never end.
  */
 export function createTransport(ca: string | undefined, given?: TransportOptions) {
-  const { requestTimeout, maxReplyMb = MAX_REPLY_MB, alwaysVerify, ...timeouts } = { ...TIMEOUTS, ...given };
-  const handlers = new Map<string, Promise<NodeHttpHandler>>();
+  const { alwaysVerify, ...limits } = { ...TIMEOUTS, maxReplyMb: MAX_REPLY_MB, ...given };
+  const agents = new Map<string, Promise<Agent>>();
 
-  async function open(origin: string): Promise<NodeHttpHandler> {
-    const httpsAgent = await agentFor(new URL(origin), {
-      ...AGENT,
-      ca,
-      ...(alwaysVerify && { rejectUnauthorized: true }),
-    });
-    return new NodeHttpHandler({ ...timeouts, httpAgent: AGENT, httpsAgent });
+  async function open(url: URL): Promise<Agent> {
+    if (url.protocol !== 'https:') return new Agent(AGENT);
+    return agentFor(url, { ...AGENT, ca, ...(alwaysVerify && { rejectUnauthorized: true }) });
   }
 
-  async function handle(request: HttpRequest, options?: HttpHandlerOptions): Promise<{ response: WholeResponse }> {
+  async function send(request: HttpRequest, signal?: AbortSignal): Promise<WholeResponse> {
     const origin = `${request.protocol}//${request.hostname}${request.port ? `:${request.port}` : ''}`;
-    const handler = await remember(handlers, origin, () => open(origin));
-    const caller = options?.abortSignal as AbortSignal | undefined;
-    const stop = new AbortController();
-    const cancel = () => stop.abort(caller?.reason);
-    const sent = Number(request.headers['content-length'] ?? 0);
-    const startedAt = performance.now();
-    let received = 0;
-
-    let timer = setTimeout(function checkTime() {
-      const leftMs = startedAt + requestTimeout + (sent + received) / SLOWEST_BYTES_PER_MS - performance.now();
-      if (leftMs > 0) timer = setTimeout(checkTime, leftMs);
-      else stop.abort(tooSlow(request));
-    }, requestTimeout);
-    caller?.addEventListener('abort', cancel);
-    if (caller?.aborted) cancel();
-
-    try {
-      const { response } = await handler.handle(request, { abortSignal: stop.signal });
-      const chunks: Buffer[] = [];
-      for await (const chunk of response.body) {
-        received += chunk.length;
-        if (received > maxReplyMb * 2 ** 20) throw new ReplyTooLarge(`${request.hostname} sent over ${maxReplyMb} MB.`);
-        chunks.push(chunk);
-      }
-      // A body without a stated length seems to end well when its socket is destroyed.
-      stop.signal.throwIfAborted();
-      const bytes = Buffer.concat(chunks);
-      return { response: Object.assign(response, { bytes, body: Readable.from([bytes], { objectMode: false }) }) };
-    } catch (error) {
-      throw stop.signal.aborted && !caller?.aborted ? stop.signal.reason : error;
-    } finally {
-      clearTimeout(timer);
-      caller?.removeEventListener('abort', cancel);
-    }
+    return exchange(request, await remember(agents, origin, () => open(new URL(origin))), limits, signal);
   }
 
   return {
-    handle,
+    send,
+    async handle(request: HttpRequest, options?: HttpHandlerOptions) {
+      return { response: withStream(await send(request, options?.abortSignal as AbortSignal | undefined)) };
+    },
     destroy() {
-      for (const opening of handlers.values()) opening.then((handler) => handler.destroy()).catch(() => {});
-      handlers.clear();
+      for (const opening of agents.values()) opening.then((agent) => agent.destroy()).catch(() => {});
+      agents.clear();
     },
     // The SDK calls these two on any handler.
     updateHttpClientConfig() {},
     httpHandlerConfigs: () => ({}),
   };
+}
+
+function exchange(
+  { protocol, hostname, port, method, path, query, headers, body }: HttpRequest,
+  agent: Agent,
+  { connectionTimeout, socketTimeout, requestTimeout, maxReplyMb = MAX_REPLY_MB }: Timeouts & TransportOptions,
+  signal?: AbortSignal,
+): Promise<WholeResponse> {
+  return new Promise((resolve, reject) => {
+    if (signal?.aborted) throw aborted(signal);
+    const search = buildQueryString(query ?? {});
+    const outgoing = (protocol === 'https:' ? httpsRequest : httpRequest)({
+      host: hostname.replace(/^\[|\]$/g, ''),
+      port,
+      method,
+      path: search ? `${path}?${search}` : path,
+      headers,
+      agent,
+    });
+    const startedAt = performance.now();
+    const sent = Number(headers['content-length'] ?? 0);
+    let received = 0;
+    let timer = setTimeout(checkTime, Math.min(connectionTimeout, requestTimeout));
+
+    function finish(): void {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', cancel);
+    }
+
+    function fail(error: Error): void {
+      finish();
+      reject(error);
+      outgoing.destroy();
+    }
+
+    const cancel = () => fail(aborted(signal as AbortSignal));
+    const timeOut = (fault: string) => fail(asTimeout(new Error(`${hostname} ${fault}.`)));
+
+    function checkTime(): void {
+      const leftMs = startedAt + requestTimeout + (sent + received) / SLOWEST_BYTES_PER_MS - performance.now();
+      if (outgoing.socket?.connecting ?? true) timeOut('did not accept a connection in time');
+      else if (leftMs > 0) timer = setTimeout(checkTime, leftMs);
+      else timeOut('did not finish its reply in time');
+    }
+
+    signal?.addEventListener('abort', cancel);
+    outgoing.setTimeout(socketTimeout, () => timeOut(`was silent for ${socketTimeout} ms`));
+    outgoing.on('error', (error: NodeJS.ErrnoException) =>
+      fail(LOST_CONNECTION.includes(error.code ?? '') ? asTimeout(error) : error),
+    );
+    outgoing.on('response', (incoming) => {
+      const chunks: Buffer[] = [];
+      incoming.on('error', fail);
+      incoming.on('data', (chunk: Buffer) => {
+        received += chunk.length;
+        if (received > maxReplyMb * 2 ** 20) fail(new ReplyTooLarge(`${hostname} sent over ${maxReplyMb} MB.`));
+        else chunks.push(chunk);
+      });
+      incoming.on('end', () => {
+        finish();
+        // Node joins every repeated header but this one, which nothing here reads.
+        const { 'set-cookie': _, ...headers } = incoming.headers as Record<string, string>;
+        const response = new HttpResponse({
+          statusCode: incoming.statusCode ?? -1,
+          reason: incoming.statusMessage,
+          headers,
+        });
+        resolve(Object.assign(response, { bytes: Buffer.concat(chunks) }));
+      });
+    });
+    outgoing.end(body);
+  });
 }

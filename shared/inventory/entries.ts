@@ -1,16 +1,15 @@
 import {
   type AssociatedAccessPolicy,
-  DescribeAccessEntryCommand,
   DescribeClusterCommand,
   EKSClient,
   paginateListAccessEntries,
-  paginateListAssociatedAccessPolicies,
 } from '@aws-sdk/client-eks';
 import type { Aws } from '../aws/connection.js';
 import { sortedSet } from '../model/collections.js';
 import type { AccessPolicy, LiveEntry } from '../model/entry.js';
 import type { TargetRef } from '../model/target.js';
 import { byText } from '../model/text.js';
+import { describeEntry, listPolicies } from './entry-reads.js';
 import { allPages, required, undefinedIfNotFound } from './replies.js';
 
 /** The principals that have an entry. */
@@ -36,14 +35,9 @@ export async function findEntry(
 ): Promise<LiveEntry | undefined> {
   const client = aws.client(EKSClient, region);
   const input = { clusterName: name, principalArn };
-  const described = await client
-    .send(new DescribeAccessEntryCommand(input), { abortSignal })
-    .catch(undefinedIfNotFound);
+  const described = await describeEntry(client, input, abortSignal).catch(undefinedIfNotFound);
   if (!described) return undefined;
-  const pages = paginateListAssociatedAccessPolicies({ client }, { ...input }, { abortSignal });
-  const policies = await allPages(pages, (page) => required(page, 'associatedAccessPolicies')).catch(
-    undefinedIfNotFound,
-  );
+  const policies = await listPolicies(client, input, abortSignal).catch(undefinedIfNotFound);
   if (!policies) return undefined;
 
   const entry = required(described, 'accessEntry');
