@@ -8,9 +8,9 @@ import { kubernetes } from './scenarios/kubernetes.js';
 import { limit, sdkAdaptive } from './scenarios/limits.js';
 import { organization } from './scenarios/organization.js';
 import { page } from './scenarios/page.js';
-import { peer } from './scenarios/peer.js';
+import { peer, peerUnderLimit } from './scenarios/peer.js';
 import { people } from './scenarios/people.js';
-import { scale } from './scenarios/scale.js';
+import { processor, scale } from './scenarios/scale.js';
 import { startup } from './scenarios/startup.js';
 import { LATENCY_MS } from './server.js';
 
@@ -21,8 +21,11 @@ const atEachLimit = (name: string, scenario: typeof limit): Scenarios =>
 
 const USUAL: Scenarios = {
   peer,
+  'peer-20': () => peerUnderLimit(20),
+  'peer-50': () => peerUnderLimit(50),
   ...atEachLimit('limit', limit),
   scale,
+  processor,
   kubernetes,
   people,
   organization,

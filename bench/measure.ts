@@ -58,8 +58,8 @@ export function writeDesired(size: FleetSize, moreBlocks: object[] = []): string
 }
 
 /** Times the built CLI from start to exit. A scan that does not find every target in sync throws. */
-export async function measureScan(size: FleetSize, moreBlocks?: object[]) {
-  const run = await measureNode([CLI, 'scan', '--desired', writeDesired(size, moreBlocks), '--format', 'json']);
+export async function measureScan(size: FleetSize, moreBlocks?: object[], cli = CLI) {
+  const run = await measureNode([cli, 'scan', '--desired', writeDesired(size, moreBlocks), '--format', 'json']);
   const { targets }: Report = JSON.parse(run.stdout);
   const inSync = targets.filter(({ status }) => status === 'in-sync').length;
   if (inSync !== size.clusters + (size.endpoints ?? 0)) throw new Error(`Only ${inSync} targets were in sync.`);

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Fleet } from './fleet.js';
 import { scratch, timeProgram } from './measure.js';
@@ -23,6 +23,7 @@ function terraform(...args: string[]) {
 /** Has Terraform import the fleet. Its resources do not refer to each other, which makes its graph as cheap as can be. */
 export async function adoptFleet(fleet: Fleet): Promise<void> {
   const all = resourcesOf(fleet).map((resource, index) => ({ ...resource, name: `r${index}` }));
+  rmSync(DIRECTORY, { recursive: true, force: true });
   mkdirSync(DIRECTORY);
   writeJson('main.tf.json', {
     provider: { aws: { skip_metadata_api_check: true } },

@@ -16,7 +16,7 @@ function judge(label: string, time: number, { eksCalls, throttled }: Traffic, pe
       measure: `${label}: time`,
       result: seconds(time),
       beside: `${ratio(time, floor)} calls / limit`,
-      target: ['1.15x or less', time <= 1.15 * floor],
+      target: ['1.05x or less', time <= 1.05 * floor],
     },
     {
       measure: `${label}: throttled`,

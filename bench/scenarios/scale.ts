@@ -1,7 +1,10 @@
+import { BASELINE, baselineCli } from '../baseline.js';
 import type { FleetSize } from '../fleet.js';
-import { measureScan, type Row, ratio, seconds } from '../measure.js';
+import { CLI, measureScan, median, type Row, ratio, seconds } from '../measure.js';
 import { withServer } from '../server.js';
 
+const size = { clusters: 100, entries: 100 };
+const PAIRS = 3;
 const CALLS_PER_CLUSTER = 5;
 /** The caller's identity, a region's two listings, and IAM's two. */
 const CALLS_PER_RUN = 5;
@@ -11,7 +14,6 @@ function scan(size: FleetSize) {
 }
 
 export async function scale(): Promise<Row[]> {
-  const size = { clusters: 100, entries: 100 };
   const small = await scan({ ...size, clusters: 10 });
   const large = await scan(size);
   const allowed = size.clusters * (2 * size.entries + CALLS_PER_CLUSTER) + CALLS_PER_RUN;
@@ -33,6 +35,29 @@ export async function scale(): Promise<Row[]> {
       result: String(large.calls),
       beside: `2 an entry, ${CALLS_PER_CLUSTER} a cluster, ${CALLS_PER_RUN} more`,
       target: [`${allowed} or fewer`, large.calls <= allowed],
+    },
+  ];
+}
+
+/** The whole process's time, start-up and the desired state included, over its calls. */
+export async function processor(): Promise<Row[]> {
+  const now = { cli: CLI, samples: [] as number[] };
+  const before = { cli: await baselineCli(), samples: [] as number[] };
+  await withServer({ size }, async (takeTraffic) => {
+    for (let pair = 0; pair < PAIRS; pair++) {
+      for (const { cli, samples } of [now, before]) {
+        const { processorSeconds } = await measureScan(size, [], cli);
+        samples.push((1000 * processorSeconds) / (await takeTraffic()).calls);
+      }
+    }
+  });
+  const [ours, theirs] = [median(now.samples), median(before.samples)];
+  return [
+    {
+      measure: '10,000 entries: processor time a call',
+      result: `${ours.toFixed(2)} ms`,
+      beside: `${ratio(ours, theirs)} ${BASELINE} (${theirs.toFixed(2)} ms)`,
+      target: ['0.5x or less', ours <= theirs / 2],
     },
   ];
 }
