@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Grade } from '../shared/model/effect.js';
 import { GUARDS, type Guard } from '../shared/model/guard.js';
-import { DEFAULT_FUNCTION } from '../shared/model/names.js';
+import { DEFAULT_DESIRED, DEFAULT_FUNCTION } from '../shared/model/names.js';
 import { SEVERITIES, type Severity } from '../shared/model/severity.js';
 import type { Scope } from '../shared/model/target.js';
 
-export const DEFAULT_DESIRED = 'access.yaml';
+export { DEFAULT_DESIRED };
 export const SSM_PREFIX = /^ssm:/i;
 export const DEFAULT_STATE = '.access-drift';
 

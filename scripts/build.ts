@@ -35,7 +35,11 @@ async function buildTemplates(): Promise<string[]> {
 }
 
 const PARTS: Record<string, () => Promise<string[]>[]> = {
-  cli: () => [bundle({ entryPoints: ['cli/main.ts'], outdir: 'dist/cli', splitting: true })],
+  cli: () => [
+    bundle({ entryPoints: { program: 'cli/main.ts' }, outdir: 'dist/cli', splitting: true }),
+    bundle({ entryPoints: ['cli/validate.ts'], outdir: 'dist/cli' }),
+    bundle({ entryPoints: ['cli/launch.ts'], outfile: 'dist/cli/main.js', banner: {} }),
+  ],
   functions: () => [buildFunctions()],
   template: () => [buildTemplates()],
   library: () => [

@@ -26,6 +26,8 @@ const DEFAULTS: BuildOptions = {
   format: 'esm',
   // The SDK's ES modules shake down to the commands that we use; its CommonJS build does not.
   mainFields: ['module', 'main'],
+  // The build for Node cannot be shaken, and reads an environment variable for every token.
+  alias: { yaml: './node_modules/yaml/browser/index.js' },
   // Bundled CommonJS packages still require Node's own modules.
   banner: { js: "import{createRequire as makeRequire}from'node:module';const require=makeRequire(import.meta.url);" },
   chunkNames: 'chunks/[name]-[hash]',

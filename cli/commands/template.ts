@@ -7,7 +7,7 @@ export function addTemplate(program: Command): void {
     .requiredOption('--out <dir>', 'the directory to write to')
     .addHelpText('after', '\nExample:\n  access-drift template --out build')
     .action(async ({ out }: { out: string }) => {
-      // This file is built into dist/cli/main.js.
+      // This file is built into dist/cli/program.js.
       const built = new URL('../template/', import.meta.url);
       await (await import('../run-template.js')).runTemplate(built, out);
     });

@@ -51,3 +51,5 @@ export const KUBERNETES_READER = 'access-drift-reader';
 
 /** Among the controls, so that the roles that only scan cannot record a grant. */
 export const GRANTS_KEY = `${STORE_PREFIXES.controls}grants.json`;
+
+export const DEFAULT_DESIRED = 'access.yaml';
