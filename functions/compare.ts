@@ -11,6 +11,7 @@ import { asUnusable } from '../shared/store/documents.js';
 import { lookUpTrail } from '../shared/trail/lookup.js';
 import { trailOf } from '../shared/trail/trail.js';
 import { readChanges } from './support/changes.js';
+import { optionalVariable } from './support/environment.js';
 import { lambdaHandler } from './support/handler.js';
 import { withRunContext } from './support/run-context.js';
 import { snapshotsOf } from './support/snapshots.js';
@@ -43,10 +44,13 @@ export const handler = lambdaHandler(COMPARE_STEP, ({ state }, lambda) =>
 );
 
 function addScanMetrics({ findings, targets, startedAt }: Comparison): void {
+  metrics.addMetric('ScansCompleted' satisfies MetricName, MetricUnit.Count, 1);
+  // Each metric is billed, and only the dashboard reads the rest.
+  if (optionalVariable('ALARM_METRICS_ONLY')) return;
+
   const findingsOf = (severity: Severity) => findings.filter((finding) => finding.severity === severity).length;
   const unread = targets.filter(({ status }) => status === 'unknown' || status === 'not-covered').length;
-  const values: Record<MetricName, number> = {
-    ScansCompleted: 1,
+  const values: Record<Exclude<MetricName, 'ScansCompleted'>, number> = {
     ScanDuration: (Date.now() - Date.parse(startedAt)) / 1000,
     TargetsRead: targets.length - unread,
     TargetsUnread: unread,

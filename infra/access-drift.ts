@@ -33,11 +33,11 @@ export class AccessDrift extends Construct {
   readonly stateMachine: IStateMachine;
   /** What `--deployed` invokes. With `allowRemediation`, permission to invoke it is permission to write. */
   readonly remediateFunction: IFunction;
-  readonly dashboard: Dashboard;
   /** The roles that sign in to clusters: the list function's, then the remediate function's. */
   readonly readerRoles: IRole[];
   /** Those functions' security groups, from which a private cluster must accept port 443. Empty without `vpc`. */
   readonly readerSecurityGroups: ISecurityGroup[];
+  private readonly monitoring: Monitoring;
 
   constructor(scope: Construct, id: string, props: AccessDriftProps = {}) {
     super(scope, id);
@@ -66,7 +66,8 @@ export class AccessDrift extends Construct {
       remediateRole: remediate.role,
       logRetention,
     });
-    const { dashboard } = new Monitoring(this, 'Monitoring', {
+    this.monitoring = new Monitoring(this, 'Monitoring', {
+      dashboard: props.dashboard ?? true,
       stateMachine,
       overdueHours: overdueHours(schedule, scanOverdueAfter),
       eventDeadLetters: events.deadLetters,
@@ -78,8 +79,14 @@ export class AccessDrift extends Construct {
     this.topic = alerts.topic;
     this.stateMachine = stateMachine;
     this.remediateFunction = remediate.function;
-    this.dashboard = dashboard;
     this.readerRoles = [list.role, remediate.role];
     this.readerSecurityGroups = network?.securityGroups ?? [];
+  }
+
+  /** Reading it throws if the prop `dashboard` is false. */
+  get dashboard(): Dashboard {
+    const { dashboard } = this.monitoring;
+    if (!dashboard) throw new Error(`${this.node.path} has no dashboard, since it was given dashboard: false.`);
+    return dashboard;
   }
 }

@@ -60,6 +60,7 @@ const CONTEXT = z
     topicKey: arn,
     reportingAccounts: list,
     securityHub: flag,
+    dashboard: flag,
     accountName: text,
     minimumSeverity: text.toLowerCase().pipe(z.enum(SEVERITIES)),
     allowRemediation: flag,

@@ -21,6 +21,7 @@ import { METRICS_NAMESPACE, type MetricName } from '../shared/model/names.js';
 const HOURLY = { period: Duration.hours(1) };
 
 interface MonitoringProps {
+  dashboard: boolean;
   stateMachine: IStateMachine;
   overdueHours: number;
   eventDeadLetters: IQueue;
@@ -30,7 +31,7 @@ interface MonitoringProps {
 
 /** Alarms for when silence would not mean "no drift", and a dashboard. */
 export class Monitoring extends Construct {
-  readonly dashboard: Dashboard;
+  readonly dashboard?: Dashboard;
 
   constructor(scope: Construct, id: string, props: MonitoringProps) {
     super(scope, id);
@@ -44,10 +45,13 @@ export class Monitoring extends Construct {
       alarms.push(this.deadLetters('SlackUndelivered', slackDeadLetters, 'Some alerts did not reach Slack.'));
     }
     for (const alarm of alarms) alarm.addAlarmAction(...topics.map((topic) => new SnsAction(topic)));
+    if (props.dashboard) this.dashboard = this.dashboardOf(alarms);
+  }
 
+  private dashboardOf(alarms: Alarm[]): Dashboard {
     const graph = (title: string, names: MetricName[]) =>
       new GraphWidget({ title, width: 8, left: names.map((name) => this.metric(name, 'Maximum')) });
-    this.dashboard = new Dashboard(this, 'Dashboard', {
+    return new Dashboard(this, 'Dashboard', {
       defaultInterval: Duration.days(7),
       widgets: [
         [new AlarmStatusWidget({ title: 'Is it watching?', alarms, width: 24 })],

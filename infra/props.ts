@@ -107,6 +107,12 @@ export interface AccessDriftProps {
   readonly securityHub?: boolean;
 
   /**
+   * Creates a CloudWatch dashboard, and publishes the metrics that it shows. The alarms work without it.
+   * @default true
+   */
+  readonly dashboard?: boolean;
+
+  /**
    * What alerts call this account.
    * @default its IAM alias, or else its ID
    */

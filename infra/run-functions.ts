@@ -65,6 +65,7 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
     bundle: 'compare',
     description: 'access-drift: compares what was read with the desired state',
     timeout: Duration.minutes(5),
+    variables: { ...common.variables, ALARM_METRICS_ONLY: props.dashboard === false ? 'true' : undefined },
     permissions: [
       ...readDesiredState(stack, parameter),
       ...allow(['cloudtrail:LookupEvents'], ['*']),

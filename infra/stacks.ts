@@ -68,19 +68,19 @@ function boundaryIn(stack: Stack, { permissionsBoundary: policy }: Settings) {
 
 type OutputSettings = Pick<
   Settings,
-  'desiredStateParameter' | 'remediateFunctionName' | 'kubernetes' | 'people' | 'vpc'
+  'desiredStateParameter' | 'remediateFunctionName' | 'kubernetes' | 'people' | 'vpc' | 'dashboard'
 >;
 
 /** The CDK prints outputs by name, so the steps are named to sort in order. */
 export function addOutputs(stack: Stack, detector: AccessDrift, settings: OutputSettings): void {
-  const { bucket, topic, stateMachine, dashboard, readerRoles, readerSecurityGroups } = detector;
+  const { bucket, topic, stateMachine, readerRoles, readerSecurityGroups } = detector;
   const { desiredStateParameter = DEFAULT_PARAMETER, remediateFunctionName = DEFAULT_FUNCTION } = settings;
   const where = `--home-region ${stack.region}`;
   const parameter = desiredStateParameter === DEFAULT_PARAMETER ? '' : ` --parameter ${desiredStateParameter}`;
   const target = remediateFunctionName === DEFAULT_FUNCTION ? '' : ` --function ${remediateFunctionName}`;
   const outputs = {
     AlertTopic: topic.topicArn,
-    Dashboard: dashboard.dashboardName,
+    ...(settings.dashboard !== false && { Dashboard: detector.dashboard.dashboardName }),
     StateStore: bucket.s3UrlForObject(),
     ...((settings.kubernetes || settings.vpc) && {
       ReaderRoles: readerRoles.map(({ roleArn }) => roleArn).join(' '),

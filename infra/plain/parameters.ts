@@ -33,8 +33,8 @@ export class Parameters {
     return new CfnParameter(this.stack, name, props).valueAsString;
   }
 
-  flag(name: string, description: string): boolean {
-    const value = this.text(name, { description, default: 'false', allowedValues: ['true', 'false'] });
+  flag(name: string, description: string, initial = false): boolean {
+    const value = this.text(name, { description, default: String(initial), allowedValues: ['true', 'false'] });
     return this.whenSet(name, Fn.conditionEquals(value, 'true'));
   }
 

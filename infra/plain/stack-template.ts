@@ -67,14 +67,16 @@ function defineStack(parameters: Parameters): void {
     allowedPattern: '([^/].*/|[^/]/)?',
   });
   const reading = { ...readingProps(parameters), people: peopleProp(parameters) };
+  const dashboard = parameters.flag('CreateDashboard', 'Creates a dashboard, and publishes the metrics for it.', true);
   const props = {
     ...reading,
+    dashboard,
     ...scheduleProps(parameters),
     ...alertProps(parameters),
     ...writingProps(parameters),
   };
   const detector = new AccessDrift(parameters.stack, 'AccessDrift', props);
-  addOutputs(parameters.stack, detector, reading);
+  addOutputs(parameters.stack, detector, { ...reading, dashboard });
 
   // The CDK names a subscription after its topic, which here is chosen at deployment.
   for (const child of detector.node.findAll()) {

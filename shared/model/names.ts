@@ -30,6 +30,7 @@ export type FunctionVariable =
   | 'EMAIL_TOPIC_ARN'
   | 'ACCOUNT_NAME'
   | 'SECURITY_HUB'
+  | 'ALARM_METRICS_ONLY'
   | 'STATE_MACHINE_ARN'
   | 'REMEDIATE_ROLE_ARN'
   | 'READER_ROLE_ARNS'

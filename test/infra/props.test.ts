@@ -50,6 +50,11 @@ it("does not take the text 'false' for permission to write", () => {
   expect(() => new AccessDrift(new Stack(), 'Drift', { allowRemediation: 'false' })).toThrow(/takes a boolean/);
 });
 
+it('says why there is no dashboard to read', () => {
+  const detector = new AccessDrift(new Stack(), 'Drift', { dashboard: false });
+  expect(() => detector.dashboard).toThrow(/given dashboard: false/);
+});
+
 it('refuses a forwarder in the home region', () => {
   const stack = new Stack(new App(), 'Home', { env: { region: REGION } });
   expect(() => new AccessDriftForwarder(stack, 'Forwarder', { homeRegion: REGION })).toThrow(/needs no forwarder/);

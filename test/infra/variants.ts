@@ -43,6 +43,7 @@ export const VARIANTS = {
     slackWebhookSecret: `arn:aws:secretsmanager:eu-west-1:${ACCOUNT}:secret:slack-Ab12Cd`,
     schedule: 'cron(0 6 * * ? *)',
     scanOverdueAfter: '25h',
+    dashboard: 'false',
   },
 };
 
@@ -56,6 +57,7 @@ export const PLAIN_SETTINGS = {
   slackWebhookSecret: VARIANTS.reporting.slackWebhookSecret,
   slackWebhookKey: `arn:aws:kms:eu-west-1:${ACCOUNT}:key/5d1c7a90-2e44-4b6f-8a13-c09b7e6f2d58`,
   securityHub: 'true',
+  dashboard: 'false',
   minimumSeverity: 'high',
   allowRemediation: 'true',
   remediableClusters: 'prod-*',

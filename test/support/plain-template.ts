@@ -17,6 +17,7 @@ afterAll(() => rmSync(unzipped, { recursive: true, force: true }));
 
 /** Where a parameter is not named as its context value is. */
 const PARAMETER_NAMES = {
+  dashboard: 'CreateDashboard',
   emails: 'Email',
   slackWebhookSecret: 'SlackWebhookSecretArn',
   slackWebhookKey: 'SlackWebhookKeyArn',
