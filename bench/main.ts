@@ -3,6 +3,7 @@ import { Argument, program } from 'commander';
 import type { Row } from './measure.js';
 import { deadline } from './scenarios/deadline.js';
 import { engine } from './scenarios/engine.js';
+import { functions } from './scenarios/functions.js';
 import { history } from './scenarios/history.js';
 import { kubernetes } from './scenarios/kubernetes.js';
 import { limit, sdkAdaptive } from './scenarios/limits.js';
@@ -32,6 +33,7 @@ const USUAL: Scenarios = {
   history,
   engine,
   deadline,
+  functions,
   page,
   startup,
 };

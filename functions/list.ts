@@ -1,4 +1,4 @@
-import { mergeInventories, readShard, remainingShards, type Shard } from '../shared/inventory/shards.js';
+import { abandonShard, mergeInventories, readShard, remainingShards, type Shard } from '../shared/inventory/shards.js';
 import { isFullScope } from '../shared/model/scope.js';
 import type { Scope } from '../shared/model/target.js';
 import { needsPeople, withPeople } from '../shared/people/read.js';
@@ -7,7 +7,7 @@ import { asUnusable } from '../shared/store/documents.js';
 import { lambdaHandler } from './support/handler.js';
 import { type StackContext, withRunContext } from './support/run-context.js';
 import { snapshotsOf } from './support/snapshots.js';
-import { type Caught, LIST_STEP, type Run } from './support/steps.js';
+import { type Caught, describeExhaustion, LIST_STEP, type Run } from './support/steps.js';
 import { logger } from './support/telemetry.js';
 import { scanTurn } from './support/turn.js';
 
@@ -56,7 +56,11 @@ async function merge(
   const snapshots = snapshotsOf(context);
   const regions = results.filter(({ error }) => !error).map(({ shard }) => shard.region);
   const parts = await Promise.all(regions.map((region) => snapshots.region(region).read()));
-  const inventory = mergeInventories(await snapshots.inventory.read(), parts);
+  let inventory = mergeInventories(await snapshots.inventory.read(), parts);
+  for (const { shard, error } of results) {
+    const reason = error && describeExhaustion(error, 'list');
+    if (reason) inventory = abandonShard(inventory, shard, reason);
+  }
 
   // A shard that failed has had its retries, so its targets stay unknown. Every other shard makes progress, so the rounds end.
   const hasTime = Date.now() - Date.parse(inventory.startedAt) < LONGEST_SCAN_MS;

@@ -16,7 +16,7 @@ import { lambdaHandler } from './support/handler.js';
 import { readerRoles } from './support/reader-roles.js';
 import { type StackContext, withRunContext } from './support/run-context.js';
 import { snapshotsOf } from './support/snapshots.js';
-import { type Caught, describeCaught, REMEDIATE_STEP } from './support/steps.js';
+import { describeCaught, describeExhaustion, REMEDIATE_STEP } from './support/steps.js';
 import { logger } from './support/telemetry.js';
 import { scanTurn } from './support/turn.js';
 
@@ -30,7 +30,11 @@ export const handler = lambdaHandler(z.unknown(), (event, lambda) => {
     context.onWriting = () => logger.info('Starting to write', { runId: context.runId });
     const channel = () => channelOf(context, lambda.functionName);
     if (step?.step === 'enforce') return enforceStep(context);
-    if (step?.step === 'notify') return notifyStep(context, await channel(), step.execution, step.state.error);
+    if (step?.step === 'notify') {
+      const { error, failedFunction } = step.state;
+      const failure = error && (describeExhaustion(error, failedFunction) ?? describeCaught(error));
+      return notifyStep(context, await channel(), step.execution, failure);
+    }
     if (TEST_ALERT.safeParse(event).success) return sendTestAlert(context, await channel());
     if (READER_ROLES.safeParse(event).success) return { schemaVersion: 1, roleArns: await readerRoles(context) };
     if (isHistoryRequest(event)) return answerHistory(context.store, context.runId, event);
@@ -58,13 +62,13 @@ async function enforceStep(context: StackContext) {
   return outcome;
 }
 
-async function notifyStep(context: StackContext, channel: AlertChannel, execution: string, caught?: Caught) {
+async function notifyStep(context: StackContext, channel: AlertChannel, execution: string, failure?: string) {
   try {
     // Every run ends here, so a grant is removed even while scans fail.
     const removalFailure = await removeEndedGrants(context);
     return {
       runId: context.runId,
-      alertsSent: await notify(context, channel, caught ? describeCaught(caught) : removalFailure),
+      alertsSent: await notify(context, channel, failure ?? removalFailure),
     };
   } finally {
     // After the alerts, and whether or not they were sent, so that neither can cost the other.

@@ -47,9 +47,10 @@ export class AccessDrift extends Construct {
 
     const bucket = stateBucket(this, props.historyRetention);
     const alerts = new Alerts(this, 'Alerts', props);
-    const { list, compare, remediate, network } = runFunctions(this, props, bucket, alerts);
+    const { list, overflow, compare, remediate, network } = runFunctions(this, props, bucket, alerts);
     const { stateMachine } = new Workflow(this, 'Workflow', {
       list: list.function,
+      overflow,
       compare: compare.function,
       remediate: remediate.function,
       logRetention,
@@ -69,6 +70,7 @@ export class AccessDrift extends Construct {
     this.monitoring = new Monitoring(this, 'Monitoring', {
       dashboard: props.dashboard ?? true,
       stateMachine,
+      overflow,
       overdueHours: overdueHours(schedule, scanOverdueAfter),
       eventDeadLetters: events.deadLetters,
       slackDeadLetters: alerts.slackDeadLetters,

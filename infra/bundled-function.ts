@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { type Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import { type PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
-import { Architecture, Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
+import { Architecture, Code, type FunctionProps, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import type { FunctionVariable } from '../shared/model/names.js';
@@ -26,6 +26,7 @@ export interface BundledFunctionProps {
 export class BundledFunction extends Construct {
   readonly role: Role;
   readonly function: LambdaFunction;
+  private readonly functionProps: FunctionProps;
 
   constructor(scope: Construct, id: string, props: BundledFunctionProps) {
     super(scope, id);
@@ -36,7 +37,7 @@ export class BundledFunction extends Construct {
     logGroup.grantWrite(this.role);
     for (const permission of [...permissions, ...(network ? joinVpc() : [])]) this.role.addToPolicy(permission);
 
-    this.function = new LambdaFunction(this, 'Function', {
+    this.functionProps = {
       ...settings,
       ...network,
       runtime: Runtime.NODEJS_24_X,
@@ -52,9 +53,20 @@ export class BundledFunction extends Construct {
         POWERTOOLS_SERVICE_NAME: Stack.of(this).stackName,
         ...Object.fromEntries(Object.entries(variables).filter(([, value]) => value !== undefined)),
       },
-    });
-    acknowledge(this.function, 'L1', 'Pinned to the long-term support runtime that the bundles are tested on.');
+    };
+    this.function = newFunction(this, 'Function', this.functionProps);
   }
+
+  /** Another function with the same code, role, log group and variables. */
+  copy(scope: Construct, id: string, changes: Pick<FunctionProps, 'description' | 'memorySize'>): LambdaFunction {
+    return newFunction(scope, id, { ...this.functionProps, ...changes });
+  }
+}
+
+function newFunction(scope: Construct, id: string, props: FunctionProps): LambdaFunction {
+  const created = new LambdaFunction(scope, id, props);
+  acknowledge(created, 'L1', 'Pinned to the long-term support runtime that the bundles are tested on.');
+  return created;
 }
 
 export function logGroupFor(scope: Construct, retention = RetentionDays.THREE_MONTHS): LogGroup {

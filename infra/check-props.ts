@@ -1,5 +1,7 @@
 import { Token } from 'aws-cdk-lib';
+import { RUN_FUNCTIONS } from '../shared/model/names.js';
 import { SEVERITIES } from '../shared/model/severity.js';
+import { MEMORY_RANGE } from './memory.js';
 import type { AccessDriftProps } from './props.js';
 
 const TEXT_FORMS = {
@@ -18,7 +20,7 @@ const TEXT_FORMS = {
 
 /** Refuses, all at once, what would fail the deployment or quietly do something other than was meant. */
 export function checkProps(props: AccessDriftProps): void {
-  const faults = [...textFaults(props), ...otherFaults(props), ...networkFaults(props)];
+  const faults = [...textFaults(props), ...otherFaults(props), ...memoryFaults(props), ...networkFaults(props)];
   if (faults.length > 0) throw new Error(`AccessDrift cannot use its props:\n  ${faults.join('\n  ')}`);
 }
 
@@ -59,6 +61,16 @@ function* otherFaults(props: AccessDriftProps): Generator<string> {
   }
   if (topic && reportingAccounts)
     yield 'reportingAccounts applies to a new topic. With topic, set its policy yourself.';
+}
+
+function* memoryFaults(props: AccessDriftProps): Generator<string> {
+  const { least, most } = MEMORY_RANGE;
+  for (const name of RUN_FUNCTIONS) {
+    const size = props[`${name}MemorySize`];
+    if (size === undefined || Token.isUnresolved(size) || (Number.isInteger(size) && size >= least && size <= most))
+      continue;
+    yield `${name}MemorySize is ${size}. It takes a whole number of MB from ${least} to ${most}.`;
+  }
 }
 
 const MAX_SECURITY_GROUPS = 5;

@@ -13,6 +13,7 @@ const list = z.union(
 );
 
 const flag = z.union([z.boolean(), z.stringbool()], 'Give true or false');
+const megabytes = z.coerce.number('Give a number of MB without its unit, such as 1024');
 const idOf = (prefix: string) =>
   text.regex(new RegExp(`^${prefix}-[0-9a-f]{8,17}$`), `Give an ID, such as ${prefix}-0123456789abcdef0`);
 const idsOf = (prefix: string) => list.pipe(z.array(idOf(prefix))).transform((ids) => [...new Set(ids)]);
@@ -68,6 +69,9 @@ const CONTEXT = z
     remediableEndpoints: list,
     nodeRoleArns: list,
     remediateFunctionName: text,
+    listMemorySize: megabytes,
+    compareMemorySize: megabytes,
+    remediateMemorySize: megabytes,
     historyRetention: duration,
     logRetention,
     permissionsBoundary: text,

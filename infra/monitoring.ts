@@ -12,6 +12,7 @@ import {
 } from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import type { Schedule } from 'aws-cdk-lib/aws-events';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
@@ -23,6 +24,7 @@ const HOURLY = { period: Duration.hours(1) };
 interface MonitoringProps {
   dashboard: boolean;
   stateMachine: IStateMachine;
+  overflow: IFunction;
   overdueHours: number;
   eventDeadLetters: IQueue;
   slackDeadLetters?: IQueue;
@@ -39,6 +41,7 @@ export class Monitoring extends Construct {
     const alarms = [
       this.scanOverdue(overdueHours),
       this.runsFailing(stateMachine),
+      this.listTooSmall(props.overflow),
       this.deadLetters('EventsUnchecked', eventDeadLetters, 'Some changes were not checked as they happened.'),
     ];
     if (slackDeadLetters) {
@@ -85,8 +88,18 @@ export class Monitoring extends Construct {
   private runsFailing(stateMachine: IStateMachine): Alarm {
     const usingMetrics = { failed: stateMachine.metricFailed(), timedOut: stateMachine.metricTimedOut() };
     return this.whenAny('RunsFailing', {
-      alarmDescription: 'An access-drift run failed in the last hour. Next: access-drift status --deployed',
+      alarmDescription:
+        'An access-drift run failed in the last hour. If its Notify step ran out of memory, no alert could say so: raise remediateMemorySize. Next: access-drift status --deployed',
       metric: new MathExpression({ expression: 'SUM([failed, timedOut])', usingMetrics, label: 'Runs', ...HOURLY }),
+    });
+  }
+
+  private listTooSmall(overflow: IFunction): Alarm {
+    return this.whenAny('ListTooSmall', {
+      alarmDescription:
+        'access-drift: the list function ran out of memory or time, and a larger one took over. That makes scans slower and dearer. Next: deploy with a higher listMemorySize.',
+      // A day, so that a fleet at the edge does not raise it again and again.
+      metric: overflow.metricInvocations({ period: Duration.days(1) }),
     });
   }
 

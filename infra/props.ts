@@ -155,6 +155,24 @@ export interface AccessDriftProps {
   readonly remediateFunctionName?: string;
 
   /**
+   * The memory in MB of the function that reads the account. If it runs out, one of 1,769 MB takes the step over.
+   * @default 512
+   */
+  readonly listMemorySize?: number;
+
+  /**
+   * The memory in MB of the function that compares what was read with the desired state.
+   * @default 1769
+   */
+  readonly compareMemorySize?: number;
+
+  /**
+   * The memory in MB of the function that repairs, sends alerts and answers `--deployed`.
+   * @default 1769
+   */
+  readonly remediateMemorySize?: number;
+
+  /**
    * How far back `history` can answer and `undo` can reach.
    * @default 400 days
    */

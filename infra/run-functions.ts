@@ -11,6 +11,7 @@ import {
 import { acknowledge } from './acknowledge.js';
 import type { Alerts } from './alerts.js';
 import { BundledFunction } from './bundled-function.js';
+import { DEFAULT_MEMORY, WHOLE_VCPU } from './memory.js';
 import { readerNetwork } from './network.js';
 import {
   allow,
@@ -30,8 +31,6 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
   const stack = Stack.of(scope);
   const { desiredStateParameter: parameter = DEFAULT_PARAMETER, logRetention } = props;
   const common = {
-    // A whole vCPU.
-    memorySize: 1769,
     logRetention,
     variables: {
       STATE_BUCKET: bucket.bucketName,
@@ -51,6 +50,7 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
   const list = new BundledFunction(scope, 'List', {
     ...reader,
     bundle: 'list',
+    memorySize: props.listMemorySize ?? DEFAULT_MEMORY.list,
     description: 'access-drift: reads access entries and authorization rules',
     timeout: Duration.minutes(10),
     permissions: [
@@ -60,9 +60,16 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
     ],
   });
 
+  // It costs nothing until it is called, and has what release 0.1.0 read with, so every fleet that fitted then still does.
+  const overflow = list.copy(scope, 'Overflow', {
+    description: 'access-drift: reads what the list function has too little memory for',
+    memorySize: WHOLE_VCPU,
+  });
+
   const compare = new BundledFunction(scope, 'Compare', {
     ...common,
     bundle: 'compare',
+    memorySize: props.compareMemorySize ?? DEFAULT_MEMORY.compare,
     description: 'access-drift: compares what was read with the desired state',
     timeout: Duration.minutes(5),
     variables: { ...common.variables, ALARM_METRICS_ONLY: props.dashboard === false ? 'true' : undefined },
@@ -76,6 +83,7 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
   const remediate = new BundledFunction(scope, 'Remediate', {
     ...reader,
     bundle: 'remediate',
+    memorySize: props.remediateMemorySize ?? DEFAULT_MEMORY.remediate,
     functionName: props.remediateFunctionName ?? DEFAULT_FUNCTION,
     description: 'access-drift: plans, repairs and sends alerts',
     timeout: Duration.minutes(15),
@@ -114,5 +122,5 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
       'Finding what nobody declared means reading every target. Keys are limited by prefix, and writes by the remediable props.',
     );
   }
-  return { list, compare, remediate, network };
+  return { list, overflow, compare, remediate, network };
 }

@@ -10,6 +10,7 @@ import {
   LogLevel,
   Map as MapState,
   Pass,
+  Result,
   StateMachine,
   Succeed,
   TaskInput,
@@ -17,6 +18,7 @@ import {
 } from 'aws-cdk-lib/aws-stepfunctions';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import { Construct } from 'constructs';
+import { EXHAUSTION_ERRORS, type RunFunction } from '../shared/model/names.js';
 import { acknowledge } from './acknowledge.js';
 import { logGroupFor } from './bundled-function.js';
 
@@ -25,6 +27,8 @@ const CONCURRENT_SHARDS = 3;
 
 interface WorkflowProps {
   list: IFunction;
+  /** Takes a step over from `list`. */
+  overflow: IFunction;
   compare: IFunction;
   remediate: IFunction;
   logRetention?: RetentionDays;
@@ -39,37 +43,50 @@ export class Workflow extends Construct {
 
   constructor(scope: Construct, id: string, functions: WorkflowProps) {
     super(scope, id);
-    const list = this.step('List', functions.list, 'start');
-    const merge = this.step('Merge regions', functions.list, 'merge');
+    const list = this.readingSteps('List', functions, 'start');
+    const merge = this.readingSteps('Merge regions', functions, 'merge');
     const compare = this.step('Compare', functions.compare, 'compare');
-    const remediate = this.step('Remediate', functions.remediate, 'enforce', JsonPath.DISCARD);
+    const remediate = this.step('Remediate', functions.remediate, 'enforce', { resultPath: JsonPath.DISCARD });
     const notify = this.step('Notify', functions.remediate, 'notify');
-    const notifyFailure = this.step('Notify failure', functions.remediate, 'notify', JsonPath.DISCARD);
+    const notifyFailure = this.step('Notify failure', functions.remediate, 'notify', { resultPath: JsonPath.DISCARD });
 
-    const readRegion = this.step('Read region', functions.list, 'shard');
-    readRegion.addCatch(new Pass(this, 'Leave region unknown'), { resultPath: '$.error' });
+    const readRegion = this.readingSteps('Read region', functions, 'shard');
+    const leaveUnknown = new Pass(this, 'Leave region unknown');
+    for (const step of readRegion) step.addCatch(leaveUnknown, { resultPath: '$.error' });
     const readRegions = new MapState(this, 'Read remaining regions', {
       itemsPath: '$.shards',
       itemSelector: { runId: JsonPath.stringAt('$.runId'), shard: JsonPath.objectAt('$$.Map.Item.Value') },
       maxConcurrency: CONCURRENT_SHARDS,
       resultPath: '$.results',
-    }).itemProcessor(readRegion);
+    }).itemProcessor(readRegion[0]);
 
     const nextIs = (next: string) => Condition.stringEquals('$.next', next);
     const listed = new Choice(this, 'All read?')
       .when(nextIs('skip'), new Succeed(this, 'Another scan is running'))
-      .when(nextIs('shards'), readRegions.next(merge))
+      .when(nextIs('shards'), readRegions.next(merge[0]))
       .otherwise(compare);
-    list.next(listed);
-    merge.next(listed);
+    for (const step of [...list, ...merge]) step.next(listed);
     compare.next(new Choice(this, 'Anything to enforce?').when(nextIs('enforce'), remediate).otherwise(notify));
     remediate.next(notify);
 
     notifyFailure.next(new Fail(this, 'Run failed', { errorPath: '$.error.Error', causePath: '$.error.Cause' }));
-    for (const step of [list, merge, compare, remediate]) step.addCatch(notifyFailure, { resultPath: '$.error' });
+    const stepsOf: Record<RunFunction, TaskStateBase[]> = {
+      list: [...list, ...merge],
+      compare: [compare],
+      remediate: [remediate],
+    };
+    for (const [name, steps] of Object.entries(stepsOf)) {
+      // Lambda's own errors do not say which function they are about.
+      const failed = new Pass(this, `The ${name} function failed`, {
+        result: Result.fromString(name),
+        resultPath: '$.failedFunction',
+      });
+      failed.next(notifyFailure);
+      for (const step of steps) step.addCatch(failed, { resultPath: '$.error' });
+    }
 
     this.stateMachine = new StateMachine(this, 'StateMachine', {
-      definitionBody: DefinitionBody.fromChainable(list),
+      definitionBody: DefinitionBody.fromChainable(list[0]),
       timeout: Duration.hours(6),
       logs: { destination: this.logGroup(functions.logRetention), level: LogLevel.ERROR },
     });
@@ -90,7 +107,19 @@ export class Workflow extends Construct {
     return new LogGroup(this, 'VendedLogs', { logGroupName, retention, removalPolicy: RemovalPolicy.DESTROY });
   }
 
-  private step(name: string, lambdaFunction: IFunction, step: string, resultPath?: string): TaskStateBase {
+  /** A step of the list function, and the same step with more memory, to which the first hands over if it runs out. */
+  private readingSteps(name: string, { list, overflow }: WorkflowProps, step: string): [TaskStateBase, TaskStateBase] {
+    const larger = this.step(`${name} with more memory`, overflow, step);
+    const usual = this.step(name, list, step, { notRetried: EXHAUSTION_ERRORS });
+    return [usual.addCatch(larger, { errors: EXHAUSTION_ERRORS, resultPath: JsonPath.DISCARD }), larger];
+  }
+
+  private step(
+    name: string,
+    lambdaFunction: IFunction,
+    step: string,
+    { resultPath, notRetried = [] }: { resultPath?: string; notRetried?: string[] } = {},
+  ): TaskStateBase {
     return new LambdaInvoke(this, name, {
       lambdaFunction,
       payload: TaskInput.fromObject({ step, execution: JsonPath.executionName, state: JsonPath.entirePayload }),
@@ -98,7 +127,7 @@ export class Workflow extends Construct {
       retryOnServiceExceptions: false,
       resultPath,
     })
-      .addRetry({ errors: ['UserError'], maxAttempts: 0 })
+      .addRetry({ errors: ['UserError', ...notRetried], maxAttempts: 0 })
       .addRetry({
         errors: ['Lambda.TooManyRequestsException'],
         interval: Duration.seconds(5),

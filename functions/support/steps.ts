@@ -1,5 +1,6 @@
 // What passes between the state machine (infra/workflow.ts) and its functions.
 import * as z from 'zod';
+import { EXHAUSTION_ERRORS, RUN_FUNCTIONS, type RunFunction } from '../../shared/model/names.js';
 
 const names = z.array(z.string()).optional();
 
@@ -49,8 +50,21 @@ export const COMPARE_STEP = step('compare', RUN);
 export const REMEDIATE_STEP = z.discriminatedUnion('step', [
   step('enforce', z.object({ runId: z.string() })),
   // A run that failed at its first step has no ID yet.
-  step('notify', z.object({ runId: z.string().optional(), error: CAUGHT.optional() })),
+  step(
+    'notify',
+    z.object({
+      runId: z.string().optional(),
+      error: CAUGHT.optional(),
+      failedFunction: z.enum(RUN_FUNCTIONS).optional(),
+    }),
+  ),
 ]);
+
+/** Undefined for any other error. More memory also cures a timeout, since Lambda gives processor time with it. */
+export function describeExhaustion({ Error: name }: Caught, failed?: RunFunction): string | undefined {
+  if (!failed || !EXHAUSTION_ERRORS.includes(name)) return undefined;
+  return `Lambda stopped the ${failed} function (${name}), most likely because it ran out of memory or time. Deploy the stack with a higher ${failed}MemorySize.`;
+}
 
 /** A function's own error reaches a Catch as JSON with a stack trace. Lambda's and Step Functions' come as text. */
 export function describeCaught({ Error: name, Cause: cause = '' }: Caught): string {

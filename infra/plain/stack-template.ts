@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import {
   BootstraplessSynthesizer,
   CfnMapping,
+  CfnParameter,
   Duration,
   type FileAssetLocation,
   type FileAssetSource,
@@ -12,8 +13,10 @@ import { Schedule } from 'aws-cdk-lib/aws-events';
 import { Key } from 'aws-cdk-lib/aws-kms';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { CfnSubscription, Topic } from 'aws-cdk-lib/aws-sns';
+import { RUN_FUNCTIONS } from '../../shared/model/names.js';
 import { SEVERITIES, type Severity } from '../../shared/model/severity.js';
 import { AccessDrift } from '../access-drift.js';
+import { DEFAULT_MEMORY, MEMORY_RANGE } from '../memory.js';
 import { overdueHours } from '../monitoring.js';
 import type { AccessDriftProps } from '../props.js';
 import { addOutputs } from '../stacks.js';
@@ -74,6 +77,7 @@ function defineStack(parameters: Parameters): void {
     ...scheduleProps(parameters),
     ...alertProps(parameters),
     ...writingProps(parameters),
+    ...memoryProps(parameters),
   };
   const detector = new AccessDrift(parameters.stack, 'AccessDrift', props);
   addOutputs(parameters.stack, detector, { ...reading, dashboard });
@@ -111,6 +115,20 @@ function scheduleProps(parameters: Parameters): AccessDriftProps {
     schedule: Schedule.expression(rates.findInMap(rate, 'Expression')),
     scanOverdueAfter: Duration.hours(Token.asNumber(rates.findInMap(rate, 'OverdueHours'))),
   };
+}
+
+function memoryProps({ stack }: Parameters): AccessDriftProps {
+  const sizes = RUN_FUNCTIONS.map((name) => {
+    const size = new CfnParameter(stack, `${name.charAt(0).toUpperCase()}${name.slice(1)}MemorySize`, {
+      description: `The ${name} function's memory, in MB.`,
+      type: 'Number',
+      default: DEFAULT_MEMORY[name],
+      minValue: MEMORY_RANGE.least,
+      maxValue: MEMORY_RANGE.most,
+    });
+    return [`${name}MemorySize`, size.valueAsNumber];
+  });
+  return Object.fromEntries(sizes);
 }
 
 function alertProps(parameters: Parameters): AccessDriftProps {

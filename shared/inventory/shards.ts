@@ -1,6 +1,6 @@
 import type { Aws } from '../aws/connection.js';
 import { sortedSet } from '../model/collections.js';
-import type { Inventory } from '../model/inventory.js';
+import type { Inventory, ReadFailure } from '../model/inventory.js';
 import { byText } from '../model/text.js';
 import { inRegion, joinRegions, readRegions } from './read-regions.js';
 import type { ReadOptions } from './reading.js';
@@ -21,6 +21,19 @@ export function remainingShards({ unlisted, clusters, endpoints }: Inventory): S
 /** The shard's region, read further. It may run out of time again. */
 export function readShard(aws: Aws, inventory: Inventory, shard: Shard, options: ReadOptions): Promise<Inventory> {
   return readRegions(aws, inRegion(inventory, shard.region), { ...options, minimumReads: MINIMUM_READS });
+}
+
+/** Gives up on what the shard had still to read, for a reason that will not pass by itself. */
+export function abandonShard(inventory: Inventory, { region }: Shard, reason: string): Inventory {
+  const abandon = <T extends { region: string; failure?: ReadFailure }>(item: T): T =>
+    item.region === region && item.failure?.outOfTime ? { ...item, failure: { reason, transient: false } } : item;
+  const { unlisted, clusters, endpoints } = inventory;
+  return {
+    ...inventory,
+    unlisted: unlisted.map(abandon),
+    clusters: clusters.map(abandon),
+    endpoints: endpoints.map(abandon),
+  };
 }
 
 /** A region without a part, because its shard failed, stays as it was. */

@@ -36,6 +36,13 @@ export type FunctionVariable =
   | 'READER_ROLE_ARNS'
   | 'SLACK_WEBHOOK_SECRET';
 
+/** How Step Functions reports a function that Lambda stopped, because its memory or its time ran out. */
+export const EXHAUSTION_ERRORS = ['Runtime.OutOfMemory', 'Runtime.ExitError', 'Sandbox.Timedout', 'Lambda.Unknown'];
+
+/** The functions of a run. Each has a prop for its memory, such as `listMemorySize`. */
+export const RUN_FUNCTIONS = ['list', 'compare', 'remediate'] as const;
+export type RunFunction = (typeof RUN_FUNCTIONS)[number];
+
 /** Says which execution of the state machine is scanning the whole account. */
 export const SCAN_TURN_KEY = `${STORE_PREFIXES.snapshots}turn.json`;
 

@@ -77,7 +77,7 @@ describe('vpc', () => {
     expect(() => new AccessDrift(stack, 'Public', { vpc: network, vpcSubnets })).toThrow(/Give private subnets/);
     new AccessDrift(stack, 'Private', { vpc: network });
     const SubnetIds = stack.resolve(network.privateSubnets.map(({ subnetId }) => subnetId));
-    Template.fromStack(stack).resourcePropertiesCountIs('AWS::Lambda::Function', { VpcConfig: { SubnetIds } }, 2);
+    Template.fromStack(stack).resourcePropertiesCountIs('AWS::Lambda::Function', { VpcConfig: { SubnetIds } }, 3);
   });
 });
 

@@ -86,7 +86,7 @@ describe('template --out', () => {
     for (const _ of [1, 2]) expect(await runCli(['template', '--out', 'a/b'], { cwd })).toMatchObject({ code: 0 });
 
     const read = (name) => readFileSync(join(cwd, 'a/b', name));
-    const zips = String(read('access-drift.template.json')).match(/\w+-\w+\.zip/g);
+    const zips = [...new Set(String(read('access-drift.template.json')).match(/\w+-\w+\.zip/g))];
     expect(zips).toHaveLength(5);
     expect(readdirSync(join(cwd, 'a/b')).sort()).toEqual(
       [...zips, 'access-drift.template.json', 'reader-role.template.json'].sort(),

@@ -116,7 +116,7 @@ describe('alerts', () => {
 
 describe('alarms', () => {
   it('go to every topic, whose policy lets CloudWatch in', () => {
-    expect(full.all('CloudWatch::Alarm')).toHaveLength(4);
+    expect(full.all('CloudWatch::Alarm')).toHaveLength(5);
     const topics = full.all('SNS::Topic').map(({ arn }) => arn);
     for (const { AlarmActions } of full.all('CloudWatch::Alarm')) expect(AlarmActions).toEqual(topics);
     for (const Resource of topics) {

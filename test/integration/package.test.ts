@@ -77,7 +77,7 @@ describe.each([
     const { Resources } = JSON.parse(readFileSync(join(cwd, 'cdk.out/Home.template.json'), 'utf8'));
     const functions = Object.values(Resources).filter(({ Type }) => Type === 'AWS::Lambda::Function');
     const bundles = functions.map(({ Properties }) => `cdk.out/asset.${Properties.Code.S3Key.slice(0, -4)}/index.mjs`);
-    expect(bundles.map((path) => existsSync(join(cwd, path)))).toEqual([true, true, true, true]);
+    expect(bundles.map((path) => existsSync(join(cwd, path)))).toEqual([true, true, true, true, true]);
     expect(bundles.filter((path) => !existsSync(join(cwd, `${path}.map`)))).toEqual([]);
   }
 

@@ -54,6 +54,7 @@ export function useStack(sandbox: Sandbox, context = {}, build = synthesize) {
     /**
      * Runs the state machine, by default as the schedule does. Resolves with its output; rejects if it fails.
      * `before` holds what happens just ahead of a step, by the step's name. No call is open then, so none can time out.
+     * Each is given the function's name and the event, and fails the step by throwing.
      */
     async run(input = JSON.parse(stack.template.one('Events::Rule', 'Schedule').Targets[0].Input), before = {}) {
       const definition = JSON.parse(stack.template.one('StepFunctions::StateMachine').DefinitionString);
@@ -118,9 +119,11 @@ export function useStack(sandbox: Sandbox, context = {}, build = synthesize) {
   }
 
   async function runTask({ Resource }, event, before) {
-    await before[event.step]?.();
     const { id } = stack.template.all('Lambda::Function').find(({ arn }) => arn === Resource);
-    const name = FUNCTIONS.find((candidate) => id.toLowerCase().includes(candidate));
+    const called = [...FUNCTIONS, 'overflow'].find((candidate) => id.toLowerCase().includes(candidate));
+    await before[event.step]?.(called, event);
+    // The overflow function has the list function's code, role and variables.
+    const name = called === 'overflow' ? 'list' : called;
     const { payload, failure } = await invokeRaw(name, event);
     if (failure) throw Object.assign(new Error(JSON.stringify(failure)), { name: failure.errorType });
     // The interpreter has no limit of its own.
