@@ -15,6 +15,7 @@ import { askedInside, INSIDE, withoutGraded } from './inside.js';
 import { mayBeNamed, withGrade, withNamed } from './narrow.js';
 import { withPeople } from './people.js';
 import { periodsOf } from './periods.js';
+import { seriesOf } from './series.js';
 import { foundIn, isDueToName, isWhole, sightingsOf, targetsOf } from './sightings.js';
 import type { Read, Section } from './stored-formats.js';
 import { grantsBehind, readLendings, termsBehind } from './terms.js';
@@ -83,9 +84,12 @@ export async function askHistory(store: Store, question: Question, now: Date): P
   }
 
   async function examine(target: TargetRef) {
-    const own = await examineSection(target);
-    const inside = hasInside.has(targetKey(target)) ? await examineSection({ ...target, section: INSIDE }) : undefined;
-    const termsOf = termsBehind(await follow({ ...target, section: 'terms' }), span);
+    const [own, inside, recordedTerms] = await Promise.all([
+      examineSection(target),
+      hasInside.has(targetKey(target)) ? examineSection({ ...target, section: INSIDE }) : undefined,
+      follow({ ...target, section: 'terms' }),
+    ]);
+    const termsOf = termsBehind(recordedTerms, span);
     const periods = [
       ...own.periods.map((period) => withoutGraded(period, inside?.timeline, span)),
       ...(inside?.periods ?? []),
@@ -97,7 +101,7 @@ export async function askHistory(store: Store, question: Question, now: Date): P
       });
     return { gaps: [...own.gaps, ...(inside?.gaps ?? [])], periods, lackedIam: own.timeline.lackedIam };
   }
-  const found = await pMap(targets, examine, STORE_CALLS);
+  const found = await pMap(targets, examine, { concurrency: targetsAtOnce(reads) });
 
   const types = (Object.keys(TARGET_TYPES) as TargetType[]).filter(
     (type) => includesType(question, type) && (!grade || type === 'cluster'),
@@ -137,6 +141,12 @@ export async function askHistory(store: Store, question: Question, now: Date): P
       ...(found.some((item) => item.lackedIam) ? [IAM_UNLISTED] : []),
     ],
   };
+}
+
+/** Each target fetches all its months at once, so a long span needs few targets in flight, and has no room for more. */
+function targetsAtOnce(reads: Read[]): number {
+  const months = new Set(seriesOf(reads).map(({ month }) => month));
+  return Math.max(Math.floor(STORE_CALLS.concurrency / Math.max(months.size, 1)), 2);
 }
 
 /** A cluster whose inside no scan asked for has no gap, or every answer would open with one. It is named here. */
