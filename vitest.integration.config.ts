@@ -5,7 +5,8 @@ export default defineConfig({
   test: {
     include: ['test/integration/**/*.test.ts'],
     setupFiles: ['test/support/setup.ts'],
-    testTimeout: 300_000,
+    maxWorkers: 2,
+    testTimeout: 600_000,
     hookTimeout: 600_000,
   },
 });

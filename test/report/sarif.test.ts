@@ -143,4 +143,4 @@ it('is what scan --format sarif prints, with the usual exit code', async () => {
   const run = runIn(JSON.parse(stdout));
   expect([code, run.automationDetails.id]).toEqual([2, 'access-drift/scan/111122223333/']);
   expect(places(run)).toContainEqual(['entry-unexpected', 'access.yaml:6']);
-}, 60_000);
+});

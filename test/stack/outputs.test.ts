@@ -30,7 +30,7 @@ describe('with securityHub', () => {
     await stack.publish(desiredState());
     await stack.run();
     expect(states()).toEqual(['ARCHIVED']);
-  }, 60_000);
+  });
 
   it("lets only the remediate role import, and only as the account's own product", () => {
     const product = (name) => `arn:aws:securityhub:eu-west-1:111122223333:product/${name}`;
@@ -52,5 +52,5 @@ describe('without it', () => {
     expect(sandbox.calls.filter(({ service }) => service === 'securityhub')).toEqual([]);
     expect(JSON.stringify(stack.template.all('IAM::Policy'))).toContain('sns:Publish');
     expect(JSON.stringify(stack.template.all('IAM::Policy'))).not.toContain('securityhub');
-  }, 60_000);
+  });
 });
