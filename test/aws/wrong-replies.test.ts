@@ -6,7 +6,7 @@ import { PublishCommand, SNSClient } from '@aws-sdk/client-sns';
 import * as ssm from '@aws-sdk/client-ssm';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { invoke } from '../../cli/invoke.js';
-import { postToSlack, readWebhookUrl } from '../../shared/alerts/slack/webhook.js';
+import { postToSlack, readWebhooks } from '../../shared/alerts/slack/webhook.js';
 import { explainAwsError, readFailure } from '../../shared/aws/failures.js';
 import { parameterSource } from '../../shared/desired/parameter.js';
 import { parseDesiredState, scan } from '../../shared/index.js';
@@ -171,7 +171,7 @@ const OTHER_CALLS = {
   GetObject: (aws) => s3Store(aws, 'state').get('ledger.json'),
   PutObject: (aws) => s3Store(aws, 'state').put('ledger.json', '{}'),
   ListObjectsV2: (aws) => s3Store(aws, 'state').list('history/'),
-  GetSecretValue: (aws) => readWebhookUrl(aws, 'slack'),
+  GetSecretValue: (aws) => readWebhooks(aws, 'slack'),
   Invoke: (aws) => invoke(aws, 'remediate', {}),
   async LookupEvents(aws) {
     const trail = lookUpTrail(aws);
