@@ -1,5 +1,7 @@
 import { expect, it } from 'vitest';
+import { targetKey } from '../../shared/model/target.js';
 import { selectAccess } from '../../shared/report/html/select/access.js';
+import { csvOfView } from '../../shared/report/html/select/csv.js';
 import { describeAmount } from '../../shared/report/html/select/targets.js';
 import { readAddress } from '../../shared/report/html/select/view.js';
 import { whoHasAccess } from '../../shared/who/who.js';
@@ -106,6 +108,45 @@ it('names the people behind a role that a Kubernetes group selects, as who does'
   expect(whoHasAccess(build.inventoryOf(live), { principals: ['group dba'] }).access).toMatchObject([
     { people: ['ana'] },
   ]);
+});
+
+it('does not call a rule ignored when its endpoint was never compared', () => {
+  const rules = [liveRule('10.0.0.0/24', 'a'), liveRule('10.0.1.0/24', 'b')];
+  const desired = declaring({
+    vpnEndpoints: [{ id: ENDPOINT, authorizationRules: [], ignore: [{ accessGroupId: 'a' }] }],
+  });
+  expect(marksOf(scanned({ endpoints: [liveEndpoint({ rules, status: 'deleting' })] }, desired))).toEqual([
+    'a 10.0.0.0/24: ignored',
+    'b 10.0.1.0/24: uncompared',
+  ]);
+});
+
+it('takes a name with a comma in it for one name', () => {
+  const rules = ['Sales, EU', 'Sales', 'EU'].map((group) => liveRule('10.0.0.0/24', group));
+  const data = scanned({ endpoints: [liveEndpoint({ rules })] }, stating());
+  const found = (who) => selectAccess(data, { tab: 'access', who }).vpn.answers.map(({ holder }) => holder.label);
+  expect(found('Sales, EU')).toEqual(['Sales, EU']);
+  expect(found('EU, Sales')).toEqual(['EU', 'Sales']);
+});
+
+it('never answers "none" about a type of target that the filters rule out', () => {
+  const data = scanned({ clusters: [liveCluster()], endpoints: [liveEndpoint()] }, stating());
+  const [cluster, endpoint] = data.targets.map(targetKey);
+  expect(selectAccess(data, { tab: 'access', target: cluster, address: '10.0.0.1' }).fault).toMatch(/^An address/);
+  expect(selectAccess(data, { tab: 'access', target: endpoint, grade: 'write' }).fault).toMatch(/^A namespace/);
+  expect(readAddress(`#tab=matrix&target=${endpoint}`, data)).toEqual({ tab: 'matrix' });
+  expect(readAddress(`#tab=matrix&target=${cluster}`, data)).toEqual({ tab: 'matrix', target: cluster });
+});
+
+it('says in the CSV what a filter dropped that may be what was asked for', () => {
+  const entries = [liveEntry(role('ops'), { kubernetesGroups: ['dba'] })];
+  const data = scanned(
+    { clusters: [liveCluster({ entries })] },
+    declaring({ clusters: [{ name: 'other', accessEntries: [] }] }),
+  );
+  expect(csvOfView(data, { tab: 'access', grade: 'admin' })).toContain('The ungraded access of role/ops may amount');
+  expect(csvOfView(data, { tab: 'access', mark: 'undeclared' })).toContain('may be undeclared too');
+  expect(csvOfView(data, { tab: 'access' })).not.toMatch(/may amount|undeclared too/);
 });
 
 it('drops from an address what no control would show', () => {

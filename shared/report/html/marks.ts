@@ -1,6 +1,8 @@
 // Which paths are undeclared, expiring or lent. It asks the desired state, since a target that is `unknown` has no diff.
+
 import { BY_ENTRY, BY_MAPPING, clusterAccess, signInKey } from '../../access/paths.js';
 import { appliesTo, expander, itemsOf, matches } from '../../compare/blocks.js';
+import { hides } from '../../compare/compare-endpoint.js';
 import { compareInside } from '../../compare/compare-inside.js';
 import { declaredBindings } from '../../compare/declared-bindings.js';
 import { declaredMappings } from '../../compare/declared-mappings.js';
@@ -121,11 +123,15 @@ export function ruleMarker(endpoint: LiveEndpoint, findings: Finding[], { desire
   const inForce = groupBy(unexpired(written, now), ruleSubject);
   const extra = new Set(findings.filter(({ kind }) => FINDING_KINDS[kind].drift === 'extra').map((one) => one.subject));
 
+  const ignores = blocks.flatMap((block) => block.ignore);
   return (rule: Rule): Marked | undefined => {
     if (!isManaged) return UNCOMPARED;
     if (extra.has(ruleSubject(rule))) return UNDECLARED;
     const declared = inForce.get(ruleSubject(rule));
-    return declared ? endingWith(declared) : { mark: 'ignored' };
+    if (declared) return endingWith(declared);
+    // An endpoint that is being deleted has no findings, whatever its rules.
+    const hiding = ignores.filter((ignore) => hides(ignore, rule));
+    return ignoredBy(hiding, now) ?? UNCOMPARED;
   };
 }
 

@@ -4,7 +4,14 @@ import { parsePrincipalArn, permissionSetOf } from '../../../model/principal.js'
 import { ALL_GROUPS } from '../../../model/rule.js';
 import { count, listOf } from '../../../model/text.js';
 import type { ClusterPath, PageHolder } from '../data.js';
-import { type Answer, type ReachedPath, type Access as Selection, selectAccess } from '../select/access.js';
+import {
+  type Answer,
+  cautionsOf,
+  HIDDEN_COMPONENTS,
+  type ReachedPath,
+  type Access as Selection,
+  selectAccess,
+} from '../select/access.js';
 import { usePage } from './context.js';
 import { Heading, Link, nameOf, Some, TargetLink, usePaging } from './parts.js';
 import { GRADE_LABELS, Mark, Step, stepOf } from './path.js';
@@ -41,7 +48,8 @@ export function Access() {
 
 export const keyOf = ({ account, principal }: PageHolder) => `${account} ${principal}`;
 
-export function QuestionNotes({ selection: { fault, isPartial } }: { selection: Selection }) {
+export function QuestionNotes({ selection }: { selection: Selection }) {
+  const { fault, isPartial } = selection;
   const { data, view } = usePage();
   if (fault) {
     return (
@@ -53,6 +61,11 @@ export function QuestionNotes({ selection: { fault, isPartial } }: { selection: 
   return (
     <>
       {isPartial && <p class="note">No name is exactly “{view.who}”, so these are the names that contain it.</p>}
+      {cautionsOf(selection, data, view).map((caution) => (
+        <p key={caution} class="note caution">
+          {caution}
+        </p>
+      ))}
       {view.who && !data.hasPeople && (
         <p class="note">
           People were not read, so only roles, users and groups are found. Add --people to the command.
@@ -63,28 +76,19 @@ export function QuestionNotes({ selection: { fault, isPartial } }: { selection: 
 }
 
 /** What may give the access that was asked about, and is not in the list. */
-export function ClusterNotes({ selection: { clusters, ungraded, escalating } }: { selection: Selection }) {
-  const { data, view } = usePage();
+export function ClusterNotes({ selection: { clusters, hiddenComponents } }: { selection: Selection }) {
   const targets = [...(clusters?.selected.values() ?? [])];
   const lacking = (section: 'aws-auth' | 'RBAC') => {
     const own = targets.filter(({ notRead }) => notRead?.includes(section));
     return own.length > 0 && `${section} on ${own.length > 3 ? count(own.length, 'cluster') : listOf(own.map(nameOf))}`;
   };
   const unread = [lacking('aws-auth'), lacking('RBAC')].filter(Boolean).join('; ');
-  const names = (paths: ClusterPath[]) => listOf(paths.map(({ holder }) => data.holders[holder]?.label ?? ''));
   return (
     <>
       {unread && (
         <p class="note caution">Not read, and may give more access: {unread}. Add --kubernetes to the command.</p>
       )}
-      {ungraded.length > 0 && (
-        <p class="note caution">The ungraded access of {names(ungraded)} may amount to this grade.</p>
-      )}
-      {escalating.length > 0 && (
-        <p class="note caution">
-          These can reach {view.namespace} by first becoming cluster admin: {names(escalating)}.
-        </p>
-      )}
+      {hiddenComponents > 0 && <p class="note">{HIDDEN_COMPONENTS}</p>}
     </>
   );
 }

@@ -6,7 +6,7 @@ import { isGlob } from '../../../model/glob.js';
 import { SEVERITIES } from '../../../model/severity.js';
 import { describeLocation, isTargetType, targetKey } from '../../../model/target.js';
 import { gapLabel, isGap, type PageData } from '../data.js';
-import { activeFilters, FILTERS, type Filter, MARKS, TABS } from '../select/view.js';
+import { activeFilters, FILTERS, type Filter, MARKS, offersTarget, TABS, type View } from '../select/view.js';
 import { usePage } from './context.js';
 import { Link, nameOf } from './parts.js';
 import { GRADE_LABELS } from './path.js';
@@ -49,7 +49,7 @@ function Field({ name }: { name: Filter }) {
   const { data, view, go, hasAccounts } = usePage();
   const value = view[name] ?? '';
   const placeholder = PLACEHOLDERS[name];
-  const choices = useMemo(() => choicesOf(name, data, hasAccounts, view.account), [name, view.account]);
+  const choices = useMemo(() => choicesOf(name, data, hasAccounts, view), [name, view.account, view.tab]);
   // Thousands of options are not drawn again for each key that is pressed.
   const options = useMemo(
     () =>
@@ -106,7 +106,7 @@ function Field({ name }: { name: Filter }) {
   );
 }
 
-function choicesOf(name: Filter, data: PageData, hasAccounts: boolean, account?: string): Choice[] {
+function choicesOf(name: Filter, data: PageData, hasAccounts: boolean, { account, tab }: View): Choice[] {
   const plain = (values: string[]) =>
     sortedSet(values)
       .slice(0, MOST_SUGGESTIONS)
@@ -132,7 +132,7 @@ function choicesOf(name: Filter, data: PageData, hasAccounts: boolean, account?:
       return plain(data.causes?.flatMap(({ owner }) => owner ?? []) ?? []);
     case 'target':
       return data.targets
-        .filter((target) => !account || target.account === account)
+        .filter((target) => (!account || target.account === account) && offersTarget(tab, targetKey(target)))
         .map((target) => {
           const location = describeLocation({
             region: target.region,

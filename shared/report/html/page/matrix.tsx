@@ -12,10 +12,7 @@ const MOST_COLUMNS = 60;
 /** Each principal's strongest access on each cluster. */
 export function Matrix() {
   const { data, view, hasAccounts } = usePage();
-  const selection = selectAccess(data, {
-    ...view,
-    target: view.target?.includes('/vpn-endpoint/') ? undefined : view.target,
-  });
+  const selection = selectAccess(data, view);
   const { clusters } = selection;
   const { onPage, pager } = usePaging(clusters?.answers.length ?? 0);
   if (!clusters) return <QuestionNotes selection={selection} />;
@@ -86,6 +83,7 @@ function Cell({ target, paths }: { target: PageTarget; paths: ClusterPath[] }) {
     strongest.every(({ namespaces }) => namespaces) && 'some namespaces',
     strongest.every(({ condition }) => condition) && 'on a condition',
     first.grade !== 'cluster-admin' && paths.some(({ escalation }) => escalation) && 'can become admin',
+    isGap(target) && !target.onlyUncompared && 'not read in full',
   ];
   const marks = new Set(paths.flatMap(({ mark }) => mark ?? []));
   return (

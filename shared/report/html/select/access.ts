@@ -1,4 +1,5 @@
 // Answers the explorer's questions with the functions that `who` uses.
+
 import * as z from 'zod/mini';
 import { overlaps, rangesIn } from '../../../compare/cells.js';
 import { groupBy, remember } from '../../../model/collections.js';
@@ -7,11 +8,12 @@ import { isGlob } from '../../../model/glob.js';
 import { isKnownAs, roleOfSession } from '../../../model/known-as.js';
 import type { Person } from '../../../model/people.js';
 import { ALL_GROUPS } from '../../../model/rule.js';
+import { listOf } from '../../../model/text.js';
 import { isAskedFor, passesThrough } from '../../../who/cluster-rows.js';
 import { peopleAskedFor } from '../../../who/people.js';
 import type { ClusterPath, PageData, PageHolder, VpnPath } from '../data.js';
 import { type Places, selectTargets } from './targets.js';
-import type { View } from './view.js';
+import { typeOfKey, type View } from './view.js';
 
 export interface Answer<Path> {
   holder: PageHolder;
@@ -38,6 +40,8 @@ export interface Access {
   ungraded: ClusterPath[];
   escalating: ClusterPath[];
   hiddenComponents: number;
+  /** Only undeclared access was asked for, and some access was never compared. */
+  hasUncompared?: boolean;
 }
 
 const ADDRESS = z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()]);
@@ -56,9 +60,22 @@ export function selectAccess(data: PageData, view: View): Access {
   if (question.namespace && isGlob(question.namespace)) {
     return { ...access, fault: 'Give the name of one namespace, such as kube-system, and not a pattern.' };
   }
+  const asksClusters = Boolean(question.namespace || question.grade || view.tab === 'matrix');
+  const type = typeOfKey(view.target);
+  if (address && type === 'cluster') {
+    return { ...access, fault: 'An address asks about VPN endpoints, so it cannot go with a cluster. Clear one.' };
+  }
+  if (asksClusters && type === 'vpn-endpoint') {
+    return { ...access, fault: 'A namespace or a grade asks about clusters, so it cannot go with a VPN. Clear one.' };
+  }
 
   function within<P extends ClusterPath | VpnPath>(paths: P[], { selected }: Places, isWanted: (path: P) => boolean) {
     const isSelected = (index: number) => selected.has(index);
+    if (view.mark === 'undeclared') {
+      access.hasUncompared ||= paths.some(
+        (path) => path.mark === 'uncompared' && path.targets.some(isSelected) && isWanted(path),
+      );
+    }
     return paths
       .filter((path) => (!view.mark || path.mark === view.mark) && path.targets.some(isSelected) && isWanted(path))
       .map((path) => (path.targets.every(isSelected) ? path : { ...path, targets: path.targets.filter(isSelected) }));
@@ -70,9 +87,7 @@ export function selectAccess(data: PageData, view: View): Access {
     });
   }
 
-  const asksClusters = Boolean(question.namespace || question.grade || view.tab === 'matrix');
-  const type = view.target?.split('/')[1];
-  if (asksClusters || (address ? type === 'cluster' : type !== 'vpn-endpoint')) {
+  if (asksClusters || (!address && type !== 'vpn-endpoint')) {
     const places = selectTargets(data, view, 'cluster');
     const isThrough = passesThrough(names);
     const isNamed = ({ holder, via }: ClusterPath) =>
@@ -101,6 +116,22 @@ export function selectAccess(data: PageData, view: View): Access {
   return access;
 }
 
+/** What the filters dropped, though it may be what was asked for. The screen, the paper and the CSV all say it. */
+export function cautionsOf(
+  { ungraded, escalating, hasUncompared }: Access,
+  { holders }: PageData,
+  view: View,
+): string[] {
+  const names = (paths: ClusterPath[]) => listOf(paths.map(({ holder }) => holders[holder]?.label ?? ''));
+  return [
+    ungraded.length > 0 && `The ungraded access of ${names(ungraded)} may amount to this grade.`,
+    escalating.length > 0 && `These can reach ${view.namespace} by first becoming cluster admin: ${names(escalating)}.`,
+    hasUncompared && 'Some access here was not compared with the desired state, and may be undeclared too.',
+  ].filter((caution) => typeof caution === 'string');
+}
+
+export const HIDDEN_COMPONENTS = 'Not shown: the everyday access of nodes and services.';
+
 function reaching(paths: VpnPath[], address: string): ReachedPath[] {
   const near = new Map<string, boolean>();
   const found = new Map<string, string[]>();
@@ -122,11 +153,16 @@ function mayAdmit(holder: PageHolder | undefined, names: string[]): boolean {
 
 /** Gives the holders that the text names, each with the people behind it that the text names. */
 function selectHolders({ holders, clusterPaths }: PageData, text = '') {
-  // A name can hold a comma, as a directory's `CN=ops,OU=staff` does, but no space follows that one.
-  const exact = text
-    .split(/,\s+/)
-    .map((name) => name.trim())
-    .filter(Boolean);
+  // A comma and a space part two names, unless the whole text is one, as `Doe, Jane` may be.
+  const whole = text.trim().toLowerCase();
+  const isWhole = (name = '') => name.toLowerCase() === whole;
+  const isOneName =
+    whole.includes(', ') &&
+    (holders.some(({ label, principal, people = [] }) =>
+      [label, principal, ...people.flatMap(({ name, group }) => [name, group])].some(isWhole),
+    ) ||
+      clusterPaths.some(({ via }) => via.some(isWhole)));
+  const exact = (isOneName ? [text] : text.split(/,\s+/)).map((name) => name.trim()).filter(Boolean);
   const named = new Map<number, Person[] | undefined>();
   if (exact.length === 0) return { names: exact, named, isPartial: false };
 

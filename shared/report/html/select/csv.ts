@@ -2,7 +2,7 @@ import { rangesIn } from '../../../compare/cells.js';
 import { describeTarget, targetKey } from '../../../model/target.js';
 import { type CsvRow, csvOf } from '../../csv.js';
 import { type ClusterPath, gapLabel, type PageData, type PageTarget } from '../data.js';
-import { type Answer, type ReachedPath, selectAccess } from './access.js';
+import { type Answer, cautionsOf, HIDDEN_COMPONENTS, type ReachedPath, selectAccess } from './access.js';
 import { commandsOf, selectFindings } from './findings.js';
 import { type Places, selectTargets } from './targets.js';
 import { activeFilters, FILTERS, type View } from './view.js';
@@ -58,9 +58,10 @@ function tableOf(data: PageData, view: View): { columns: string[]; rows: CsvRow[
     );
     return { columns: FINDING, rows, places: [selection], notes: [] };
   }
-  const { clusters, vpn, fault, hiddenComponents } = selectAccess(data, view);
+  const access = selectAccess(data, view);
+  const { clusters, vpn, fault, hiddenComponents } = access;
   const rows = [...(clusters?.answers ?? []), ...(vpn?.answers ?? [])].flatMap((answer) => accessRows(answer, data));
-  const notes = [fault, hiddenComponents > 0 && 'Not shown: the everyday access of nodes and services.'];
+  const notes = [fault, ...cautionsOf(access, data, view), hiddenComponents > 0 && HIDDEN_COMPONENTS];
   const places = [clusters, vpn].filter((section) => section !== undefined);
   return { columns: ACCESS, rows, places, notes: notes.filter((note) => typeof note === 'string') };
 }

@@ -50,11 +50,18 @@ export function tabsOf({ causes }: PageData): Tab[] {
   return (Object.keys(TABS) as Tab[]).filter((tab) => causes || tab !== 'findings');
 }
 
+/** The type in a target's key, which starts with its account. */
+export const typeOfKey = (key?: string) => key?.split('/')[1];
+
+/** The matrix has columns only for clusters. */
+export const offersTarget = (tab: Tab, key?: string) => tab !== 'matrix' || typeOfKey(key) !== 'vpn-endpoint';
+
 /** Drops whatever the tab has no control for, so that nothing narrows a view unseen. */
 export function viewOf(given: Partial<Record<string, string>>, data: PageData): View {
   const tab = tabsOf(data).find((name) => name === given.tab) ?? (data.causes ? 'findings' : 'access');
   const filters = TABS[tab].filters.flatMap((name) => {
     const value = given[name];
+    if (name === 'target' && !offersTarget(tab, value)) return [];
     return value && (CHOICES[name]?.includes(value) ?? true) ? [[name, value]] : [];
   });
   return { tab, ...Object.fromEntries(filters), ...(given.page && { page: given.page }) };
