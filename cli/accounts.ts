@@ -21,6 +21,11 @@ export function selectionOf({ account, role }: AccountOptions): AccountSelection
   return selection;
 }
 
+/** The ARN of whoever ran the command, and not of the role that `--account` assumed. */
+export async function callerOf(aws: Aws): Promise<string> {
+  return (await (aws.origin ?? aws).identity()).arn;
+}
+
 /** Connects, and does the work in each account with progress on stderr. */
 export function inEachAccount<T>(
   options: AwsOptions,

@@ -59,7 +59,7 @@ async function handlingSignals<T>(handler: (name: Signal) => void, work: () => P
   try {
     return await work();
   } finally {
-    // The echo of a Ctrl-C may come after the work has stopped, and must not kill the process before it reports.
+    // The copy of a Ctrl-C that `npx` passes on may come after the work has stopped, and must not kill the process before it reports.
     if (!wasSignalled) for (const name of SIGNALS) process.off(name, listener);
   }
 }

@@ -10,7 +10,7 @@ import { controlsText, mergedStatusText, statusText } from '../shared/report/sta
 import { control } from '../shared/run/break-glass.js';
 import { parseRequest, type RequestPayload, type RequestTo } from '../shared/run/requests.js';
 import { directoryStore } from '../shared/store/directory.js';
-import { inEachAccount, inOneAccount, selectionOf } from './accounts.js';
+import { callerOf, inEachAccount, inOneAccount, selectionOf } from './accounts.js';
 import { isInS3 } from './open-store.js';
 import { type ControlOptions, DEFAULT_STATE } from './options.js';
 import { note, print, printJson, terminalOf } from './output.js';
@@ -63,6 +63,6 @@ function inDirectory(directory: string, payload: ControlRequest): Promise<Status
 
 function inAws(payload: ControlRequest, options: ControlOptions): Promise<Status> {
   return inOneAccount(options, async (aws) =>
-    send<Status>(aws, options, { ...payload, requestedBy: (await (aws.origin ?? aws).identity()).arn }),
+    send<Status>(aws, options, { ...payload, requestedBy: await callerOf(aws) }),
   );
 }

@@ -30,7 +30,7 @@ export async function runDiff(before: string, after: string, options: DiffOption
 
 async function read(source: string, other: string, options: DiffOptions): Promise<DesiredState | SourceFile[]> {
   const [, scheme, name = ''] = PREFIX.exec(source) ?? [];
-  // Beside a commit, a path that is gone was deleted by the change.
+  // When the other side is a commit, a missing path means that the change deleted it.
   if (!scheme) return /^git:/i.test(other) && !existsSync(source) ? [] : readSourceFiles([source]);
   if (scheme.toLowerCase() === 'ssm') {
     const [{ withAws }, { parameterSource }] = await Promise.all([

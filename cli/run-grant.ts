@@ -3,7 +3,7 @@ import { UserError } from '../shared/model/errors.js';
 import type { Report } from '../shared/model/report.js';
 import { grantExitCode, grantText } from '../shared/report/grant.js';
 import { parseRequest, type RequestPayload } from '../shared/run/requests.js';
-import { inOneAccount } from './accounts.js';
+import { callerOf, inOneAccount } from './accounts.js';
 import { leavingItRunning, stoppingSafely } from './interrupt.js';
 import { DEFAULT_STATE, type RepairOptions } from './options.js';
 import { print, printJson, terminalOf } from './output.js';
@@ -22,7 +22,7 @@ export async function runGrant(name: string, given: GrantOptions): Promise<void>
 
   await inOneAccount(options, async (aws) => {
     if (options.yes) return show(await write(aws, options, { action: 'grant', ...asked, wait }), options);
-    const requestedBy = (await (aws.origin ?? aws).identity()).arn;
+    const requestedBy = await callerOf(aws);
     const planned = await send<Report>(aws, options, { action: 'plan-grant', ...asked, requestedBy });
     if (planned.refusal) return show(planned, options);
     process.stderr.write(`${grantText(planned, { ...terminalOf(process.stderr), proposed: true })}\n\n`);
@@ -41,7 +41,7 @@ export async function runRevoke(name: string | undefined, given: RevokeOptions):
 }
 
 async function write(aws: Aws, options: Options, request: RequestPayload): Promise<Report> {
-  const payload = { ...request, requestedBy: (await (aws.origin ?? aws).identity()).arn };
+  const payload = { ...request, requestedBy: await callerOf(aws) };
   if (options.deployed) return leavingItRunning(() => send<Report>(aws, options, payload));
   return stoppingSafely((hooks) => send<Report>(aws, options, payload, hooks));
 }

@@ -6,7 +6,7 @@ import { count } from '../shared/model/text.js';
 import { exitCodeOf } from '../shared/report/exit-code.js';
 import { textReport } from '../shared/report/text.js';
 import { parseRequest, type RequestPayload } from '../shared/run/requests.js';
-import { inOneAccount } from './accounts.js';
+import { callerOf, inOneAccount } from './accounts.js';
 import { leavingItRunning, stoppingSafely } from './interrupt.js';
 import { isInS3, locateState } from './open-store.js';
 import { DEFAULT_STATE, type RepairOptions } from './options.js';
@@ -57,7 +57,7 @@ export async function repair({ command, plan, apply }: Repair, given: RepairOpti
 }
 
 async function write(aws: Aws, options: RepairOptions & { state: string }, apply: Repair['apply']): Promise<Report> {
-  const payload = { ...apply, requestedBy: (await (aws.origin ?? aws).identity()).arn };
+  const payload = { ...apply, requestedBy: await callerOf(aws) };
   if (options.deployed) return leavingItRunning(() => send<Report>(aws, options, payload));
   if (!isInS3(options.state)) {
     note(

@@ -52,7 +52,7 @@ export function addRevoke(program: Command): void {
     program.command('revoke').description('end a grant now, and remove its access').argument('[name]', NAME),
     placeOptions(),
     new Option('--ended', 'in place of a name: remove every grant whose time is over'),
-    // It never asks, but scripts pass this to both commands.
+    // `revoke` never asks, but scripts pass this flag to both commands.
     new Option('-y, --yes').hideHelp(),
     runOptions(),
   ).action(async (name: string | undefined, options: RevokeOptions) =>

@@ -79,8 +79,8 @@ export function gradeRules(rules: readonly PolicyRule[], placement: Placement): 
 }
 
 /**
- * One caller's paths, with the way up that takes two of them: one creates a token's Secret, and another reads it.
- * Every other way up is named on the role that has its decisive verb, such as `bind`, whatever else the caller has.
+ * One caller's paths, with the escalation that takes two of them: one creates a token's Secret, and another reads it.
+ * Every other escalation is named on the role that has its decisive verb, such as `bind`, whatever else the caller has.
  */
 export function withJointEscalation(paths: AccessPath[], rbac: RbacIndex | undefined): AccessPath[] {
   const reaching = paths.filter(({ namespaces }) => !namespaces || takesInKubeSystem(namespaces));

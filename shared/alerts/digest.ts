@@ -2,6 +2,7 @@ import type { Alert } from '../model/alert.js';
 import { sortedSet } from '../model/collections.js';
 import { shortHash } from '../model/hash.js';
 import { SEVERITIES, type Severity, worstOf } from '../model/severity.js';
+import { tally } from '../model/text.js';
 import { byUrgency, causesOf, isResolved } from './causes.js';
 import { clip, jsonBytes, takeWhileFits } from './fit.js';
 import { type Notice, noticeOf } from './notice.js';
@@ -56,7 +57,7 @@ export function buildDigest(origin: Origin, { alerts, runId, owner }: News): Dig
     runId,
     ...origin,
     ...(owner && { owner }),
-    title: clip(`access-drift: ${tally(notices)}${team} in ${describeAccount(origin)}`, MAX_TITLE),
+    title: clip(`access-drift: ${tallyNotices(notices)}${team} in ${describeAccount(origin)}`, MAX_TITLE),
     severity: worstOf(alerts.map(({ severity }) => severity)) ?? 'info',
     total: { notices: notices.length, alerts: alerts.length },
     notices,
@@ -92,11 +93,8 @@ function shorten(alert: Alert): SentAlert {
   };
 }
 
-function tally(notices: Notice[]): string {
+function tallyNotices(notices: Notice[]): string {
   if (notices.every(({ event }) => event === 'test')) return 'test alert';
   const states = notices.map((notice) => (isResolved(notice) ? 'resolved' : notice.severity));
-  return [...SEVERITIES, 'resolved']
-    .map((state) => ({ state, amount: states.filter((other) => other === state).length }))
-    .flatMap(({ state, amount }) => (amount > 0 ? `${amount} ${state}` : []))
-    .join(', ');
+  return tally([...SEVERITIES, 'resolved'], states);
 }

@@ -121,7 +121,7 @@ const selectorOf = (targets: Place[]): Selector => ({
 const couldMatch = ({ names, regions, accounts }: Selector, { type, name, region, account }: TargetRef) =>
   accounts.has(account) && regions.has(region) && (type === 'region' || names.has(name));
 
-/** A namesake without the grant forces a block for each region. Accounts share a block wherever none is in the way. */
+/** A target of the same name that lacks the grant forces a block for each region. Otherwise accounts share a block. */
 function blocksFor({ targets, content }: Group, known: TargetRef[], stated: string[]): DraftBlock[] {
   const type = targets[0]?.type ?? 'cluster';
   const all = selectorOf(targets);

@@ -1,7 +1,7 @@
 // What to declare for one target's live access, and which of it deserves a second look.
+
 import type * as z from 'zod';
 import { declareEntry, declareRule } from '../compare/declaration.js';
-import { prefixLength } from '../compare/reach.js';
 import type { Declaration, DraftBlock, DraftItem, ReviewNote } from '../desired/draft.js';
 import { check } from '../desired/issues.js';
 import { entrySchema, ruleIgnoreSchema, ruleSchema } from '../desired/item-schemas.js';
@@ -12,7 +12,7 @@ import type { ClusterDiff, EndpointDiff, EntryDiff } from '../model/comparison.j
 import { type AccessPolicy, customGroups, type Entry, findPolicy, STANDARD } from '../model/entry.js';
 import type { Iam } from '../model/iam.js';
 import { permissionSetOf } from '../model/principal.js';
-import { isPresent, type Rule } from '../model/rule.js';
+import { isPresent, prefixLength, type Rule } from '../model/rule.js';
 import type { TargetRef } from '../model/target.js';
 import { reasons, reviewPrincipal, reviewRights } from './review.js';
 

@@ -26,10 +26,6 @@ export function rangesIn({ prefix, holes }: Pick<Cell, 'prefix' | 'holes'>, with
   return excludeCidr(containsCidr(prefix, within) ? normalizeCidr(within) : prefix, holes);
 }
 
-export function prefixLength(cidr: string): number {
-  return Number(cidr.slice(cidr.indexOf('/') + 1));
-}
-
 /** A rule's group as effects name it. As in a subject, a group that is really named `*` is quoted. */
 export function groupOf({ accessGroupId }: Rule): string {
   return accessGroupId === ALL_GROUPS ? '"*"' : (accessGroupId ?? ALL_GROUPS);

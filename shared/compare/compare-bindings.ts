@@ -94,7 +94,7 @@ export function compareBindings(rbac: Rbac, blocks: ClusterBlock[], context: Ins
   };
 }
 
-/** Made apart, so that the result does not keep every cluster's indexes alive. */
+/** A function of its own, so that the result does not keep every cluster's indexes alive. */
 function takesAnyOf(grants: Grant[]): InsideResult['isDrift'] {
   const steps = new Set(grants.map((grant) => stepsOf(grant).join('\n')));
   return ({ via }) => steps.has(via.slice(-3).join('\n'));

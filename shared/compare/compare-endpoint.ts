@@ -50,7 +50,7 @@ function compareRules(
 ): RuleDiff[] {
   const written = groupBy(declared, ruleSubject);
   const inForce = groupBy(unexpired(declared, now), ruleSubject);
-  // An ignore must not keep what a grant has left.
+  // An ignore must not hide access that an ended grant left behind.
   const ignoresOf = (rule: Rule) =>
     written.get(ruleSubject(rule))?.some(({ lentOn }) => lentOn) ? [] : ignores.filter((ignore) => hides(ignore, rule));
   const ignored = live.rules.filter(

@@ -1,14 +1,12 @@
 import type { RuleDiff } from '../model/comparison.js';
-import { describeGroup, type ReachEffect } from '../model/effect.js';
+import { describeGroup, OPPOSITE, type ReachEffect } from '../model/effect.js';
 import type { Finding } from '../model/finding.js';
-import { isPresent, type LiveRule, type Rule, ruleSubject } from '../model/rule.js';
+import { isPresent, type LiveRule, prefixLength, type Rule, ruleSubject } from '../model/rule.js';
 import type { TargetRef } from '../model/target.js';
 import { byText, listOf } from '../model/text.js';
 import { declareRule } from './declaration.js';
 import { newFinding } from './findings.js';
-import { type GroupNames, prefixLength, reachAddedBy } from './reach.js';
-
-const OPPOSITE = { gains: 'loses', loses: 'gains' } as const;
+import { type GroupNames, reachAddedBy } from './reach.js';
 
 /** Pairs an endpoint's rules with those wanted, in order of subject. It knows nothing of ignores or expiry. */
 export function diffRules(

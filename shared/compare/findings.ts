@@ -48,17 +48,17 @@ export function isOnlyMissing({ kind, effects }: Finding): boolean {
   return drift === 'members' && effects.length > 0 && effects.every((effect) => effect.change === 'loses');
 }
 
-const SEVERITIES: Record<AccessEffect['change'], Partial<Record<Grade, Severity>>> = {
+const EFFECT_SEVERITY: Record<AccessEffect['change'], Partial<Record<Grade, Severity>>> = {
   gains: { 'cluster-admin': 'critical', admin: 'high', write: 'high', secrets: 'high', node: 'high', ungraded: 'high' },
   loses: { 'cluster-admin': 'high', node: 'high' },
 };
 
 export function severityOf(effects: AccessEffect[]): Severity {
-  const severities = effects.map((effect) => SEVERITIES[effect.change][gradeInEffect(effect)] ?? 'medium');
+  const severities = effects.map((effect) => EFFECT_SEVERITY[effect.change][gradeInEffect(effect)] ?? 'medium');
   return worstOf(severities) ?? 'medium';
 }
 
-/** Everything in kube-system is as good as the whole cluster, and a way up is never only reading. */
+/** Everything in kube-system is as good as the whole cluster, and access that can escalate is never read-only. */
 function gradeInEffect({ grade, escalation }: AccessEffect): Grade {
   if (escalation === OWNS_KUBE_SYSTEM) return 'cluster-admin';
   return escalation && grade === 'read-only' ? 'write' : grade;

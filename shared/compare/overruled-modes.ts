@@ -1,3 +1,4 @@
+import { sortedSet } from '../model/collections.js';
 import type { Warning } from '../model/comparison.js';
 import type { Block, DesiredState } from '../model/desired.js';
 import { selectsAllOf } from '../model/glob.js';
@@ -18,7 +19,7 @@ export function overruledInFile({ clusters, vpnEndpoints }: DesiredState): strin
 export function overruledOn(blocks: readonly Block[], targets: readonly (LiveCluster | LiveEndpoint)[]): Warning[] {
   return rivalsIn(blocks).flatMap((rivals) => {
     const met = targets.filter((target) => !target.failure && rivals.every((block) => matches(block, target)));
-    const names = [...new Set(met.map(({ name }) => name))].sort();
+    const names = sortedSet(met.map(({ name }) => name));
     return names.length > 0 ? { message: describe(rivals, listOf(names)) } : [];
   });
 }

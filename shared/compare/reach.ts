@@ -1,11 +1,11 @@
 import { excludeCidr, mergeCidr } from 'cidr-tools';
 import { groupBy } from '../model/collections.js';
 import type { ReachEffect } from '../model/effect.js';
-import { ALL_GROUPS, type Rule } from '../model/rule.js';
+import { ALL_GROUPS, prefixLength, type Rule } from '../model/rule.js';
 import { byText } from '../model/text.js';
-import { type Audience, admits, type Cell, cellsOf, groupOf, prefixLength } from './cells.js';
+import { type Audience, admits, type Cell, cellsOf, groupOf } from './cells.js';
 
-export { overlaps, prefixLength } from './cells.js';
+export { overlaps } from './cells.js';
 
 export type GroupNames = ReadonlyMap<string, string>;
 

@@ -33,7 +33,7 @@ export function compareSettings(cluster: LiveCluster, blocks: ClusterBlock[]) {
   return { findings, failures };
 }
 
-/** OIDC providers are a setting too, but one that is read apart. */
+/** OIDC providers are a setting too, but they are read by a separate call. */
 export function compareProviders(cluster: LiveCluster, blocks: ClusterBlock[]) {
   const section = cluster.identityProviders;
   const declared = blocks.find((block) => block.identityProviders)?.identityProviders;

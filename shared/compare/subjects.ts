@@ -77,7 +77,7 @@ export function subjectsOf(cluster: LiveCluster, blocks: ClusterBlock[], context
   }
 
   const subjects = [...byArn.values()];
-  // An ignore must not keep what a grant has left.
+  // An ignore must not hide access that an ended grant left behind.
   for (const subject of subjects) if (subject.named.some(({ lentOn }) => lentOn)) subject.ignores = [];
   flagMisspellings(subjects, context);
   return { subjects, ...sets };

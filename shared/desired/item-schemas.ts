@@ -115,8 +115,6 @@ export const ruleSchema = fields({
   })
   .transform(({ authorizeAllGroups: _, ...rule }) => rule);
 
-export const entryIgnoreSchema = fields({ principalArn: eks.principalArn, ...expiring });
-
 export const ruleIgnoreSchema = fields({ targetNetworkCidr: cidr.optional(), accessGroupId, ...expiring })
   .refine(({ targetNetworkCidr, accessGroupId }) => targetNetworkCidr !== undefined || accessGroupId !== undefined, {
     error: 'An ignore needs targetNetworkCidr, accessGroupId or both.',

@@ -11,6 +11,7 @@ import type { Aws } from '../aws/connection.js';
 import { statedAccounts } from '../model/account.js';
 import { describeError, errorCode, UserError } from '../model/errors.js';
 import { listOf } from '../model/text.js';
+import { DAY } from '../model/time.js';
 import { hashOf, MAX_VALUE_BYTES, pack, partNames, partsPath, readManifest, writeManifest } from './manifest.js';
 import { inBatches, readPublished, readValue } from './parameter.js';
 import { parseDesiredState } from './parse.js';
@@ -22,7 +23,7 @@ const PARAMETER_NAME = /^\/(?!aws|ssm)[\w.-]+(\/[\w.-]+){0,11}$/i;
 const RETRIES = { retries: 5, minTimeout: 200, randomize: true };
 
 /** Far longer than a run holds on to a version, or a publisher takes to write its parts. */
-const KEEP_PARTS_MS = 24 * 60 * 60_000;
+const KEEP_PARTS_MS = DAY;
 
 export interface Publication {
   version: string;

@@ -1,8 +1,10 @@
 // The kinds of value that any part of a document can hold. The YAML reader hands over every scalar as text.
+
 import { normalizeCidr } from 'cidr-tools';
 import parseDuration from 'parse-duration';
 import * as z from 'zod';
 import { sortedSet } from '../model/collections.js';
+import { DAY, MINUTE } from '../model/time.js';
 import { quote } from './source-file.js';
 import { nearestWord, sameWord } from './spelling.js';
 import { isRecord } from './yaml-tree.js';
@@ -108,7 +110,7 @@ export const duration = textAs(
 const LONGEST_GRANT_DAYS = 90;
 
 export const grantDuration = duration.refine(
-  (ms) => ms >= 60_000 && ms <= LONGEST_GRANT_DAYS * 86_400_000,
+  (ms) => ms >= MINUTE && ms <= LONGEST_GRANT_DAYS * DAY,
   `A grant lasts from 1 minute to ${LONGEST_GRANT_DAYS} days.`,
 );
 

@@ -19,7 +19,7 @@ const LISTS = { entry: 'accessEntries', mapping: 'awsAuth', binding: 'roleBindin
 
 const gradeGains = (gains: Effect[]) => severityOf(gains.filter((effect) => 'grade' in effect));
 
-/** Errs towards no, which only reports losses that are none. */
+/** When unsure it answers no, which at worst reports a loss that is not one. */
 export function isAbandoned(side: Side, list: string): (place: Place) => boolean {
   const blocks = side.about('list', list).map(({ block }) => block);
   const answers = new Map<string, boolean>();

@@ -3,10 +3,11 @@
 import prettyMilliseconds from 'pretty-ms';
 import { pathChanges } from '../access/changes.js';
 import { severityOf } from '../compare/findings.js';
-import { prefixLength, reachAddedBy } from '../compare/reach.js';
+import { reachAddedBy } from '../compare/reach.js';
 import { groupBy, sortedSet } from '../model/collections.js';
 import type { Effect } from '../model/effect.js';
 import { isRule } from '../model/grant.js';
+import { prefixLength } from '../model/rule.js';
 import { type Severity, worstOf } from '../model/severity.js';
 import { listOf } from '../model/text.js';
 import { pathsOf } from './declared-paths.js';
@@ -34,7 +35,7 @@ export function eligibleTopics(sides: Pair<Side>, now: number): Topic[] {
       const [first] = [...added, ...dropped];
       if (!first) return [];
 
-      // What was held for good, and is now on request, is no gain.
+      // Permanent access that is now on request is not a gain.
       const held = [...only('entry', around.before), ...only('rule', around.before)].flatMap(({ facts }) => facts);
       const gained = beyond(
         added,

@@ -1,21 +1,19 @@
 import { CHANGE_KINDS, type DesiredChange, type DesiredDiff } from '../model/diff.js';
 import { summarizeEffects } from '../model/effect-summary.js';
-import { SEVERITIES } from '../model/severity.js';
 import { count } from '../model/text.js';
-import { inline, listItem, MARKS } from '../report/markdown.js';
+import { didNotFit, inline, listItem, MARKS } from '../report/markdown.js';
 import { sarifLog } from '../report/sarif.js';
 import { paragraphs, type TerminalOptions, terminal } from '../report/terminal.js';
+import { TEXT_COLUMN } from '../report/text-blocks.js';
+import { tallyFindings } from '../report/wording.js';
 
 const MOST_EFFECTS = 8;
-const COLUMN = 12;
 /** Half of a GitHub comment, so that a plan can follow. */
 const MARKDOWN_LIMIT_BYTES = 30_000;
 
 function headline({ changes }: DesiredDiff): string {
   if (changes.length === 0) return 'No change: both desired states mean the same.';
-  const counts = SEVERITIES.map((severity) => [changes.filter((one) => one.severity === severity).length, severity]);
-  const stated = counts.filter(([amount]) => amount !== 0).map((words) => words.join(' '));
-  return `${count(changes.length, 'change')} to the desired state: ${stated.join(', ')}.`;
+  return `${count(changes.length, 'change')} to the desired state: ${tallyFindings(changes)}.`;
 }
 
 /** Gains come first, so that they are never the ones left out. */
@@ -32,11 +30,11 @@ export function diffText(diff: DesiredDiff, options: TerminalOptions = {}): stri
   const { line, row } = terminal(options);
   return paragraphs([
     ...diff.changes.map((change) => [
-      row(COLUMN, [change.severity, change.severity], change.summary),
+      row(TEXT_COLUMN, [change.severity, change.severity], change.summary),
       ...effectLines(change).map(({ sign, text }) =>
-        row(COLUMN, undefined, [sign === '+' ? 'caution' : 'plain', `${sign} ${text}`.trim()]),
+        row(TEXT_COLUMN, undefined, [sign === '+' ? 'caution' : 'plain', `${sign} ${text}`.trim()]),
       ),
-      row(COLUMN, undefined, ['faint', `${change.file}:${change.line}`]),
+      row(TEXT_COLUMN, undefined, ['faint', `${change.file}:${change.line}`]),
     ]),
     [line([diff.changes.length > 0 ? 'strong' : 'good', headline(diff)])],
   ]);
@@ -57,8 +55,7 @@ export function diffMarkdown(diff: DesiredDiff): string {
     if (room < 0) break;
     items.push(item);
   }
-  const left = diff.changes.length - items.length;
-  const rest = left > 0 && `**${count(left, 'more change')} did not fit here.** \`--format json\` has everything.`;
+  const rest = didNotFit(diff.changes.length - items.length, 'change');
   return [`## ${headline(diff).slice(0, -1)}`, items.join('\n'), rest].filter(Boolean).join('\n\n');
 }
 

@@ -1,15 +1,15 @@
 // An endpoint's rules are one topic, since the longest prefix decides what each of them gives.
-import { type GroupNames, prefixLength, reachAddedBy } from '../compare/reach.js';
+
+import { type GroupNames, reachAddedBy } from '../compare/reach.js';
 import { groupBy, remember } from '../model/collections.js';
 import type { ReachEffect } from '../model/effect.js';
-import { ALL_GROUPS, type Rule, ruleSubject } from '../model/rule.js';
+import { OPPOSITE } from '../model/effect.js';
+import { ALL_GROUPS, prefixLength, type Rule, ruleSubject } from '../model/rule.js';
 import { isAbandoned } from './cluster-topics.js';
 import { inForce } from './declared-paths.js';
 import { itemChange } from './item-change.js';
 import { only, ruleIgnoreSubject } from './statements.js';
 import { both, type Pair, type Side, type Topic } from './topic.js';
-
-const OPPOSITE = { gains: 'loses', loses: 'gains' } as const;
 
 export function ruleTopic(sides: Pair<Side>, now: number, groupNames: GroupNames): Topic {
   const abandoned = isAbandoned(sides.after, 'authorizationRules');

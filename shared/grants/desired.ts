@@ -70,7 +70,7 @@ function inForce(grant: Grant, { eligible = [] }: Lending, now: Date): Eligible[
     .map((item) => ({ ...item, ...terms(grant, Math.min(Date.parse(endOf(grant)), allowedEnd(grant, item, now))) }));
 }
 
-/** Expired items, which desire nothing. They come from the record, since the eligible ones may be gone. */
+/** Items that have expired, so that they grant nothing. They come from the record, since the eligible ones may be gone. */
 function leftBehind(grant: Grant, now: Date): (DeclaredEntry | DeclaredRule)[] {
   const ended = terms(grant, Math.min(Date.parse(endOf(grant)), now.getTime()));
   return grant.items.map((item) => {

@@ -57,7 +57,7 @@ export function isLeftBy(grant: Grant, finding: Finding, now: Date): boolean {
   if (!awaitsRemoval(grant, now) || !isAbout(grant, finding)) return false;
   const { drift, repair } = FINDING_KINDS[finding.kind];
   if (drift === 'missing' || repair === 'reauthorize') return false;
-  // An entry may be short of what is declared, which is not for a grant's end to make good.
+  // An entry may also lack declared access. Ending a grant does not repair that.
   return drift !== 'members' || finding.declaration !== undefined;
 }
 

@@ -23,7 +23,7 @@ export function acceptances(ledger: Ledger, observation: Observation): Map<strin
   const managed = new Set(comparison.targets.flatMap((target) => (target.mode ? targetKey(target) : [])));
   const reported = groupBy(comparison.findings, subjectKeyOf);
 
-  // An earlier read since the publication has already had its say.
+  // An earlier read since the publication has already decided this.
   const isNews = ({ finding, revision: { publishedAt }, predates }: AcceptedDrift) =>
     predates &&
     [targetKey(targetOf(finding)), subjectKeyOf(finding)].every(

@@ -1,4 +1,4 @@
-// Someone who joins a group becomes cluster admin with no entry changing, so no finding can tell it.
+// Someone who joins a group becomes cluster admin with no entry changing, so no finding reports it.
 import type { FindingAlert, TargetAlert } from '../model/alert.js';
 import { groupBy, sortedSet } from '../model/collections.js';
 import { DIRECTORY, type Person, userNames } from '../model/people.js';
@@ -33,7 +33,7 @@ export function observeAdmins({ admins: known }: Ledger, observation: Observatio
     if (isBefore(read.readAt, before?.readAt)) continue;
     const { clusters: seen = [], people } = found.get(arn) ?? {};
     const seenKeys = new Set(seen.map(targetKey));
-    // Where the role itself is new, an entry changed, which is for a finding to tell.
+    // Where the role itself is new, an entry changed, which a finding reports.
     const kept = before?.clusters.filter((one) => seenKeys.has(targetKey(one)) || !read.rulesOut(one)) ?? [];
     const clusters = distinct([...kept, ...seen]);
     if (clusters.length === 0) next.delete(arn);

@@ -118,7 +118,7 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
   return { ...outcome, alerts: oncePerNewCluster(outcome) };
 }
 
-/** What never arrived on a new cluster is one piece of news. Findings come worst first, so the worst tells it. */
+/** All that a new cluster still lacks gets one alert. Findings come worst first, so it is about the worst. */
 function oncePerNewCluster({ open, alerts }: Outcome): FindingAlert[] {
   const lacking = new Set(open.flatMap(({ finding, sinceCreation }) => (sinceCreation ? finding.id : [])));
   const together = groupBy(alerts, (alert) =>

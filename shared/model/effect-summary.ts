@@ -1,7 +1,7 @@
 import { groupBy } from './collections.js';
 import { type AccessEffect, describeEffect, describeGroup, type Effect, type ReachEffect } from './effect.js';
 import { describePeople } from './people.js';
-import { ALL_GROUPS } from './rule.js';
+import { ALL_GROUPS, prefixLength } from './rule.js';
 import { count, listOf } from './text.js';
 
 const MAX_GROUPS = 3;
@@ -31,9 +31,9 @@ export function summarizeEffects(effects: readonly Effect[], namePrincipal?: (ar
 }
 
 /** What to add after a grade. Empty if the grade says it all. */
-export function caveatsOf({ escalation, condition }: Pick<AccessEffect, 'escalation' | 'condition'>): string {
-  const wayUp = escalation ? `, which ${escalation} and so leads to cluster admin` : '';
-  return condition ? `${wayUp}; only if ${condition}` : wayUp;
+function caveatsOf({ escalation, condition }: Pick<AccessEffect, 'escalation' | 'condition'>): string {
+  const escalates = escalation ? `, which ${escalation} and so leads to cluster admin` : '';
+  return condition ? `${escalates}; only if ${condition}` : escalates;
 }
 
 /** A line about several groups names nobody: it would be too long to read. */
@@ -71,7 +71,6 @@ function describeGroups(effects: ReachEffect[]): string {
 
 function describeRanges(ranges: string[] = []): string {
   if (ranges.length <= MAX_RANGES) return ranges.join(', ');
-  const prefixLength = (range: string) => Number(range.split('/')[1]);
   return `${listOf(
     ranges.toSorted((a, b) => prefixLength(a) - prefixLength(b)),
     WIDEST_RANGES,

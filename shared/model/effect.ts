@@ -48,6 +48,8 @@ export interface ReachEffect extends Named {
 /** Who gains or loses what. */
 export type Effect = AccessEffect | ReachEffect;
 
+export const OPPOSITE = { gains: 'loses', loses: 'gains' } as const;
+
 export const GRADE_WORDS: Record<Grade, string> = {
   'cluster-admin': 'cluster admin',
   admin: 'admin access',

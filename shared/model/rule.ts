@@ -23,6 +23,10 @@ export function ruleSubject({ targetNetworkCidr, accessGroupId }: Rule): string 
   return `${targetNetworkCidr} ${accessGroupId === ALL_GROUPS ? '"*"' : (accessGroupId ?? ALL_GROUPS)}`;
 }
 
+export function prefixLength(cidr: string): number {
+  return Number(cidr.slice(cidr.indexOf('/') + 1));
+}
+
 export function isPresent(rule: LiveRule): boolean {
   return rule.status === 'active' || rule.status === 'authorizing';
 }

@@ -10,6 +10,16 @@ export function count(amount: number, singular: string, plural = `${singular}s`)
   return `${amount} ${amount === 1 ? singular : plural}`;
 }
 
+/** How often each word occurs, in the given order, as in `2 critical, 1 low`. */
+export function tally(order: readonly string[], words: readonly string[]): string {
+  return order
+    .flatMap((word) => {
+      const amount = words.filter((other) => other === word).length;
+      return amount > 0 ? `${amount} ${word}` : [];
+    })
+    .join(', ');
+}
+
 export function describeTime(iso: string): string {
   return `${new Date(iso).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
 }

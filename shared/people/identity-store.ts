@@ -13,7 +13,7 @@ import type { Instance } from './instance.js';
 
 export const AT_ONCE = { concurrency: 8 };
 
-/** How many calls listing may waste before it is given up. No fewer users than this are worth trying it for. */
+/** How many calls listing may waste before it is given up. For fewer users than this, it is not tried. */
 const SPARE_PAGES = 5;
 
 /** Undefined if the store has no such group. */

@@ -48,7 +48,7 @@ export function planCluster(cluster: ClusterDiff, firstStep: number, options: Pl
 
 /** A cluster's actions, grants first, each depending on what must be in place before it. */
 function clusterActions(cluster: ClusterDiff, firstStep: number, { caller }: PlanOptions): EntryAction[] {
-  // The inside is read again before each write, which the run's own access must outlast.
+  // aws-auth and RBAC are read again before each write, so the run's own access is removed last.
   const isLate = ({ action, phase }: { action: EntryAction; phase: number }) =>
     Number(phase > GRANT && isCaller(cluster, action.subject, caller));
   const phased = cluster.entries

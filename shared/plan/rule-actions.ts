@@ -1,8 +1,8 @@
-import { overlaps, prefixLength } from '../compare/reach.js';
+import { overlaps } from '../compare/reach.js';
 import { groupBy } from '../model/collections.js';
 import type { EndpointDiff, RuleDiff } from '../model/comparison.js';
 import type { RuleAction, RuleWrite } from '../model/plan.js';
-import { isPresent, type Rule } from '../model/rule.js';
+import { isPresent, prefixLength, type Rule } from '../model/rule.js';
 import { byText } from '../model/text.js';
 import { newAction } from './actions.js';
 import type { PlanOptions } from './options.js';

@@ -7,7 +7,7 @@ import type { Hold } from '../model/plan.js';
 import { count, listOf } from '../model/text.js';
 import { type Change, moreThan } from './holdings.js';
 
-/** What the guards `revives-mapping` and `undeclared-binding` have against one unit. */
+/** The objections of the guards `revives-mapping` and `undeclared-binding` to one unit. */
 export function unwantedGains(changes: readonly Change[], { access, isDrift }: ClusterDiff): Hold[] {
   const [first, last] = [changes[0], changes.at(-1)];
   if (!first || !last) return [];

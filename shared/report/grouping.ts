@@ -14,13 +14,13 @@ import {
 } from '../model/target.js';
 import { count } from '../model/text.js';
 
-// A report tells one cause on many targets once, unless `detail` is asked for.
+// A report shows a cause that many targets share only once, unless `detail` is asked for.
 
 export interface Detail {
   detail?: boolean;
 }
 
-/** What has the same targets. Each cause has one item for each of them. */
+/** The causes that affect the same set of targets. Each cause has one item for each target. */
 export interface Place<T> {
   targets: Alike<TargetRef>;
   causes: Alike<T>[];
@@ -28,7 +28,7 @@ export interface Place<T> {
 
 export const DETAIL_HINT = 'What is the same on several targets is shown once. --detail shows each, with its ID.';
 
-/** Two are as quickly read one by one, and keep their IDs. */
+/** The fewest targets to group. Two are as quick to read one by one, and then keep their IDs. */
 const fewest = ({ detail }: Detail) => (detail ? Infinity : 3);
 
 export function groupFindings<F extends Finding>(findings: readonly F[], options: Detail): Place<F>[] {

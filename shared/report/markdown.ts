@@ -91,8 +91,12 @@ function fit<T>({ title, noun, items, render, headings }: Section<T>, room: numb
       heading,
       group.map(({ text }) => text).join('\n'),
     ]),
-    left > 0 ? `**${count(left, `more ${noun}`)} did not fit here.** \`--format json\` has everything.` : '',
+    didNotFit(left, noun),
   ].filter(Boolean);
+}
+
+export function didNotFit(left: number, noun: string): string {
+  return left > 0 ? `**${count(left, `more ${noun}`)} did not fit here.** \`--format json\` has everything.` : '';
 }
 
 function headOf(report: Report): string[] {
@@ -146,9 +150,7 @@ function findingSection(report: Report, places: Place<Finding>[]): Section<Findi
         ...(snooze ? [inline(`Snoozed ${wording.describeTerm(snooze)}`)] : []),
         ...(finding.owner ? [inline(`Owner: ${finding.owner}`)] : []),
         ...(managedBy ? [inline(ownerAdvice(finding))] : []),
-        ...(fix
-          ? fixLines(fix, isOne ? 'Repair' : `Repair ${target}${finding.account ? ` in ${finding.account}` : ''}`)
-          : []),
+        ...(fix ? fixLines(fix, wording.fixLabel(finding, isOne)) : []),
       ]);
     },
   };

@@ -6,7 +6,7 @@ import { type Target, type TargetRef, targetKey } from '../model/target.js';
 import { type Detail, describePlace, groupGaps, nameTargets, type Place } from './grouping.js';
 import { gapsOf } from './outline.js';
 import type { Span, Terminal } from './terminal.js';
-import { describeActors, describeGaps, describeTerm, namePrincipal, nameSubject } from './wording.js';
+import { describeActors, describeGaps, describeTerm, fixLabel, namePrincipal, nameSubject } from './wording.js';
 
 // The parts that the text forms of a report and of the status have in common.
 
@@ -78,9 +78,7 @@ export function findingBlocks<F extends Finding>(
       ...(snooze ? [row(TEXT_COLUMN, undefined, ['caution', `Snoozed ${describeTerm(snooze)}`])] : []),
       ...(finding.owner ? [row(TEXT_COLUMN, undefined, ['faint', `Owner: ${finding.owner}`])] : []),
       ...(managedBy ? [row(TEXT_COLUMN, undefined, ['faint', ownerAdvice(finding)])] : []),
-      ...(fix
-        ? fixRows(term, fix, isOne ? 'Repair' : `Repair ${target}${finding.account ? ` in ${finding.account}` : ''}`)
-        : []),
+      ...(fix ? fixRows(term, fix, fixLabel(finding, isOne)) : []),
     ];
   }
 

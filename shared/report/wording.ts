@@ -7,7 +7,7 @@ import { permissionSetOf, shortPrincipal } from '../model/principal.js';
 import type { Report } from '../model/report.js';
 import { SEVERITIES } from '../model/severity.js';
 import { describeTarget, type Target } from '../model/target.js';
-import { count, describeTime, listOf } from '../model/text.js';
+import { count, describeTime, listOf, tally } from '../model/text.js';
 import { gapsOf, openFindings, withStatus } from './outline.js';
 
 // The sentences that the text, Markdown and HTML reports share. Each report escapes them in its own way.
@@ -63,6 +63,11 @@ export function describeTerm({ until, requestedBy, reason }: Pause): string {
   return `until ${describeTime(until)}${requestedBy ? `, by ${requestedBy}` : ''}${reason ? `: ${reason}` : ''}`;
 }
 
+/** Stands before a finding's `fix`. Where one cause has several findings, it says whose command this is. */
+export function fixLabel({ target, account }: Finding, isAlone: boolean): string {
+  return isAlone ? 'Repair' : `Repair ${target}${account ? ` in ${account}` : ''}`;
+}
+
 export function describeWarning({ message, target }: Warning): string {
   return target ? `${describeTarget(target)}: ${message}` : message;
 }
@@ -73,13 +78,19 @@ export function describeGaps(targets: readonly Target[]): string {
 }
 
 /** `2 critical, 1 low` */
-export function tallyFindings(findings: readonly Finding[]): string {
-  return tally(SEVERITIES, findings, (finding) => finding.severity);
+export function tallyFindings(findings: readonly Pick<Finding, 'severity'>[]): string {
+  return tally(
+    SEVERITIES,
+    findings.map(({ severity }) => severity),
+  );
 }
 
 /** `4 ready, 1 held` */
 export function tallyActions(actions: readonly Action[]): string {
-  return tally(ACTION_STATUSES, actions, (action) => action.status);
+  return tally(
+    ACTION_STATUSES,
+    actions.map(({ status }) => status),
+  );
 }
 
 /** What was found, or what is left after a repair. It says "No drift" only of an account that was checked in full. */
@@ -117,12 +128,4 @@ function tallyOpen(report: Report): string {
 
 export function describeTruncation({ findings, actions, fullReport }: NonNullable<Report['truncated']>): string {
   return `${count(findings, 'finding')} and ${count(actions, 'action')} did not fit in the function's reply. The full report: ${fullReport}`;
-}
-
-function tally<T>(order: readonly string[], items: readonly T[], keyOf: (item: T) => string): string {
-  return order
-    .map((key) => ({ key, amount: items.filter((item) => keyOf(item) === key).length }))
-    .filter(({ amount }) => amount > 0)
-    .map(({ key, amount }) => `${amount} ${key}`)
-    .join(', ');
 }

@@ -35,7 +35,7 @@ export interface Proposal {
   finish?(outcome: Proposal, after: Comparison | undefined): Promise<void>;
 }
 
-/** The writes of a grant and of its end repair no drift, and undoing one would give access for good. */
+/** The writes of a grant and of its end repair no drift, and undoing one would give permanent access. */
 export function isAboutGrants({ about }: Proposal): boolean {
   return about === 'grant' || about === 'revoke';
 }

@@ -4,6 +4,7 @@ import { peopleSourceSchema } from '../desired/schema.js';
 import { duration, grantDuration } from '../desired/values.js';
 import { UserError } from '../model/errors.js';
 import { GUARDS } from '../model/guard.js';
+import { DAY } from '../model/time.js';
 
 const LONGEST_BREAK_DAYS = 90;
 
@@ -13,7 +14,7 @@ const runId = id.regex(/^[a-z0-9-]+$/, 'is not a run ID, such as 20270131-180000
 // An empty list would read as "no filter", and widen a run that its caller meant to narrow.
 const list = (item: z.ZodString) => z.array(item).min(1, 'is empty. Leave it out to mean all.').optional();
 const lasting = duration.refine(
-  (ms) => ms > 0 && ms <= LONGEST_BREAK_DAYS * 86_400_000,
+  (ms) => ms > 0 && ms <= LONGEST_BREAK_DAYS * DAY,
   `must be above 0 and at most ${LONGEST_BREAK_DAYS} days. For longer, declare the access with an expiry.`,
 );
 

@@ -72,7 +72,7 @@ export async function takeInventory(context: RunContext, { state }: PinnedState,
   return inventory;
 }
 
-/** The ledger goes first, so that a fault in the history costs no alert. A damaged ledger costs no history either. */
+/** The ledger goes first, so that alerts survive a fault in the history. The history is written even if the ledger is damaged. */
 export async function recordScan(
   context: RunContext,
   { pinned, inventory, comparison, shortLived }: Scan,

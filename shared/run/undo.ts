@@ -6,6 +6,7 @@ import type { Comparison } from '../model/comparison.js';
 import { UserError } from '../model/errors.js';
 import { indexIam } from '../model/iam.js';
 import { subjectKeyOf } from '../model/target.js';
+import { DAY } from '../model/time.js';
 import { isReady } from '../plan/actions.js';
 import { reverse } from '../plan/reverse.js';
 import { withKnownOutcomes } from './confirm-writes.js';
@@ -14,7 +15,7 @@ import { type Proposal, planOptions, propose, scanInTime } from './proposal.js';
 import { targetsOf } from './repair-scope.js';
 import type { RequestTo } from './requests.js';
 
-const SNOOZE_MS = 24 * 3_600_000;
+const SNOOZE_MS = DAY;
 
 export interface UndoProposal extends Proposal {
   /** Keeps enforcement from redoing the repair at once. */

@@ -60,7 +60,7 @@ interface Change {
   content: AsffContent;
 }
 
-/** `busy`: another run is at it. Throws if the stored state cannot be used. */
+/** `busy`: another run is exporting. Throws if the stored state cannot be used. */
 export async function syncSecurityHub(
   aws: Aws,
   store: Store,

@@ -2,7 +2,7 @@ import { groupBy } from '../model/collections.js';
 import type { Grade } from '../model/effect.js';
 import { AUTHENTICATED } from '../model/kubernetes.js';
 import { ALL_GROUPS } from '../model/rule.js';
-import { describeTarget, type TargetRef } from '../model/target.js';
+import { describeTarget, TARGET_TYPES, type TargetRef } from '../model/target.js';
 import { count, describeTime, listOf } from '../model/text.js';
 import { paragraphs, type Span, type Terminal, type TerminalOptions, type Tone, terminal } from '../report/terminal.js';
 import { describeAccounts } from '../report/wording.js';
@@ -80,10 +80,7 @@ function isEveryones({ principal, via }: ClusterRow): boolean {
 
 function titleBlock({ row }: Terminal, answer: WhoAnswer): string[] {
   const { question, targets, regions, readAt } = answer;
-  const found = [
-    ['cluster', 'cluster'],
-    ['vpn-endpoint', 'VPN endpoint'],
-  ].flatMap(([wanted, noun = '']) => {
+  const found = Object.entries(TARGET_TYPES).flatMap(([wanted, { noun }]) => {
     const names = targets.filter(({ type }) => type === wanted).map(({ name }) => name);
     return names.length > 0 ? count(names.length, noun) : [];
   });
