@@ -388,7 +388,7 @@ describe('from the command line', () => {
     await field(page, 'Owner').selectOption('platform');
     expect(await holders(page, 'findings')).toEqual(['user/intern', 'role/ci-deploy']);
     await tab(page, 'Access');
-    await page.getByRole('link', { name: 'sre@example.com', exact: true }).click();
+    await page.locator('#clusters').getByRole('link', { name: 'sre@example.com', exact: true }).click();
     expect(await texts(page, '#clusters .step > div > span')).toEqual([
       ...['sre@example.com', 'Platform', 'PlatformAdmins (SSO)'],
       ...['access entry', 'AmazonEKSClusterAdminPolicy', 'Cluster admin'],
