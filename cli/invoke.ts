@@ -11,6 +11,9 @@ const ONE_PATIENT_ATTEMPT = {
   requestHandler: { connectionTimeout: 10_000, socketTimeout: LONGEST_SILENCE_MS, requestTimeout: LONGEST_SILENCE_MS },
 };
 
+/** How every release refuses a field or an action that came after it. */
+const UNKNOWN_TO_STACK = /^(Unrecognized keys?: |action: must be one of )/m;
+
 /** Calls the stack's remediate function once, and gives its reply. */
 export async function invoke(aws: Aws, functionName: string, payload: object): Promise<unknown> {
   const region = /^arn:[^:]+:lambda:([^:]+):/.exec(functionName)?.[1] ?? aws.homeRegion;
@@ -23,9 +26,10 @@ export async function invoke(aws: Aws, functionName: string, payload: object): P
   const reply = JSON.parse(Payload?.transformToString() || 'null');
   if (FunctionError) {
     const reason = reply?.errorMessage ?? FunctionError;
-    throw new UserError(
-      reply?.errorType === 'UserError' ? reason : `${functionName} failed: ${reason}\nIts log has the details.`,
-    );
+    if (reply?.errorType !== 'UserError')
+      throw new UserError(`${functionName} failed: ${reason}\nIts log has the details.`);
+    const advice = `\nThe stack of ${functionName} is older than this CLI. Upgrade that stack, then try again.`;
+    throw new UserError(UNKNOWN_TO_STACK.test(reason) ? reason + advice : reason);
   }
   if (reply?.schemaVersion !== 1) {
     throw new UserError(
