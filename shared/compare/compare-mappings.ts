@@ -6,7 +6,7 @@ import type { ClusterBlock, Expiring } from '../model/desired.js';
 import { type Finding, findingId } from '../model/finding.js';
 import { deathOf } from '../model/iam.js';
 import type { ReadFailure } from '../model/inventory.js';
-import type { AwsAuth, Mapping } from '../model/kubernetes.js';
+import { type AwsAuth, EC2_USERNAME, FARGATE_USERNAME, type Mapping, NODE_USERNAMES } from '../model/kubernetes.js';
 import { worstFirst } from '../model/severity.js';
 import { byText, listOf } from '../model/text.js';
 import { nodesWithout, PART_NAMES } from './aws-entries.js';
@@ -18,11 +18,6 @@ import { foldedChanges } from './effects.js';
 import { asExpired, asNoLongerIgnored, hasExpired, unexpired } from './expiry.js';
 import { isExcess, newFinding, ownedBy, severityOf } from './findings.js';
 import { ambiguity, type InsideContext, type InsideResult } from './target-result.js';
-
-/** What EKS writes for a node group, and for a Fargate profile. */
-const EC2_USERNAME = 'system:node:{{EC2PrivateDNSName}}';
-const FARGATE_USERNAME = 'system:node:{{SessionName}}';
-const NODE_USERNAMES = [EC2_USERNAME, FARGATE_USERNAME];
 
 interface MappingContext extends InsideContext {
   awsAuth: AwsAuth;

@@ -22,7 +22,7 @@ const NEVER_READ = 'No read named its people while it had this access.';
 
 const keyOf = (holder: string) => (holder.startsWith('arn:') ? principalKey(holder) : holder);
 
-export function sectionOfHolder(holder: string): Section {
+function sectionOfHolder(holder: string): Section {
   return { ...DIRECTORY, name: keyOf(holder), section: 'people' };
 }
 

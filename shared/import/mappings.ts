@@ -5,14 +5,12 @@ import type { ReviewNote } from '../desired/draft.js';
 import { quote } from '../desired/source-file.js';
 import { groupBy, sortedSet, without } from '../model/collections.js';
 import { principalKey } from '../model/iam.js';
-import type { Mapping } from '../model/kubernetes.js';
+import { type Mapping, NODE_USERNAMES } from '../model/kubernetes.js';
 import { parsePrincipalArn } from '../model/principal.js';
 import { type Note, whyUnexpanded } from './carry.js';
 import type { FoundEntry, FoundMappings } from './found.js';
 
 export const WHOLE_ACCOUNT = 'no entry can map a whole account. Declare each role that needs access.';
-
-const NODE_USERNAMES = ['system:node:{{EC2PrivateDNSName}}', 'system:node:{{SessionName}}'];
 
 export function mappingSubject({ list, principal }: Mapping): string {
   if (principal === '') return `An item of ${list}`;

@@ -73,6 +73,11 @@ export interface IdentityProvider {
   groupsPrefix?: string;
 }
 
+/** What EKS writes in the mapping of a node group, and of a Fargate profile. */
+export const EC2_USERNAME = 'system:node:{{EC2PrivateDNSName}}';
+export const FARGATE_USERNAME = 'system:node:{{SessionName}}';
+export const NODE_USERNAMES = [EC2_USERNAME, FARGATE_USERNAME];
+
 export const MASTERS = 'system:masters';
 export const AUTHENTICATED = 'system:authenticated';
 

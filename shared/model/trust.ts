@@ -33,7 +33,7 @@ export interface Trust {
 }
 
 /** How many roles deep a chain is followed. */
-export const MAX_TRUST_DEPTH = 4;
+const MAX_TRUST_DEPTH = 4;
 
 /** Undefined for anything but a role, and for a permission set's, whose people Identity Center decides. */
 export function trustOf(arn: string, iam: Iam, account: string): Trust | undefined {

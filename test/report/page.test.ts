@@ -154,3 +154,11 @@ it('drops from an address what no control would show', () => {
   expect(readAddress('#tab=access&grade=root&severity=high&who=a%26b', data)).toEqual({ tab: 'access', who: 'a&b' });
   expect(readAddress('#tab=constructor', data)).toEqual({ tab: 'findings' });
 });
+
+it('is not complete where IAM could not be listed, though every target was read', () => {
+  const clusters = [liveCluster({ entries: [entry('ops', policy('View'))] })];
+  const desired = declaring({ clusters: [{ name: 'prod', accessEntries: [] }] });
+  const refused = { failure: { reason: 'IAM refused.', transient: false } };
+  expect(scanned({ clusters }, desired).complete).toBe(true);
+  expect(scanned({ clusters, iam: { roles: refused, users: refused } }, desired).complete).toBe(false);
+});

@@ -66,6 +66,8 @@ export interface PageData {
   scope: Pick<Scope, 'clusters' | 'endpoints'>;
   /** Whether Identity Center was asked. */
   hasPeople: boolean;
+  /** False also if every target was read, but IAM or a trust policy was not. */
+  complete: boolean;
   targets: PageTarget[];
   holders: PageHolder[];
   /** The strongest first. */

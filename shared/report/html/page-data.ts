@@ -116,6 +116,7 @@ export function pageData({ accounts, report, answer }: PageSource): PageData {
     regions: sortedSet(reads.flatMap(({ inventory }) => inventory.regions)),
     scope: { clusters, endpoints },
     hasPeople: Boolean(people),
+    complete: reads.every(({ who }) => who.complete) && !targets.some(isGap),
     targets,
     holders,
     clusterPaths: [...clusterPaths.values()].sort(

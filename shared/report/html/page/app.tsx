@@ -59,7 +59,7 @@ export function App() {
 }
 
 function CoverageSummary() {
-  const { targets: all, regions, scope, warnings } = usePage().data;
+  const { targets: all, regions, scope, warnings, complete } = usePage().data;
   const targets = all.filter(({ status }) => status !== 'absent');
   const gaps = targets.filter(isGap).length;
   const narrowed = [...(scope.clusters ?? []), ...(scope.endpoints ?? [])];
@@ -74,12 +74,12 @@ function CoverageSummary() {
   ];
   const amount = count(targets.length, 'target');
   return (
-    <Link to={{ tab: 'coverage' }} class={`summary ${gaps > 0 ? 'incomplete' : ''}`}>
+    <Link to={{ tab: 'coverage' }} class={`summary ${complete ? '' : 'incomplete'}`}>
       <b>
         {gaps > 0
           ? `${gaps} of ${amount} could not be checked`
           : targets.length > 0
-            ? `${amount}, all read`
+            ? `${amount}, ${complete ? 'all read' : 'read in part'}`
             : 'No target was found'}
       </b>
       <span class="shares">
