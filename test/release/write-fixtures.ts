@@ -6,6 +6,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { mock } from 'node:test';
 import { trailRecord } from '../../sandbox/account/trail.js';
 import { isolateEnvironment } from '../../sandbox/environment.js';
+import { binding } from '../../sandbox/kubernetes/manifests.js';
 import { type Seed, startSandbox } from '../../sandbox/sandbox.js';
 import { connect } from '../../shared/aws/connection.js';
 import { readSourceFiles } from '../../shared/desired/files.js';
@@ -13,6 +14,7 @@ import { parameterSource } from '../../shared/desired/parameter.js';
 import { publish } from '../../shared/desired/publish.js';
 import { DEFAULT_FUNCTION, DEFAULT_PARAMETER } from '../../shared/model/names.js';
 import { newRunId } from '../../shared/run/context.js';
+import { exportFindings } from '../../shared/run/export-findings.js';
 import { notify } from '../../shared/run/notify.js';
 import { perform } from '../../shared/run/perform.js';
 import { parseRequest } from '../../shared/run/requests.js';
@@ -33,6 +35,7 @@ const clusterWide = (name: string) => ({
   accessScope: { type: 'cluster' as const },
 });
 const admin = (name: string) => ({ principalArn: iam(name), accessPolicies: [clusterWide('ClusterAdmin')] });
+const admins = admin('role/aws-reserved/sso.amazonaws.com/AWSReservedSSO_Admins_0123456789abcdef');
 const deploy = {
   principalArn: iam('role/deploy'),
   username: 'deploy:{{SessionName}}',
@@ -46,11 +49,31 @@ const prod = {
   endpointPrivateAccess: true,
   publicAccessCidrs: ['203.0.113.0/24'],
   entries: [
-    admin('role/aws-reserved/sso.amazonaws.com/AWSReservedSSO_Admins_0123456789abcdef'),
+    admins,
     deploy,
     { principalArn: iam('role/prod-eu-west-1-nodes-a1'), type: 'EC2_LINUX' },
     { principalArn: iam('user/auditor') },
   ],
+};
+// Its last mapping and its last binding are not declared.
+const batch = {
+  name: 'batch',
+  authenticationMode: 'API_AND_CONFIG_MAP' as const,
+  entries: [admins],
+  identityProviders: [{ name: 'login', issuerUrl: 'https://login.example.com' }],
+  kubernetes: {
+    awsAuth: {
+      mapAccounts: '["444455556666"]',
+      mapRoles: JSON.stringify([
+        { rolearn: iam('role/ci'), username: 'ci', groups: ['deployers'] },
+        { rolearn: iam('role/old-admin'), username: 'old-admin', groups: ['system:masters'] },
+      ]),
+    },
+    objects: [
+      binding('jobs/deploy', 'ClusterRole edit', 'Group deployers'),
+      binding('debug', 'ClusterRole cluster-admin', 'Group debuggers'),
+    ],
+  },
 };
 const rules = [
   { targetNetworkCidr: '10.0.0.0/16', accessGroupId: 'staff', description: 'Office network' },
@@ -58,14 +81,22 @@ const rules = [
   { targetNetworkCidr: '2001:db8::/32' },
 ];
 const seed: Seed = {
-  principals: [iam('user/intern'), iam('role/contractor')],
-  clusters: [prod, { name: 'legacy', region: 'us-east-1', authenticationMode: 'CONFIG_MAP' }],
+  principals: [iam('user/intern'), iam('role/contractor'), iam('role/on-call'), iam('role/ci'), iam('role/old-admin')],
+  clusters: [prod, { name: 'legacy', region: 'us-east-1', authenticationMode: 'CONFIG_MAP' }, batch],
   vpnEndpoints: [{ id: VPN, tags: { Name: 'staff' }, rules }],
+  directory: {
+    groups: [
+      { name: 'Platform', members: ['ana', 'ben'] },
+      { name: 'Staff', id: 'staff', members: ['ana'] },
+      { name: 'Databases', id: 'S-1-5-21-1001', members: ['eve'] },
+    ],
+    permissionSets: [{ name: 'Admins', groups: ['Platform'] }],
+  },
 };
 
 mock.timers.enable({ apis: ['Date'], now: Date.parse('2026-11-30T12:00Z') });
 const at = (time: string) => mock.timers.setTime(Date.parse(`2026-${time}Z`));
-const sandbox = await startSandbox(seed);
+const sandbox = await startSandbox(seed, { admitAllCallers: true });
 sandbox.onCall(() => mock.timers.tick(5));
 isolateEnvironment(process.env, sandbox.url);
 const { account } = sandbox;
@@ -122,8 +153,11 @@ at('12-01T00:05');
 await request({ action: 'remediate' });
 
 at('12-01T00:10');
+await request({ action: 'grant', name: 'on-call', cluster: 'batch', for: '1h', reason: 'INC-42' });
 account.putEntry('prod', { principalArn: iam('role/contractor'), accessPolicies: [clusterWide('View')] });
 const contractor = (await scanAt('12-01T00:15')).find(({ subject }) => subject === iam('role/contractor'));
+
+assert.equal(await exportFindings(newRun(), channel), undefined);
 
 // One topic takes the alerts and the other refuses, which leaves them in the outbox, with receipts.
 sandbox.fail({ operation: 'Publish', when: ({ input }) => input.TopicArn === channel.emailTopicArn, error: 'denied' });
@@ -137,13 +171,14 @@ await request({ action: 'pause', for: '4h', reason: 'upgrade' });
 await acquireLock(store, newRunId(new Date()));
 
 // The account as the last run left it, from which a test can plan the undo.
-const entries = [...account.cluster('prod').entries.values()].map(({ arn, modifiedAt, policies, ...entry }) => ({
-  ...entry,
-  accessPolicies: [...policies.values()].map(({ policyArn, accessScope }) => ({ policyArn, accessScope })),
-}));
+const entriesOf = (name: string) =>
+  [...account.cluster(name).entries.values()].map(({ arn, modifiedAt, policies, ...entry }) => ({
+    ...entry,
+    accessPolicies: [...policies.values()].map(({ policyArn, accessScope }) => ({ policyArn, accessScope })),
+  }));
 save('account.json', {
   ...seed,
-  clusters: seed.clusters?.with(0, { ...prod, entries }),
+  clusters: seed.clusters?.map((cluster) => ({ ...cluster, entries: entriesOf(cluster.name) })),
   vpnEndpoints: [account.endpoint(VPN)],
 });
 

@@ -1,4 +1,6 @@
 // An account that has drifted from its desired state in every way that 0.1.0 reports.
+import { binding } from '../../../sandbox/kubernetes/manifests.js';
+
 const iam = (name: string) => `arn:aws:iam::111122223333:role/${name}`;
 const policy = (name: string, ...namespaces: string[]) => ({
   policyArn: `AmazonEKS${name}Policy`,
@@ -82,4 +84,42 @@ export const DESIRED = JSON.stringify({
     { name: 'gone', accessEntries: [OPS] },
   ],
   vpnEndpoints: [{ id: VPN, authorizationRules: [rule(0), rule(2), rule(3), rule(4, { description: 'New' })] }],
+});
+
+/** A second account, for what 0.2.0 added, so that the first stays as 0.1.0 saw it. */
+export const INSIDE_SEED = {
+  principals: [iam('on-call'), iam('ci')],
+  clusters: [
+    {
+      name: 'prod',
+      authenticationMode: 'API_AND_CONFIG_MAP',
+      entries: [
+        OPS,
+        { ...OPS, principalArn: iam('aws-reserved/sso.amazonaws.com/AWSReservedSSO_Admins_0123456789abcdef') },
+      ],
+      kubernetes: {
+        awsAuth: { mapRoles: JSON.stringify([{ rolearn: iam('ci'), username: 'ci', groups: ['system:masters'] }]) },
+        objects: [binding('debug', 'ClusterRole cluster-admin', 'Group debuggers')],
+      },
+    },
+  ],
+  directory: {
+    groups: [{ name: 'Platform', members: ['ana'] }],
+    permissionSets: [{ name: 'Admins', groups: ['Platform'] }],
+  },
+};
+
+export const INSIDE_DESIRED = JSON.stringify({
+  version: 1,
+  regions: ['eu-west-1'],
+  people: true,
+  clusters: [
+    {
+      name: 'prod',
+      owner: 'platform',
+      accessEntries: [OPS, entry('on-call', { onRequest: '1h', accessPolicies: [policy('View')] })],
+      awsAuth: [entry('absent', { groups: ['viewers'] })],
+      roleBindings: [{ group: 'viewers', clusterRole: 'view' }],
+    },
+  ],
 });

@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { DESIRED, INTERN } from './account.js';
+import { DESIRED, INSIDE_DESIRED, INSIDE_SEED, INTERN } from './account.js';
 import { fieldsOf } from './fields.js';
 
 const CLI = resolve('dist/cli/main.js');
@@ -104,6 +104,18 @@ export async function runCommands(sandbox, cwd: string) {
     exitCodes.push(`scan, on ${signal}, exits ${(await result).code}`);
     for (const remove of removals) remove();
   }
+
+  sandbox.reset(INSIDE_SEED);
+  sandbox.options.admitAllCallers = true;
+  writeFileSync(join(cwd, 'inside.yaml'), INSIDE_DESIRED);
+  const inside = ['--desired', 'inside.yaml', '--state', 'inside'];
+  await json('grant on-call --cluster prod --for 1h --reason incident --yes', ...inside);
+  findings.push(...(await json('scan --kubernetes', ...inside)).findings);
+  await json('revoke on-call', ...inside);
+  await json('who --kubernetes --people --region eu-west-1');
+  await json('migration-check --region eu-west-1');
+  await json('diff access.yaml inside.yaml');
+  await json('reader-access --principal', INTERN.principalArn);
 
   const findingIds = findings.map(({ id, kind, target, subject, item = '' }) =>
     `${id} ${kind} ${target} ${subject} ${item}`.trim(),

@@ -30,6 +30,19 @@ const CONTEXTS = {
   'every option': EVERY_OPTION,
   // A topic of one's own excludes `reportingAccounts`.
   'own topic': { stackName: 'Drift', topic: 'arn:aws:sns:eu-west-1:444455556666:security-alerts' },
+  'options since 0.2.0': {
+    kubernetes: 'true',
+    people: 'arn:aws:iam::444455556666:role/directory',
+    vpc: 'vpc-0123456789abcdef0',
+    vpcSubnets: 'subnet-0123456789abcdef0',
+    slackWebhookSecret: 'access-drift/slack',
+    slackWebhookKey: EVERY_OPTION.topicKey,
+    securityHub: 'true',
+    dashboard: 'false',
+    listMemorySize: '1024',
+    compareMemorySize: '1024',
+    remediateMemorySize: '1024',
+  },
 };
 
 export function synthesizeAll() {
