@@ -60,5 +60,7 @@ addTemplate(program);
 
 // The SDK's notice about Node's release schedule would come before every result.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+// Past a limit on file size, a write should fail as on a full disk. The lock library would end the process instead.
+process.on('SIGXFSZ', () => {});
 survivePipeClosing();
 await program.parseAsync().catch(fail);

@@ -27,9 +27,7 @@ describe.runIf(spawnSync('prlimit', ['--version']).status === 0)('when the disk 
   });
 
   it('frees the lock of a repair that it stops, and leaves no drafts', async () => {
-    // The lock library would end the process at the signal that comes with this limit. A full disk sends none.
-    const env = { NODE_OPTIONS: "--import=data:text/javascript,process.on('SIGXFSZ',()=>{})" };
-    const { child, result } = startCli(['remediate', '--yes', '--cluster', 'prod-eu'], { cwd: cwd(), env });
+    const { child, result } = startCli(['remediate', '--yes', '--cluster', 'prod-eu'], { cwd: cwd() });
     const fill = () => spawnSync('prlimit', [`--pid=${child.pid}`, '--fsize=0']);
     const stop = sandbox.onCall(({ operation }) => void (operation === 'ListAccessEntries' && fill()));
     expect([(await result).code, hasIntern()]).toEqual([1, true]);
