@@ -1,5 +1,7 @@
 // What `import ... from 'access-drift'` gives. Its types lead only to the model, so that they need no other package.
 import { type Aws, connect } from './aws/connection.js';
+import { readDesiredState } from './desired/parse.js';
+import type { SourceFile } from './desired/source-file.js';
 import { checkMigration } from './migration/check.js';
 import type { AccountSelection } from './model/account.js';
 import type { DesiredState } from './model/desired.js';
@@ -20,7 +22,6 @@ import type { WhoAnswer, WhoQuestion } from './who/answer.js';
 import { readFor } from './who/read.js';
 import { whoHasAccess } from './who/who.js';
 
-export { parseDesiredState } from './desired/parse.js';
 export { diffStates as diff } from './diff/diff.js';
 export type { DesiredChange, DesiredDiff } from './model/diff.js';
 export { UserError } from './model/errors.js';
@@ -30,6 +31,11 @@ export type { Action } from './model/plan.js';
 export type { Target } from './model/target.js';
 export type { AccountSelection, DesiredState, Inventory, Plan, Report, WhoAnswer, WhoQuestion };
 export { whoHasAccess };
+
+/** Validates the files and adds them up. It calls nobody. */
+export function parseDesiredState(files: readonly SourceFile[]): DesiredState {
+  return readDesiredState(files).state;
+}
 
 export interface ScanOptions {
   /** For the calls to STS and IAM. Left out: the AWS SDK's region. */

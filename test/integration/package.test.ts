@@ -129,7 +129,8 @@ describe.each([
   it('writes the plain templates and their code without the CDK', async () => {
     const written = await inProject('node_modules/.bin/access-drift', 'template', '--out', 'plain');
     const template = readFileSync(join(cwd, 'plain/access-drift.template.json'), 'utf8');
-    const zips = template.match(/\w+-\w+\.zip/g);
+    // Two functions run the list function's code.
+    const zips = [...new Set(template.match(/\w+-\w+\.zip/g))];
     expect(zips).toHaveLength(FUNCTIONS.length);
     for (const zip of zips) expect(written).toContain(`plain/${zip}`);
   });
