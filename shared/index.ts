@@ -1,6 +1,6 @@
 // What `import ... from 'access-drift'` gives. Its types lead only to the model, so that they need no other package.
 import { type Aws, connect } from './aws/connection.js';
-import { readDesiredState } from './desired/parse.js';
+import { parseDesiredState as parse } from './desired/parse.js';
 import type { SourceFile } from './desired/source-file.js';
 import { checkMigration } from './migration/check.js';
 import type { AccountSelection } from './model/account.js';
@@ -32,10 +32,9 @@ export type { Target } from './model/target.js';
 export type { AccountSelection, DesiredState, Inventory, Plan, Report, WhoAnswer, WhoQuestion };
 export { whoHasAccess };
 
-/** Validates the files and adds them up. It calls nobody. */
-export function parseDesiredState(files: readonly SourceFile[]): DesiredState {
-  return readDesiredState(files).state;
-}
+// Not re-exported, since that file's other types lead to the YAML library's.
+/** Validates every file and adds them up. Throws one UserError that lists every fault. */
+export const parseDesiredState: (files: readonly SourceFile[]) => DesiredState = parse;
 
 export interface ScanOptions {
   /** For the calls to STS and IAM. Left out: the AWS SDK's region. */
