@@ -19,7 +19,9 @@ const ACCOUNTS = 200;
 const ENTRIES = 50;
 const RUNS = 3;
 
+const FIRST_VIEW = 'the Access tab, for the first time';
 const QUESTIONS = {
+  [FIRST_VIEW]: 'tab=access',
   'a name': 'tab=access&who=team-7',
   'letters that every name has': 'tab=access&who=team',
   'a pattern that every name matches': 'tab=access&who=team-*',
@@ -103,10 +105,11 @@ export async function page(): Promise<Row[]> {
     await browser.close();
   }
   return [...samples].map(([name, taken]) => {
-    const limit = name === 'open' ? 2000 : 200;
+    const limit = name === 'open' || name === FIRST_VIEW ? 2000 : 200;
     const elapsed = median(taken.map((sample) => sample.elapsed));
     return {
-      measure: name === 'open' ? `open (${megabytes.toFixed(1)} MB)` : `filter: ${name}`,
+      measure:
+        name === 'open' ? `open (${megabytes.toFixed(1)} MB)` : `${name === FIRST_VIEW ? 'open' : 'filter'}: ${name}`,
       result: `${elapsed.toFixed(0)} ms`,
       beside: `${median(taken.map((sample) => sample.processor)).toFixed(0)} ms of processor time`,
       target: [`under ${limit} ms`, elapsed < limit],

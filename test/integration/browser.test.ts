@@ -220,7 +220,7 @@ it('prints all that is selected, under the account, time, coverage and filters',
   expect(text).not.toContain('role/reader');
   expect(await texts(page, '.pager span')).toEqual(['Page 1 of 3']);
   await page.getByRole('link', { name: 'Next' }).click();
-  expect((await texts(page, 'tbody th a'))[0]).toBe('role/team-25');
+  expect((await texts(page, 'tbody th a'))[0]).toBe('role/team-20');
   expect((await exported(page)).filter(({ row }) => row === 'access')).toHaveLength(2400);
 });
 

@@ -13,7 +13,7 @@ import { GRADE_LABELS } from './path.js';
 
 type Choice = [value: string, text: string];
 
-const MOST_SUGGESTIONS = 2000;
+const MOST_SUGGESTIONS = 300;
 
 const PLACEHOLDERS: Partial<Record<Filter, string>> = {
   who: 'Name or ARN',

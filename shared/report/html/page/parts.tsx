@@ -9,7 +9,7 @@ import { describeAmount, type Places } from '../select/targets.js';
 import { addressOf, type View, viewOf } from '../select/view.js';
 import { usePage } from './context.js';
 
-const PAGE_SIZE = 25;
+const PAGE_SIZE = 20;
 
 interface LinkProps {
   to: View;

@@ -81,10 +81,12 @@ export function selectAccess(data: PageData, view: View): Access {
       .map((path) => (path.targets.every(isSelected) ? path : { ...path, targets: path.targets.filter(isSelected) }));
   }
   function answersOf<P extends ClusterPath | VpnPath>(paths: P[]): Answer<P>[] {
-    return [...groupBy(paths, (path) => path.holder)].flatMap(([index, own]) => {
+    const answers: Answer<P>[] = [];
+    groupBy(paths, (path) => path.holder).forEach((own, index) => {
       const holder = data.holders[index];
-      return holder ? { holder, people: named.get(index) ?? holder.people, paths: own } : [];
+      if (holder) answers.push({ holder, people: named.get(index) ?? holder.people, paths: own });
     });
+    return answers;
   }
 
   if (asksClusters || (!address && type !== 'vpn-endpoint')) {
