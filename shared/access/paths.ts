@@ -111,7 +111,7 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
     };
     const builtIn = (grade: Rights['grade'], step: string): AccessPath => ({ principal, grade, via: [door, step] });
     const paths = [...new Set([...groups, AUTHENTICATED])].flatMap((group) => follow('groups', group));
-    paths.push(...follow('users', username));
+    if (rbac) paths.push(...follow('users', username));
     if (isNode && door === BY_MAPPING) paths.push(builtIn('node', 'group system:nodes'));
     if (rbac) return withJointEscalation([...policies, ...paths], rbac);
 

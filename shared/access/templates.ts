@@ -13,6 +13,7 @@ const PLACEHOLDER = /(\{\{(?:SessionName|SessionNameRaw|AccessKeyID|EC2PrivateDN
 
 /** Fills in what is the same at every sign-in. An IAM user has no session name. */
 export function fillTemplate(template: string, principalArn: string): string {
+  if (!template.includes('{{')) return template;
   const filled = template.replaceAll('{{AccountID}}', principalArn.split(':')[4] ?? '');
   return parsePrincipalArn(principalArn)?.kind === 'user' ? filled.replace(/\{\{SessionName(Raw)?\}\}/g, '') : filled;
 }

@@ -49,6 +49,7 @@ export function lookupHiding(entry: LiveEntry, failedLookups: FailedLookup[]): F
 
 /** The roles of running node groups and Fargate profiles, other than `admitted`, and what their nodes lose. */
 export function nodesWithout({ awsRoles }: LiveCluster, admitted: string[]) {
+  if (awsRoles.length === 0) return [];
   const known = new Set(admitted.map(principalKey));
   const uses = awsRoles.filter(
     ({ arn, usedBy, settled }) =>

@@ -13,14 +13,15 @@ export function mergeEntry(principalArn: string, declarations: Declaration[], pa
   const username = declarations.find((item) => item.username !== undefined)?.username;
   const tags = declarations.map((item) => item.tags).filter((stated) => stated !== undefined);
   const policies = declarations.flatMap((item) => item.accessPolicies);
-  return {
+  const entry: Entry = {
     principalArn,
     type: first.type,
     kubernetesGroups: sortedSet(declarations.flatMap((item) => item.kubernetesGroups)),
     accessPolicies: mergePolicies(policies, partition),
-    ...(username !== undefined && { username }),
-    ...(tags.length > 0 && { tags: Object.fromEntries(tags.flatMap((stated) => Object.entries(stated))) }),
   };
+  if (username !== undefined) entry.username = username;
+  if (tags.length > 0) entry.tags = Object.fromEntries(tags.flatMap((stated) => Object.entries(stated)));
+  return entry;
 }
 
 export function mergePolicies(policies: AccessPolicy[], partition: string): AccessPolicy[] {

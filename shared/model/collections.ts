@@ -26,7 +26,9 @@ export function sameSet(a: readonly string[], b: readonly string[]): boolean {
 
 /** The cached value, which is made the first time that it is asked for. */
 export function remember<K, V>(cache: Map<K, V>, key: K, make: () => V): V {
-  const value = cache.get(key) ?? make();
+  const known = cache.get(key);
+  if (known !== undefined) return known;
+  const value = make();
   cache.set(key, value);
   return value;
 }

@@ -1,5 +1,5 @@
 import { sameSet } from './collections.js';
-import { matchesGlob } from './glob.js';
+import { isGlob, matchesGlob } from './glob.js';
 import { isGeneratedUsername } from './principal.js';
 
 export type AccessScope = { type: 'cluster' } | { type: 'namespace'; namespaces: string[] };
@@ -53,7 +53,9 @@ export function amountsToClusterAdmin({ policyArn, accessScope }: AccessPolicy):
 
 /** In a policy's scope, only `*` is special: a leading `!` excludes nothing. */
 export function takesIn(namespaces: readonly string[], wanted: string): boolean {
-  return namespaces.some((namespace) => !namespace.startsWith('!') && matchesGlob(wanted, namespace));
+  return namespaces.some((namespace) =>
+    isGlob(namespace) ? !namespace.startsWith('!') && matchesGlob(wanted, namespace) : namespace === wanted,
+  );
 }
 
 export function takesInKubeSystem(namespaces: readonly string[]): boolean {

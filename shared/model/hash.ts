@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 /** The first `length` hex digits of the SHA-256 of `value` as JSON. */
 export function shortHash(value: unknown, length: number): string {
-  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, length);
+  return hash('sha256', JSON.stringify(value)).slice(0, length);
 }

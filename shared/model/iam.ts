@@ -1,4 +1,4 @@
-import { groupBy } from './collections.js';
+import { groupBy, remember } from './collections.js';
 import type { LiveEntry } from './entry.js';
 import type { Inventory, Principal, PrincipalList, ReadFailure } from './inventory.js';
 import { parsePrincipalArn, permissionSetOf } from './principal.js';
@@ -37,15 +37,20 @@ export function indexIam({ account, iam }: Pick<Inventory, 'account' | 'iam'>): 
     ...('failure' in roles && { role: roles.failure }),
     ...('failure' in users && { user: users.failure }),
   };
+
+  function lookUp(arn: string): ReturnType<Iam['find']> {
+    const found = byKey.get(principalKey(arn));
+    if (found) return found;
+    const principal = parsePrincipalArn(arn);
+    return principal?.account === account && !failures[principal.kind] ? 'absent' : 'unknown';
+  }
+
+  // The same principals come up on every cluster, several times each.
+  const answers = new Map<string, ReturnType<Iam['find']>>();
   return {
     failures,
     rolesOf: (permissionSet) => byPermissionSet.get(permissionSet) ?? [],
-    find(arn) {
-      const found = byKey.get(principalKey(arn));
-      if (found) return found;
-      const principal = parsePrincipalArn(arn);
-      return principal?.account === account && !failures[principal.kind] ? 'absent' : 'unknown';
-    },
+    find: (arn) => remember(answers, arn, () => lookUp(arn)),
   };
 }
 

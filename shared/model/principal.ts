@@ -37,6 +37,7 @@ export function generatedUsername(arn: string): string {
 }
 
 export function isGeneratedUsername(arn: string, username: string): boolean {
+  const generated = generatedUsername(arn);
   // AWS does not document whether a user's path is kept.
-  return username === generatedUsername(arn) || username === generatedUsername(arn).replace(/:user\/.*\//, ':user/');
+  return username === generated || username === generated.replace(/:user\/.*\//, ':user/');
 }

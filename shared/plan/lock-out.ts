@@ -105,9 +105,10 @@ export function isCaller({ access }: ClusterDiff, principalArn: string, caller: 
 }
 
 export function candidatesOf({ live, entries, access }: ClusterDiff): Candidate[] {
+  if (!wasRead(live.awsAuth)) return entries;
   const byKey = groupBy(entries, ({ principalArn }) => principalKey(principalArn));
   const read = live.principalArns && new Set(live.principalArns.map(principalKey));
-  const mappedOnly = (wasRead(live.awsAuth) ? live.awsAuth.mappings : [])
+  const mappedOnly = live.awsAuth.mappings
     .filter(({ list, dead }) => list !== 'mapAccounts' && !dead)
     .map(access.principalOf)
     // An entry that was not read may be hiding the mapping.

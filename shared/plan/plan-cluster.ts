@@ -14,9 +14,10 @@ import {
   unmetDependency,
 } from './actions.js';
 import { entryActions } from './entry-actions.js';
-import { changesOf, type Holding, holdingOf } from './holdings.js';
-import { type Candidate, candidatesOf, isCaller, lockOutReason, WAYS_IN, waysTakenBy } from './lock-out.js';
+import { changesOf } from './holdings.js';
+import { isCaller, lockOutReason, waysTakenBy } from './lock-out.js';
 import type { PlanOptions } from './options.js';
+import { principalsOf } from './principals.js';
 import { unwantedGains } from './unwanted-gains.js';
 
 const GRANT = 0;
@@ -92,35 +93,19 @@ function simulateCluster(
 ): void {
   if (actions.length === 0) return;
   const steps = byStep(actions);
-  const principals = new Map<string, { candidate: Candidate; holding: Holding }>();
-  const holders = new Map(
-    WAYS_IN.map((way) => [way, { confirmed: new Set<string>(), unconfirmed: new Set<string>() }]),
-  );
-
-  function setHolding(candidate: Candidate, holding: Holding): void {
-    const { principalArn } = candidate;
-    principals.set(principalArn, { candidate, holding });
-    for (const [way, { confirmed, unconfirmed }] of holders) {
-      const those = candidate.confirmed ? confirmed : unconfirmed;
-      if (way.remainsWith(holding, candidate, cluster)) those.add(principalArn);
-      else those.delete(principalArn);
-    }
-  }
-
-  for (const candidate of candidatesOf(cluster)) {
-    setHolding(candidate, holdingOf(cluster.access, candidate.principalArn, candidate.live, candidate.dead));
-  }
+  const principals = principalsOf(cluster);
 
   for (const unit of unitsOf(actions)) {
-    const principal = principals.get(unit[0]?.subject ?? '');
-    if (!principal) continue;
-    const { candidate, holding } = principal;
+    const candidate = principals.find(unit[0]?.subject ?? '');
+    if (!candidate) continue;
+    const holding = principals.holdingOf(candidate);
     const changes = changesOf(cluster.access, holding, unit);
 
-    const another = ([first, second]: Iterable<string> = []) => (first === candidate.principalArn ? second : first);
     const lockOut = waysTakenBy(changes, candidate, cluster, caller)
-      .filter((way) => !another(holders.get(way)?.confirmed))
-      .map((way) => lockOutReason(way, holding, another(holders.get(way)?.unconfirmed)))
+      .map((way) => {
+        const { confirmed, unconfirmed } = principals.othersWith(way, candidate);
+        return confirmed ? undefined : lockOutReason(way, holding, unconfirmed);
+      })
       .find(Boolean);
     const holds: Hold[] = [
       ...(lockOut ? [{ guard: 'lock-out' as const, reason: lockOut }] : []),
@@ -133,7 +118,7 @@ function simulateCluster(
     for (const { action, after } of changes) {
       const unmet = unmetDependency(action, steps, 'ready');
       if (unmet) skip(action, unmet);
-      if (isReady(action)) setHolding(candidate, after);
+      if (isReady(action)) principals.change(candidate, after);
     }
   }
 }
