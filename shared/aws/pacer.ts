@@ -2,12 +2,12 @@ import { isThrottlingError } from '@smithy/core/retry';
 import type { RetryErrorType, RetryStrategyV2, RetryToken, SdkError } from '@smithy/types';
 import { errorCode } from '../model/errors.js';
 
-export const MAX_IN_FLIGHT = 64;
+export const MAX_IN_FLIGHT = 80;
 
 // Until AWS objects, only the number of calls in flight is limited. It starts low, because all of them are refused
 // when the limit is first met.
-const FIRST_IN_FLIGHT = 4;
-const IN_FLIGHT_GROWTH = 1.04;
+const FIRST_IN_FLIGHT = 5;
+const IN_FLIGHT_GROWTH = 1.036;
 
 const MIN_RATE = 2;
 const MARGIN = 0.95;

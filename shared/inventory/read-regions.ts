@@ -12,6 +12,9 @@ import { type Reading, type ReadOptions, withReading } from './reading.js';
 /** Entries are of little use without IAM's few pages, so those may run this far past the deadline. */
 const IAM_GRACE_MS = 10_000;
 
+/** Each call in flight holds a socket, and a Lambda function may have 1,024 files open. */
+const ENTRY_READS_IN_ALL_REGIONS = 768;
+
 type Unlisted = Inventory['unlisted'];
 
 /** Reads whatever `inventory` marks as out of time, all regions at once, and then IAM. */
@@ -20,8 +23,9 @@ export async function readRegions(
   inventory: Inventory,
   options: ReadOptions & { minimumReads?: number },
 ): Promise<Inventory> {
+  const atOnce = Math.min(MAX_IN_FLIGHT, Math.ceil(ENTRY_READS_IN_ALL_REGIONS / inventory.regions.length));
   const regions = await withReading(aws, options, (reading) =>
-    Promise.all(inventory.regions.map((region) => readRegion(reading, inRegion(inventory, region), region))),
+    Promise.all(inventory.regions.map((region) => readRegion(reading, inRegion(inventory, region), region, atOnce))),
   );
   const read = { ...inventory, ...joinRegions(regions) };
   if (read.clusters.every((cluster) => cluster.failure)) return read;
@@ -57,8 +61,8 @@ export function joinRegions(regions: Inventory[]): Pick<Inventory, 'unlisted' | 
   };
 }
 
-async function readRegion(reading: Reading, known: Inventory, region: string): Promise<Inventory> {
-  const slots = pLimit(MAX_IN_FLIGHT);
+async function readRegion(reading: Reading, known: Inventory, region: string, atOnce: number): Promise<Inventory> {
+  const slots = pLimit(atOnce);
   const [clusters, endpoints] = await Promise.all([
     readTargets(reading, {
       unlisted: known.unlisted.filter(({ type }) => type === 'cluster'),
