@@ -97,7 +97,7 @@ export class Monitoring extends Construct {
   private listTooSmall(overflow: IFunction): Alarm {
     return this.whenAny('ListTooSmall', {
       alarmDescription:
-        'access-drift: the list function ran out of memory or time, and a larger one took over. That makes scans slower and dearer. Next: deploy with a higher listMemorySize.',
+        'access-drift: the list function ran out of memory or time, and its copy took over. That makes scans slower and dearer. Next: deploy with a higher listMemorySize.',
       // A day, so that a fleet at the edge does not raise it again and again.
       metric: overflow.metricInvocations({ period: Duration.days(1) }),
     });

@@ -1,4 +1,4 @@
-import { Duration, Stack } from 'aws-cdk-lib';
+import { Duration, Stack, Token } from 'aws-cdk-lib';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
 import {
@@ -47,10 +47,11 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
     variables: { ...common.variables, READ_KUBERNETES: props.kubernetes ? 'true' : undefined },
   };
 
+  const { listMemorySize = DEFAULT_MEMORY.list } = props;
   const list = new BundledFunction(scope, 'List', {
     ...reader,
     bundle: 'list',
-    memorySize: props.listMemorySize ?? DEFAULT_MEMORY.list,
+    memorySize: listMemorySize,
     description: 'access-drift: reads access entries and authorization rules',
     timeout: Duration.minutes(10),
     permissions: [
@@ -63,7 +64,7 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
   // It costs nothing until it is called, and has what release 0.1.0 read with, so every fleet that fitted then still does.
   const overflow = list.copy(scope, 'Overflow', {
     description: 'access-drift: reads what the list function has too little memory for',
-    memorySize: WHOLE_VCPU,
+    memorySize: Token.isUnresolved(listMemorySize) ? WHOLE_VCPU : Math.max(WHOLE_VCPU, listMemorySize),
   });
 
   const compare = new BundledFunction(scope, 'Compare', {

@@ -1,6 +1,7 @@
 import { beforeEach, expect, it } from 'vitest';
 import { useSandbox } from '../support/sandbox.js';
 import { useStack } from '../support/stack.js';
+import { resolveTemplate, synthesize } from '../support/template.js';
 import { admin, desiredState, newsIn, role, SEED } from './account.js';
 
 const sandbox = useSandbox(SEED);
@@ -90,4 +91,9 @@ it('names the prop for a region that keeps running out, and reports on the other
 it('fails a run that cannot even alert, which raises an alarm that names the prop', async () => {
   await expect(stack.run({}, { notify: () => stop('Runtime.OutOfMemory') })).rejects.toThrow();
   expect(stack.template.one('CloudWatch::Alarm', 'RunsFailing').AlarmDescription).toContain('remediateMemorySize');
+});
+
+it('never hands a step to a smaller function', () => {
+  const template = resolveTemplate(synthesize({ listMemorySize: '3008' }).stacks[0].template);
+  expect(template.one('Lambda::Function', 'overflow').MemorySize).toBe(3008);
 });
