@@ -3,11 +3,10 @@ import { join } from 'node:path';
 import type { Aws } from '../shared/aws/connection.js';
 import { fileSource } from '../shared/desired/files.js';
 import type { DesiredSource } from '../shared/model/desired.js';
-import { UserError } from '../shared/model/errors.js';
-import { DEFAULT_PARAMETER, GRANTS_KEY } from '../shared/model/names.js';
+import { GRANTS_KEY } from '../shared/model/names.js';
 import { newRunId, type RunContext } from '../shared/run/context.js';
 import { locateState, openStore } from './open-store.js';
-import { DEFAULT_DESIRED, DEFAULT_STATE, type SourceOptions, SSM_PREFIX } from './options.js';
+import { DEFAULT_DESIRED, DEFAULT_STATE, parameterIn, type SourceOptions } from './options.js';
 
 /** What the engine needs for a run on this machine. Load it with `import()`. */
 export async function localContext(aws: Aws, { desired, state }: SourceOptions): Promise<RunContext> {
@@ -27,22 +26,15 @@ export async function localContext(aws: Aws, { desired, state }: SourceOptions):
 export async function readFilesOnce({
   desired = [DEFAULT_DESIRED],
 }: SourceOptions): Promise<{ desired?: DesiredSource }> {
-  if (parameterIn(desired) !== undefined) return {};
+  if (parameterIn(desired, '--desired') !== undefined) return {};
   const source = fileSource(desired);
   const pinned = await source.read();
   return { desired: { ...source, read: async () => pinned } };
 }
 
-function parameterIn(sources: string[]): string | undefined {
-  const parameter = sources.find((source) => SSM_PREFIX.test(source));
-  if (parameter !== undefined && sources.length > 1)
-    throw new UserError(`--desired takes either files or one parameter. Give ${parameter} alone.`);
-  return parameter;
-}
-
 async function openDesired(aws: Aws, sources: string[]): Promise<DesiredSource> {
-  const parameter = parameterIn(sources);
+  const parameter = parameterIn(sources, '--desired');
   if (parameter === undefined) return fileSource(sources);
   const { parameterSource } = await import('../shared/desired/parameter.js');
-  return parameterSource(aws, parameter.replace(SSM_PREFIX, '') || DEFAULT_PARAMETER);
+  return parameterSource(aws, parameter);
 }

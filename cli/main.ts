@@ -1,5 +1,3 @@
-import { Command } from 'commander';
-import manifest from '../package.json' with { type: 'json' };
 import { addControls, addTestAlert } from './commands/controls.js';
 import { addDiff } from './commands/diff.js';
 import { addGrant, addRevoke } from './commands/grants.js';
@@ -14,18 +12,9 @@ import { addDemo, addSandbox } from './commands/sandbox.js';
 import { addScan } from './commands/scan.js';
 import { addTemplate } from './commands/template.js';
 import { addWho } from './commands/who.js';
-import { fail, survivePipeClosing } from './output.js';
+import { program, run } from './program.js';
 
-// Command files only declare their options. Each loads its engine code with `import()`, so that `--help` starts at once.
-const program = new Command('access-drift')
-  .description(`${manifest.description}.`)
-  .version(manifest.version)
-  .showHelpAfterError('Add --help to see what the command takes.')
-  .addHelpText(
-    'after',
-    '\nExit codes: 0 clean, 1 could not run or write, 2 drift remains, 3 a target was not checked.',
-  );
-
+// A command's file loads its engine code with `import()`, so that `--help` starts at once.
 program.commandsGroup('Try it:');
 addDemo(program);
 addSandbox(program);
@@ -58,9 +47,4 @@ addTestAlert(program);
 addReaderAccess(program);
 addTemplate(program);
 
-// The SDK's notice about Node's release schedule would come before every result.
-process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
-// Past a limit on file size, a write should fail as on a full disk. The lock library would end the process instead.
-process.on('SIGXFSZ', () => {});
-survivePipeClosing();
-await program.parseAsync().catch(fail);
+await run();

@@ -9,6 +9,11 @@ export function isInS3(location: string): boolean {
 
 const ACCOUNT = '${account}';
 
+/** Whether the store can be found without credentials or a region. */
+export function isPlainDirectory(location: string): boolean {
+  return !isInS3(location) && !location.includes(ACCOUNT);
+}
+
 /** A store belongs to one account. So with `--account`, each but the caller's own gets a folder in it. */
 export async function locateState(aws: Aws, state: string): Promise<string> {
   if (state.includes(ACCOUNT)) return state.replaceAll(ACCOUNT, (await aws.identity()).account);

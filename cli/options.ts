@@ -1,13 +1,24 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Grade } from '../shared/model/effect.js';
+import { UserError } from '../shared/model/errors.js';
 import { GUARDS, type Guard } from '../shared/model/guard.js';
-import { DEFAULT_DESIRED, DEFAULT_FUNCTION } from '../shared/model/names.js';
+import { DEFAULT_DESIRED, DEFAULT_FUNCTION, DEFAULT_PARAMETER } from '../shared/model/names.js';
 import { SEVERITIES, type Severity } from '../shared/model/severity.js';
 import type { Scope } from '../shared/model/target.js';
 
 export { DEFAULT_DESIRED };
-export const SSM_PREFIX = /^ssm:/i;
 export const DEFAULT_STATE = '.access-drift';
+
+const SSM_PREFIX = /^ssm:/i;
+
+/** The name of the parameter that an option such as `--desired ssm:NAME` gives. Undefined if it gives files. */
+export function parameterIn(sources: string[], option: string): string | undefined {
+  const parameter = sources.find((source) => SSM_PREFIX.test(source));
+  if (parameter === undefined) return undefined;
+  if (sources.length > 1)
+    throw new UserError(`${option} takes either files or one parameter. Give ${parameter} alone.`);
+  return parameter.replace(SSM_PREFIX, '') || DEFAULT_PARAMETER;
+}
 
 export interface AwsOptions {
   profile?: string;

@@ -11,7 +11,7 @@ import { control } from '../shared/run/break-glass.js';
 import { parseRequest, type RequestPayload, type RequestTo } from '../shared/run/requests.js';
 import { directoryStore } from '../shared/store/directory.js';
 import { callerOf, inEachAccount, inOneAccount, selectionOf } from './accounts.js';
-import { isInS3 } from './open-store.js';
+import { isPlainDirectory } from './open-store.js';
 import { type ControlOptions, DEFAULT_STATE } from './options.js';
 import { note, print, printJson, terminalOf } from './output.js';
 import { send, sendQuietly } from './send-request.js';
@@ -24,7 +24,7 @@ export async function runControl(request: ControlRequest, options: ControlOption
   const { state = DEFAULT_STATE, deployed, format } = options;
   const selection = selectionOf(options);
   if (selection && request.action === 'status') return showAccounts({ ...options, state }, selection);
-  const isLocal = !deployed && !isInS3(state);
+  const isLocal = !deployed && isPlainDirectory(state);
   const status =
     isLocal && !selection ? await inDirectory(state, request) : await inAws(request, { ...options, state });
 

@@ -1,13 +1,11 @@
-import type { Aws } from '../shared/aws/connection.js';
 import { UserError } from '../shared/model/errors.js';
 import type { Report } from '../shared/model/report.js';
 import { grantExitCode, grantText } from '../shared/report/grant.js';
-import { parseRequest, type RequestPayload } from '../shared/run/requests.js';
+import { parseRequest } from '../shared/run/requests.js';
 import { callerOf, inOneAccount } from './accounts.js';
-import { leavingItRunning, stoppingSafely } from './interrupt.js';
 import { DEFAULT_STATE, type RepairOptions } from './options.js';
 import { print, printJson, terminalOf } from './output.js';
-import { confirm } from './run-repair.js';
+import { confirm, write } from './run-repair.js';
 import { send } from './send-request.js';
 
 type Options = Omit<RepairOptions, 'failOn'> & { cluster?: string; endpoint?: string; region?: string };
@@ -38,12 +36,6 @@ export async function runRevoke(name: string | undefined, given: RevokeOptions):
   const request = { action: 'revoke', name, ended, cluster, endpoint, region, allow, wait } as const;
   parseRequest(request);
   await inOneAccount(options, async (aws) => show(await write(aws, options, request), options));
-}
-
-async function write(aws: Aws, options: Options, request: RequestPayload): Promise<Report> {
-  const payload = { ...request, requestedBy: await callerOf(aws) };
-  if (options.deployed) return leavingItRunning(() => send<Report>(aws, options, payload));
-  return stoppingSafely((hooks) => send<Report>(aws, options, payload, hooks));
 }
 
 function show(report: Report, { format }: Options): void {

@@ -6,11 +6,13 @@ import { historyText } from '../shared/history/text.js';
 import { readTime } from '../shared/history/times.js';
 import { UserError } from '../shared/model/errors.js';
 import { directoryStore } from '../shared/store/directory.js';
-import { isInS3, openStore } from './open-store.js';
+import { tuneHeap } from './heap.js';
+import { isPlainDirectory, openStore } from './open-store.js';
 import { DEFAULT_STATE, type HistoryOptions, scopeOf } from './options.js';
 import { note, print, printJson, terminalOf } from './output.js';
 
 export async function runHistory(options: HistoryOptions): Promise<void> {
+  tuneHeap();
   const now = new Date();
   const question = {
     ...spanOf(options, now),
@@ -27,7 +29,7 @@ export async function runHistory(options: HistoryOptions): Promise<void> {
 /** A directory needs no credentials and no region. */
 async function answerTo(question: Question, options: HistoryOptions, now: Date): Promise<Answer> {
   const { state = DEFAULT_STATE, deployed } = options;
-  if (!deployed && !isInS3(state)) return askHistory(directoryStore(state), question, now);
+  if (!deployed && isPlainDirectory(state)) return askHistory(directoryStore(state), question, now);
   const { withAws } = await import('./with-aws.js');
   return withAws(options, async (aws) => {
     if (!deployed) return askHistory(await openStore(aws, state), question, now);

@@ -13,13 +13,13 @@ import { readInventory } from '../shared/inventory/read-inventory.js';
 import type { ReadOptions } from '../shared/inventory/reading.js';
 import type { AccountResults } from '../shared/model/account.js';
 import { describeError, UserError } from '../shared/model/errors.js';
-import { DEFAULT_PARAMETER } from '../shared/model/names.js';
-import { count, listOf } from '../shared/model/text.js';
+import type { Grant } from '../shared/model/grant.js';
+import { byText, count, listOf } from '../shared/model/text.js';
 import { eachAccount } from '../shared/organization/each-account.js';
 import { EXIT } from '../shared/report/exit-code.js';
 import { selectionOf } from './accounts.js';
 import { openStore } from './open-store.js';
-import { DEFAULT_DESIRED, DEFAULT_STATE, type InitOptions, SSM_PREFIX, scopeOf } from './options.js';
+import { DEFAULT_DESIRED, DEFAULT_STATE, type InitOptions, parameterIn, scopeOf } from './options.js';
 import { note, print } from './output.js';
 import { withProgress } from './progress.js';
 import { saveFile } from './save-file.js';
@@ -36,18 +36,21 @@ export async function runInit(options: InitOptions): Promise<void> {
   }
 
   const { results, skipped, regions, except, grants } = await withAws(options, async (aws) => {
-    const grants = await readGrants(await openStore(aws, options.state ?? DEFAULT_STATE));
     const except = options.except && (await readExcept(aws, options.except, out));
     const regions = regionsToRead(asked, except);
     const scope = scopeOf({ kubernetes });
-    const survey = async (own: Aws, onProgress?: ReadOptions['onProgress']) =>
-      surveyAccount(await readInventory(own, { regions, scope, onProgress }), except);
+    const grants: Grant[] = [];
+    const survey = async (own: Aws, onProgress?: ReadOptions['onProgress']) => {
+      grants.push(...(await readGrants(await openStore(own, options.state ?? DEFAULT_STATE))));
+      return surveyAccount(await readInventory(own, { regions, scope, onProgress }), except);
+    };
     const read = await withProgress<AccountResults<AccountSurvey>>(async (onProgress) =>
       selection
         ? eachAccount(aws, selection, (own) => survey(own), { onProgress })
         : { results: [{ id: (await aws.identity()).account, value: await survey(aws, onProgress) }], skipped: [] },
     );
-    return { ...read, regions, except, grants };
+    // Accounts finish in any order, and the same access must give the same text.
+    return { ...read, regions, except, grants: grants.sort((a, b) => byText(a.account, b.account)) };
   });
   const { text, review, clusters, endpoints, unread } = baselineOfAccounts(results, regions, except, grants);
   if (out === STDOUT) print(text);
@@ -79,13 +82,8 @@ export async function runInit(options: InitOptions): Promise<void> {
 }
 
 async function readExcept(aws: Aws, sources: string[], out: string): Promise<Except> {
-  const parameter = sources.find((source) => SSM_PREFIX.test(source));
-  if (parameter && sources.length > 1)
-    throw new UserError(`--except takes either files or one parameter. Give ${parameter} alone.`);
-  if (parameter) {
-    const name = parameter.replace(SSM_PREFIX, '') || DEFAULT_PARAMETER;
-    return (await parameterSource(aws, name).read()).state;
-  }
+  const parameter = parameterIn(sources, '--except');
+  if (parameter) return (await parameterSource(aws, parameter).read()).state;
   // A directory may hold the file that is about to be replaced.
   return parseExcept((await readSourceFiles(sources)).filter(({ name }) => resolve(name) !== resolve(out)));
 }

@@ -9,7 +9,7 @@ import { parseRequest, type RequestPayload } from '../shared/run/requests.js';
 import { callerOf, inOneAccount } from './accounts.js';
 import { leavingItRunning, stoppingSafely } from './interrupt.js';
 import { isInS3, locateState } from './open-store.js';
-import { DEFAULT_STATE, type RepairOptions } from './options.js';
+import { DEFAULT_STATE, type DeployedOptions, type RepairOptions, type SourceOptions } from './options.js';
 import { note, terminalOf } from './output.js';
 import { send } from './send-request.js';
 import { afterPlan, showReport } from './show-report.js';
@@ -38,7 +38,7 @@ export async function repair({ command, plan, apply }: Repair, given: RepairOpti
   }
 
   await inOneAccount(options, async (aws) => {
-    if (options.yes || options.approve !== undefined) return finish(await write(aws, options, apply));
+    if (options.yes || options.approve !== undefined) return finish(await applyIn(aws, options, apply));
 
     const planned = await send<Report>(aws, options, plan);
     const ready = planned.plan?.actions.filter((action) => action.status === 'ready').length;
@@ -51,19 +51,28 @@ export async function repair({ command, plan, apply }: Repair, given: RepairOpti
     if (!(await confirm(`Make ${count(ready, 'change')} to account ${planned.account}?`))) {
       throw new UserError('Nothing was written: the plan was not approved.');
     }
-    const outcome = await write(aws, options, { ...apply, approve: planned.plan?.id });
+    const outcome = await applyIn(aws, options, { ...apply, approve: planned.plan?.id });
     await finish(outcome, process.stdout.isTTY && !outcome.refusal);
   });
 }
 
-async function write(aws: Aws, options: RepairOptions & { state: string }, apply: Repair['apply']): Promise<Report> {
-  const payload = { ...apply, requestedBy: await callerOf(aws) };
-  if (options.deployed) return leavingItRunning(() => send<Report>(aws, options, payload));
-  if (!isInS3(options.state)) {
+async function applyIn(aws: Aws, options: RepairOptions & { state: string }, apply: Repair['apply']): Promise<Report> {
+  if (!options.deployed && !isInS3(options.state)) {
     note(
       `The lock and the undo record are local, in ${await locateState(aws, options.state)}: the stack and other machines do not see them.`,
     );
   }
+  return write(aws, options, apply);
+}
+
+/** Sends a request that changes access, in the caller's name. Ctrl-C then cannot leave a change half made. */
+export async function write(
+  aws: Aws,
+  options: SourceOptions & DeployedOptions,
+  request: RequestPayload,
+): Promise<Report> {
+  const payload = { ...request, requestedBy: await callerOf(aws) };
+  if (options.deployed) return leavingItRunning(() => send<Report>(aws, options, payload));
   return stoppingSafely((hooks) => send<Report>(aws, options, payload, hooks));
 }
 

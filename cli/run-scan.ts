@@ -12,7 +12,7 @@ import { mergeReports } from '../shared/organization/merge-reports.js';
 import { exitCodeOf } from '../shared/report/exit-code.js';
 import { type ScanNotes, scanNotes, scanSarif } from '../shared/report/scan-sarif.js';
 import type { RunContext } from '../shared/run/context.js';
-import { recordScan, reportOf, type Scan, scan } from '../shared/run/scan.js';
+import { reportOf, type Scan, scan } from '../shared/run/scan.js';
 import { inEachAccount, selectionOf } from './accounts.js';
 import { localContext, readFilesOnce } from './local-context.js';
 import { openStore } from './open-store.js';
@@ -29,12 +29,9 @@ export async function runScan(options: ScanOptions): Promise<void> {
     const context = await contextOf(aws, options);
     const result = await withProgress((onProgress) => scan({ ...context, onProgress }, scopeOf(options)));
     const report = reportOf(result, await snoozesOf(context));
-    if (options.who) report.warnings = [...report.warnings, ...unknownActors(report)];
-    if (options.format === 'sarif') printSarif(report, [scanNotes(result)], options);
-    else await show(report, [result], options);
-    process.exitCode = exitCodeOf(report, options.failOn);
+    await show(report, { scans: [result], notes: options.format === 'sarif' ? [scanNotes(result)] : [] }, options);
     // Last, so that a store that cannot be written does not cost the report.
-    await recordScan(context, result);
+    await record(context, result);
   });
 }
 
@@ -50,34 +47,43 @@ async function scanAccounts(options: ScanOptions, selection: AccountSelection): 
     const result = await scan(context, { ...scope, mayMatchNothing: true });
     const report = reportOf(result, await snoozesOf(context));
     if (options.format === 'sarif') notes.push(scanNotes(result));
-    await recordScan(context, result).catch((error) => unrecorded.push(`${id}: ${describeError(error)}`));
+    await record(context, result).catch((error) => unrecorded.push(`${id}: ${describeError(error)}`));
     // Only the page needs every account's inventory at once.
     if (options.format === 'html') scans.push(result);
     return report;
   });
-  const report = mergeReports(outcome, scope);
-  if (options.who) report.warnings = [...report.warnings, ...unknownActors(report)];
-  if (options.format === 'sarif') printSarif(report, notes, options, selection);
-  else await show(report, scans, options);
-  process.exitCode = exitCodeOf(report, options.failOn);
+  await show(mergeReports(outcome, scope), { scans, notes, accounts: selection.accounts }, options);
   if (unrecorded.length > 0) throw new UserError(`The scan was not recorded in full.\n${unrecorded.sort().join('\n')}`);
 }
 
-async function show(report: Report, scans: Scan[], options: ScanOptions): Promise<void> {
-  if (options.format !== 'html') {
-    return showReport(report, options.format, { detail: options.detail, next: afterScan(report, options) });
-  }
-  const accounts = scans.map(({ inventory, pinned }) => ({
-    inventory,
-    desired: pinned.state,
-    remediate: remediateIn(inventory.account, options),
-  }));
-  print((await import('../shared/report/html/html.js')).htmlReport({ accounts, report }));
+/** What the page and SARIF need beside the report. */
+interface Behind extends Partial<Pick<AccountSelection, 'accounts'>> {
+  scans: Scan[];
+  notes: ScanNotes[];
 }
 
-function printSarif(report: Report, notes: ScanNotes[], options: ScanOptions, selection?: AccountSelection): void {
-  const request = { scope: scopeOf(options), desired: options.desired, accounts: selection?.accounts };
-  printJson(scanSarif(report, notes, { ...request, version: manifest.version, defaultFile: DEFAULT_DESIRED }));
+async function show(report: Report, { scans, notes, accounts }: Behind, options: ScanOptions): Promise<void> {
+  const { format, detail, desired } = options;
+  if (options.who) report.warnings = [...report.warnings, ...unknownActors(report)];
+  if (format === 'sarif') {
+    const request = { scope: scopeOf(options), desired, accounts };
+    printJson(scanSarif(report, notes, { ...request, version: manifest.version, defaultFile: DEFAULT_DESIRED }));
+  } else if (format === 'html') {
+    const read = scans.map(({ inventory, pinned }) => ({
+      inventory,
+      desired: pinned.state,
+      remediate: remediateIn(inventory.account, options),
+    }));
+    print((await import('../shared/report/html/html.js')).htmlReport({ accounts: read, report }));
+  } else {
+    await showReport(report, format, { detail, next: afterScan(report, options) });
+  }
+  process.exitCode = exitCodeOf(report, options.failOn);
+}
+
+/** The ledger and the history are loaded only for a scan that has a store. */
+async function record(context: RunContext, result: Scan): Promise<void> {
+  if (context.store) await (await import('../shared/run/record-scan.js')).recordScan(context, result);
 }
 
 async function contextOf(aws: Aws, options: ScanOptions): Promise<RunContext> {

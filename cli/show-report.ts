@@ -2,7 +2,7 @@ import { join } from 'shlex';
 import { groupBy, sortedSet } from '../shared/model/collections.js';
 import { DEFAULT_FUNCTION } from '../shared/model/names.js';
 import type { Report } from '../shared/model/report.js';
-import { type NextStep, type TextOptions, textReport } from '../shared/report/text.js';
+import type { NextStep, TextOptions } from '../shared/report/text.js';
 import type {
   AccountOptions,
   AwsOptions,
@@ -119,7 +119,10 @@ function flag(name: string, value: string | string[] | undefined): string[] {
 
 export async function showReport(report: Report, format: string, options: TextOptions): Promise<void> {
   if (format === 'json') return printJson(report);
-  if (format === 'text') return print(textReport(report, { ...terminalOf(process.stdout), ...options }));
+  if (format === 'text') {
+    const { textReport } = await import('../shared/report/text.js');
+    return print(textReport(report, { ...terminalOf(process.stdout), ...options }));
+  }
   const { markdownReport } = await import('../shared/report/markdown.js');
   print(markdownReport(report, options.next, options));
 }

@@ -1,5 +1,4 @@
 import { ExecutionAlreadyExists, SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
-import * as z from 'zod';
 import { connect } from '../shared/aws/connection.js';
 import { sortedSet } from '../shared/model/collections.js';
 import { shortHash } from '../shared/model/hash.js';
@@ -7,13 +6,11 @@ import { s3Store } from '../shared/store/s3.js';
 import { type Change, parseChange } from '../shared/trail/change.js';
 import { scopeOfChanges, storeChanges } from './support/changes.js';
 import { variable } from './support/environment.js';
-import { lambdaHandler } from './support/handler.js';
+import { lambdaHandler, QUEUE_EVENT } from './support/handler.js';
 import { logger } from './support/telemetry.js';
 
-const BATCH = z.object({ Records: z.array(z.object({ body: z.string() })) });
-
 /** Starts one run, narrowed to what a batch of CloudTrail events names. If that fails, SQS offers the batch again. */
-export const handler = lambdaHandler(BATCH, async ({ Records: messages }) => {
+export const handler = lambdaHandler(QUEUE_EVENT, async ({ Records: messages }) => {
   const changes = messages
     .flatMap(({ body }) => changeIn(body) ?? [])
     .filter(({ roleArn }) => roleArn !== variable('REMEDIATE_ROLE_ARN'));

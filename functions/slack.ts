@@ -1,11 +1,8 @@
-import * as z from 'zod';
 import { deliver } from '../shared/alerts/slack/deliver.js';
 import { readWebhooks } from '../shared/alerts/slack/webhook.js';
 import { connect } from '../shared/aws/connection.js';
 import { variable } from './support/environment.js';
-import { lambdaHandler } from './support/handler.js';
-
-const QUEUE_EVENT = z.object({ Records: z.array(z.object({ body: z.string() })) });
+import { lambdaHandler, QUEUE_EVENT } from './support/handler.js';
 
 /** Posts each message from the topic's queue. Throwing leaves it there, to come again and at last be dead-lettered. */
 export const handler = lambdaHandler(QUEUE_EVENT, async ({ Records }, context) => {

@@ -37,6 +37,7 @@ async function buildTemplates(): Promise<string[]> {
 const PARTS: Record<string, () => Promise<string[]>[]> = {
   cli: () => [
     bundle({ entryPoints: { program: 'cli/main.ts' }, outdir: 'dist/cli', splitting: true }),
+    bundle({ entryPoints: ['cli/scan.ts'], outdir: 'dist/cli/scan', splitting: true }),
     bundle({ entryPoints: ['cli/validate.ts'], outdir: 'dist/cli' }),
     bundle({ entryPoints: ['cli/launch.ts'], outfile: 'dist/cli/main.js', banner: {} }),
   ],

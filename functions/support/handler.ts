@@ -5,6 +5,9 @@ import * as z from 'zod';
 import { UserError } from '../../shared/model/errors.js';
 import { logger, metrics } from './telemetry.js';
 
+/** A batch of messages from SQS. */
+export const QUEUE_EVENT = z.object({ Records: z.array(z.object({ body: z.string() })) });
+
 // Powertools' own middleware warns about each invocation that has no metric, and most have none.
 function flushMetrics(): void {
   if (metrics.hasStoredMetrics()) metrics.publishStoredMetrics();

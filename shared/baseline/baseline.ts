@@ -4,13 +4,12 @@ import { type AccountResult, statedAccounts } from '../model/account.js';
 import { sortedSet, without } from '../model/collections.js';
 import { UserError } from '../model/errors.js';
 import { endOf, type Grant } from '../model/grant.js';
-import type { Inventory } from '../model/inventory.js';
 import { describeTarget, type Target, type TargetRef, targetKey } from '../model/target.js';
 import { describeTime } from '../model/text.js';
 import type { Except } from './except.js';
 import { foldBlocks } from './fold.js';
 import type { Survey } from './survey.js';
-import { type AccountSurvey, surveyAccount } from './survey-account.js';
+import type { AccountSurvey } from './survey-account.js';
 
 export interface Baseline {
   text: string;
@@ -36,12 +35,10 @@ interface StatedRegions {
   notEnabled: string[];
 }
 
-/** The same live access always gives the same text. What `except` declares or ignores is not written. */
-export function baselineOf(inventory: Inventory, regions: Regions, except?: Except): Baseline {
-  return baselineOfAccounts([{ id: inventory.account, value: surveyAccount(inventory, except) }], regions, except);
-}
-
-/** An account that failed is in the top-level `account`, so that scans try it, and no block applies to it. */
+/**
+ * The same live access always gives the same text. What `except` declares or ignores is not written.
+ * An account that failed is in the top-level `account`, so that scans try it, and no block applies to it.
+ */
 export function baselineOfAccounts(
   results: AccountResult<AccountSurvey>[],
   asked: Regions,

@@ -3,7 +3,7 @@ import type { ClusterAccess } from '../model/access.js';
 import type { ClusterDiff } from '../model/comparison.js';
 import type { ClusterBlock } from '../model/desired.js';
 import { SECTIONS, type Section } from '../model/finding-kinds.js';
-import type { LiveCluster } from '../model/inventory.js';
+import { COMING_OR_GOING, type LiveCluster } from '../model/inventory.js';
 import { refOf } from '../model/target.js';
 import { count } from '../model/text.js';
 import { PART_NAMES } from './aws-entries.js';
@@ -18,12 +18,6 @@ import type { Context, InsideResult, TargetResult } from './target-result.js';
 import { readOnly, unknownStatus, unmanaged } from './target-result.js';
 import { uncheckedOn } from './unchecked.js';
 
-const PENDING_REASONS = new Map([
-  ['CREATING', 'It is being created.'],
-  ['PENDING', 'It is being created.'],
-  ['DELETING', 'It is being deleted.'],
-]);
-
 const NO_ENTRIES = { entries: [], findings: [], failures: [] };
 
 const NOT_COVERED =
@@ -37,7 +31,7 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
   const mode = modeOf(blocks, desired.mode);
   const target = { ...refOf(live), ...(isManaged && { mode }) };
 
-  const pendingReason = PENDING_REASONS.get(live.status ?? '');
+  const pendingReason = COMING_OR_GOING.get(live.status);
   if (pendingReason) return readOnly({ ...target, status: 'pending', reason: pendingReason }, SECTIONS);
   if (live.failure) return readOnly({ ...target, ...unknownStatus([live.failure]) }, SECTIONS);
 

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { remember, sortedSet } from '../model/collections.js';
 import { shortHash } from '../model/hash.js';
-import { STORE_PREFIXES } from '../model/names.js';
+import { DAY_LOGS, STORE_PREFIXES } from '../model/names.js';
 import { refOf, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { readDocument, updateDocument } from '../store/documents.js';
@@ -18,7 +18,6 @@ import {
   type View,
 } from './stored-formats.js';
 
-export const DAY_LOGS = `${STORE_PREFIXES.history}reads/`;
 const ACCESS = `${STORE_PREFIXES.history}access/`;
 
 export const STORE_CALLS = { concurrency: 8 };

@@ -20,10 +20,8 @@ import { timelineOf, wasReadBetween } from './timeline.js';
 
 const NEVER_READ = 'No read named its people while it had this access.';
 
-const keyOf = (holder: string) => (holder.startsWith('arn:') ? principalKey(holder) : holder);
-
 function sectionOfHolder(holder: string): Section {
-  return { ...DIRECTORY, name: keyOf(holder), section: 'people' };
+  return { ...DIRECTORY, name: principalKey(holder), section: 'people' };
 }
 
 /** Undefined if the read did not ask for people. */

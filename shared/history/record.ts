@@ -7,6 +7,7 @@ import type { Finding } from '../model/finding.js';
 import { shortHash } from '../model/hash.js';
 import { deathOf, type Iam, indexIam } from '../model/iam.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
+import { COMING_OR_GOING } from '../model/inventory.js';
 import type { Snooze } from '../model/memory.js';
 import { isPresent, ruleSubject } from '../model/rule.js';
 import { refOf, targetKey, targetOf } from '../model/target.js';
@@ -138,7 +139,7 @@ function observeCluster(cluster: LiveCluster, iam: Iam): Content | Unread {
   if (settings.authenticationMode === 'CONFIG_MAP' && !(cluster.awsAuth && cluster.rbac && !cluster.principalArns)) {
     return { cause: 'not-covered', reason: 'It was in CONFIG_MAP mode, where aws-auth alone decides who has access.' };
   }
-  if (status === 'CREATING' || status === 'DELETING') {
+  if (COMING_OR_GOING.has(status)) {
     return { cause: 'not-covered', reason: `It was ${status}, so its entries were not read.` };
   }
   const grants = entries.map((entry) => ({

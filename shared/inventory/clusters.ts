@@ -4,6 +4,7 @@ import pMap from 'p-map';
 import { sortedSet } from '../model/collections.js';
 import { errorCode } from '../model/errors.js';
 import type { AwsRole, LiveCluster, ReadFailure } from '../model/inventory.js';
+import { COMING_OR_GOING } from '../model/inventory.js';
 import type { ScopedTarget } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { combine, LOOKUPS, lookUpAll, lookUpBriefly } from './aws-roles.js';
@@ -12,9 +13,6 @@ import { findEntry, listEntries } from './entries.js';
 import { type Asked, readInside, sectionsAsked, sectionsDue } from './inside.js';
 import { anySignal, OUT_OF_TIME, type Reading } from './reading.js';
 import { allPages, isNotFound, required } from './replies.js';
-
-/** What EKS answers about such a cluster's entries is not documented, and nothing is compared there. */
-const COMING_OR_GOING = ['CREATING', 'DELETING'];
 
 export async function listClusters({ aws, abortSignal }: Reading, region: string): Promise<LiveCluster[]> {
   const pages = paginateListClusters({ client: aws.client(EKSClient, region) }, {}, { abortSignal });
@@ -77,7 +75,7 @@ async function recheck(
 ): Promise<LiveCluster | undefined> {
   try {
     const status = required(await describeCluster(reading, cluster), 'status');
-    if (COMING_OR_GOING.includes(status)) return withoutUnread({ ...cluster, status, entries: [], failedLookups: [] });
+    if (COMING_OR_GOING.has(status)) return withoutUnread({ ...cluster, status, entries: [], failedLookups: [] });
     return failure ? { ...cluster, failure } : withoutUnread(cluster);
   } catch (error) {
     return isNotFound(error) ? undefined : { ...cluster, failure: failure ?? reading.failureOf(error) };
@@ -97,7 +95,7 @@ async function begin(reading: Reading, cluster: LiveCluster, asked: Asked): Prom
   cluster.settings = settingsOf(described);
   const sections = sectionsAsked(asked, cluster);
   const hasEntries = cluster.settings.authenticationMode !== 'CONFIG_MAP';
-  if (COMING_OR_GOING.includes(cluster.status) || (!hasEntries && sections.length === 0)) return described;
+  if (COMING_OR_GOING.has(cluster.status) || (!hasEntries && sections.length === 0)) return described;
 
   cluster.unreadArns = hasEntries
     ? (cluster.principalArns ?? (await listEntries(reading.aws, cluster, reading.abortSignal)))

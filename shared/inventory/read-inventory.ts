@@ -2,6 +2,7 @@ import { DescribeRegionsCommand, EC2Client } from '@aws-sdk/client-ec2';
 import type { Aws } from '../aws/connection.js';
 import { groupBy, sortedSet } from '../model/collections.js';
 import type { InsideRequest, Inventory } from '../model/inventory.js';
+import { includesType } from '../model/scope.js';
 import { type Scope, type ScopedTarget, targetKey } from '../model/target.js';
 import { withPeople } from '../people/read.js';
 import { unreadCluster } from './clusters.js';
@@ -41,12 +42,10 @@ export async function enabledRegions(aws: Aws, abortSignal?: AbortSignal): Promi
 
 // An outline marks everything as out of time, so that the first read and later shards can use the same code.
 
-function outlineRegions(all: string[], { regions: wanted, clusters, endpoints }: Scope): Outline {
+function outlineRegions(all: string[], scope: Scope): Outline {
+  const wanted = scope.regions;
   const regions = sortedSet(all).filter((region) => !wanted?.length || wanted.includes(region));
-  const types = [
-    ...(clusters?.length || !endpoints?.length ? (['cluster'] as const) : []),
-    ...(endpoints?.length || !clusters?.length ? (['vpn-endpoint'] as const) : []),
-  ];
+  const types = (['cluster', 'vpn-endpoint'] as const).filter((type) => includesType(scope, type));
   const unlisted = regions.flatMap((region) => types.map((type) => ({ region, type, failure: OUT_OF_TIME })));
   return { regions, unlisted, clusters: [], endpoints: [] };
 }

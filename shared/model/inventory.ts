@@ -51,6 +51,13 @@ interface LiveTarget extends TargetRef {
   tags?: Record<string, string>;
 }
 
+/** Why a cluster in each of these statuses is neither read nor compared. What EKS answers about it is not documented. */
+export const COMING_OR_GOING: ReadonlyMap<string | undefined, string> = new Map([
+  ['CREATING', 'It is being created.'],
+  ['PENDING', 'It is being created.'],
+  ['DELETING', 'It is being deleted.'],
+]);
+
 export interface LiveCluster extends LiveTarget {
   type: 'cluster';
   settings: ClusterSettings;

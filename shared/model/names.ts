@@ -60,4 +60,7 @@ export const KUBERNETES_READER = 'access-drift-reader';
 /** Among the controls, so that the roles that only scan cannot record a grant. */
 export const GRANTS_KEY = `${STORE_PREFIXES.controls}grants.json`;
 
+/** The history's log of each day's reads. */
+export const DAY_LOGS = `${STORE_PREFIXES.history}reads/`;
+
 export const DEFAULT_DESIRED = 'access.yaml';

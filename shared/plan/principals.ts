@@ -13,7 +13,11 @@ export function principalsOf(cluster: ClusterDiff) {
   const searches = new Map<WayIn, { unseen: Iterator<Candidate>; confirmed: Set<string>; unconfirmed: Set<string> }>();
 
   const searchFor = (way: WayIn) =>
-    remember(searches, way, () => ({ unseen: candidates.values(), confirmed: new Set(), unconfirmed: new Set() }));
+    remember(searches, way, () => ({
+      unseen: candidates.values(),
+      confirmed: new Set<string>(),
+      unconfirmed: new Set<string>(),
+    }));
 
   const current = (candidate: Candidate) =>
     remember(holdings, candidate, () =>

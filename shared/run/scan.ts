@@ -1,11 +1,7 @@
 import { compare } from '../compare/compare.js';
 import { checkPeople } from '../desired/schema.js';
-import { authorsIn } from '../history/authors.js';
-import { recordHistory } from '../history/record.js';
 import { insideRequestsOf } from '../inventory/inside.js';
 import { readInventory } from '../inventory/read-inventory.js';
-import { readControls } from '../ledger/controls.js';
-import { recordComparison } from '../ledger/record.js';
 import { checkStatedAccount, inAccount } from '../model/account.js';
 import type { Comparison } from '../model/comparison.js';
 import type { PinnedState } from '../model/desired.js';
@@ -15,11 +11,8 @@ import { type Snooze, withSnooze } from '../model/memory.js';
 import type { Report } from '../model/report.js';
 import { checkFiltersMatch } from '../model/scope.js';
 import type { Scope } from '../model/target.js';
-import { adminsIn } from '../people/admins.js';
-import { asUnusable, ignoreUnusable, UnusableDocument } from '../store/documents.js';
 import { acceptedDrift } from './accepted-drift.js';
 import type { RunContext } from './context.js';
-import { findDeploying } from './deploying.js';
 import { investigate } from './investigate.js';
 import { readDesired } from './read-desired.js';
 import { checkStoreAccount } from './store-account.js';
@@ -70,41 +63,6 @@ export async function takeInventory(context: RunContext, { state }: PinnedState,
   });
   checkFiltersMatch(inventory, regions);
   return inventory;
-}
-
-/** The ledger goes first, so that alerts survive a fault in the history. The history is written even if the ledger is damaged. */
-export async function recordScan(
-  context: RunContext,
-  { pinned, inventory, comparison, shortLived }: Scan,
-): Promise<void> {
-  const { store, trail, runId, canEnforce, minimumSeverity } = context;
-  if (!store) return;
-  const run = { pinned, runId, now: new Date() };
-  // Here it only puts a time in an alert, which must go out without it. A repair asks again.
-  const deploying = canEnforce
-    ? await findDeploying(context.desired, { pinned, inventory, comparison }, run.now).catch(() => undefined)
-    : undefined;
-  const observed = {
-    ...run,
-    comparison,
-    shortLived,
-    admins: adminsIn(inventory),
-    deploying,
-    canEnforce,
-    minimumSeverity,
-  };
-  const damage = await recordComparison(store, observed).catch(asUnusable);
-  const { findings } = comparison;
-  const controls = findings.length > 0 ? await readControls(store, run.now).catch(ignoreUnusable) : undefined;
-  await recordHistory(store, {
-    ...run,
-    inventory,
-    findings,
-    snoozes: controls?.snoozes,
-    actorOf: trail && authorsIn(trail),
-  });
-  if (damage) throw damage;
-  if (pinned.grantsDamage) throw new UnusableDocument(pinned.grantsDamage);
 }
 
 export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparison'>, snoozes: Snooze[] = []): Report {

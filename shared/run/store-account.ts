@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { DAY_LOGS } from '../history/archive.js';
 import { readLedgerOrStandby } from '../ledger/ledger.js';
-import { STORE_PREFIXES } from '../model/names.js';
+import { DAY_LOGS, STORE_PREFIXES } from '../model/names.js';
 import { ignoreUnusable, readDocument } from '../store/documents.js';
 import { requireSameAccount, type Store } from '../store/store.js';
 import type { RunContext } from './context.js';

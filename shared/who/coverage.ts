@@ -3,7 +3,7 @@ import { honoursAwsAuth } from '../access/paths.js';
 import { groupBy } from '../model/collections.js';
 import { selectsAllOf } from '../model/glob.js';
 import type { Iam } from '../model/iam.js';
-import { type Inventory, type LiveCluster, type LiveEndpoint, wasRead } from '../model/inventory.js';
+import { COMING_OR_GOING, type Inventory, type LiveCluster, type LiveEndpoint, wasRead } from '../model/inventory.js';
 import { DIRECTORY, directoryFailures } from '../model/people.js';
 import { isSettling } from '../model/rule.js';
 import { includesType } from '../model/scope.js';
@@ -11,12 +11,11 @@ import { describeTarget, refOf, TARGET_TYPES, type TargetRef, type TargetType, t
 import { byText, listOf } from '../model/text.js';
 import { namePrincipal } from '../report/wording.js';
 import type { ClusterRow, WhoQuestion, WhoTarget } from './answer.js';
-import { isAskedFor } from './cluster-rows.js';
+import { droppedInDoubt } from './cluster-rows.js';
 import { scopeOfQuestion } from './question.js';
 
 type Status = Pick<WhoTarget, 'status' | 'reason'>;
 
-const PENDING = ['CREATING', 'PENDING', 'DELETING'];
 const ONLY_AWS_AUTH = 'It is in CONFIG_MAP mode, so all of its access is in aws-auth. Add --kubernetes to read that.';
 
 export function targetsOf({ account, unlisted, clusters, endpoints, people }: Inventory): WhoTarget[] {
@@ -37,8 +36,8 @@ function unknown(reasons: string[]): Status {
   return { status: 'unknown', reason: [...new Set(reasons)].join(' ') };
 }
 
-function statusOf({ status = '', failure, settings, awsAuth, rbac, identityProviders }: LiveCluster): Status {
-  if (PENDING.includes(status)) return { status: 'pending', reason: `It is ${status}, so its access was not read.` };
+function statusOf({ status, failure, settings, awsAuth, rbac, identityProviders }: LiveCluster): Status {
+  if (COMING_OR_GOING.has(status)) return { status: 'pending', reason: `It is ${status}, so its access was not read.` };
   if (failure) return unknown([failure.reason]);
   const reasons = [awsAuth, rbac, identityProviders].flatMap((section) =>
     section && 'failure' in section ? section.failure.reason : [],
@@ -51,7 +50,7 @@ function statusOf({ status = '', failure, settings, awsAuth, rbac, identityProvi
 }
 
 function notReadIn(cluster: LiveCluster): Pick<WhoTarget, 'notRead'> {
-  if (cluster.failure || PENDING.includes(cluster.status ?? '')) return {};
+  if (cluster.failure || COMING_OR_GOING.has(cluster.status)) return {};
   const notRead = [
     ...(honoursAwsAuth(cluster) && !cluster.awsAuth ? (['aws-auth'] as const) : []),
     ...(cluster.rbac ? [] : (['RBAC'] as const)),
@@ -65,13 +64,10 @@ function endpointStatus({ failure, tags }: LiveEndpoint): Status & Pick<WhoTarge
 
 /** What a filter dropped, though it may be what was asked for. */
 export function leftOut(rows: ClusterRow[], question: WhoQuestion): string[] {
-  const dropped = rows.filter((row) => !row.component && !isAskedFor(row, question));
+  const dropped = droppedInDoubt(rows, question);
   const names = (wanted: ClusterRow[]) =>
     listOf(wanted.map(({ principal, account }) => namePrincipal(principal, account)));
-  const ungraded = names(
-    dropped.filter((row) => row.grade === 'ungraded' && isAskedFor(row, { namespace: question.namespace })),
-  );
-  const escalating = names(dropped.filter(({ escalation }) => escalation));
+  const [ungraded, escalating] = [names(dropped.ungraded), names(dropped.escalating)];
   return [
     ungraded && `Whether the ungraded access of ${ungraded} amounts to ${question.grade}. Leave out --grade to see it.`,
     escalating &&

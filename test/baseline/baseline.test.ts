@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { baselineOf } from '../../shared/baseline/baseline.js';
 import { compare } from '../../shared/compare/compare.js';
 import { declareEntry } from '../../shared/compare/declaration.js';
 import { parseDesiredState } from '../../shared/desired/parse.js';
@@ -20,6 +19,7 @@ import {
   ssoRole,
   user,
 } from '../support/builders.js';
+import { baselineOf } from './support.js';
 
 const ADMIN = { accessPolicies: [policy('ClusterAdmin')] };
 const VIEW = { accessPolicies: [policy('View')] };

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { baselineOf } from '../../shared/baseline/baseline.js';
 import { parseDesiredState } from '../../shared/desired/parse.js';
 import { DENIED, inventoryOf, liveCluster, REGION, THROTTLED } from '../support/builders.js';
+import { baselineOf } from './support.js';
 
 const REGIONS = ['ap-south-1', REGION, 'us-east-1'];
 const PROXY = { reason: 'Forbidden: the proxy answered 403', transient: false };

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { baselineOf } from '../../shared/baseline/baseline.js';
 import { parseExcept, regionsToRead } from '../../shared/baseline/except.js';
 import { compare } from '../../shared/compare/compare.js';
 import { parseDesiredState } from '../../shared/desired/parse.js';
 import { bind, clusterWith, mapping } from '../access/support.js';
 import { iamOf, inventoryOf, liveCluster, liveEndpoint, liveEntry, liveRule, NOW, role } from '../support/builders.js';
+import { baselineOf } from './support.js';
 
 const own = (name) => `arn:aws:iam::\${account}:role/${name}`;
 const edit = (...namespaces) => ({

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { baselineOf } from '../../shared/baseline/baseline.js';
 import { compare } from '../../shared/compare/compare.js';
 import { parseDesiredState } from '../../shared/desired/parse.js';
 import { bind, can, clusterWith, EVERYTHING, mapping } from '../access/support.js';
 import { ACCOUNT, DENIED, iamOf, inventoryOf, liveEntry, NOW, role, ssoRole, user } from '../support/builders.js';
+import { baselineOf } from './support.js';
 
 const MASTERS = ['system:masters'];
 const CONFIG_MAP = { authenticationMode: 'CONFIG_MAP' };

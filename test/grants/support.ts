@@ -3,9 +3,10 @@ import { parseDesiredState } from '../../shared/desired/parse.js';
 import { drainOutbox } from '../../shared/ledger/outbox.js';
 import { newRunId } from '../../shared/run/context.js';
 import { endGrants } from '../../shared/run/end-grants.js';
+import { recordScan } from '../../shared/run/record-scan.js';
 import { enforce } from '../../shared/run/repair.js';
 import { enforceTargets } from '../../shared/run/repair-scope.js';
-import { recordScan, scan } from '../../shared/run/scan.js';
+import { scan } from '../../shared/run/scan.js';
 import { admin, CLUSTER, documentOf, entry, policy, role, rule, VPN } from '../safety/document.js';
 import { useEngine } from '../safety/harness.js';
 

@@ -97,8 +97,8 @@ describe('what is read', () => {
     expect(inventory.clusters[0].entries).toHaveLength(1);
   });
 
-  it('is nothing on a cluster that is being created', async () => {
-    sandbox.account.cluster('api').status = 'CREATING';
+  it.each(['CREATING', 'PENDING', 'DELETING'])('is nothing on a cluster that is %s', async (status) => {
+    sandbox.account.cluster('api').status = status;
     await read({ scope: { kubernetes: true, clusters: ['api'] } });
     expect(callsInside()).toEqual([]);
   });

@@ -65,6 +65,25 @@ it('keeps a store for each account, and shows them together', async () => {
   expect((await run(`status ${ALL} --state kept`)).stdout).toContain('2 open findings in 4 accounts');
 });
 
+it('puts the account in a directory that asks for it, whichever the command', async () => {
+  intrude(HUB);
+  const state = '--state kept-${account}';
+  await run(`scan ${state}`);
+  expect((await run(`snooze --principal intruder --for 1h ${state}`)).code).toBe(0);
+  expect(readdirSync(cwd).filter((name) => name.startsWith('kept'))).toEqual([`kept-${HUB}`]);
+  expect((await json(`status --state kept-${HUB}`)).findings).toMatchObject([{ snooze: expect.anything() }]);
+  expect((await json(`history ${state}`)).periods).toHaveLength(2);
+});
+
+it('lends access in a member account, and lists it for review in a baseline', async () => {
+  const blocks = [{ name: 'prod', accessEntries: [admin('${account}'), { ...admin(SHOP, 'dev'), onRequest: '1h' }] }];
+  cwd = workspace({ 'access.yaml': desiredText({ clusters: blocks }) });
+  sandbox.accounts.get(SHOP).addPrincipal(admin(SHOP, 'dev').principalArn);
+  const granted = await run(`grant dev --cluster prod --for 1h --reason audit --yes --account ${SHOP} --role audit`);
+  expect(granted.code).toBe(0);
+  expect((await run(`init ${ALL} --region eu-west-1 --out -`)).stdout).toMatch(/REVIEW: .*dev.*Only lent/s);
+});
+
 it("asks each account's stack, and takes one without a stack for unknown", async () => {
   await stack.publish(desiredText());
   intrude(HUB);

@@ -1,7 +1,8 @@
 import { expect, it } from 'vitest';
+import { recordScan } from '../../shared/run/record-scan.js';
 import { enforce } from '../../shared/run/repair.js';
 import { enforceTargets } from '../../shared/run/repair-scope.js';
-import { recordScan, scan } from '../../shared/run/scan.js';
+import { scan } from '../../shared/run/scan.js';
 import { admin, CLUSTER, entry, policy, REGION, role } from '../safety/document.js';
 import { useEngine } from '../safety/harness.js';
 

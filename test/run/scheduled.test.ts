@@ -1,9 +1,10 @@
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { drainOutbox } from '../../shared/ledger/outbox.js';
 import { newRunId } from '../../shared/run/context.js';
+import { recordScan } from '../../shared/run/record-scan.js';
 import { enforce } from '../../shared/run/repair.js';
 import { enforceTargets } from '../../shared/run/repair-scope.js';
-import { recordScan, scan } from '../../shared/run/scan.js';
+import { scan } from '../../shared/run/scan.js';
 import { parseChange } from '../../shared/trail/change.js';
 import { trailOf } from '../../shared/trail/trail.js';
 import { admin, CLUSTER, documentOf, entry, policy, role, rule, VPN } from '../safety/document.js';

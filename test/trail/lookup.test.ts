@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { drainOutbox } from '../../shared/ledger/outbox.js';
-import { recordScan, scan } from '../../shared/run/scan.js';
+import { recordScan } from '../../shared/run/record-scan.js';
+import { scan } from '../../shared/run/scan.js';
 import { parseChange } from '../../shared/trail/change.js';
 import { lookUpTrail } from '../../shared/trail/lookup.js';
 import { trailOf } from '../../shared/trail/trail.js';

@@ -9,7 +9,7 @@ import { isKnownAs, roleOfSession } from '../../../model/known-as.js';
 import type { Person } from '../../../model/people.js';
 import { ALL_GROUPS } from '../../../model/rule.js';
 import { listOf } from '../../../model/text.js';
-import { isAskedFor, passesThrough } from '../../../who/cluster-rows.js';
+import { droppedInDoubt, isAskedFor, passesThrough } from '../../../who/cluster-rows.js';
 import { peopleAskedFor } from '../../../who/people.js';
 import type { ClusterPath, PageData, PageHolder, VpnPath } from '../data.js';
 import { type Places, selectTargets } from './targets.js';
@@ -95,16 +95,11 @@ export function selectAccess(data: PageData, view: View): Access {
     const isNamed = ({ holder, via }: ClusterPath) =>
       names.length === 0 || named.has(holder) || isThrough(via) || mayAdmit(data.holders[holder], names);
     const showsAll = view.components || names.length > 0 || question.grade === 'cluster-admin';
-    const shown: ClusterPath[] = [];
-    for (const path of within(data.clusterPaths, places, isNamed)) {
-      if (isAskedFor(path, question)) {
-        if (showsAll || !path.component || path.mark === 'undeclared') shown.push(path);
-        else access.hiddenComponents++;
-      } else if (path.component) continue;
-      else if (path.escalation) access.escalating.push(path);
-      else if (path.grade === 'ungraded' && isAskedFor(path, { namespace: question.namespace }))
-        access.ungraded.push(path);
-    }
+    const paths = within(data.clusterPaths, places, isNamed);
+    const asked = paths.filter((path) => isAskedFor(path, question));
+    const shown = asked.filter((path) => showsAll || !path.component || path.mark === 'undeclared');
+    Object.assign(access, droppedInDoubt(paths, question));
+    access.hiddenComponents = asked.length - shown.length;
     access.clusters = { ...places, answers: answersOf(shown) };
   }
   if (address || (!asksClusters && type !== 'cluster')) {

@@ -1,0 +1,9 @@
+import { setFlagsFromString } from 'node:v8';
+
+/** For a command that may hold a whole fleet. Call it after the imports: changing a flag makes Node's own modules slower to load. */
+export function tuneHeap(): void {
+  // On a machine with memory to spare, V8 lets garbage grow to several times what is in use.
+  setFlagsFromString('--heap-growing-percent=30');
+  // The young generation starts small, and everything that is kept is copied again at each step of its growth.
+  setFlagsFromString('--semi-space-growth-factor=16');
+}

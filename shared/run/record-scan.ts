@@ -1,0 +1,44 @@
+import { authorsIn } from '../history/authors.js';
+import { recordHistory } from '../history/record.js';
+import { readControls } from '../ledger/controls.js';
+import { recordComparison } from '../ledger/record.js';
+import { adminsIn } from '../people/admins.js';
+import { asUnusable, ignoreUnusable, UnusableDocument } from '../store/documents.js';
+import type { RunContext } from './context.js';
+import { findDeploying } from './deploying.js';
+import type { Scan } from './scan.js';
+
+/** The ledger goes first, so that alerts survive a fault in the history. The history is written even if the ledger is damaged. */
+export async function recordScan(
+  context: RunContext,
+  { pinned, inventory, comparison, shortLived }: Scan,
+): Promise<void> {
+  const { store, trail, runId, canEnforce, minimumSeverity } = context;
+  if (!store) return;
+  const run = { pinned, runId, now: new Date() };
+  // Here it only puts a time in an alert, which must go out without it. A repair asks again.
+  const deploying = canEnforce
+    ? await findDeploying(context.desired, { pinned, inventory, comparison }, run.now).catch(() => undefined)
+    : undefined;
+  const observed = {
+    ...run,
+    comparison,
+    shortLived,
+    admins: adminsIn(inventory),
+    deploying,
+    canEnforce,
+    minimumSeverity,
+  };
+  const damage = await recordComparison(store, observed).catch(asUnusable);
+  const { findings } = comparison;
+  const controls = findings.length > 0 ? await readControls(store, run.now).catch(ignoreUnusable) : undefined;
+  await recordHistory(store, {
+    ...run,
+    inventory,
+    findings,
+    snoozes: controls?.snoozes,
+    actorOf: trail && authorsIn(trail),
+  });
+  if (damage) throw damage;
+  if (pinned.grantsDamage) throw new UnusableDocument(pinned.grantsDamage);
+}
