@@ -24,11 +24,21 @@ const VARIABLES: Partial<Record<FunctionVariable, string>> = {
   TOPIC_ARN: `arn:aws:sns:${REGION}:${ACCOUNT}:alerts`,
 };
 
-async function invoke(name: keyof typeof DEFAULT_MEMORY, step: string, state: object, takeTraffic: TakeTraffic) {
+interface Execution {
+  execution: string;
+  takeTraffic: TakeTraffic;
+}
+
+async function invoke(
+  name: keyof typeof DEFAULT_MEMORY,
+  step: string,
+  state: object,
+  { execution, takeTraffic }: Execution,
+) {
   const memory = DEFAULT_MEMORY[name];
   // Lambda's runtime gives nearly all of a function's memory to the heap, which lets garbage grow to that size.
   const heap = [`--max-old-space-size=${Math.round(memory * 0.9)}`, `--max-semi-space-size=${Math.round(memory / 20)}`];
-  const event = JSON.stringify({ step, execution: 'bench', state });
+  const event = JSON.stringify({ step, execution, state });
   const run = await measureNode([...heap, '--enable-source-maps', 'bench/function-process.mjs', name, event]);
   const { reply, readingSeconds } = JSON.parse(/^result (.*)$/m.exec(run.stdout)?.[1] ?? '');
   const { calls, eksCalls } = await takeTraffic();
@@ -44,7 +54,17 @@ async function invoke(name: keyof typeof DEFAULT_MEMORY, step: string, state: ob
 }
 
 /** The three invocations of a scheduled run that finds no drift. */
-function scheduledRun(setup: OneAccount) {
+async function scheduledRun(run: Execution) {
+  const list = await invoke('list', 'start', {}, run);
+  if (list.reply.next !== 'compare') throw new Error('The list function did not finish in one invocation.');
+  const compare = await invoke('compare', 'compare', list.reply, run);
+  const notify = await invoke('remediate', 'notify', compare.reply, run);
+  if (compare.reply.findings + notify.reply.alertsSent > 0) throw new Error('The fleet was not in sync.');
+  return [list, compare, notify];
+}
+
+/** Only a month's first run writes the history's checkpoints, so the second is the one to bill. */
+function twoRuns(setup: OneAccount) {
   return withServer(setup, async (takeTraffic) => {
     Object.assign(process.env, VARIABLES);
     const text = readFileSync(writeDesired(setup.size, setup.inside && [insideBlock(setup.inside)]), 'utf8');
@@ -53,12 +73,8 @@ function scheduledRun(setup: OneAccount) {
     await publish(aws, { parameter: DEFAULT_PARAMETER, files }).finally(() => aws.close());
     await takeTraffic();
 
-    const list = await invoke('list', 'start', {}, takeTraffic);
-    if (list.reply.next !== 'compare') throw new Error('The list function did not finish in one invocation.');
-    const compare = await invoke('compare', 'compare', list.reply, takeTraffic);
-    const notify = await invoke('remediate', 'notify', compare.reply, takeTraffic);
-    if (compare.reply.findings + notify.reply.alertsSent > 0) throw new Error('The fleet was not in sync.');
-    return [list, compare, notify];
+    const first = await scheduledRun({ execution: 'first', takeTraffic });
+    return { first, later: await scheduledRun({ execution: 'later', takeTraffic }) };
   });
 }
 
@@ -66,7 +82,11 @@ const dollars = (value: number) => `$${value.toFixed(2)}`;
 
 /** `allowance` is for S3, SQS, SNS and logs. */
 async function fleet(label: string, setup: OneAccount, bill?: { allowance: number; most: number }): Promise<Row[]> {
-  const invocations = await scheduledRun(setup);
+  const { first, later } = await twoRuns(setup);
+  const invocations = later.map((one, index) => ({
+    ...one,
+    megabytes: Math.max(one.megabytes, first[index]?.megabytes ?? 0),
+  }));
   const rows = invocations.map(
     (one): Row => ({
       measure: `${label}: ${one.name}`,
