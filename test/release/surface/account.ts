@@ -89,6 +89,7 @@ export const DESIRED = JSON.stringify({
 /** A second account, for what 0.2.0 added, so that the first stays as 0.1.0 saw it. */
 export const INSIDE_SEED = {
   principals: [iam('on-call'), iam('ci')],
+  assumableRoles: ['audit'],
   clusters: [
     {
       name: 'prod',

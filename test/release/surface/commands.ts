@@ -113,6 +113,7 @@ export async function runCommands(sandbox, cwd: string) {
   findings.push(...(await json('scan --kubernetes', ...inside)).findings);
   await json('revoke on-call', ...inside);
   await json('who --kubernetes --people --region eu-west-1');
+  await json('scan --account 111122223333 --role audit', '--desired', 'inside.yaml');
   await json('migration-check --region eu-west-1');
   await json('diff access.yaml inside.yaml');
   await json('reader-access --principal', INTERN.principalArn);

@@ -5,7 +5,7 @@ import { sandboxVariables } from '../../../sandbox/environment.js';
 import { connect } from '../../../shared/aws/connection.js';
 import { publish } from '../../../shared/desired/publish.js';
 import { bundleOf, resolveTemplate } from '../../support/template.js';
-import { DESIRED, INTERN } from './account.js';
+import { DESIRED, INSIDE_DESIRED, INSIDE_SEED, INTERN } from './account.js';
 import { fieldsOf } from './fields.js';
 
 /** Sends the stack's functions each kind of payload, and returns the fields of their replies and of what reached SNS. */
@@ -13,6 +13,7 @@ export async function invokeFunctions(sandbox, { directory, stacks }) {
   const template = resolveTemplate(stacks[0].template);
   const workers = new Map<string, Worker>();
   const replies = [];
+  const messages = [];
 
   async function invoke(name: string, label: string, event: object) {
     if (!workers.has(name))
@@ -73,12 +74,21 @@ export async function invokeFunctions(sandbox, { directory, stacks }) {
     sandbox.fail({ operation: 'ListAccessEntries', error: 'denied' });
     const unread = await step('list', 'start', { scope: { regions: ['eu-west-1'], clusters: ['prod'] } });
     await step('remediate', 'notify', await step('compare', 'compare', unread));
+
+    messages.push(...sandbox.account.messages);
+    sandbox.reset(INSIDE_SEED);
+    sandbox.options.admitAllCallers = true;
+    await publish(aws, { parameter: '/access-drift/desired-state', files: [{ ...files[0], text: INSIDE_DESIRED }] });
+    const lending = { name: 'on-call', cluster: 'prod', for: '1h', reason: 'incident' };
+    await request('grant', { ...lending, approve: (await request('plan-grant', lending)).plan.id });
+    await request('revoke', { name: 'on-call' });
+    messages.push(...sandbox.account.messages);
   } finally {
     aws.close();
     await Promise.all([...workers.values()].map((worker) => worker.terminate()));
   }
 
-  const digests = sandbox.account.messages.flatMap(({ message, attributes }) => {
+  const digests = messages.flatMap(({ message, attributes }) => {
     const digest = JSON.parse(message);
     return [
       ...fieldsOf('digest', digest),

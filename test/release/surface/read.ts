@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { isolateEnvironment } from '../../../sandbox/environment.js';
@@ -29,6 +29,7 @@ export async function readSurface(): Promise<{ offers: Facts; asksFor: Facts }> 
         'exported values': await exportedValues(),
         'exported types': exportedTypes(),
         ...Object.fromEntries(Object.entries(apps).map(([name, app]) => [`stack IDs (${name})`, stackIds(app)])),
+        'plain templates': ['access-drift', 'reader-role'].flatMap(parametersAndOutputs),
         'commands and flags': flags,
         'exit codes': commands.exitCodes,
         'JSON fields': commands.fields,
@@ -42,6 +43,13 @@ export async function readSurface(): Promise<{ offers: Facts; asksFor: Facts }> 
     await sandbox.close();
     rmSync(directory, { recursive: true });
   }
+}
+
+function parametersAndOutputs(name: string): string[] {
+  const template = JSON.parse(readFileSync(`dist/template/${name}.template.json`, 'utf8'));
+  return ['Parameters', 'Outputs'].flatMap((part) =>
+    Object.keys(template[part] ?? {}).map((key) => `${name} ${part} ${key}`),
+  );
 }
 
 function tidy(facts: Facts): Facts {
