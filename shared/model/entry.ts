@@ -1,5 +1,5 @@
 import { sameSet } from './collections.js';
-import { isGlob, matchesGlob } from './glob.js';
+import { matchesGlob } from './glob.js';
 import { isGeneratedUsername } from './principal.js';
 
 export type AccessScope = { type: 'cluster' } | { type: 'namespace'; namespaces: string[] };
@@ -53,9 +53,7 @@ export function amountsToClusterAdmin({ policyArn, accessScope }: AccessPolicy):
 
 /** In a policy's scope, only `*` is special: a leading `!` excludes nothing. */
 export function takesIn(namespaces: readonly string[], wanted: string): boolean {
-  return namespaces.some((namespace) =>
-    isGlob(namespace) ? !namespace.startsWith('!') && matchesGlob(wanted, namespace) : namespace === wanted,
-  );
+  return namespaces.some((namespace) => !namespace.startsWith('!') && matchesGlob(wanted, namespace));
 }
 
 export function takesInKubeSystem(namespaces: readonly string[]): boolean {

@@ -11,6 +11,8 @@ const escaped = (pattern: string) => pattern.replaceAll('\\', '\\\\');
 const isExclusion = (pattern: string) => pattern.startsWith('!');
 
 export function matchesGlob(text: string, patterns: string | readonly string[]): boolean {
+  // Most patterns are plain names, and the library would make a regular expression of each.
+  if (typeof patterns === 'string' && !isGlob(patterns)) return text === patterns;
   return isMatch(text, [patterns].flat().map(escaped), OPTIONS);
 }
 
