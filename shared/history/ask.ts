@@ -3,8 +3,8 @@ import { sortedSet } from '../model/collections.js';
 import type { Grade } from '../model/effect.js';
 import { UserError } from '../model/errors.js';
 import { selectsAllOf, unmatchedPattern } from '../model/glob.js';
-import { includesType, isFullScope, isInScope } from '../model/scope.js';
-import { refOf, type Scope, TARGET_TYPES, type TargetRef, type TargetType, targetKey } from '../model/target.js';
+import { isFullScope, isInScope, typesIn } from '../model/scope.js';
+import { refOf, type Scope, TARGET_TYPES, type TargetRef, targetKey } from '../model/target.js';
 import { byText, listOf } from '../model/text.js';
 import { isBefore, latest } from '../model/time.js';
 import type { Store } from '../store/store.js';
@@ -103,9 +103,7 @@ export async function askHistory(store: Store, question: Question, now: Date): P
   }
   const found = await pMap(targets, examine, { concurrency: targetsAtOnce(reads) });
 
-  const types = (Object.keys(TARGET_TYPES) as TargetType[]).filter(
-    (type) => includesType(question, type) && (!grade || type === 'cluster'),
-  );
+  const types = typesIn(question).filter((type) => !grade || type === 'cluster');
   const unlisted = regions
     .filter((region) => question.regions?.includes(region) ?? true)
     .flatMap((region) => regionGaps(region, types, reads, now));

@@ -2,7 +2,7 @@ import { DescribeRegionsCommand, EC2Client } from '@aws-sdk/client-ec2';
 import type { Aws } from '../aws/connection.js';
 import { groupBy, sortedSet } from '../model/collections.js';
 import type { InsideRequest, Inventory } from '../model/inventory.js';
-import { includesType } from '../model/scope.js';
+import { typesIn } from '../model/scope.js';
 import { type Scope, type ScopedTarget, targetKey } from '../model/target.js';
 import { withPeople } from '../people/read.js';
 import { unreadCluster } from './clusters.js';
@@ -45,7 +45,7 @@ export async function enabledRegions(aws: Aws, abortSignal?: AbortSignal): Promi
 function outlineRegions(all: string[], scope: Scope): Outline {
   const wanted = scope.regions;
   const regions = sortedSet(all).filter((region) => !wanted?.length || wanted.includes(region));
-  const types = (['cluster', 'vpn-endpoint'] as const).filter((type) => includesType(scope, type));
+  const types = typesIn(scope);
   const unlisted = regions.flatMap((region) => types.map((type) => ({ region, type, failure: OUT_OF_TIME })));
   return { regions, unlisted, clusters: [], endpoints: [] };
 }

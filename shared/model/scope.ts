@@ -12,6 +12,10 @@ export function includesType(scope: Scope, type: TargetType): boolean {
   return Boolean(scope[TARGET_TYPES[type].filter]?.length) || !(scope.clusters?.length || scope.endpoints?.length);
 }
 
+export function typesIn(scope: Scope): TargetType[] {
+  return (Object.keys(TARGET_TYPES) as TargetType[]).filter((type) => includesType(scope, type));
+}
+
 /** A region is in scope if any of its targets could be. */
 export function isInScope(target: TargetRef, scope: Scope): boolean {
   const { type, region, name } = target;

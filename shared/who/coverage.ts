@@ -6,8 +6,8 @@ import type { Iam } from '../model/iam.js';
 import { COMING_OR_GOING, type Inventory, type LiveCluster, type LiveEndpoint, wasRead } from '../model/inventory.js';
 import { DIRECTORY, directoryFailures } from '../model/people.js';
 import { isSettling } from '../model/rule.js';
-import { includesType } from '../model/scope.js';
-import { describeTarget, refOf, TARGET_TYPES, type TargetRef, type TargetType, targetKey } from '../model/target.js';
+import { includesType, typesIn } from '../model/scope.js';
+import { describeTarget, refOf, TARGET_TYPES, type TargetRef, targetKey } from '../model/target.js';
 import { byText, listOf } from '../model/text.js';
 import { namePrincipal } from '../report/wording.js';
 import type { ClusterRow, WhoQuestion, WhoTarget } from './answer.js';
@@ -151,10 +151,9 @@ export function describeUnread(target: TargetRef & { reason?: string }): string 
 /** A library's caller may ask about more than it read. */
 function unsought({ scope }: Inventory, question: WhoQuestion): string[] {
   const asked = scopeOfQuestion(question);
-  return (Object.keys(TARGET_TYPES) as TargetType[]).flatMap((type) => {
+  return typesIn(asked).flatMap((type) => {
     const { noun, filter } = TARGET_TYPES[type];
     const read = scope[filter];
-    if (!includesType(asked, type)) return [];
     if (!includesType(scope, type)) return `Any ${noun}, since none was read.`;
     return read && !selectsAllOf(read, asked[filter] ?? ['*']) ? `Any ${noun} other than ${read.join(', ')}.` : [];
   });
