@@ -57,12 +57,12 @@ async function scanAccounts(options: ScanOptions, selection: AccountSelection): 
 }
 
 /** What the page and SARIF need beside the report. */
-interface Behind extends Partial<Pick<AccountSelection, 'accounts'>> {
+interface ReportSources extends Partial<Pick<AccountSelection, 'accounts'>> {
   scans: Scan[];
   notes: ScanNotes[];
 }
 
-async function show(report: Report, { scans, notes, accounts }: Behind, options: ScanOptions): Promise<void> {
+async function show(report: Report, { scans, notes, accounts }: ReportSources, options: ScanOptions): Promise<void> {
   const { format, detail, desired } = options;
   if (options.who) report.warnings = [...report.warnings, ...unknownActors(report)];
   if (format === 'sarif') {

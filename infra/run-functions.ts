@@ -61,7 +61,7 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
     ],
   });
 
-  // It costs nothing until it is called, and has what release 0.1.0 read with, so every fleet that fitted then still does.
+  // It costs nothing until it is called, and has at least the memory of release 0.1.0, so a fleet that fitted still does.
   const overflow = list.copy(scope, 'Overflow', {
     description: 'access-drift: reads what the list function has too little memory for',
     memorySize: Token.isUnresolved(listMemorySize) ? WHOLE_VCPU : Math.max(WHOLE_VCPU, listMemorySize),
