@@ -4,11 +4,12 @@ import { UserError } from '../shared/model/errors.js';
 import { GUARDS, type Guard } from '../shared/model/guard.js';
 import { DEFAULT_DESIRED, DEFAULT_FUNCTION, DEFAULT_PARAMETER } from '../shared/model/names.js';
 import { SEVERITIES, type Severity } from '../shared/model/severity.js';
-import type { Scope } from '../shared/model/target.js';
+import { type Scope, type Sources, sourcesOf } from '../shared/model/target.js';
 
 export { DEFAULT_DESIRED };
 export const DEFAULT_STATE = '.access-drift';
 
+const SOURCES_GROUP = 'Sources (all are read by default):';
 const SSM_PREFIX = /^ssm:/i;
 
 /** The name of the parameter that an option such as `--desired ssm:NAME` gives. Undefined if it gives files. */
@@ -36,6 +37,7 @@ export interface ScopeOptions {
   cluster?: string[];
   endpoint?: string[];
   kubernetes?: boolean;
+  iam?: boolean;
   people?: boolean;
   peopleRegion?: string;
   peopleRole?: string;
@@ -95,6 +97,7 @@ export interface SandboxOptions {
 export interface InitOptions extends AwsOptions, AccountOptions {
   except?: string[];
   kubernetes?: boolean;
+  iam?: boolean;
   region?: string[];
   out: string;
   overwrite?: boolean;
@@ -154,8 +157,22 @@ export function scopeOptions(): Option[] {
   ].map((option) => option.helpGroup('Narrowing:'));
 }
 
-export function kubernetesOption(): Option {
-  return new Option('--kubernetes', "also read every cluster's aws-auth, RBAC and identity providers");
+/** Commander leaves an option unset only if its positive form is declared before its negative one. */
+function switchOptions(name: keyof Sources, on: string, off: string): Option[] {
+  return [new Option(`--${name}`, on), new Option(`--no-${name}`, off)].map((option) =>
+    option.helpGroup(SOURCES_GROUP),
+  );
+}
+
+export function sourceOptions(): Option[] {
+  return [
+    ...switchOptions(
+      'kubernetes',
+      'read aws-auth, RBAC and OIDC providers even where the file turns them off',
+      "leave out each cluster's aws-auth, RBAC and OIDC providers",
+    ),
+    ...switchOptions('iam', 'read trust policies even if the file turns them off', "leave out IAM's trust policies"),
+  ];
 }
 
 export function peopleOptions(): Option[] {
@@ -167,18 +184,18 @@ export function peopleOptions(): Option[] {
     new Option('--people-role <arn>', 'a role to assume, if this account may not read Identity Center'),
   ];
   return [
-    new Option('--people', 'also name the people behind roles and VPN groups, from IAM Identity Center'),
+    ...switchOptions('people', 'exit with 3 unless IAM Identity Center can be read', 'leave out IAM Identity Center'),
     ...where.map((option) => option.implies({ people: true })),
-  ].map((option) => option.helpGroup('People:'));
+  ].map((option) => option.helpGroup(SOURCES_GROUP));
 }
 
 export function scopeOf(options: ScopeOptions): Omit<Scope, 'targets'> {
-  const { region, cluster, endpoint, kubernetes, people, peopleRegion, peopleRole } = options;
+  const { region, cluster, endpoint, people, peopleRegion, peopleRole } = options;
   return {
     ...(region && { regions: region }),
     ...(cluster && { clusters: cluster }),
     ...(endpoint && { endpoints: endpoint }),
-    ...(kubernetes && { kubernetes }),
+    ...sourcesOf(options),
     ...(people && { people: { region: peopleRegion, roleArn: peopleRole } }),
   };
 }

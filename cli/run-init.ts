@@ -28,7 +28,7 @@ import { withAws } from './with-aws.js';
 const STDOUT = '-';
 
 export async function runInit(options: InitOptions): Promise<void> {
-  const { out, overwrite, kubernetes, region } = options;
+  const { out, overwrite, kubernetes, iam, region } = options;
   const selection = selectionOf(options);
   const asked = region && checkOption(regionsSchema, region.length === 1 ? region[0] : region, '--region');
   if (out !== STDOUT && !overwrite && existsSync(out)) {
@@ -38,7 +38,7 @@ export async function runInit(options: InitOptions): Promise<void> {
   const { results, skipped, regions, except, grants } = await withAws(options, async (aws) => {
     const except = options.except && (await readExcept(aws, options.except, out));
     const regions = regionsToRead(asked, except);
-    const scope = scopeOf({ kubernetes });
+    const scope = scopeOf({ kubernetes, iam, people: false });
     const grants: Grant[] = [];
     const survey = async (own: Aws, onProgress?: ReadOptions['onProgress']) => {
       grants.push(...(await readGrants(await openStore(own, options.state ?? DEFAULT_STATE))));

@@ -10,7 +10,7 @@ import { withAws } from './with-aws.js';
 export async function runMigrationCheck(options: MigrationCheckOptions): Promise<void> {
   const { region: regions, cluster: clusters = ['*'] } = options;
   const inventory = await withAws(options, (aws) =>
-    withProgress((onProgress) => readFor(aws, { regions, clusters }, { kubernetes: true, onProgress })),
+    withProgress((onProgress) => readFor(aws, { regions, clusters }, { people: false, onProgress })),
   );
   const check = checkMigration(inventory);
   if (options.format === 'json') printJson(check);

@@ -1,4 +1,5 @@
 import type { Inventory } from '../shared/model/inventory.js';
+import { sourcesOf } from '../shared/model/target.js';
 import { askAccounts } from '../shared/organization/ask.js';
 import { EXIT } from '../shared/report/exit-code.js';
 import { whoCsv } from '../shared/who/csv.js';
@@ -14,7 +15,7 @@ import { withProgress } from './progress.js';
 import { withAws } from './with-aws.js';
 
 export async function runWho(names: string[], options: WhoOptions): Promise<void> {
-  const { region: regions, cluster: clusters, endpoint: endpoints, namespace, grade, address, kubernetes } = options;
+  const { region: regions, cluster: clusters, endpoint: endpoints, namespace, grade, address } = options;
   const principals = names.length > 0 ? names : undefined;
   const question = checkQuestion({ principals, regions, clusters, endpoints, namespace, grade, address });
   const selection = selectionOf(options);
@@ -22,7 +23,7 @@ export async function runWho(names: string[], options: WhoOptions): Promise<void
   const onRead = options.format === 'html' ? (inventory: Inventory) => accounts.push({ inventory }) : undefined;
   const answer = await withAws(options, (aws) =>
     withProgress(async (onProgress) => {
-      const reading = { kubernetes, people: scopeOf(options).people, onProgress };
+      const reading = { ...sourcesOf(scopeOf(options)), onProgress };
       if (selection) return askAccounts(aws, selection, question, { ...reading, onRead });
       const inventory = await readFor(aws, question, reading);
       onRead?.(inventory);

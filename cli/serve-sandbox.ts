@@ -45,7 +45,7 @@ export async function serveSandbox({ port, drift, scanEvery, accounts }: Sandbox
       '# Try scan, plan, remediate and status, or edit the file:',
       `#   access-drift scan --desired ${quote(desired)}`,
       '# Or find the admins that the EKS API does not show:',
-      '#   access-drift who --kubernetes --people --grade cluster-admin',
+      '#   access-drift who --grade cluster-admin',
       `# The stack is deployed, with that file published and its store in s3://${SANDBOX_BUCKET}. Its alerts appear here.`,
       '#   access-drift plan --deployed',
       '#   access-drift test-alert',

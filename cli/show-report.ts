@@ -2,6 +2,7 @@ import { join } from 'shlex';
 import { groupBy, sortedSet } from '../shared/model/collections.js';
 import { DEFAULT_FUNCTION } from '../shared/model/names.js';
 import type { Report } from '../shared/model/report.js';
+import { sourcesOf } from '../shared/model/target.js';
 import type { NextStep, TextOptions } from '../shared/report/text.js';
 import type {
   AccountOptions,
@@ -79,9 +80,9 @@ export function afterPlan(report: Report, given: Given, command: string[]): Next
 
 /** The start of a command that repairs some of one account's findings. */
 export function remediateIn(account: string, given: Given): string {
-  const { region, kubernetes } = given;
+  const { region, kubernetes, iam } = given;
   const own = { ...given, account: given.account && [account] };
-  return join(['access-drift', 'remediate', ...narrowing({ region, kubernetes }), ...setting(own)]);
+  return join(['access-drift', 'remediate', ...narrowing({ region, kubernetes, iam }), ...setting(own)]);
 }
 
 function step(purpose: string, words: string[]): NextStep {
@@ -103,13 +104,13 @@ function setting(given: Given): string[] {
   ];
 }
 
-function narrowing({ region, cluster, endpoint, finding, kubernetes }: Given): string[] {
+function narrowing({ region, cluster, endpoint, finding, kubernetes, iam }: Given): string[] {
   return [
     ...flag('--region', region),
     ...flag('--cluster', cluster),
     ...flag('--endpoint', endpoint),
     ...flag('--finding', finding),
-    ...(kubernetes ? ['--kubernetes'] : []),
+    ...Object.entries(sourcesOf({ kubernetes, iam })).map(([name, isOn]) => (isOn ? `--${name}` : `--no-${name}`)),
   ];
 }
 

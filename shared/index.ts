@@ -8,9 +8,9 @@ import type { DesiredState } from './model/desired.js';
 import type { Guard } from './model/guard.js';
 import type { Inventory } from './model/inventory.js';
 import type { MigrationCheck } from './model/migration.js';
-import type { PeopleSource } from './model/people.js';
 import type { Plan } from './model/plan.js';
 import type { Report } from './model/report.js';
+import { type Sources, sourcesOf } from './model/target.js';
 import { askAccounts } from './organization/ask.js';
 import { eachAccount } from './organization/each-account.js';
 import { mergeReports } from './organization/merge-reports.js';
@@ -36,7 +36,7 @@ export { whoHasAccess };
 /** Validates every file and adds them up. Throws one UserError that lists every fault. */
 export const parseDesiredState: (files: readonly SourceFile[]) => DesiredState = parse;
 
-export interface ScanOptions {
+export interface ScanOptions extends Sources {
   /** For the calls to STS and IAM. Left out: the AWS SDK's region. */
   homeRegion?: string;
   /** Left out: the AWS SDK's default credentials. */
@@ -48,10 +48,6 @@ export interface ScanOptions {
   /** Names or globs. Naming only clusters leaves endpoints out, and the reverse. */
   clusters?: string[];
   endpoints?: string[];
-  /** Reads aws-auth, RBAC and identity providers on every cluster. Left out: only where the desired state has them. */
-  kubernetes?: boolean;
-  /** Names the people behind roles and VPN groups, from IAM Identity Center. Left out: if the desired state says so. */
-  people?: boolean | PeopleSource;
   signal?: AbortSignal;
 }
 
@@ -69,8 +65,8 @@ export interface PlanOptions extends ScanOptions, OrganizationOptions {
 
 /** Reads the account and compares it with the desired state. What cannot be read is a target with status `unknown`. */
 export function scan(state: DesiredState, options: ScanOptions & OrganizationOptions = {}): Promise<Report> {
-  return run(state, options, async (context, { regions, clusters, endpoints, people, mayMatchNothing }) =>
-    reportOf(await scanAccount(context, { regions, clusters, endpoints, people, mayMatchNothing })),
+  return run(state, options, async (context, { regions, clusters, endpoints, mayMatchNothing }) =>
+    reportOf(await scanAccount(context, { regions, clusters, endpoints, mayMatchNothing })),
   );
 }
 
@@ -92,11 +88,12 @@ export async function who({
   maxRate,
   signal,
   kubernetes,
+  iam,
   people,
   organization,
   ...question
 }: WhoOptions = {}): Promise<WhoAnswer> {
-  const reading = { kubernetes, people, signal };
+  const reading = { kubernetes, iam, people, signal };
   return connected({ homeRegion, profile, maxRate }, async (aws) =>
     organization
       ? askAccounts(aws, organization, question, reading)
@@ -111,18 +108,21 @@ export async function readAccess({
   maxRate,
   signal,
   kubernetes,
+  iam,
   people,
   ...question
 }: ScanOptions = {}): Promise<Inventory> {
-  return connected({ homeRegion, profile, maxRate }, (aws) => readFor(aws, question, { kubernetes, people, signal }));
+  return connected({ homeRegion, profile, maxRate }, (aws) =>
+    readFor(aws, question, { kubernetes, iam, people, signal }),
+  );
 }
 
 /** Says who would lose or gain what if aws-auth were switched off, and which access entries would close the gap. */
 export async function migrationCheck({
   clusters = ['*'],
   ...options
-}: Omit<ScanOptions, 'endpoints' | 'kubernetes' | 'people'> = {}): Promise<MigrationCheck> {
-  return checkMigration(await readAccess({ ...options, clusters, kubernetes: true }));
+}: Omit<ScanOptions, 'endpoints' | keyof Sources> = {}): Promise<MigrationCheck> {
+  return checkMigration(await readAccess({ ...options, clusters, people: false }));
 }
 
 async function run(
@@ -135,7 +135,7 @@ async function run(
   // A state that was handed in has no version to report.
   const desired = { read: async () => ({ state, revision: { version: '' } }), currentVersion: async () => '' };
   async function inOne(aws: Aws): Promise<Report> {
-    const context = { aws, desired, signal, kubernetes: request.kubernetes, runId: newRunId(new Date()) };
+    const context = { aws, desired, signal, sources: sourcesOf(request), runId: newRunId(new Date()) };
     const { desiredState, ...report } = await work(context, {
       ...request,
       ...(organization && { mayMatchNothing: true }),

@@ -6,15 +6,15 @@ import {
   DEFAULT_DESIRED,
   DEFAULT_STATE,
   type InitOptions,
-  kubernetesOption,
   listOption,
+  sourceOptions,
 } from '../options.js';
 
 export function addInit(program: Command): void {
   addOptions(
     program.command('init').description('write a desired state from live access, with a list of what to review'),
     listOption('--region <region...>', 'the regions to read (default: every enabled one)'),
-    kubernetesOption(),
+    sourceOptions(),
     new Option('--except <source...>', 'write only what these files, directories or ssm:NAME do not declare'),
     new Option('--out <file>', 'where to write it, or - for standard output').default(DEFAULT_DESIRED),
     new Option('--overwrite', 'replace the file if it exists'),

@@ -14,7 +14,6 @@ import {
   failOnOption,
   findingOption,
   formatOption,
-  kubernetesOption,
   type PlanOptions,
   peopleOptions,
   planRequestOf,
@@ -24,6 +23,7 @@ import {
   type ScopeOptions,
   type SourceOptions,
   scopeOptions,
+  sourceOptions,
   stateOption,
 } from '../options.js';
 
@@ -32,7 +32,7 @@ export function addRemediate(program: Command): void {
     program.command('remediate').description('plan afresh, ask, and repair'),
     repairOptions(),
     accountOptions('one'),
-    kubernetesOption(),
+    sourceOptions(),
     scopeOptions(),
     findingOption(),
   ).action(remediate);
@@ -61,7 +61,7 @@ export function addPlan(program: Command): void {
     allowOption(),
     failOnOption(),
     stateOption(`${DEFAULT_STATE}, if it exists`),
-    kubernetesOption(),
+    sourceOptions(),
     peopleOptions(),
     scopeOptions(),
     findingOption(),

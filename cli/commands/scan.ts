@@ -7,10 +7,10 @@ import {
   detailOption,
   failOnOption,
   formatOption,
-  kubernetesOption,
   peopleOptions,
   type ScanOptions,
   scopeOptions,
+  sourceOptions,
   stateOption,
 } from '../options.js';
 
@@ -23,7 +23,7 @@ export function addScan(program: Command): void {
     new Option('--who', 'ask CloudTrail who caused each finding'),
     failOnOption(),
     stateOption('nothing is stored'),
-    kubernetesOption(),
+    sourceOptions(),
     peopleOptions(),
     scopeOptions(),
     accountOptions(),

@@ -7,10 +7,10 @@ import {
   addOptions,
   awsOptions,
   formatOption,
-  kubernetesOption,
   peopleOptions,
   type ScopeOptions,
   scopeOptions,
+  sourceOptions,
 } from '../options.js';
 
 export interface WhoOptions extends AwsOptions, AccountOptions, ScopeOptions {
@@ -26,7 +26,7 @@ export function addWho(program: Command): void {
       .command('who')
       .description('show who can get into each cluster and VPN now, and how; needs no file')
       .argument('[name...]', 'only these principals, Kubernetes subjects, VPN groups or people, by ARN, name or glob'),
-    kubernetesOption(),
+    sourceOptions(),
     peopleOptions(),
     formatOption('text', 'json', 'csv', 'html'),
     scopeOptions(),

@@ -31,7 +31,6 @@ export async function withRunContext<T>(
       store: s3Store(aws, variable('STATE_BUCKET')),
       deadline: Date.now() + lambda.getRemainingTimeInMillis() - MARGIN_MS,
       minimumSeverity: z.enum(SEVERITIES).optional().parse(optionalVariable('MINIMUM_SEVERITY')),
-      kubernetes: optionalVariable('READ_KUBERNETES') === 'true',
       canEnforce: variable('ALLOW_REMEDIATION') === 'true',
     });
   } finally {

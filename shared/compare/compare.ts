@@ -23,7 +23,7 @@ export function compare(state: DesiredState, inventory: Inventory, now: Date): C
   const { account, partition, startedAt, scope, regions } = inventory;
   const desired = inAccount(state, account);
   const iam = indexIam(inventory);
-  const context = { desired, account, partition, iam, now, checksTrust: Boolean(scope.people) };
+  const context = { desired, account, partition, iam, now, checksTrust: scope.iam !== false };
   const owned = <Diff>(live: LiveCluster | LiveEndpoint, result: TargetResult<Diff>): TargetResult<Diff> => ({
     ...result,
     findings: withOwner(result.findings, desired, live),

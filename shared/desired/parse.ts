@@ -7,7 +7,7 @@ import { type Fault, quote, refusal, type SourceFile } from './source-file.js';
 import { readYaml, type YamlDocument } from './yaml.js';
 import { isRecord, type Path } from './yaml-tree.js';
 
-export const DEFAULTS = { mode: 'notify', unmanaged: 'info', maxRemovals: 10, graceMs: 15 * 60_000 } as const;
+export const DEFAULTS = { mode: 'notify', unmanaged: 'medium', maxRemovals: 10, graceMs: 15 * 60_000 } as const;
 
 const REQUIRED = {
   version: 'Add version: 1.',
@@ -130,7 +130,9 @@ function addUp(documents: Valid[], faults: Fault[]): DesiredState {
       graceMs: setting(['limits', 'grace'], ({ limits }) => limits?.grace) ?? DEFAULTS.graceMs,
     },
     groupNames,
-    ...(people && { people }),
+    ...(setting(['kubernetes'], ({ kubernetes }) => kubernetes) === false && { kubernetes: false }),
+    ...(setting(['iam'], ({ iam }) => iam) === false && { iam: false }),
+    ...(people !== undefined && { people }),
     clusters: documents.flatMap(clusterBlocks),
     vpnEndpoints: documents.flatMap(endpointBlocks),
   };
@@ -139,7 +141,7 @@ function addUp(documents: Valid[], faults: Fault[]): DesiredState {
 function clusterBlocks(document: Valid): ClusterBlock[] {
   return document.content.clusters.map((block, index) => {
     const { name, account, region, matchTags, mode, allow, owner, managedBy, repairAdditions, ignore, ...rest } = block;
-    const { accessEntries, awsAuth, roleBindings, identityProviders, ...settings } = rest;
+    const { accessEntries, awsAuth, roleBindings, identityProviders, kubernetes, ...settings } = rest;
     const ignoredSubjects = ignore.flatMap((item) => ('subject' in item ? [item] : []));
     return {
       origin: originOf(document, ['clusters', index]),
@@ -152,6 +154,7 @@ function clusterBlocks(document: Valid): ClusterBlock[] {
       allow,
       ...(owner && { owner }),
       settings,
+      ...(kubernetes !== undefined && { kubernetes }),
       ...splitEntries(accessEntries?.map((entry) => ({ managedBy, repairAdditions, ...entry }))),
       awsAuth: awsAuth?.map((mapping) => ({ managedBy, ...mapping })),
       roleBindings: roleBindings?.map((binding) => ({ managedBy, ...binding })),

@@ -51,7 +51,8 @@ const clusterBlock = fields({
   identityProviders: value
     .setOf(issuerUrl)
     .optional()
-    .describe('The issuer URLs of its OIDC providers. [] means none.'),
+    .describe('The issuer URLs of its OIDC providers. Left out: none.'),
+  kubernetes: flag.optional().describe('false leaves their aws-auth, RBAC and OIDC providers unread and unchecked.'),
   accessEntries: z
     .union([z.array(entrySchema), z.record(z.string(), entrySchema)])
     .transform((entries) => Object.values(entries))
@@ -128,17 +129,21 @@ export const documentSchema = fields({
     .optional()
     .describe('An ID or a list of them. Refuse to scan or publish in any other account.'),
   mode: mode.describe('notify (the default) only reports. With enforce, scheduled runs also repair.'),
-  unmanaged: oneOf(SEVERITIES).optional().describe('The severity of a target that no block manages. Default: info.'),
+  unmanaged: oneOf(SEVERITIES).optional().describe('The severity of a target that no block manages. Default: medium.'),
   limits: fields({
     maxRemovals: value.wholeNumber.optional().describe('A run with more removals holds them all. Default: 10.'),
     grace: value.duration.optional().describe('How long drift stands before an unattended repair. Default: 15m.'),
   }).optional(),
   groupNames: z.record(z.string(), value.text).optional().describe('Labels for VPN group IDs, used in reports.'),
+  kubernetes: flag.optional().describe("false leaves every cluster's aws-auth, RBAC and OIDC providers unread."),
+  iam: flag.optional().describe("false leaves IAM's trust policies unchecked."),
   people: z
     .union([flag, peopleSourceSchema])
     .transform((people) => (people === true ? {} : people))
     .optional()
-    .describe('Name the people behind roles and VPN groups, from IAM Identity Center.'),
+    .describe(
+      'IAM Identity Center. Left out: it is tried. true, or where to read it: it must be read. false: it is not.',
+    ),
   clusters: z.array(clusterBlock).prefault([]).describe('Blocks for EKS clusters. All that match a cluster add up.'),
   vpnEndpoints: z.array(endpointBlock).prefault([]).describe('Blocks for Client VPN endpoints.'),
 });

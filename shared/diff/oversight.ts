@@ -179,11 +179,22 @@ const coverage = (key: string, severity: Severity, says: string): Verdict => ({
   path: [key],
 });
 
+function switched(source: 'kubernetes' | 'iam'): Rule {
+  return ({ before, after }) => {
+    if (before[source] === after[source]) return [];
+    return [
+      after[source] === false ? coverage(source, 'high', 'is no longer read') : coverage(source, 'info', 'is now read'),
+    ];
+  };
+}
+
 /** `by target`: the topics compare it, in each place. */
 const TOP_LEVEL: Record<keyof DesiredState, Rule | 'by target'> = {
   clusters: 'by target',
   vpnEndpoints: 'by target',
   mode: 'by target',
+  kubernetes: switched('kubernetes'),
+  iam: switched('iam'),
   limits: (states) => Object.values(LIMITS).flatMap((rule) => rule(states)),
   regions({ before: { regions: before }, after: { regions: after } }) {
     const beyond = (some: typeof before, others: typeof before) =>

@@ -155,6 +155,13 @@ const CLUSTER: Fields<ClusterBlock> = {
   ...BLOCK,
   settings: (block) => settings(block.settings),
   identityProviders: ({ identityProviders }) => settings({ identityProviders }),
+  kubernetes: ({ kubernetes }) => {
+    const item = [String(kubernetes)];
+    const facts = plain(String(kubernetes));
+    return kubernetes === undefined
+      ? []
+      : [() => [{ kind: 'setting', subject: 'kubernetes', item, facts, path: ['kubernetes'] }]];
+  },
   accessEntries: ({ accessEntries }) =>
     listed('accessEntries', accessEntries, (item, path, fill) => [
       { kind: 'entry', subject: principalOf(item, fill), item, facts: entryFacts(item), path },

@@ -1,4 +1,4 @@
-// The sections of a cluster that are read only when asked for: aws-auth, RBAC and identity providers.
+// What the EKS API's access entries do not show of a cluster: aws-auth, RBAC and identity providers.
 import type { Cluster } from '@aws-sdk/client-eks';
 import type { Aws } from '../aws/connection.js';
 import { matches } from '../compare/blocks.js';
@@ -9,9 +9,9 @@ import { signToken } from '../kubernetes/token.js';
 import type { DesiredState } from '../model/desired.js';
 import {
   INSIDE_SECTIONS,
-  type InsideRequest,
   type InsideSection,
   type Inventory,
+  type KubernetesChoices,
   type LiveCluster,
 } from '../model/inventory.js';
 import type { TargetRef } from '../model/target.js';
@@ -20,22 +20,20 @@ import { readIdentityProviders } from './identity-providers.js';
 import { type Reading, type ReadOptions, withReading } from './reading.js';
 
 type Inside = Pick<LiveCluster, InsideSection>;
-export type Asked = Pick<Inventory, 'scope' | 'insideRequests'>;
+export type Asked = Pick<Inventory, 'scope' | 'kubernetesChoices'>;
 
-/** Either list needs both reads, since a mapping is graded by its bindings and a binding by who reaches it. */
-export function insideRequestsOf({ clusters }: DesiredState): InsideRequest[] {
-  return clusters.flatMap(({ names, regions, matchTags, awsAuth, roleBindings, identityProviders }) => {
-    const sections: InsideSection[] = awsAuth || roleBindings ? ['awsAuth', 'rbac'] : [];
-    if (identityProviders) sections.push('identityProviders');
-    return sections.length > 0 ? [{ names, regions, matchTags, sections }] : [];
-  });
+export function kubernetesChoicesOf({ kubernetes, clusters }: DesiredState): KubernetesChoices {
+  const blocks = clusters.flatMap(({ names, regions, matchTags, kubernetes }) =>
+    kubernetes === undefined ? [] : [{ names, regions, matchTags, kubernetes }],
+  );
+  return { byDefault: kubernetes ?? true, blocks };
 }
 
-export function sectionsAsked({ scope, insideRequests = [] }: Asked, cluster: LiveCluster): InsideSection[] {
-  const requests = insideRequests.filter((request) => matches(request, cluster));
-  return INSIDE_SECTIONS.filter(
-    (section) => scope.kubernetes || requests.some(({ sections }) => sections.includes(section)),
-  ).filter((section) => section !== 'awsAuth' || cluster.settings.authenticationMode !== 'API');
+export function sectionsAsked({ scope, kubernetesChoices }: Asked, cluster: LiveCluster): InsideSection[] {
+  const { byDefault = true, blocks = [] } = kubernetesChoices ?? {};
+  const stated = blocks.filter((block) => matches(block, cluster)).map(({ kubernetes }) => kubernetes);
+  if (!(scope.kubernetes ?? (stated.length > 0 ? !stated.includes(false) : byDefault))) return [];
+  return INSIDE_SECTIONS.filter((section) => section !== 'awsAuth' || cluster.settings.authenticationMode !== 'API');
 }
 
 /** Those that a deadline, or the start of the read, left to be read. */

@@ -1,7 +1,7 @@
 import { DescribeRegionsCommand, EC2Client } from '@aws-sdk/client-ec2';
 import type { Aws } from '../aws/connection.js';
 import { groupBy, sortedSet } from '../model/collections.js';
-import type { InsideRequest, Inventory } from '../model/inventory.js';
+import type { Inventory, KubernetesChoices } from '../model/inventory.js';
 import { typesIn } from '../model/scope.js';
 import { type Scope, type ScopedTarget, targetKey } from '../model/target.js';
 import { withPeople } from '../people/read.js';
@@ -15,21 +15,21 @@ import { remainingShards } from './shards.js';
 export interface InventoryOptions extends ReadOptions {
   regions: string[] | 'all';
   scope: Scope;
-  insideRequests?: InsideRequest[];
+  kubernetesChoices?: KubernetesChoices;
 }
 
 type Outline = Pick<Inventory, 'regions' | 'unlisted' | 'clusters' | 'endpoints'>;
 
 /** Throws only if it cannot learn the account or its regions. Any other failure is recorded where it happened. */
 export async function readInventory(aws: Aws, options: InventoryOptions): Promise<Inventory> {
-  const { regions, scope, insideRequests, signal } = options;
+  const { regions, scope, kubernetesChoices, signal } = options;
   const startedAt = new Date().toISOString();
   const { account, partition, arn: caller } = await aws.identity();
   const outline = scope.targets
     ? outlineTargets(scope.targets)
     : outlineRegions(regions === 'all' ? await enabledRegions(aws, signal) : regions, scope);
-  const asked = { scope, ...(insideRequests?.length && { insideRequests }) };
-  const people = scope.people && !scope.withoutNames ? { people: { failure: OUT_OF_TIME } } : {};
+  const asked = { scope, ...(kubernetesChoices && { kubernetesChoices }) };
+  const people = scope.people !== false && !scope.withoutNames ? { people: { failure: OUT_OF_TIME } } : {};
   const first = { schemaVersion: 1, account, partition, caller, startedAt, ...asked, ...outline, ...people } as const;
   const read = await readRegions(aws, first, options);
   return remainingShards(read).length > 0 ? read : withPeople(aws, read, options);

@@ -33,7 +33,7 @@ export async function readRegions(
   return {
     ...read,
     iam: await withReading(aws, { deadline, signal: options.signal }, (reading) =>
-      readIam(reading, Boolean(inventory.scope.people)),
+      readIam(reading, inventory.scope.iam !== false),
     ),
   };
 }

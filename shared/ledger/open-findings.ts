@@ -213,7 +213,7 @@ function isEndedGrant(finding: Finding, { pinned: { grants = [] }, canEnforce, n
 function isNoLongerRead(finding: Finding, { comparison }: Observation): boolean {
   const facts = factsOfStored(finding.kind);
   const isOfTrust = facts?.needs.includes('trust');
-  if (isOfTrust && !comparison.scope.people) return true;
+  if (isOfTrust && comparison.scope.iam === false) return true;
   const isMapped = isOfTrust && gainsOf(finding).some(({ via }) => via.includes(BY_MAPPING));
   if (!facts?.inside && !isMapped) return false;
   const key = targetKey(targetOf(finding));

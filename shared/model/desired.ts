@@ -86,6 +86,9 @@ export interface ClusterBlock extends Block {
   accessEntries?: DeclaredEntry[];
   /** Its entries with `onRequest`, and an entry of its own for each policy with it. */
   eligible?: EligibleEntry[];
+  /** Whether its clusters' aws-auth, RBAC and OIDC providers are read. Left out: as the top level says. */
+  kubernetes?: boolean;
+  /** On a managed cluster, each of these three lists is empty unless a block gives it. */
   awsAuth?: DeclaredMapping[];
   roleBindings?: DeclaredBinding[];
   /** The issuer URLs of its OIDC providers. */
@@ -112,8 +115,11 @@ export interface DesiredState {
   limits: { maxRemovals: number; graceMs: number };
   /** A Map, since a group's ID may be any text, `constructor` included. */
   groupNames: Map<string, string>;
-  /** Set if runs are to find out who is behind roles and VPN groups. */
-  people?: PeopleSource;
+  /** Set where the file turns a source off. */
+  kubernetes?: false;
+  iam?: false;
+  /** Left out: Identity Center is tried. With a source, a run that cannot read it is incomplete. */
+  people?: PeopleSource | false;
   clusters: ClusterBlock[];
   vpnEndpoints: EndpointBlock[];
 }

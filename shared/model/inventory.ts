@@ -13,7 +13,7 @@ export interface ReadFailure {
   outOfTime?: true;
 }
 
-/** A section that a run asked for, or why it could not be read. One that it did not ask for is left out. */
+/** A section, or why it could not be read. One that was turned off is left out. */
 export type SectionRead<T> = T | { failure: ReadFailure };
 
 export function wasRead<T extends object>(section: SectionRead<T> | undefined): section is T {
@@ -68,7 +68,7 @@ export interface LiveCluster extends LiveTarget {
   unreadArns?: string[];
   awsRoles: AwsRole[];
   failedLookups: { lookup: 'nodegroup' | 'fargate-profile' | 'capability'; failure: ReadFailure }[];
-  /** Not asked for on an `API` cluster, which ignores it. */
+  /** Left out on an `API` cluster, which ignores it. */
   awsAuth?: SectionRead<AwsAuth>;
   rbac?: SectionRead<Rbac>;
   identityProviders?: SectionRead<{ providers: IdentityProvider[] }>;
@@ -77,12 +77,10 @@ export interface LiveCluster extends LiveTarget {
 export const INSIDE_SECTIONS = ['awsAuth', 'rbac', 'identityProviders'] as const;
 export type InsideSection = (typeof INSIDE_SECTIONS)[number];
 
-/** The sections that one block of the desired state needs of the clusters that it matches. */
-export interface InsideRequest {
-  names: string[];
-  regions?: string[];
-  matchTags?: Record<string, string>;
-  sections: InsideSection[];
+/** What a desired state says about reading inside clusters. A block overrides the top level, and among blocks `false` wins. */
+export interface KubernetesChoices {
+  byDefault: boolean;
+  blocks: { names: string[]; regions?: string[]; matchTags?: Record<string, string>; kubernetes: boolean }[];
 }
 
 export interface LiveEndpoint extends LiveTarget {
@@ -93,7 +91,7 @@ export interface LiveEndpoint extends LiveTarget {
 export interface Principal {
   arn: string;
   createdAt: string;
-  /** On a role, if people were asked for. Ask it with `trustOf`. */
+  /** On a role, unless IAM's policies were turned off. Ask it with `trustOf`. */
   trust?: TrustPolicy;
 }
 
@@ -110,7 +108,7 @@ export interface Inventory {
   startedAt: string;
   scope: Scope;
   /** Kept here so that a later shard reads what the first would have. */
-  insideRequests?: InsideRequest[];
+  kubernetesChoices?: KubernetesChoices;
   /** The regions read, with `all` spelt out. */
   regions: string[];
   unlisted: { region: string; type: 'cluster' | 'vpn-endpoint'; failure: ReadFailure }[];

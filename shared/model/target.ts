@@ -79,19 +79,34 @@ export function describeTarget(target: TargetRef): string {
   return `${type === 'region' ? `region ${region}` : name}${account ? ` (${account})` : ''}`;
 }
 
+/** Each source is read unless it is turned off. `true` and `false` override the desired state. */
+export interface Sources {
+  /** aws-auth, RBAC and OIDC providers. */
+  kubernetes?: boolean;
+  /** IAM's policies. Its lists of roles and users are read in any case, since the guards need them. */
+  iam?: boolean;
+  /** IAM Identity Center. Left out: it is tried. Otherwise an answer that lacks it is incomplete. */
+  people?: boolean | PeopleSource;
+}
+
+/** Only those that are set, so that the result can be laid over other choices. */
+export function sourcesOf({ kubernetes, iam, people }: Sources): Sources {
+  return {
+    ...(kubernetes !== undefined && { kubernetes }),
+    ...(iam !== undefined && { iam }),
+    ...(people !== undefined && { people }),
+  };
+}
+
 /** What a run reads. The empty scope is everything that the desired state's regions hold. */
-export interface Scope {
+export interface Scope extends Sources {
   regions?: string[];
   /** Names or globs. Naming only clusters leaves endpoints out, and the reverse. */
   clusters?: string[];
   endpoints?: string[];
   /** Exactly these targets, read without listing their regions. One that does not exist is simply gone. */
   targets?: ScopedTarget[];
-  /** Read aws-auth and RBAC on every cluster, and not only where a block has `awsAuth` or `roleBindings`. */
-  kubernetes?: boolean;
-  /** Find out who is behind each role and VPN group. A run also does so if the desired state has `people`. */
-  people?: boolean | PeopleSource;
-  /** Leave Identity Center unread although `people` is set. A repair has no use for names. */
+  /** Leave Identity Center unread, though it is not turned off. A repair has no use for names. */
   withoutNames?: boolean;
   /** A filter that matches nothing here is no error, since it may match in another account. */
   mayMatchNothing?: boolean;

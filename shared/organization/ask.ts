@@ -2,7 +2,7 @@ import type { Aws } from '../aws/connection.js';
 import { checkPeople } from '../desired/schema.js';
 import type { AccountSelection } from '../model/account.js';
 import type { Inventory } from '../model/inventory.js';
-import type { Scope } from '../model/target.js';
+import type { Sources } from '../model/target.js';
 import type { WhoAnswer, WhoQuestion } from '../who/answer.js';
 import { checkQuestion } from '../who/question.js';
 import { readFor, regionsOf } from '../who/read.js';
@@ -10,7 +10,7 @@ import { whoHasAccess } from '../who/who.js';
 import { type EachAccountOptions, eachAccount } from './each-account.js';
 import { mergeAnswers } from './merge-answers.js';
 
-interface AskOptions extends EachAccountOptions, Pick<Scope, 'kubernetes' | 'people'> {
+interface AskOptions extends EachAccountOptions, Sources {
   /** Is given the inventory of each account that answered. None is kept otherwise. */
   onRead?(inventory: Inventory): void;
 }
@@ -20,11 +20,11 @@ export async function askAccounts(
   aws: Aws,
   selection: AccountSelection,
   question: WhoQuestion,
-  { kubernetes, people, onRead, ...options }: AskOptions,
+  { kubernetes, iam, people, onRead, ...options }: AskOptions,
 ): Promise<WhoAnswer> {
   // A mistyped option is one error, and not one for each account.
   regionsOf(question);
-  const reading = { kubernetes, people: checkPeople(people), signal: options.signal, mayMatchNothing: true };
+  const reading = { kubernetes, iam, people: checkPeople(people), signal: options.signal, mayMatchNothing: true };
   async function ask(own: Aws): Promise<WhoAnswer> {
     const inventory = await readFor(own, question, reading);
     const answer = whoHasAccess(inventory, question);

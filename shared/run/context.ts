@@ -4,6 +4,7 @@ import type { DesiredSource } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import type { Progress } from '../model/report.js';
 import type { Severity } from '../model/severity.js';
+import type { Sources } from '../model/target.js';
 import type { Store } from '../store/store.js';
 import type { Trail } from '../trail/trail.js';
 
@@ -20,8 +21,8 @@ export interface RunContext {
   runId: string;
   /** Where to learn who made a change. Left out: nobody is named. */
   trail?: Trail;
-  /** Every read of the run takes in each cluster's inside, as `Scope.kubernetes` does for one read. */
-  kubernetes?: boolean;
+  /** For every read of the run, unless its own scope says otherwise. */
+  sources?: Sources;
   /** In epoch milliseconds. */
   deadline?: number;
   /** Ends a read at once, and a repair after the write in flight. */

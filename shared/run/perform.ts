@@ -1,5 +1,6 @@
 import { readInventory } from '../inventory/read-inventory.js';
 import type { Report, Status } from '../model/report.js';
+import { type Sources, sourcesOf } from '../model/target.js';
 import { control } from './break-glass.js';
 import { type RunContext, storeOf } from './context.js';
 import { revoke } from './end-grants.js';
@@ -15,7 +16,7 @@ const LOOK_MS = 10_000;
 
 /** Does what a person asked for, from the CLI or through the remediate function. */
 export async function perform(given: RunContext, request: Request): Promise<Report | Status> {
-  const context = 'kubernetes' in request && request.kubernetes ? { ...given, kubernetes: true } : given;
+  const context = { ...given, sources: { ...given.sources, ...('allow' in request && sourcesOf(request as Sources)) } };
   if (request.action !== 'status') await checkStoreAccount(context);
   switch (request.action) {
     case 'plan':
@@ -43,6 +44,7 @@ export async function perform(given: RunContext, request: Request): Promise<Repo
 /** The cluster may be newer than the last scan. */
 async function mayExist({ aws, desired }: RunContext, cluster: string): Promise<boolean> {
   const { regions } = (await desired.read()).state;
-  const found = await readInventory(aws, { regions, scope: { clusters: [cluster] }, deadline: Date.now() + LOOK_MS });
+  const scope = { clusters: [cluster], kubernetes: false, people: false };
+  const found = await readInventory(aws, { regions, scope, deadline: Date.now() + LOOK_MS });
   return found.clusters.length > 0 || found.unlisted.length > 0;
 }

@@ -49,7 +49,7 @@ const TOO_LARGE: Refusal = {
 export async function proposeRepair(context: RunContext, request: RequestTo<'plan' | 'remediate'>): Promise<Proposal> {
   const { findings } = request;
   // A plan is for people to read. The repair that follows it is the same without their names.
-  const names = request.action === 'plan' ? { people: request.people } : { withoutNames: true };
+  const names = request.action === 'plan' ? {} : { withoutNames: true };
   const leniency = request.action === 'plan' && request.mayMatchNothing && { mayMatchNothing: true };
   const result = await scanInTime(context, { ...(await scopeOf(context, request)), ...names, ...leniency });
   const isPreview = request.action === 'plan' && request.unattended;

@@ -22,7 +22,7 @@ const asked = { requestedBy: text.optional() };
 const planning = { ...asked, allow: z.array(z.enum(GUARDS)).default([]) };
 const applying = { approve: id.optional(), wait: duration.prefault('30m') };
 const filters = { regions: list(id), clusters: list(text), endpoints: list(id), findings: list(id) };
-const reading = { ...filters, kubernetes: z.boolean().optional() };
+const reading = { ...filters, kubernetes: z.boolean().optional(), iam: z.boolean().optional() };
 const people = z.union([z.boolean(), peopleSourceSchema]).optional();
 const snoozed = { finding: id.optional(), principal: text.optional() };
 

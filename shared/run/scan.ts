@@ -1,16 +1,16 @@
 import { compare } from '../compare/compare.js';
 import { checkPeople } from '../desired/schema.js';
-import { insideRequestsOf } from '../inventory/inside.js';
+import { kubernetesChoicesOf } from '../inventory/inside.js';
 import { readInventory } from '../inventory/read-inventory.js';
 import { checkStatedAccount, inAccount } from '../model/account.js';
 import type { Comparison } from '../model/comparison.js';
-import type { PinnedState } from '../model/desired.js';
+import type { DesiredState, PinnedState } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
 import type { Inventory } from '../model/inventory.js';
 import { type Snooze, withSnooze } from '../model/memory.js';
 import type { Report } from '../model/report.js';
 import { checkFiltersMatch } from '../model/scope.js';
-import type { Scope } from '../model/target.js';
+import { type Scope, type Sources, sourcesOf } from '../model/target.js';
 import { acceptedDrift } from './accepted-drift.js';
 import type { RunContext } from './context.js';
 import { investigate } from './investigate.js';
@@ -45,24 +45,28 @@ export async function examine(context: RunContext, pinned: PinnedState, inventor
 }
 
 export async function takeInventory(context: RunContext, { state }: PinnedState, scope: Scope): Promise<Inventory> {
-  const { aws, kubernetes, deadline, signal, onProgress } = context;
+  const { aws, deadline, signal, onProgress } = context;
   const { regions } = state;
   const { account } = await aws.identity();
   checkStatedAccount(state, account);
   const targets = scope.targets?.filter(({ region }) => regions === 'all' || regions.includes(region));
-  const { people: given, withoutNames, ...narrowing } = scope;
-  const asked = checkPeople(given);
-  const people = (asked || state.people) && { ...state.people, ...(asked !== true && asked) };
+  const { kubernetes, iam = state.iam, people } = { ...context.sources, ...sourcesOf(scope) };
+  const sources = sourcesOf({ kubernetes, iam, people: peopleSourceOf(checkPeople(people), state) });
   const inventory = await readInventory(aws, {
     regions,
-    scope: { ...narrowing, targets, ...(kubernetes && { kubernetes }), ...(people && { people, withoutNames }) },
-    insideRequests: insideRequestsOf(inAccount(state, account)),
+    scope: { ...scope, targets, ...sources },
+    kubernetesChoices: kubernetesChoicesOf(inAccount(state, account)),
     deadline,
     signal,
     onProgress,
   });
   checkFiltersMatch(inventory, regions);
   return inventory;
+}
+
+/** What a run asks for overrides the file, which may still say where Identity Center is. */
+function peopleSourceOf(asked: Sources['people'], { people: stated }: DesiredState): Sources['people'] {
+  return asked ? { ...(stated || {}), ...(asked !== true && asked) } : (asked ?? stated);
 }
 
 export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparison'>, snoozes: Snooze[] = []): Report {

@@ -37,9 +37,9 @@ export async function proposeUndo(
     );
   }
 
-  const kubernetes = context.kubernetes || records.some((record) => record.kubernetes);
+  const kubernetes = records.some((record) => record.kubernetes) && { kubernetes: true };
   const targets = targetsOf(records.flatMap(({ actions }) => actions));
-  const result = await scanInTime({ ...context, kubernetes }, { targets });
+  const result = await scanInTime(context, { targets, ...kubernetes });
   const options = await planOptions(context, result.pinned, allow);
   // The snoozes of an undo that was cut short must not hold the rest of it.
   const memory = { ...options.memory, snoozes: options.memory.snoozes.filter(({ undoOf }) => !undoOf) };

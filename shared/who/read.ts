@@ -6,7 +6,7 @@ import type { ReadOptions } from '../inventory/reading.js';
 import { without } from '../model/collections.js';
 import { UserError } from '../model/errors.js';
 import type { Inventory } from '../model/inventory.js';
-import type { Scope } from '../model/target.js';
+import type { Scope, Sources } from '../model/target.js';
 import type { WhoQuestion } from './answer.js';
 import { checkQuestion, scopeOfQuestion } from './question.js';
 
@@ -19,19 +19,14 @@ export function regionsOf(question: WhoQuestion): string[] | 'all' {
 export async function readFor(
   aws: Aws,
   question: WhoQuestion,
-  {
-    kubernetes,
-    people,
-    mayMatchNothing,
-    ...options
-  }: ReadOptions & Pick<Scope, 'kubernetes' | 'people' | 'mayMatchNothing'>,
+  { kubernetes, iam, people, mayMatchNothing, ...options }: ReadOptions & Sources & Pick<Scope, 'mayMatchNothing'>,
 ): Promise<Inventory> {
   const { regions: named, ...scope } = scopeOfQuestion(checkQuestion(question));
   const regions = regionsOf(question);
   const inventory = await readInventory(aws, {
     ...options,
     regions,
-    scope: { ...scope, kubernetes, people: checkPeople(people), ...(mayMatchNothing && { mayMatchNothing }) },
+    scope: { ...scope, kubernetes, iam, people: checkPeople(people), ...(mayMatchNothing && { mayMatchNothing }) },
   });
 
   const found = [...inventory.clusters, ...inventory.endpoints].map(({ region }) => region);

@@ -10,7 +10,7 @@ const MOST_LINES = 16;
 
 /** Adds whom each role trusts, if people were asked for. `unread` is for the answer's `cannotSee`. */
 export function withTrust(rows: ClusterRow[], { scope, account }: Inventory, iam: Iam) {
-  if (!scope.people) return { rows, unread: [] };
+  if (scope.iam === false) return { rows, unread: [] };
   const known = new Map<string, Trust | undefined>();
   const trusted = rows.map((row): ClusterRow => {
     const trust = remember(known, row.principal, () => trustOf(row.principal, iam, account));
