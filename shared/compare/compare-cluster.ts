@@ -1,28 +1,30 @@
 import { clusterAccess } from '../access/paths.js';
 import type { ClusterAccess } from '../model/access.js';
+import { sortedSet } from '../model/collections.js';
 import type { ClusterDiff } from '../model/comparison.js';
+import { clusterGaps, type Gap, isUnread, SOURCES } from '../model/coverage.js';
 import type { ClusterBlock } from '../model/desired.js';
 import { SECTIONS, type Section } from '../model/finding-kinds.js';
 import { COMING_OR_GOING, type LiveCluster } from '../model/inventory.js';
-import { refOf } from '../model/target.js';
-import { count } from '../model/text.js';
-import { PART_NAMES } from './aws-entries.js';
+import { isServiceLinked, shortPrincipal } from '../model/principal.js';
+import { refOf, type Target } from '../model/target.js';
+import { count, listOf } from '../model/text.js';
 import { allowedBy, matches, modeOf } from './blocks.js';
 import { compareEntries } from './compare-entries.js';
-import { compareInside } from './compare-inside.js';
-import { compareTrust, NO_TRUST } from './compare-trust.js';
+import { compareInside, NOT_COMPARED } from './compare-inside.js';
+import { compareTrust } from './compare-trust.js';
 import type { EntryChanges } from './diff-entry.js';
 import { foldedChanges } from './effects.js';
+import { reportedOnly } from './findings.js';
 import { compareProviders, compareSettings } from './settings.js';
 import type { Context, InsideResult, TargetResult } from './target-result.js';
 import { readOnly, unknownStatus, unmanaged } from './target-result.js';
-import { uncheckedOn } from './unchecked.js';
 
-const NO_ENTRIES = { entries: [], findings: [], failures: [] };
+const NOTHING = { entries: [], findings: [], failures: [] };
 
 const NOT_COVERED =
-  'Its authentication mode is CONFIG_MAP, so all access is in aws-auth, and no block gives it awsAuth. ' +
-  'Add that list (init --kubernetes writes it), or switch the cluster to API_AND_CONFIG_MAP to use access entries.';
+  'Its authentication mode is CONFIG_MAP, so all access is in aws-auth, and reading that is turned off. ' +
+  'Turn it on, or switch the cluster to API_AND_CONFIG_MAP to use access entries.';
 
 export function compareCluster(live: LiveCluster, context: Context): TargetResult<ClusterDiff> {
   const { desired } = context;
@@ -41,77 +43,75 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
   const hasEntries = !isConfigMap && blocks.some((block) => block.accessEntries);
   const access = clusterAccess(live, context.iam, context.partition);
   const settings = compareSettings(live, isWhole ? blocks : []);
-  const providers = compareProviders(live, isWhole ? blocks : []);
-  const inside = compareInside(live, blocks, access, context);
-  const declaresMappings = blocks.some((block) => block.awsAuth);
-  const changes = entryChanges(access, inside, declaresMappings);
-  const compared = hasEntries ? compareEntries(live, blocks, { ...context, changes }) : NO_ENTRIES;
-  const trust = context.checksTrust && isManaged ? compareTrust(live, blocks, access, context) : NO_TRUST;
+  const providers = isWhole ? compareProviders(live, blocks, isManaged) : NOTHING;
+  const inside = isManaged ? compareInside(live, blocks, access, context) : NOT_COMPARED;
+  const changes = entryChanges(access, inside);
+  const compared = hasEntries ? compareEntries(live, blocks, { ...context, changes }) : NOTHING;
+  const trust = isManaged && context.read.scope.iam !== false ? compareTrust(live, blocks, access, context) : NOTHING;
 
-  const parts = [settings, providers, compared, inside];
-  const findings = [...parts, trust].flatMap((part) => part.findings);
-  const failures = parts.flatMap((part) => part.failures);
+  // Nothing is compared on an unmanaged cluster, but its finding names the admins, so it needs every way in.
+  const gaps = clusterGaps(live, context.read).filter(({ source }) => isManaged || isWayIn(source));
+  const unreadGaps = gaps.filter(isUnread);
+  const hasUnmanaged = !isManaged || !(hasEntries || isConfigMap);
+  const parts = [settings, providers, compared, inside, trust];
+  const findings = [
+    ...parts.flatMap((part) => part.findings),
+    ...(isWhole && hasUnmanaged
+      ? [unmanaged(live, desired.unmanaged, describeContents(live, access, gaps, context))]
+      : []),
+  ];
+  const failures = [
+    // A run for named principals cuts the lookups short on purpose.
+    ...unreadGaps.filter(({ source }) => isWhole || source !== 'nodes').map(({ failure }) => failure),
+    ...parts.flatMap((part) => part.failures),
+  ];
+  const isEntriesUnread = settings.failures.length > 0 || compared.failures.length > 0;
+  const lacksInside = unreadGaps.some(({ source }) => source === 'aws-auth' || source === 'rbac');
+  const isCovered = !isConfigMap || live.awsAuth !== undefined;
   const lacks: [boolean, readonly Section[]][] = [
-    [settings.failures.length > 0 || compared.failures.length > 0, SECTIONS],
-    [providers.failures.length > 0, ['settings', 'identity-providers']],
-    [inside.failures.length > 0 || !isWhole, ['aws-auth', 'rbac']],
-    [hasEntries && Boolean(context.iam.failures.role || context.iam.failures.user), ['iam']],
-    [(hasEntries || declaresMappings) && live.failedLookups.some(({ lookup }) => lookup !== 'capability'), ['nodes']],
-    [trust.isUnread, ['trust']],
+    [isEntriesUnread, SECTIONS],
+    [!isCovered, ['entries']],
+    [providers.failures.length > 0, ['identity-providers']],
+    [lacksInside || inside.failures.length > 0 || !isWhole, ['aws-auth', 'rbac']],
+    [gaps.some(({ source }) => source === 'iam'), ['iam']],
+    [trust.failures.length > 0, ['trust']],
+    [true, unreadGaps.flatMap(({ source }) => SECTIONS.filter((section) => section === source))],
   ];
-  const unread = [...new Set(lacks.flatMap(([isLacking, sections]) => (isLacking ? sections : [])))];
-  const messages = [
-    ...(hasEntries || declaresMappings ? lookupWarnings(live) : []),
-    ...providers.warnings,
-    ...inside.warnings,
-    ...trust.warnings,
-  ];
-  const notes = isWhole && {
-    warnings: messages.map((message) => ({ message, target: refOf(live) })),
-    unchecked: uncheckedOn(live, blocks, access),
-  };
 
-  if (failures.length > 0)
-    return { ...readOnly({ ...target, ...unknownStatus(failures) }, unread, findings), ...notes };
-  if (!isManaged) {
-    const notice = isWhole ? [unmanaged(live, desired.unmanaged, describeContents(live))] : [];
-    const settingsOnly = blocks.some(statesSettings);
-    const status = { status: 'unmanaged' as const, ...(settingsOnly && { settingsOnly }) };
-    return { ...readOnly({ ...target, ...status }, [], [...findings, ...notice]), ...notes };
+  function statusOf(): Omit<Target, keyof typeof target> {
+    if (failures.length > 0) return unknownStatus(failures);
+    if (!isManaged) return { status: 'unmanaged', ...(blocks.some(statesSettings) && { settingsOnly: true }) };
+    if (!isCovered) return { status: 'not-covered', reason: NOT_COVERED };
+    return { status: findings.length > 0 ? 'drifted' : 'in-sync' };
   }
-  if (isConfigMap && !declaresMappings) {
-    return { ...readOnly({ ...target, status: 'not-covered', reason: NOT_COVERED }, ['entries'], findings), ...notes };
-  }
-  const status = findings.length > 0 ? 'drifted' : 'in-sync';
-  const diff = {
-    mode,
-    allow: allowedBy(blocks),
-    live,
-    entries: compared.entries,
-    access,
-    isDrift: inside.isDrift,
-    isIgnored: inside.isIgnored,
-    declaresMappings,
-  };
-  // Entries that no block manages are never written to.
+
+  // Entries that no block manages are never written to. What else was not read is for the guards to weigh.
+  const isWritable =
+    isManaged && isCovered && (hasEntries || isConfigMap) && !isEntriesUnread && inside.failures.length === 0;
+  const { isDrift, isIgnored } = inside;
+  const diff = { mode, allow: allowedBy(blocks), live, entries: compared.entries, access, isDrift, isIgnored };
   return {
-    target: { ...target, status },
-    findings,
-    warnings: [],
-    unread,
-    ...((hasEntries || isConfigMap) && { diff }),
-    ...notes,
+    target: { ...target, ...statusOf() },
+    findings: isWritable ? findings : findings.map(reportedOnly),
+    warnings: isWhole ? inside.warnings.map((message) => ({ message, target: refOf(live) })) : [],
+    unread: [...new Set(lacks.flatMap(([isLacking, sections]) => (isLacking ? sections : [])))],
+    ...(isWritable && { diff }),
   };
+}
+
+function isWayIn(source: Gap['source']): boolean {
+  const facts = SOURCES[source];
+  return 'switch' in facts && facts.switch === 'kubernetes';
 }
 
 /**
  * Without its entry, a principal falls back on its mapping. But a mapping that nobody declared must not excuse an
  * undeclared entry that gives the same.
  */
-function entryChanges(access: ClusterAccess, { isDrift }: InsideResult, hasMappings: boolean): EntryChanges {
+function entryChanges(access: ClusterAccess, { isDrift }: InsideResult): EntryChanges {
   return (wanted, live) => {
     const arn = (wanted ?? live)?.principalArn ?? '';
-    const before = access.withEntry(arn, wanted).filter((path) => wanted || (hasMappings && !isDrift(path)));
+    const before = access.withEntry(arn, wanted).filter((path) => wanted || !isDrift(path));
     return foldedChanges(before, access.withEntry(arn, live));
   };
 }
@@ -120,13 +120,24 @@ function statesSettings({ settings, identityProviders }: ClusterBlock): boolean 
   return [...Object.values(settings), identityProviders].some((value) => value !== undefined);
 }
 
-function describeContents({ settings, entries }: LiveCluster): string {
-  if (settings.authenticationMode === 'CONFIG_MAP') return 'its access';
-  return `its ${count(entries.length, 'access entry', 'access entries')}`;
-}
-
-function lookupWarnings({ failedLookups }: LiveCluster): string[] {
-  return failedLookups.map(
-    ({ lookup, failure }) => `The ${PART_NAMES[lookup]} lookup failed, so some checks were left out: ${failure.reason}`,
-  );
+function describeContents(
+  { settings, entries }: LiveCluster,
+  access: ClusterAccess,
+  gaps: Gap[],
+  { account }: Context,
+) {
+  const holds =
+    settings.authenticationMode === 'CONFIG_MAP'
+      ? 'its access'
+      : `its ${count(entries.length, 'access entry', 'access entries')}`;
+  const admins = access
+    .paths()
+    .filter(({ grade, principal }) => grade === 'cluster-admin' && !isServiceLinked(principal))
+    .map(({ principal }) => principal);
+  // People come before the service accounts that run in the cluster.
+  const names = sortedSet(admins)
+    .sort((a, b) => Number(a.startsWith('serviceaccount ')) - Number(b.startsWith('serviceaccount ')))
+    .map((principal) => shortPrincipal(principal, account));
+  const among = gaps.some(({ source }) => isWayIn(source)) ? 'Its admins, as far as it was read' : 'Its admins';
+  return names.length > 0 ? `${holds}. ${among}: ${listOf(names, 10)}` : holds;
 }

@@ -13,7 +13,7 @@ import { expander } from './blocks.js';
 import { foldedChanges } from './effects.js';
 import { asNoLongerIgnored, unexpired } from './expiry.js';
 import { newFinding, severityOf } from './findings.js';
-import type { Context } from './target-result.js';
+import { ambiguity, type Context } from './target-result.js';
 
 const EDITS: Record<Everyone, string> = {
   [EVERY_ACCOUNT]:
@@ -21,8 +21,6 @@ const EDITS: Record<Everyone, string> = {
   [EVERY_REPOSITORY]:
     'Make every value of token.actions.githubusercontent.com:sub name your repository, as in repo:OWNER/NAME:ref:refs/heads/main.',
 };
-
-export const NO_TRUST = { findings: [], warnings: [], isUnread: false };
 
 export function compareTrust(cluster: LiveCluster, blocks: ClusterBlock[], access: ClusterAccess, context: Context) {
   const { iam, account, now } = context;
@@ -40,9 +38,10 @@ export function compareTrust(cluster: LiveCluster, blocks: ClusterBlock[], acces
     const finding = openFinding(cluster, arn, paths, trust, account);
     if (finding) findings.push(asNoLongerIgnored(finding, ignores));
   }
-  const why = iam.failures.role ? "IAM's roles could not be listed" : listOf(sortedSet(unread), 3, '; ');
-  const warnings = unread.length > 0 ? [`A role that trusts everyone may go unnoticed: ${why}.`] : [];
-  return { findings, warnings, isUnread: unread.length > 0 };
+  // A failure to list the roles is among the cluster's gaps already.
+  const isUnjudged = unread.length > 0 && !iam.failures.role;
+  const reason = `A role that trusts everyone may go unnoticed: ${listOf(sortedSet(unread), 3, '; ')}.`;
+  return { findings, failures: isUnjudged ? [ambiguity(reason)] : [] };
 }
 
 function openFinding(cluster: LiveCluster, arn: string, paths: AccessPath[], { open }: Trust, account: string) {

@@ -6,7 +6,7 @@ import type { Finding } from '../model/finding.js';
 import { type ClusterSettings, type LiveCluster, type ReadFailure, wasRead } from '../model/inventory.js';
 import { contradiction } from './blocks.js';
 import { newFinding } from './findings.js';
-import { ambiguity, failuresOf } from './target-result.js';
+import { ambiguity } from './target-result.js';
 
 const SETTINGS = ['authenticationMode', 'endpointPublicAccess', 'endpointPrivateAccess', 'publicAccessCidrs'] as const;
 type Setting = (typeof SETTINGS)[number];
@@ -34,22 +34,16 @@ export function compareSettings(cluster: LiveCluster, blocks: ClusterBlock[]) {
 }
 
 /** OIDC providers are a setting too, but they are read by a separate call. */
-export function compareProviders(cluster: LiveCluster, blocks: ClusterBlock[]) {
+export function compareProviders(cluster: LiveCluster, blocks: ClusterBlock[], isManaged: boolean) {
   const section = cluster.identityProviders;
-  const declared = blocks.find((block) => block.identityProviders)?.identityProviders;
-  const unread = failuresOf(section, declared !== undefined, 'identity providers');
-  if (!declared) {
-    const warnings = unread.map(
-      ({ reason }) => `Its OIDC providers, whose users may get in too, are unseen: ${reason}`,
-    );
-    return { findings: [], failures: [], warnings };
-  }
+  const declared = blocks.find((block) => block.identityProviders)?.identityProviders ?? (isManaged ? [] : undefined);
+  if (!declared || !wasRead(section)) return { findings: [], failures: [] };
   const listed = (urls: string[]) => `[${issuers(urls).join(', ')}]`;
   const conflict = contradiction(blocks, 'identityProviders', ({ identityProviders: urls }) => urls && listed(urls));
-  const failures = conflict ? [ambiguity(conflict), ...unread] : unread;
-  const providers = wasRead(section) ? section.providers : [];
+  const failures = conflict ? [ambiguity(conflict)] : [];
+  const { providers } = section;
   const live = providers.map(({ issuerUrl }) => issuerUrl);
-  if (failures.length > 0 || sameSet(issuers(live), issuers(declared))) return { findings: [], failures, warnings: [] };
+  if (failures.length > 0 || sameSet(issuers(live), issuers(declared))) return { findings: [], failures };
 
   const extra = providers.find(({ issuerUrl }) => !issuers(declared).includes(issuer(issuerUrl)));
   const where = [`--region=${cluster.region}`, `--cluster-name=${cluster.name}`];
@@ -62,7 +56,7 @@ export function compareProviders(cluster: LiveCluster, blocks: ClusterBlock[]) {
     summary: `identityProviders is ${listed(live)}; ${listed(declared)} is declared.${consequence}`,
     ...(extra && { fix: { command: join(['aws', 'eks', 'disassociate-identity-provider-config', ...where, which]) } }),
   });
-  return { findings: [finding], failures, warnings: [] };
+  return { findings: [finding], failures };
 }
 
 const issuer = (url: string) => url.replace(/\/$/, '');

@@ -4,13 +4,12 @@ import type { DesiredState } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
 import type { Section } from '../model/finding-kinds.js';
 import type { Iam } from '../model/iam.js';
-import type { LiveCluster, LiveEndpoint, ReadFailure, SectionRead } from '../model/inventory.js';
+import type { Inventory, LiveCluster, LiveEndpoint, ReadFailure } from '../model/inventory.js';
 import type { Severity } from '../model/severity.js';
 import { TARGET_TYPES, type Target } from '../model/target.js';
 import { listOf } from '../model/text.js';
 import { newFinding, reportedOnly } from './findings.js';
 import type { Fixes } from './fixes.js';
-import type { Unchecked } from './unchecked.js';
 
 /** What the comparisons of all of a run's targets share. */
 export interface Context {
@@ -19,8 +18,7 @@ export interface Context {
   partition: string;
   iam: Iam;
   now: Date;
-  /** Whether trust policies were asked for. */
-  checksTrust?: boolean;
+  read: Pick<Inventory, 'scope' | 'iam'>;
 }
 
 /** What the comparisons of one cluster's aws-auth and RBAC share. */
@@ -44,7 +42,6 @@ export interface TargetResult<Diff> {
   warnings: Warning[];
   /** The sections about which this run has no full verdict. */
   unread: readonly Section[];
-  unchecked?: Unchecked[];
   /** Set if the target may be written to. */
   diff?: Diff;
 }
@@ -52,12 +49,6 @@ export interface TargetResult<Diff> {
 /** For a desired state that does not say one thing. Like a failed read, it leaves its section without a verdict. */
 export function ambiguity(reason: string): ReadFailure {
   return { reason, transient: false };
-}
-
-/** An inventory that was read for another desired state may lack a section that this one needs. */
-export function failuresOf(section: SectionRead<object> | undefined, isNeeded: boolean, what: string): ReadFailure[] {
-  if (section) return 'failure' in section ? [section.failure] : [];
-  return isNeeded ? [{ reason: `This run did not read its ${what}. Scan it again.`, transient: true }] : [];
 }
 
 export function unknownStatus(failures: ReadFailure[]): Pick<Target, 'status' | 'reason' | 'transient'> {

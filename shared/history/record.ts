@@ -76,7 +76,7 @@ export async function recordHistory(
     };
   }
 
-  const context = { desired: pinned.state, account, partition: inventory.partition, iam, now };
+  const context = { desired: pinned.state, account, partition: inventory.partition, iam, now, read: inventory };
   const findingsOn = groupBy(snoozes.length > 0 ? findings : [], (finding) => targetKey(targetOf(finding)));
   async function keepWithTerms(live: LiveCluster | LiveEndpoint): Promise<View['targets'][number]> {
     const kept = await keepTarget(live);

@@ -1,8 +1,9 @@
 import { DescribeRegionsCommand, EC2Client } from '@aws-sdk/client-ec2';
 import type { Aws } from '../aws/connection.js';
 import { groupBy, sortedSet } from '../model/collections.js';
+import { UserError } from '../model/errors.js';
 import type { Inventory, KubernetesChoices } from '../model/inventory.js';
-import { typesIn } from '../model/scope.js';
+import { exclusionWarnings, typesIn } from '../model/scope.js';
 import { type Scope, type ScopedTarget, targetKey } from '../model/target.js';
 import { withPeople } from '../people/read.js';
 import { unreadCluster } from './clusters.js';
@@ -20,7 +21,7 @@ export interface InventoryOptions extends ReadOptions {
 
 type Outline = Pick<Inventory, 'regions' | 'unlisted' | 'clusters' | 'endpoints'>;
 
-/** Throws only if it cannot learn the account or its regions. Any other failure is recorded where it happened. */
+/** Throws if it cannot learn the account or its regions, or an exclusion is mistyped. Other failures are recorded where they happened. */
 export async function readInventory(aws: Aws, options: InventoryOptions): Promise<Inventory> {
   const { regions, scope, kubernetesChoices, signal } = options;
   const startedAt = new Date().toISOString();
@@ -32,6 +33,8 @@ export async function readInventory(aws: Aws, options: InventoryOptions): Promis
   const people = scope.people !== false && !scope.withoutNames ? { people: { failure: OUT_OF_TIME } } : {};
   const first = { schemaVersion: 1, account, partition, caller, startedAt, ...asked, ...outline, ...people } as const;
   const read = await readRegions(aws, first, options);
+  const [mistyped] = scope.mayMatchNothing ? [] : exclusionWarnings(read);
+  if (mistyped) throw new UserError(mistyped);
   return remainingShards(read).length > 0 ? read : withPeople(aws, read, options);
 }
 

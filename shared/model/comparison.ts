@@ -1,4 +1,5 @@
 import type { AccessPath, ClusterAccess } from './access.js';
+import type { LeftOut } from './coverage.js';
 import type { DesiredRevision } from './desired.js';
 import type { Entry, LiveEntry } from './entry.js';
 import type { Finding } from './finding.js';
@@ -60,8 +61,6 @@ export interface ClusterDiff extends TargetDiff {
   isDrift?(path: AccessPath): boolean;
   /** Whether it takes a mapping that is ignored. That is no drift, but it may go at any time. */
   isIgnored?(path: AccessPath): boolean;
-  /** Whether a block gives it `awsAuth`. Without that list no mapping is drift, but nobody has vouched for one. */
-  declaresMappings?: boolean;
 }
 
 /** Holds every rule that is live or wanted, in sync or not. */
@@ -86,6 +85,7 @@ export interface Comparison {
   scope: Scope;
   regions: string[];
   targets: Target[];
+  leftOut: LeftOut[];
   /** Worst first. */
   findings: Finding[];
   /** What the versions published since the last read have made desired. Only a run with a store looks. */
@@ -95,7 +95,7 @@ export interface Comparison {
   unread: Record<string, readonly Section[]>;
   /** Set if IAM's roles or users could not be listed. */
   unlistedPrincipals?: ('role' | 'user')[];
-  /** Only the targets that may be written to: managed, read without failure, and not being created or deleted. */
+  /** Only the targets that may be written to: managed, not being created or deleted, and with their entries or rules read. */
   clusters: ClusterDiff[];
   endpoints: EndpointDiff[];
 }

@@ -1,5 +1,6 @@
 import type { Account } from './account.js';
 import type { Warning } from './comparison.js';
+import type { LeftOut } from './coverage.js';
 import type { DesiredRevision } from './desired.js';
 import type { Finding } from './finding.js';
 import type { Grant } from './grant.js';
@@ -37,6 +38,8 @@ export interface Report {
   grants?: Grant[];
   /** As they were before any repair. */
   targets: Target[];
+  /** The sources that were turned off, and where. Left out: none was. */
+  leftOut?: LeftOut[];
   findings: Finding[];
   warnings: Warning[];
   plan?: Plan;

@@ -48,7 +48,7 @@ export function checkFiltersMatch({ scope, regions, unlisted, ...found }: Invent
   }
 }
 
-/** A mistyped exclusion takes in the very target that it was meant to spare. But it may be for one that comes and goes. */
+/** A mistyped exclusion takes in the very target that it was meant to spare. Among several accounts, it may be for another's. */
 export function exclusionWarnings({ scope, regions, unlisted, skipped = [] }: Inventory): string[] {
   return Object.entries(TARGET_TYPES).flatMap(([type, { noun, filter }]) => {
     if (unlisted.some((listing) => listing.type === type)) return [];

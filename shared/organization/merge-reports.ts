@@ -1,6 +1,7 @@
 // One report from the accounts' own. Pure.
 import type { AccountResults } from '../model/account.js';
 import { groupBy } from '../model/collections.js';
+import { leftOutOf } from '../model/coverage.js';
 import { UserError } from '../model/errors.js';
 import type { Finding } from '../model/finding.js';
 import { shortHash } from '../model/hash.js';
@@ -29,6 +30,11 @@ export function mergeReports(outcome: Outcome, filters: Filters = {}): Report {
   const versions = new Set(read.map(({ value }) => JSON.stringify(value.desiredState)));
   const { findings, excused } = withoutExcused(outcome);
   const refused = read.find(({ value }) => value.refusal);
+  const leftOut = leftOutOf(
+    gather(outcome, (one) => one.leftOut ?? []).flatMap(({ account, source, targets }) =>
+      targets.map((target) => ({ source, target: { account, ...target } })),
+    ),
+  );
   const report: Report = {
     schemaVersion: 1,
     account: onlyAccount(outcome),
@@ -37,6 +43,7 @@ export function mergeReports(outcome: Outcome, filters: Filters = {}): Report {
     desiredState: versions.size === 1 ? first?.desiredState : undefined,
     about: first?.about,
     targets: [...unreadAccounts(outcome), ...gather(outcome, ({ targets }) => targets)],
+    ...(leftOut.length > 0 && { leftOut }),
     findings: findings.sort(worstFirst),
     warnings: [
       ...sentencesOf(outcome, ({ warnings }) => warnings.flatMap(({ target, message }) => (target ? [] : message)))

@@ -74,8 +74,6 @@ function takesAdmin({ action, before, after }: Change): boolean {
 
 function isDeclaredAdmin(holding: Holding, candidate: Candidate, cluster: ClusterDiff): boolean {
   if (!holding.paths.some(isFullAdmin)) return false;
-  // A mapping that nobody declared may be a forgotten role's, or an intruder's.
-  if (!holding.entry && !cluster.declaresMappings && candidate.standing !== 'declared') return false;
   return declaredPaths(holding, candidate, cluster).some(isFullAdmin);
 }
 

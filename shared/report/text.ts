@@ -19,6 +19,7 @@ import { paragraphs, type Terminal, type TerminalOptions, type Tone, terminal } 
 import { effectRows, findingBlocks, gapBlock, placeRows, TEXT_COLUMN } from './text-blocks.js';
 import {
   describeGaps,
+  describeLeftOut,
   describeRun,
   describeTruncation,
   describeWarning,
@@ -70,8 +71,9 @@ function scanBlocks(term: Terminal, report: Report, findings: Place<Finding>[], 
   const { row } = term;
   const isPlanned = isPlannedIn(report);
   const inSync = withStatus(report.targets, 'in-sync');
+  const leftOut = describeLeftOut(report);
   return [
-    [row(0, undefined, ['faint', describeRun(report)])],
+    [row(0, undefined, ['faint', describeRun(report)], ['caution', leftOut && `. ${leftOut}`])],
     gapBlock(term, report.targets, options),
     ...findingBlocks(term, report, findings, (finding) =>
       isPlanned(finding) ? [] : effectRows(term, finding.effects, finding.account ?? report.account),

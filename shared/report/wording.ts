@@ -1,4 +1,6 @@
+import { groupBy } from '../model/collections.js';
 import type { Warning } from '../model/comparison.js';
+import { type LeftOut, SOURCES } from '../model/coverage.js';
 import type { DesiredRevision } from '../model/desired.js';
 import type { Actor, Finding } from '../model/finding.js';
 import type { Pause } from '../model/memory.js';
@@ -95,6 +97,30 @@ export function tallyActions(actions: readonly Action[]): string {
 
 /** What was found, or what is left after a repair. It says "No drift" only of an account that was checked in full. */
 export function verdictOf(report: Report): string {
+  return [describeOutcome(report), describeLeftOut(report)].filter(Boolean).join(' ');
+}
+
+/** `Left out: aws-auth and RBAC on prod; people.` Empty if nothing was. */
+export function describeLeftOut({ leftOut = [], targets }: Pick<Report, 'leftOut' | 'targets'>): string {
+  const clusters = targets.filter(({ type }) => type === 'cluster').length;
+  const whereOf = ({ targets: own }: LeftOut) =>
+    own[0]?.type === 'directory' || own.length >= clusters
+      ? ''
+      : ` on ${listOf(
+          own.map(({ name }) => name),
+          3,
+        )}`;
+  const parts = [...groupBy(leftOut, whereOf)].map(
+    ([where, same]) =>
+      listOf(
+        same.map(({ source }) => SOURCES[source].name),
+        same.length,
+      ) + where,
+  );
+  return parts.length > 0 ? `Left out: ${parts.join('; ')}.` : '';
+}
+
+function describeOutcome(report: Report): string {
   const { targets, about, plan } = report;
   const tallied = tallyOpen(report);
   if (about === 'findings') return `${tallied} Only the findings asked for were looked at.`;
@@ -123,7 +149,7 @@ function tallyOpen(report: Report): string {
   if (targets.length === 0) return 'No cluster or VPN endpoint was found.';
   const inSync = withStatus(targets, 'in-sync').length;
   if (inSync < targets.length) return `No findings: ${inSync} of ${count(targets.length, 'target')} in sync.`;
-  return `No drift: ${count(inSync, 'target')} in sync.`;
+  return `No drift${report.leftOut ? ' in what was read' : ''}: ${count(inSync, 'target')} in sync.`;
 }
 
 export function describeTruncation({ findings, actions, fullReport }: NonNullable<Report['truncated']>): string {

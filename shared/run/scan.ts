@@ -70,13 +70,14 @@ function peopleSourceOf(asked: Sources['people'], { people: stated }: DesiredSta
 }
 
 export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparison'>, snoozes: Snooze[] = []): Report {
-  const { account, startedAt, targets, findings, warnings } = comparison;
+  const { account, startedAt, targets, leftOut, findings, warnings } = comparison;
   return {
     schemaVersion: 1,
     account,
     scannedAt: startedAt,
     desiredState: pinned.revision,
     targets,
+    ...(leftOut.length > 0 && { leftOut }),
     findings: findings.map((finding) => withSnooze(finding, snoozes, new Date())),
     warnings,
   };

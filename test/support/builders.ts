@@ -96,7 +96,11 @@ export function iamOf(principals: (string | { arn: string; createdAt: string })[
   const all = principals.map((item) =>
     typeof item === 'string' ? { arn: item, createdAt: PRINCIPALS_CREATED_AT } : item,
   );
-  const ofKind = (kind: string) => ({ principals: all.filter(({ arn }) => arn.includes(`::${ACCOUNT}:${kind}/`)) });
+  const ofKind = (kind: string) => ({
+    principals: all
+      .filter(({ arn }) => arn.includes(`::${ACCOUNT}:${kind}/`))
+      .map((principal) => (kind === 'role' ? { trust: { trusted: [] }, ...principal } : principal)),
+  });
   return { roles: ofKind('role'), users: ofKind('user'), readAt: NOW.toISOString() };
 }
 
@@ -132,7 +136,7 @@ export function desiredState(fields: Partial<DesiredState> = {}): DesiredState {
   return {
     regions: [REGION],
     mode: 'notify',
-    unmanaged: 'info',
+    unmanaged: 'medium',
     limits: { maxRemovals: 10, graceMs: 900_000 },
     groupNames: new Map(),
     clusters: [],

@@ -3,12 +3,13 @@ import { isolateEnvironment } from '../../sandbox/environment.js';
 import { withDefaults } from '../../sandbox/options.js';
 import { type Options, type Sandbox, type Seed, startSandbox } from '../../sandbox/sandbox.js';
 
-// To let the caller into a cluster's own API, seed `withReader(cluster)`, or pass the option `admitAllCallers`.
 export { binding, role, rule } from '../../sandbox/kubernetes/manifests.js';
 export { CALLER_ROLE, READER_OBJECTS, withReader } from '../../sandbox/kubernetes/reader.js';
 
 /** One sandbox for the enclosing file or `describe`, back at its seed and options before each test. */
-export function useSandbox(seed?: Seed, options?: Partial<Options>): Sandbox {
+export function useSandbox(seed?: Seed, given?: Partial<Options>): Sandbox {
+  // Clusters decide who may read them only if the seed lets a reader in, as `withReader(cluster)` does.
+  const options = { admitAllCallers: !JSON.stringify(seed ?? {}).includes('access-drift-reader'), ...given };
   const sandbox = {} as Sandbox;
   let outerUrl: string;
 

@@ -59,7 +59,7 @@ export function pageData({ accounts, report, answer }: PageSource): PageData {
   for (const { inventory, desired, who } of reads) {
     const { account, partition, startedAt } = inventory;
     const context: Context | undefined = desired && {
-      ...{ account, partition, checksTrust: false },
+      ...{ account, partition, read: inventory },
       desired: inAccount(desired, account),
       iam: indexIam(inventory),
       now: new Date(startedAt),
