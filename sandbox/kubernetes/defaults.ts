@@ -1,5 +1,5 @@
-// What a new EKS cluster holds. Names, subjects and scopes are the real ones. Rules are abridged, and so are the
-// controllers: Kubernetes has about forty.
+// What a stock EKS cluster holds. Names and scopes are the real ones, and so are the subjects, where a listing shows
+// them: otherwise a role is bound to its namesake. Rules are abridged, and so are Kubernetes' forty or so controllers.
 import { binding, type Manifest, RBAC_GROUP, type Rule, role, rule } from './manifests.js';
 
 const READ = 'get list watch';
@@ -103,12 +103,21 @@ const KUBERNETES = [
     'User system:kube-scheduler',
   ),
   controller('clusterrole-aggregation-controller', rule(`${READ} escalate patch update`, RBAC_GROUP, 'clusterroles')),
+  ...['kube-system', 'kube-public'].map((namespace) =>
+    bound(
+      `${namespace}/system:controller:bootstrap-signer`,
+      ['ServiceAccount kube-system/bootstrap-signer'],
+      watches(namespace === 'kube-system' ? 'secrets' : 'configmaps'),
+    ),
+  ),
   controller('certificate-controller', rule(`${READ} delete`, 'certificates.k8s.io', 'certificatesigningrequests')),
   controller('deployment-controller', rule(`${READ} ${WRITE}`, 'apps', 'replicasets')),
   controller('replicaset-controller', rule('create delete list patch watch', '', 'pods')),
   controller('generic-garbage-collector', rule(`${READ} delete patch update`, '*', '*')),
   controller('namespace-controller', rule(`${READ} delete deletecollection`, '*', '*')),
 ];
+
+const VPC_CONTROLLER = ['User eks:vpc-resource-controller', 'ServiceAccount kube-system/eks-vpc-resource-controller'];
 
 const EKS = [
   binding('eks:addon-cluster-admin', 'ClusterRole cluster-admin', 'User eks:addon-manager'),
@@ -128,15 +137,69 @@ const EKS = [
   bound('eks:cloud-provider-extraction-migration', ['User system:kube-controller-manager'], leases),
   bound('aws-node', ['ServiceAccount kube-system/aws-node'], watches('namespaces nodes pods'), events),
   bound('system:coredns', ['ServiceAccount kube-system/coredns'], watches('endpoints namespaces pods services')),
-  bound('vpc-resource-controller-role', ['User eks:vpc-resource-controller'], rule(`${READ} patch`, '', 'nodes pods')),
+  bound(
+    'eks:tagging-controller',
+    ['ServiceAccount kube-system/tagging-controller'],
+    rule(`${READ} patch`, '', 'nodes'),
+  ),
+  role('vpc-resource-controller-role', rule(`${READ} patch`, '', 'nodes pods')),
+  binding('vpc-resource-controller-rolebinding', 'ClusterRole vpc-resource-controller-role', ...VPC_CONTROLLER),
+  role('kube-system/eks-vpc-resource-controller-role', rule('create', '', 'configmaps'), leases),
+  binding(
+    'kube-system/eks-vpc-resource-controller-rolebinding',
+    'Role eks-vpc-resource-controller-role',
+    ...VPC_CONTROLLER,
+  ),
+  bound('eks:service-operations', ['Group eks:service-operations'], rule(READ, 'apps', '*'), watches('nodes pods')),
+  role('kube-system/eks:service-operations-configmaps', rule(`${READ} patch update`, '', 'configmaps')),
+  binding(
+    'kube-system/eks:service-operations',
+    'Role eks:service-operations-configmaps',
+    'Group eks:service-operations',
+  ),
+  // A cluster that was made before Kubernetes 1.25 keeps these two, though pod security policies are gone.
+  role('eks:podsecuritypolicy:privileged', rule('use', 'policy', 'podsecuritypolicies', 'eks.privileged')),
+  binding(
+    'eks:podsecuritypolicy:authenticated',
+    'ClusterRole eks:podsecuritypolicy:privileged',
+    'Group system:authenticated',
+  ),
+  ...Object.entries({ approver: 'approve', signer: 'sign' }).map(([job, verb]) =>
+    bound(
+      `eks:certificate-controller-${job}`,
+      ['User eks:certificate-controller'],
+      rule(verb, 'certificates.k8s.io', 'signers', 'kubernetes.io/kubelet-serving'),
+    ),
+  ),
+  ...['az-poller', 'coredns-autoscaler', 'k8s-metrics', 'network-policy-controller'].flatMap((name) => [
+    ...component(`eks:${name}`, watches('nodes')),
+    ...inKubeSystem(`eks:${name}`, leases),
+  ]),
+  ...[
+    'fargate-scheduler',
+    'kms-storage-migrator',
+    'network-webhooks',
+    'nodewatcher',
+    'pod-identity-mutating-webhook',
+  ].map((name) => component(`eks:${name}`, watches('nodes pods serviceaccounts'))),
   component('eks:addon-manager', rule(`${READ} ${WRITE}`, 'apps', 'daemonsets deployments')),
   component('eks:node-manager', rule(`${READ} delete patch`, '', 'nodes'), rule('create', '', 'pods/eviction')),
   component('eks:fargate-manager', rule(`${READ} delete`, '', 'nodes pods')),
   component('eks:cloud-controller-manager', rule(`${READ} patch update`, '', 'nodes services'), events),
   component('eks:cluster-event-watcher', watches('events')),
+  binding(
+    'kube-system/eks:cloud-controller-manager:apiserver-authentication-reader',
+    `Role ${AUTHENTICATION_READER}`,
+    'User eks:cloud-controller-manager',
+  ),
+  inKubeSystem('eks:addon-manager', rule(`${READ} ${WRITE}`, '', 'configmaps serviceaccounts services')),
+  inKubeSystem('eks:certificate-controller', leases),
   inKubeSystem('eks:authenticator', rule(READ, '', 'configmaps', 'aws-auth')),
   inKubeSystem('eks:node-manager', rule('get patch update', '', 'configmaps', 'aws-auth')),
   inKubeSystem('eks:fargate-manager', rule('get patch update', '', 'configmaps', 'aws-auth')),
 ];
 
-export const DEFAULT_OBJECTS: Manifest[] = [...KUBERNETES, ...EKS].flat();
+/** What EKS adds to those that Kubernetes makes. */
+export const EKS_OBJECTS: Manifest[] = EKS.flat();
+
+export const DEFAULT_OBJECTS: Manifest[] = [...KUBERNETES.flat(), ...EKS_OBJECTS];

@@ -6,11 +6,13 @@ import { type Grade, isGradeAtLeast } from '../model/effect.js';
 import { AUTHENTICATED, MASTERS, type RoleRef } from '../model/kubernetes.js';
 
 const AUTHENTICATION_READER = 'kube-system/extension-apiserver-authentication-reader';
+const WINDOWS_NODES = 'eks:kube-proxy-windows';
+const POD_SECURITY = 'eks:podsecuritypolicy:privileged';
 
 /** By subject: ClusterRoles bound on the whole cluster, and Roles as `NAMESPACE/NAME`. */
 const DEFAULTS = new Map<string, string[]>([
   [`Group ${MASTERS}`, ['cluster-admin']],
-  [`Group ${AUTHENTICATED}`, ['system:basic-user', 'system:discovery', 'system:public-info-viewer']],
+  [`Group ${AUTHENTICATED}`, ['system:basic-user', 'system:discovery', 'system:public-info-viewer', POD_SECURITY]],
   ['Group system:unauthenticated', ['system:public-info-viewer']],
   ['Group system:monitoring', ['system:monitoring']],
   [
@@ -20,7 +22,8 @@ const DEFAULTS = new Map<string, string[]>([
   ['Group system:bootstrappers', ['eks:node-bootstrapper']],
   ['Group system:nodes', ['eks:node-bootstrapper']],
   ['Group system:node-proxier', ['system:node-proxier']],
-  ['Group eks:kube-proxy-windows', ['system:node-proxier']],
+  [`Group ${WINDOWS_NODES}`, ['system:node-proxier']],
+  ['Group eks:service-operations', ['eks:service-operations', 'kube-system/eks:service-operations-configmaps']],
   ['User system:kube-proxy', ['system:node-proxier']],
   [
     'User system:kube-controller-manager',
@@ -44,6 +47,12 @@ const DEFAULTS = new Map<string, string[]>([
     'ServiceAccount kube-system/clusterrole-aggregation-controller',
     ['system:controller:clusterrole-aggregation-controller'],
   ],
+  ['ServiceAccount kube-system/aws-node', ['aws-node']],
+  ['ServiceAccount kube-system/tagging-controller', ['eks:tagging-controller']],
+  [
+    'ServiceAccount kube-system/eks-vpc-resource-controller',
+    ['vpc-resource-controller-role', 'kube-system/eks-vpc-resource-controller-role'],
+  ],
 ]);
 
 /** The most that a default role gives. `nothing`: only what Kubernetes tells everyone. Those left out give `write`. */
@@ -53,6 +62,7 @@ const DEFAULT_GRADES = new Map<string, Grade | 'nothing'>([
   ['system:basic-user', 'nothing'],
   ['system:discovery', 'nothing'],
   ['system:public-info-viewer', 'nothing'],
+  [POD_SECURITY, 'nothing'],
   ['system:monitoring', 'read-only'],
   ['system:service-account-issuer-discovery', 'read-only'],
   ['system:cluster-trust-bundle-discovery', 'read-only'],
@@ -63,12 +73,23 @@ export function limitOfDefault({ name }: RoleRef): Grade | undefined {
   return most === 'nothing' ? undefined : most;
 }
 
-/** `grade` is what the role gives as it is now: once someone has widened a default role, its binding is no default. */
-export function isDefaultBinding({ subject, binding: { roleRef, namespace } }: BoundSubject, grade?: Grade): boolean {
+/**
+ * `grade` is what the role gives as it is now: once someone has widened a default role, its binding is no default.
+ * `isJoined` says whether a mapping or an OIDC provider can put someone in a group.
+ */
+export function isDefaultBinding(
+  { subject, binding: { roleRef, namespace } }: BoundSubject,
+  grade?: Grade,
+  isJoined?: (group: string) => boolean,
+): boolean {
   // EKS keeps adding components, and no IAM principal can have such a name through an access entry.
-  if (subject.kind === 'User' && subject.name.startsWith('eks:')) return true;
+  const isOfEks = subject.name.startsWith('eks:');
+  if (isOfEks && subject.kind === 'User') return true;
+  const known = DEFAULTS.get(`${subject.kind} ${subject.name}`);
   const role = namespace === undefined ? roleRef.name : roleRef.kind === 'Role' && `${namespace}/${roleRef.name}`;
-  if (role && DEFAULTS.get(`${subject.kind} ${subject.name}`)?.includes(role)) {
+  // People name their own groups like this too, but those have members. So has the group of Windows nodes.
+  const isEksGroup = isOfEks && subject.kind === 'Group' && subject.name !== WINDOWS_NODES;
+  if (role && (known?.includes(role) || (isEksGroup && roleRef.name.startsWith('eks:') && !isJoined?.(subject.name)))) {
     const most = limitOfDefault(roleRef);
     return grade === undefined || (most !== undefined && isGradeAtLeast(most, grade));
   }

@@ -52,6 +52,8 @@ export function gradePolicy(policy: AccessPolicy): Rights {
 const RBAC = 'rbac.authorization.k8s.io';
 const READS = ['get', 'list', 'watch'];
 const WRITES = ['create', 'update', 'patch'];
+/** The other verbs that Kubernetes asks about. It stores any word as a verb, and `use` only picks a pod's policy. */
+const CHANGES = /^(\*|create|update|patch|delete(collection)?|bind|escalate|impersonate.*|approve|sign|attest|proxy)$/;
 const WORKLOADS = [
   ['', 'pods', 'replicationcontrollers'],
   ['apps', 'deployments', 'daemonsets', 'statefulsets', 'replicasets'],
@@ -123,9 +125,10 @@ function gradeBelowClusterAdmin(rules: readonly PolicyRule[], questions: Questio
   const { can, canOnSome } = questions;
   if (can(['create'], RBAC, 'rolebindings') && runsPods(questions)) return 'admin';
   const verbsOn = rules.flatMap(({ verbs, resources = [] }) => resources.map((resource) => ({ verbs, resource })));
-  const beyondSelf = verbsOn.filter(({ verbs, resource }) => verbs.length > 0 && !ABOUT_SELF.test(resource));
+  const isAsked = (verb: string) => READS.includes(verb) || CHANGES.test(verb);
+  const beyondSelf = verbsOn.filter(({ verbs, resource }) => verbs.some(isAsked) && !ABOUT_SELF.test(resource));
   const changes = ({ verbs, resource }: (typeof verbsOn)[number]) =>
-    !REVIEWS.test(resource) && (CONNECTS.test(resource) || verbs.some((verb) => !READS.includes(verb)));
+    !REVIEWS.test(resource) && (CONNECTS.test(resource) || verbs.some((verb) => CHANGES.test(verb)));
   if (beyondSelf.some(changes)) return 'write';
   if (canOnSome(READS, '', 'secrets')) return 'secrets';
   // A URL is in no namespace, so a RoleBinding cannot give one.

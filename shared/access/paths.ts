@@ -62,6 +62,7 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
   const inForce = awsAuth?.mappings.filter(({ dead }) => !dead) ?? [];
   const mappings = new Map(inForce.map((mapping) => [signInKey(mapping.principal), mapping]));
   const entries = new Map(cluster.entries.map((entry) => [signInKey(entry.principalArn), entry]));
+  const providers = wasRead(cluster.identityProviders) ? cluster.identityProviders.providers : [];
   const sorted = {
     users: [...(rbac?.users.keys() ?? [])].sort(),
     groups: [...(rbac?.groups.keys() ?? []), MASTERS].sort(),
@@ -79,6 +80,14 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
     if (!known.has(where)) graded.set(rules, known.set(where, gradeRules(rules, { namespace, awsAuth: placement })));
     return known.get(where);
   }
+
+  function isJoined(name: string): boolean {
+    const takesIt = ({ principal, groups }: Mapping) =>
+      groups.some((group) => namesMatching(fillTemplate(group, principal), [name]).length > 0);
+    return inForce.some(takesIt) || providers.some((provider) => canClaim(provider, { kind: 'Group', name }));
+  }
+
+  const isDefault = (bound: BoundSubject, grade?: Rights['grade']) => isDefaultBinding(bound, grade, isJoined);
 
   function throughBinding(principal: string, start: string[], { subject, binding }: BoundSubject): AccessPath[] {
     const rights = rightsOf(binding);
@@ -194,11 +203,10 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
       return entry ? onCondition(own, 'its dead access entry does not hide the mapping') : own;
     });
 
-    const providers = wasRead(cluster.identityProviders) ? cluster.identityProviders.providers : [];
     const bound = [...(rbac?.users.values() ?? []), ...(rbac?.groups.values() ?? [])].flat();
     const bySubject = bound.flatMap((one) => {
       const { subject, binding } = one;
-      if (isDefaultBinding(one, rightsOf(binding)?.grade)) return [];
+      if (isDefault(one, rightsOf(binding)?.grade)) return [];
       const needsNoIam = subject.kind === 'ServiceAccount' || WITHOUT_IAM.test(subject.name);
       const provider = needsNoIam ? undefined : providers.find((candidate) => canClaim(candidate, subject));
       if (reached.has(one) && !provider && !needsNoIam) return [];
@@ -222,6 +230,7 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
     paths,
     rbac,
     rightsOf,
+    isDefault,
     principalOf,
     mappingOf,
     isConfirmed: (principalArn) => typeof iam.find(principalArn) === 'object',

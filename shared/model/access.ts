@@ -55,6 +55,8 @@ export interface ClusterAccess {
   principalOf(mapping: Mapping): string;
   /** What a role gives where it is bound. Undefined if that is nothing, or the role does not exist. */
   rightsOf(binding: Pick<Binding, 'roleRef' | 'namespace'>): Rights | undefined;
+  /** Whether Kubernetes or EKS makes this binding, and its role is one that may give `grade`. */
+  isDefault(bound: BoundSubject, grade?: Rights['grade']): boolean;
   /** Whether IAM showed that the role or user exists. */
   isConfirmed(principalArn: string): boolean;
   /** The same cluster's answers, after its inside was read again. */

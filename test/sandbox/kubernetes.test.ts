@@ -179,14 +179,15 @@ describe('answers', () => {
   });
 
   it('pages through the list as it first was, until that expires', async () => {
-    const page = async (from = '') => (await read(`${RBAC}/roles?limit=4&continue=${from}`)).body;
     const { items } = (await read(`${RBAC}/roles`)).body;
+    const half = Math.ceil(items.length / 2);
+    const page = async (from = '') => (await read(`${RBAC}/roles?limit=${half}&continue=${from}`)).body;
     const first = await page();
     sandbox.account.putObject('prod', role('web/late'));
     const second = await page(first.metadata.continue);
     expect([first.items, second.items, second.metadata.continue]).toEqual([
-      items.slice(0, 4),
-      items.slice(4),
+      items.slice(0, half),
+      items.slice(half),
       undefined,
     ]);
 
