@@ -57,13 +57,16 @@ jobs:
         run: |
           terraform -chdir=terraform init
           terraform -chdir=terraform plan -lock=false -out="$RUNNER_TEMP/plan"
-          terraform -chdir=terraform show -json "$RUNNER_TEMP/plan" |
-            access-drift import terraform - --partial 2>&1 > access/terraform.yaml | sed 's/^/    /' | tee "$RUNNER_TEMP/notes"
+          terraform -chdir=terraform show -json "$RUNNER_TEMP/plan" > "$RUNNER_TEMP/plan.json"
+          access-drift import terraform "$RUNNER_TEMP/plan.json" --partial 2>&1 > access/terraform.yaml |
+            sed 's/^/    /' | tee "$RUNNER_TEMP/notes"
           { printf '### Imported from Terraform\n\n'; cat "$RUNNER_TEMP/notes"; } > review/import.md
       # A change to access is no failure here. An invalid file or an unread target still is.
       - name: Diff and plan
         run: |
           access-drift diff ssm:/access-drift/desired-state access --format markdown --fail-on never > review/diff.md
+          # Only diff reads access that is not named yet, such as a new role's.
+          access-drift import terraform "$RUNNER_TEMP/plan.json" --partial --named-only > access/terraform.yaml
           access-drift plan --desired access --format markdown --fail-on never > review/plan.md
       - name: Summarize
         if: ${{ !cancelled() }}
@@ -155,7 +158,7 @@ jobs:
           terraform -chdir=terraform init
           terraform -chdir=terraform plan -out="$RUNNER_TEMP/plan"
           terraform -chdir=terraform show -json "$RUNNER_TEMP/plan" |
-            access-drift import terraform - --partial > access/terraform.yaml
+            access-drift import terraform - --partial --named-only > access/terraform.yaml
           access-drift validate access
       # The pause is long because it must outlast a job that dies. A person's pause is kept, and at most made longer.
       - name: Pause

@@ -16,6 +16,7 @@ export function addImport(program: Command): void {
     .option('--region <region>', 'the region, if the file names none')
     .option('--account <id>', "the account to take, if a state spans several; for aws-auth, the cluster's own")
     .option('--partial', 'leave out regions and account, to add the result to files that state them')
+    .option('--named-only', "drop a plan's access that is not named yet, so that the rest can be published")
     .option('--as-mappings', "write aws-auth's mappings as they are, and not the entries that would replace them")
     .option('--kubernetes', "also carry a state's role bindings, aws-auth and OIDC providers")
     .option('--strict', 'exit with 2 if any access in the file was not carried over')

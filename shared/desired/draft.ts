@@ -4,8 +4,9 @@ import { groupBy } from '../model/collections.js';
 import { describeError, UserError } from '../model/errors.js';
 import { TARGET_TYPES, type TargetType } from '../model/target.js';
 import { count, printable } from '../model/text.js';
-import { parseDesiredState } from './parse.js';
+import { readDesiredState } from './parse.js';
 import { MAX_YAML_BYTES, megabytes } from './source-file.js';
+import type { Unnamed } from './unnamed.js';
 
 export type Declaration = Record<string, unknown>;
 
@@ -37,6 +38,8 @@ export interface ReviewNote {
   message: string;
   /** The cluster or endpoint that the subject is on. */
   on?: string;
+  /** The resources that it is about, where the subject does not say, and what it says of each. */
+  about?: { addresses: string[]; why: string };
 }
 
 interface Draft {
@@ -45,6 +48,7 @@ interface Draft {
   review: ReviewNote[];
   settings: { account?: string | string[]; regions?: string[] | 'all' };
   blocks: DraftBlock[];
+  unnamed?: Unnamed[];
 }
 
 const NAME_KEYS: Record<TargetType, string> = { cluster: 'name', 'vpn-endpoint': 'id' };
@@ -74,14 +78,14 @@ export function writeDraft(draft: Draft): string {
   }
   const otherFiles = draft.settings.regions ? [] : [{ name: 'settings', text: 'regions: all' }];
   try {
-    parseDesiredState([{ name: 'result', text }, ...otherFiles]);
+    readDesiredState([{ name: 'result', text }, ...otherFiles]);
   } catch (error) {
     throw refuse(describeError(error));
   }
   return text;
 }
 
-function documentOf({ heading, review, settings, blocks }: Draft): Document {
+function documentOf({ heading, review, settings, blocks, unnamed = [] }: Draft): Document {
   const options = { aliasDuplicateObjects: false, compat: 'yaml-1.1' };
   const document = new Document({ version: 1, ...settings }, options);
   const notes = reviewLines(review).map((line) => `REVIEW: ${line}`);
@@ -111,6 +115,9 @@ function documentOf({ heading, review, settings, blocks }: Draft): Document {
       return Object.assign(document.createNode(block, options), { spaceBefore: index > 0 });
     });
     document.set(Object.assign(new Scalar(keys.blocks), { spaceBefore: true }), document.createNode(nodes));
+  }
+  if (unnamed.length > 0) {
+    document.set(Object.assign(new Scalar('unnamed'), { spaceBefore: true }), document.createNode(unnamed, options));
   }
   return document;
 }

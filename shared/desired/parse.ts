@@ -1,9 +1,11 @@
 import { statedAccounts } from '../model/account.js';
+import { groupBy } from '../model/collections.js';
 import type { ClusterBlock, DesiredState, EndpointBlock } from '../model/desired.js';
 import { explainIssues } from './issues.js';
 import { splitEntries, splitRules } from './on-request.js';
 import { type DesiredDocument, documentSchema } from './schema.js';
 import { type Fault, quote, refusal, type SourceFile } from './source-file.js';
+import { type LocatedUnnamed, objectToUnnamed } from './unnamed.js';
 import { readYaml, type YamlDocument } from './yaml.js';
 import { isRecord, type Path } from './yaml-tree.js';
 
@@ -20,11 +22,21 @@ interface Valid extends YamlDocument {
 
 /** Validates every file and adds them up. Throws one UserError that lists every fault. */
 export function parseDesiredState(files: readonly SourceFile[]): DesiredState {
-  return readDesiredState(files).state;
+  const { state, unnamed } = readDesiredState(files);
+  // A state without that access would show it as drift once it exists, and a repair would remove it.
+  const faults = [...groupBy(unnamed, ({ address }) => address).values()].flatMap((same) =>
+    same.slice(0, 1).map((item) => ({ file: item.file, line: item.line, message: objectToUnnamed(item) })),
+  );
+  if (faults.length > 0) throw refusal('The desired state', faults);
+  return state;
 }
 
-/** With the documents, which know the line of each value. */
-export function readDesiredState(files: readonly SourceFile[]): { state: DesiredState; documents: YamlDocument[] } {
+/** With the documents, which know the line of each value, and with the access that is not named yet. */
+export function readDesiredState(files: readonly SourceFile[]): {
+  state: DesiredState;
+  documents: YamlDocument[];
+  unnamed: LocatedUnnamed[];
+} {
   const read = files.map((file) => ({ file, ...readYaml(file) }));
   const documents = read.flatMap((result) => result.documents);
   const faults = read.flatMap((result) => result.faults);
@@ -53,7 +65,10 @@ export function readDesiredState(files: readonly SourceFile[]): { state: Desired
     neverRead(valid, 'account', statedAccounts(state)),
   );
   if (all.length > 0) throw refusal('The desired state', all);
-  return { state, documents };
+  const unnamed = valid.flatMap(({ content, file, lineOf }) =>
+    content.unnamed.map((item, index) => ({ ...item, file, line: lineOf(['unnamed', index]) })),
+  );
+  return { state, documents, unnamed };
 }
 
 const originOf = (document: YamlDocument, path: Path) => `${document.file}:${document.lineOf(path)}`;

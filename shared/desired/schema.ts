@@ -9,6 +9,7 @@ import { checkOption } from './issues.js';
 import { entrySchema, managedBy, repairAdditions, ruleIgnoreSchema, ruleSchema } from './item-schemas.js';
 import { bindingSchema, clusterIgnoreSchema, mappingSchema } from './kubernetes-schemas.js';
 import { issuerUrl } from './kubernetes-values.js';
+import { unnamedSchema } from './unnamed.js';
 import * as value from './values.js';
 import { fields, flag, oneOf, oneOrMore } from './values.js';
 
@@ -146,6 +147,10 @@ export const documentSchema = fields({
     ),
   clusters: z.array(clusterBlock).prefault([]).describe('Blocks for EKS clusters. All that match a cluster add up.'),
   vpnEndpoints: z.array(endpointBlock).prefault([]).describe('Blocks for Client VPN endpoints.'),
+  unnamed: z
+    .array(unnamedSchema)
+    .prefault([])
+    .describe('Written by import: access that it could not declare. Only diff reads a file that has any.'),
 });
 
 export type DesiredDocument = z.output<typeof documentSchema>;

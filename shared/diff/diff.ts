@@ -14,6 +14,7 @@ import { describePlaces, OTHER_REGIONS, type Place, Places } from './places.js';
 import { ruleTopic } from './rule-topic.js';
 import { exactNames, type Statement, statementsOf } from './statements.js';
 import { both, compareTopics, type Pair, Side, type Verdict } from './topic.js';
+import { unnamedChanges } from './unnamed.js';
 import { type Position, type Version, versionOf } from './version.js';
 
 const MAX_NAMED_TARGETS = 50;
@@ -28,6 +29,7 @@ export function diffStates(before: Source, after: Source, now = new Date()): Des
   const causes: Cause[] = [
     ...topLevelChanges(states).map((verdict) => ({ ...verdict, ...topPosition(verdict, versions), targets: [] })),
     ...(Object.keys(TARGET_TYPES) as TargetType[]).flatMap((type) => causesInAccounts(type, versions, now.getTime())),
+    ...unnamedChanges(versions),
   ];
   // One line, such as a block's managedBy, can change many items alike.
   const alike = groupBy(causes, (one) =>

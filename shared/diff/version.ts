@@ -1,6 +1,7 @@
 // One side of a diff: a state, and where each part of it was written.
 import { DEFAULTS, readDesiredState } from '../desired/parse.js';
 import type { SourceFile } from '../desired/source-file.js';
+import type { LocatedUnnamed } from '../desired/unnamed.js';
 import type { YamlDocument } from '../desired/yaml.js';
 import { isRecord } from '../desired/yaml-tree.js';
 import type { Block, DesiredState } from '../model/desired.js';
@@ -13,6 +14,7 @@ export interface Position {
 
 export interface Version {
   state: DesiredState;
+  unnamed: LocatedUnnamed[];
   has(block: Block): boolean;
   /** Of a path below a block or, without one, below the top. Failing that, of the nearest thing above it. */
   locate(block: Block | undefined, path: Path): Position | undefined;
@@ -20,12 +22,12 @@ export interface Version {
 
 /** No files at all are a state that declares nothing. Without its files, a state knows only the lines of its blocks. */
 export function versionOf(source: DesiredState | readonly SourceFile[]): Version {
-  const { state, documents } =
+  const { state, documents, unnamed } =
     'clusters' in source
-      ? { state: source, documents: [] }
+      ? { state: source, documents: [], unnamed: [] }
       : source.length > 0
         ? readDesiredState(source)
-        : { state: emptyState(), documents: [] };
+        : { state: emptyState(), documents: [], unnamed: [] };
   const written = new Map<Block, { document: YamlDocument; at: Path; value: unknown } | undefined>();
   for (const key of ['clusters', 'vpnEndpoints'] as const) {
     const found = documents.flatMap((document) =>
@@ -46,7 +48,7 @@ export function versionOf(source: DesiredState | readonly SourceFile[]): Version
     return file === undefined ? undefined : { file, line: block ? Number(line) : 1 };
   }
 
-  return { state, has: (block) => written.has(block), locate };
+  return { state, unnamed, has: (block) => written.has(block), locate };
 }
 
 function emptyState(): DesiredState {

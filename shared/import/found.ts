@@ -1,6 +1,7 @@
 // What a format's reader hands over. Values stay `unknown` until the desired state's own validator has seen them.
 import type { ReviewNote } from '../desired/draft.js';
 import { quote } from '../desired/source-file.js';
+import type { Unnamed } from '../desired/unnamed.js';
 import { isRecord } from '../desired/yaml-tree.js';
 import type { Binding, Mapping } from '../model/kubernetes.js';
 
@@ -57,7 +58,17 @@ export type FoundInside = Place & {
   provider?: string;
 } & ({ binding: Binding } | { awsAuth: Record<string, string> } | { issuerUrl: unknown });
 
+/** A resource that a plan creates or updates. */
+export interface Changing {
+  address: string;
+  /** What a note calls it, if not by its address. */
+  subject?: string;
+  /** Kept in the result if the resource is left out, in whole or in part. */
+  gives: Omit<Unnamed, 'reason'>[];
+}
+
 export interface Found {
+  changing?: Changing[];
   awsAuth?: FoundMappings[];
   inside?: FoundInside[];
   /** Helm releases. A state does not show the bindings that they make. */

@@ -12,6 +12,7 @@ import { carryInside, listCharts, listInside } from './inside.js';
 import { inForce, mappingSubject, migrate } from './mappings.js';
 import { readFormat } from './read-format.js';
 import { Supplier } from './supplier.js';
+import { unnamedIn } from './terraform-unnamed.js';
 
 export interface ImportOptions {
   /** These three stand in wherever the file lacks one. */
@@ -22,6 +23,8 @@ export interface ImportOptions {
   account?: string;
   /** Leave `regions` and `account` to another file of the desired state. */
   partial?: boolean;
+  /** Drop what a plan changes and the result cannot declare, so that the rest can be published before the apply. */
+  namedOnly?: boolean;
   /** Write aws-auth's mappings under `awsAuth`, in place of the entries that would replace them. */
   asMappings?: boolean;
   /** Also carry role bindings, aws-auth and identity providers. */
@@ -62,6 +65,7 @@ export function importState(format: ImportFormat, file: SourceFile, options: Imp
   const account = chooseAccount(accounts, file, options);
   const isInAccount = (place: Place) => (place.account ?? account) === account;
   const notes = [...found.notes];
+  const unnamed = () => (options.namedOnly ? [] : unnamedIn(found, notes));
   const supplier = new Supplier(file, options, found, isInAccount);
 
   function carryAll<T extends Place & { managedBy?: string }>(
@@ -100,13 +104,13 @@ export function importState(format: ImportFormat, file: SourceFile, options: Imp
     counts: Pick<Imported, 'entries' | 'rules' | 'mappings' | 'bindings'>,
   ): Imported {
     const review = [...notes, ...supplier.unused()];
-    const isPlaced = blocks.every(({ regions }) => regions.length > 0);
+    const isPlaced = blocks.length > 0 && blocks.every(({ regions }) => regions.length > 0);
     const regions = isPlaced ? sortedSet(blocks.flatMap(({ regions }) => regions)) : 'all';
     const heading = [
       `Written by access-drift import ${format}. Its lists are exclusive: whatever else is live on these targets is drift.`,
     ];
     const settings = options.partial ? {} : ({ account, regions } as const);
-    const text = writeDraft({ heading, review, settings, blocks });
+    const text = writeDraft({ heading, review, settings, blocks, unnamed: unnamed() });
     return { text, review: reviewLines(review), leftOut: reviewLines(review.filter(isLoss)).length, ...counts };
   }
 
@@ -136,7 +140,7 @@ export function importState(format: ImportFormat, file: SourceFile, options: Imp
   }).map((block) => ({ ...block, managedBy: format }));
 
   const blocks = [...blocksOf([...entries, ...rules]), ...insideBlocks];
-  if (blocks.length === 0 && !options.partial) {
+  if (blocks.length === 0 && !options.partial && unnamed().length === 0) {
     const nothing = `${file.name} holds no access entry or VPN authorization rule that can be carried over.`;
     throw new UserError([nothing, ...reviewLines(notes)].join('\n  '));
   }

@@ -17,6 +17,9 @@ interface Format {
   telltale: RegExp;
 }
 
+/** How the output of `show -json` starts. A plan's prior state, which starts alike, follows a key. */
+const SHOWN = /(?<!":)\{"format_version":/g;
+
 const MAX_STATE_BYTES = 256 * MEGABYTE;
 
 export const FORMATS: Record<ImportFormat, Format> = {
@@ -59,7 +62,7 @@ function parseJson({ name, text }: SourceFile, format: ImportFormat): unknown {
   const lineAt = (position: number) => text.slice(0, position).split('\n').length;
   const otherText = (where: string) =>
     new UserError(
-      `${name} has other text ${where}. A CI wrapper may have put it there: with setup-terraform, set terraform_wrapper: false.`,
+      `${name} has other text ${where}. A wrapper may have put it there. With setup-terraform, set terraform_wrapper: false. With Terragrunt, add --tf-forward-stdout, and import one unit at a time.`,
     );
   if (format === 'terraform' && text.startsWith('PK\x03\x04')) {
     throw new UserError(`${name} is a saved plan. Import what terraform show -json prints for it.`);
@@ -68,7 +71,15 @@ function parseJson({ name, text }: SourceFile, format: ImportFormat): unknown {
     throw new UserError(`${name} is the log of a command. Save a plan with -out, and import its terraform show -json.`);
   }
   if (!text.trimStart().startsWith('{')) {
-    const start = text.search(/^\{\s*"/m);
+    // Terragrunt puts a time or a unit's path before each line. With run --all, each unit prints a line of JSON.
+    const [only, other] = format === 'terraform' ? text.matchAll(SHOWN) : [];
+    if (only && other)
+      throw new UserError(
+        `${name} holds the JSON of several units, as from Terragrunt's run --all. Import each into a file of its own, with --partial.`,
+      );
+    const isAlone = only && !text.slice(0, only.index).trimStart().includes('\n');
+    if (isAlone) return parseJson({ name, text: text.slice(only.index) }, format);
+    const start = only?.index ?? text.search(/\{\s*"| STDOUT .{0,999} \{/);
     if (start < 0 || !FORMATS[format].telltale.test(text)) return undefined;
     throw otherText(`before its JSON, which starts at line ${lineAt(start)}`);
   }

@@ -47,6 +47,6 @@ export const kindOf = (type: unknown) => KINDS.find(([, types]) => types.test(St
 export function listByType(resources: Pick<Resource, 'type' | 'address'>[], why: string): ReviewNote[] {
   return [...groupBy(resources, ({ type }) => type)].map(([subject, same]) => {
     const addresses = same.map(({ address }) => address);
-    return { subject, message: `Left out ${listOf(addresses, MAX_LISTED)}. ${why}` };
+    return { subject, message: `Left out ${listOf(addresses, MAX_LISTED)}. ${why}`, about: { addresses, why } };
   });
 }

@@ -68,10 +68,15 @@ export function readResources(resources: Resource[], managedBy: string): Found {
   const unread = [...ofKind('other-access'), ...templates, ...notUnderstood];
   notes.push(...listByType(unread, 'This type can grant access, and is not read. Declare that access yourself.'));
 
-  for (const { attribute } of ofKind('cluster')) {
+  for (const { address, attribute } of ofKind('cluster')) {
     if (field(asBlock(attribute('access_config')), 'bootstrap_cluster_creator_admin_permissions') !== true) continue;
     const message = 'It gets an admin entry that this file may not name.';
-    notes.push({ subject: "The cluster's creator", on: asText(attribute('name')), message });
+    notes.push({
+      subject: "The cluster's creator",
+      on: asText(attribute('name')),
+      message,
+      about: { addresses: [address], why: message },
+    });
   }
   return { entries, rules, inside: [...inside, ...providers], charts: ofKind('chart'), notes };
 }

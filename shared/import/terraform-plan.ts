@@ -2,17 +2,26 @@
 import type { ReviewNote } from '../desired/draft.js';
 import { isRecord } from '../desired/yaml-tree.js';
 import type { Note } from './carry.js';
-import { asList, asMap, asText, type Fields, type Named } from './found.js';
+import { asBlock, asList, asMap, type Changing, type Fields, type Named } from './found.js';
 import { listByType, type Resource } from './resource.js';
 import { changeableParts } from './resources.js';
+import { Configuration } from './terraform-configuration.js';
 import { type Instance, inModules, instanceOf, resourceOf } from './terraform-state.js';
+import { changingOf, holdsUnknown } from './terraform-unnamed.js';
 
 /** Without these, nothing of the resource can be declared. */
 const NEEDED: Partial<Record<Resource['kind'], string[]>> = {
   entry: ['principal_arn', 'cluster_name'],
   association: ['principal_arn', 'cluster_name', 'policy_arn', 'access_scope.type', 'access_scope.namespaces'],
   rule: ['client_vpn_endpoint_id', 'target_network_cidr', 'access_group_id', 'authorize_all_groups'],
-  binding: ['metadata.namespace', 'role_ref.name', 'subject.name', 'subject.namespace'],
+  binding: [
+    'metadata.namespace',
+    'role_ref.kind',
+    'role_ref.name',
+    'subject.kind',
+    'subject.name',
+    'subject.namespace',
+  ],
   'identity-provider': ['cluster_name', 'oidc.issuer_url'],
 };
 
@@ -30,13 +39,34 @@ interface Context {
   expressions?: Fields;
 }
 
-export function inPlan(plan: Fields, named: Named, notes: ReviewNote[]): Resource[] {
+export function inPlan(
+  plan: Fields,
+  named: Named,
+  notes: ReviewNote[],
+): { resources: Resource[]; changing: Changing[] } {
   const changes = byAddress(plan.resource_changes);
   const drifts = byAddress(plan.resource_drift);
-  const configurationOf = configurations(plan);
-  const isConfigured = (instance: Instance) => configurationOf(instance).expressions !== undefined;
-  const instances = withUnplanned(plan, changes, isConfigured, notes);
+  const configuration = new Configuration(plan);
+  const isConfigured = ({ address }: Instance) => configuration.of(address).expressions !== undefined;
 
+  const deferredChanges = asList(plan.deferred_changes).map((item) => asMap(item).resource_change);
+  const deferred = changedBy(deferredChanges).filter(
+    ({ instance }) => instance.kind in NEEDED || instance.kind === 'manifest',
+  );
+  const why = 'The plan defers this change. Import again after the apply.';
+  notes.push(
+    ...listByType(
+      deferred.map(({ instance }) => instance),
+      why,
+    ),
+  );
+  const changing = [...changedBy(plan.resource_changes), ...deferred].map(({ instance, change }) => {
+    const awaited = awaitedParts(instance, { change, expressions: configuration.of(instance.address).expressions });
+    const sourcesOf = (attribute: string) => configuration.sourcesOf(instance.address, attribute);
+    return changingOf(instance, { unknown: asMap(change.after_unknown), awaited, sourcesOf }, named);
+  });
+
+  const instances = withUnplanned(plan, changes, isConfigured, notes);
   // An option can stand for a target that the plan creates, but not for two.
   const createsSeveral = (target: keyof Named) =>
     instances.filter(({ kind, values }) => kind === target && values.id === undefined).length > 1;
@@ -45,8 +75,8 @@ export function inPlan(plan: Fields, named: Named, notes: ReviewNote[]): Resourc
     ...(named.endpoint && !createsSeveral('endpoint') ? ['client_vpn_endpoint_id'] : []),
   ];
 
-  return instances.flatMap((instance) => {
-    const { expressions, provider, providerAlias, region } = configurationOf(instance);
+  const resources = instances.flatMap((instance) => {
+    const { expressions, provider, providerAlias, region } = configuration.of(instance.address);
     const context = { change: changes.get(instance.address), drift: drifts.get(instance.address), expressions };
     const note = (message: string) => notes.push({ subject: instance.address, message });
     if (!isKnown(instance, context, supplied, note)) return [];
@@ -59,6 +89,21 @@ export function inPlan(plan: Fields, named: Named, notes: ReviewNote[]): Resourc
       providerAlias,
     });
   });
+  return { resources, changing };
+}
+
+/** What these changes create or update. A cluster gives access only when it is created. */
+function changedBy(changes: unknown): { instance: Instance; change: Fields }[] {
+  return asList(changes)
+    .map(asMap)
+    .flatMap((item) => {
+      const change = asMap(item.change);
+      const { actions = 'create', after } = change;
+      const does = (action: string) => asList(actions).includes(action);
+      return instanceOf(item, after, item.module_address)
+        .filter(({ kind }) => does('create') || (does('update') && kind !== 'cluster'))
+        .map((instance) => ({ instance, change }));
+    });
 }
 
 function byAddress(changes: unknown): Map<unknown, Fields> {
@@ -100,11 +145,6 @@ function withUnplanned(
     notes.push({ subject: 'The plan', message });
   }
 
-  const deferred = asList(plan.deferred_changes)
-    .map((item) => asMap(asMap(item).resource_change))
-    .flatMap((item) => instanceOf(item, {}, item.module_address))
-    .filter(({ kind }) => kind in NEEDED);
-  notes.push(...listByType(deferred, 'The plan defers this change. Import again after the apply.'));
   for (const { address, kind } of prior) {
     if (!(kind in NEEDED) || !asList(changes.get(address)?.actions).includes('forget')) continue;
     notes.push({
@@ -113,29 +153,6 @@ function withUnplanned(
     });
   }
   return [...planned, ...unplanned];
-}
-
-function configurations(plan: Fields) {
-  const { root_module: root, provider_config: providers } = asMap(plan.configuration);
-  const byAddress = new Map<string, Fields>();
-  const modules = [{ prefix: '', module: asMap(root) }];
-  for (const { prefix, module } of modules) {
-    for (const resource of asList(module.resources).map(asMap)) byAddress.set(prefix + resource.address, resource);
-    for (const [name, call] of Object.entries(asMap(module.module_calls))) {
-      modules.push({ prefix: `${prefix}module.${name}.`, module: asMap(asMap(call).module) });
-    }
-  }
-  return ({ address }: Instance) => {
-    const resource = byAddress.get(address.replace(/\[(\d+|"([^"\\]|\\.)*")\]/g, ''));
-    const provider = asText(resource?.provider_config_key);
-    const { alias, expressions } = asMap(asMap(providers)[provider ?? '']);
-    return {
-      expressions: resource && asMap(resource.expressions),
-      provider,
-      providerAlias: asText(alias),
-      region: asMap(asMap(expressions).region).constant_value,
-    };
-  };
 }
 
 /** `after_unknown` has the shape of the values, with `true` wherever one is not known yet. */
@@ -150,31 +167,48 @@ function isUnknown({ change }: Context, path: string): boolean {
 }
 
 /** Lists what is known only after apply, and says whether enough is left to declare. */
-function isKnown({ kind, values }: Instance, context: Context, supplied: string[], note: Note): boolean {
+function isKnown(instance: Instance, context: Context, supplied: string[], note: Note): boolean {
+  const { kind } = instance;
   const later = 'known only after apply. Import again then.';
   const [needed] = (NEEDED[kind] ?? []).filter((path) => !supplied.includes(path) && isUnknown(context, path));
   if (needed) {
     note(`Left out: its ${needed === 'principal_arn' ? 'principal' : needed} is ${later}`);
     return false;
   }
-  const isAwsAuth = kind === 'config-map' && asList(values.metadata).some((item) => asMap(item).name === 'aws-auth');
-  const bodies = kind === 'manifest' ? ['yaml_body', 'manifest'] : isAwsAuth ? ['data'] : [];
   const unknown = asMap(context.change?.after_unknown);
-  const isUnknownBody = (name: string) =>
-    unknown[name] === true || (name === 'data' && Object.values(asMap(unknown.data)).includes(true));
-  if (bodies.some(isUnknownBody)) {
+  if (hasUnknownContent(instance, unknown)) {
     note(`Left out: it may grant access, but its content is ${later}`);
     return false;
   }
-  for (const name of kind === 'entry' ? COMPUTED : []) {
-    // On a new entry these are unknown if they are merely null, as a module's variable often is.
-    const references = asList(asMap(context.expressions?.[name]).references);
-    const awaitsResource = references.some((reference) => !/^(var|each|local|count)\./.test(String(reference)));
-    if (isUnknown(context, name) && (unknown[name] !== true || awaitsResource)) {
-      note(`Left out in part: its ${name} is ${later}`);
-    }
-  }
+  for (const name of awaitedParts(instance, context)) note(`Left out in part: its ${name} is ${later}`);
   return true;
+}
+
+/** The attributes of an entry that the configuration sets to something which is not known yet. */
+function awaitedParts({ kind, values }: Instance, { change, expressions }: Context): string[] {
+  const unknown = asMap(change?.after_unknown);
+  const isNew = asList(change?.actions).includes('create');
+  return (kind === 'entry' ? COMPUTED : []).filter((name) => {
+    if (unknown[name] === true) {
+      // On a new entry these are unknown if they are merely null, as a module's variable often is.
+      const references = asList(asMap(expressions?.[name]).references);
+      return references.some((reference) => !isNew || !/^(var|each|local|count)\./.test(String(reference)));
+    }
+    // The provider fills in the namespaces of a cluster's scope.
+    const isClusterWide = (index: number) => asMap(asMap([values[name]].flat()[index]).access_scope).type === 'cluster';
+    return asList(unknown[name]).some((item, index) => !isClusterWide(index) && holdsUnknown(item));
+  });
+}
+
+function hasUnknownContent({ kind, values }: Instance, unknown: Fields): boolean {
+  if (kind === 'template') return unknown.template_body === true && !values.template_url;
+  if (kind === 'config-map') return asBlock(values.metadata).name === 'aws-auth' && holdsUnknown(unknown.data);
+  if (kind !== 'manifest') return false;
+  if (['yaml_body', 'manifest', 'content', 'override_namespace'].some((name) => unknown[name] === true)) return true;
+  const { kind: objectKind, metadata } = asMap(values.manifest);
+  const { metadata: unknownMetadata, ...body } = asMap(unknown.manifest);
+  const grants = body.kind === true || /RoleBinding$/.test(String(objectKind)) || asMap(metadata).name === 'aws-auth';
+  return grants && holdsUnknown([body, asMap(unknownMetadata).namespace]);
 }
 
 /** `configured` names the attributes that are known to be the configuration's own. */

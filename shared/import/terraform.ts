@@ -44,10 +44,10 @@ function readState(instances: Instance[]): Found {
 
 function readPlan(plan: Fields, named: Named): Found {
   const notes: ReviewNote[] = [];
-  const resources = inPlan(plan, named, notes);
+  const { resources, changing } = inPlan(plan, named, notes);
   const found = readResources(resources, MANAGED_BY);
   const doubts = doubtsAbout(resources, 'Terraform keeps the live value where an expression gives null.');
-  return { ...found, notes: [...notes, ...found.notes, ...doubts] };
+  return { ...found, changing, notes: [...notes, ...found.notes, ...doubts] };
 }
 
 function readModuleInput(labelled: [string, unknown][]): Found {

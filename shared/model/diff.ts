@@ -6,6 +6,7 @@ export const CHANGE_KINDS = {
   mapping: 'A declared aws-auth mapping changed',
   binding: 'A declared role binding changed',
   rule: 'A declared VPN rule changed',
+  unnamed: 'A plan changes access that cannot be declared yet',
   'on-request': 'What can be granted on request changed',
   'no-admin': 'A cluster is left with no declared admin',
   ignore: 'What is ignored changed',

@@ -1,5 +1,8 @@
 // The shapes are those of Terraform 1.15 with version 6 of the AWS provider.
 import { describe, expect, it } from 'vitest';
+import { parseDesiredState } from '../../shared/desired/parse.js';
+import { publisherOf } from '../../shared/desired/publish.js';
+import { diffStates } from '../../shared/diff/diff.js';
 import { containing, role, run } from './support.js';
 
 const ENTRY = 'aws_eks_access_entry';
@@ -209,5 +212,191 @@ describe('what is known only after apply', () => {
       entries: 0,
       leftOut: 1,
     });
+  });
+});
+
+describe('the diff of a plan whose access is not named yet', () => {
+  const ADMIN = { policy_arn: 'arn:aws:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy' };
+  const LIVE = { cluster_name: 'live' };
+  const VPN = { client_vpn_endpoint_id: 'cvpn-endpoint-0a', target_network_cidr: '10.1.0.0/16' };
+  const AWS_AUTH = { metadata: [{ name: 'aws-auth', namespace: 'kube-system' }] };
+  const TEMPLATE = { template_body: 'Type: AWS::EKS::AccessEntry' };
+  const from = (source) => ({ references: [`${source}.id`, source] });
+  const ofVendor = { unknown: { principal_arn: true }, expressions: { principal_arn: from('aws_iam_role.vendor') } };
+  const settings = {
+    name: 'rest.yaml',
+    text: `{ version: 1, regions: all, clusters: [{ name: live, accessEntries: [],
+      roleBindings: [{ group: root, clusterRole: cluster-admin }] }] }`,
+  };
+  const filesOf = (input, options = {}) => [
+    settings,
+    { name: 'terraform.yaml', text: run('terraform', input, { partial: true, ...options }).text },
+  ];
+  const standing = { name: 'standing', live: WEB, planned: WEB, actions: ['no-op'] };
+  const changesOf = (...resources) =>
+    diffStates(filesOf(plan([standing])), filesOf(plan([standing, ...resources]))).changes;
+  const vendor = [
+    { planned: LIVE, ...ofVendor },
+    {
+      type: POLICY,
+      planned: { ...LIVE, ...ADMIN, access_scope: EVERYWHERE },
+      unknown: { principal_arn: true },
+      expressions: { principal_arn: from(`${ENTRY}.web`) },
+    },
+  ];
+
+  it('is one critical change for a new admin role, which names the role and the cluster', () => {
+    expect(changesOf(...vendor)).toMatchObject([
+      {
+        severity: 'critical',
+        summary: expect.stringMatching(/^module\.eks\.aws_iam_role\.vendor gets .* On cluster live\.$/),
+        effects: [{ change: 'gains', grade: 'cluster-admin' }],
+        file: 'terraform.yaml',
+      },
+    ]);
+  });
+
+  it("follows a module's for_each and variable to the role", () => {
+    const input = plan([{ planned: LIVE, ...ofVendor, expressions: { principal_arn: from('each.value') } }]);
+    const call = input.configuration.root_module.module_calls.eks;
+    call.module.resources[0].for_each_expression = { references: ['var.roles'] };
+    call.expressions = { roles: from('aws_iam_role.partner') };
+    expect(run('terraform', input).document.unnamed).toMatchObject([{ holder: 'aws_iam_role.partner' }]);
+  });
+
+  const policy = (planned, unknown, expressions = {}) => ({ type: POLICY, planned, unknown, expressions });
+  const binding = (type, name, rest = {}) => ({
+    type,
+    planned: { role_ref: [{ kind: 'ClusterRole', name }], subject: [{ kind: 'User' }] },
+    unknown: { subject: [{ name: true }] },
+    ...rest,
+  });
+  it.each([
+    ['an entry that gives nothing yet', 'medium', { planned: LIVE, ...ofVendor }],
+    ['an entry in a group of admins', 'critical', { planned: { ...LIVE, kubernetes_groups: ['root'] }, ...ofVendor }],
+    ['an entry in another group', 'high', { planned: { ...LIVE, kubernetes_groups: ['dev'] }, ...ofVendor }],
+    ["a node's entry", 'high', { planned: { ...LIVE, type: 'EC2_LINUX' }, ...ofVendor }],
+    [
+      'the groups of an entry that exists',
+      'high',
+      {
+        live: WEB,
+        planned: WEB,
+        unknown: { kubernetes_groups: true },
+        expressions: { kubernetes_groups: FROM_VARIABLE },
+      },
+    ],
+    [
+      'a viewer',
+      'medium',
+      policy({ ...LIVE, policy_arn: 'AmazonEKSViewPolicy', access_scope: IN_SHOP }, { principal_arn: true }),
+    ],
+    [
+      'a cluster',
+      'critical',
+      policy({ principal_arn: role('web'), ...ADMIN, access_scope: EVERYWHERE }, { cluster_name: true }),
+    ],
+    ['a policy', 'critical', policy({ ...WEB, access_scope: EVERYWHERE }, { policy_arn: true })],
+    [
+      'a namespace',
+      'high',
+      policy({ ...EDIT, access_scope: [{ type: 'namespace' }] }, { access_scope: [{ namespaces: true }] }),
+    ],
+    [
+      "a namespace in an awscc entry's policy",
+      'high',
+      {
+        type: 'awscc_eks_access_entry',
+        planned: {
+          ...WEB,
+          access_policies: [{ ...EDIT, access_scope: { type: 'namespace', namespaces: ['a', null] } }],
+        },
+        unknown: { access_policies: [{ access_scope: { namespaces: [false, true] } }] },
+      },
+    ],
+    ['a VPN group', 'high', { type: RULE, planned: VPN, unknown: { access_group_id: true } }],
+    [
+      'an endpoint for all groups',
+      'critical',
+      {
+        type: RULE,
+        planned: { target_network_cidr: '10.1.0.0/16', authorize_all_groups: true },
+        unknown: { client_vpn_endpoint_id: true },
+      },
+    ],
+    [
+      "aws-auth's text",
+      'critical',
+      { type: 'kubernetes_config_map_v1_data', planned: AWS_AUTH, unknown: { data: { mapRoles: true } } },
+    ],
+    [
+      "aws-auth's text in a manifest",
+      'critical',
+      {
+        type: 'kubernetes_manifest',
+        planned: { manifest: { kind: 'ConfigMap', metadata: AWS_AUTH.metadata[0], data: {} } },
+        unknown: { manifest: { data: { mapRoles: true } } },
+      },
+    ],
+    ["an admin binding's subject", 'critical', binding('kubernetes_cluster_role_binding_v1', 'cluster-admin')],
+    ["a viewer binding's subject", 'medium', binding('kubernetes_role_binding_v1', 'view')],
+    ['a manifest', 'high', { type: 'kubectl_manifest', planned: {}, unknown: { yaml_body: true } }],
+    [
+      'an issuer',
+      'high',
+      { type: 'aws_eks_identity_provider_config', planned: LIVE, unknown: { oidc: [{ issuer_url: true }] } },
+    ],
+    ['a template that is not read', 'high', { type: 'aws_cloudformation_stack', planned: TEMPLATE }],
+    ['a template', 'high', { type: 'aws_cloudformation_stack', planned: {}, unknown: { template_body: true } }],
+    ['a principal that validate refuses', 'medium', { planned: { ...WEB, principal_arn: role('${TEAM}') } }],
+    [
+      "a new cluster's creator",
+      'critical',
+      {
+        type: 'aws_eks_cluster',
+        planned: { name: 'next', access_config: [{ bootstrap_cluster_creator_admin_permissions: true }] },
+      },
+    ],
+  ])('grades %s as %s, by its address', (_, severity, resource) => {
+    const address = `${resource.type ?? ENTRY}.new[0]`;
+    const changes = changesOf({ ...resource, name: 'new' }).filter(({ summary }) => summary.includes(address));
+    expect(changes.map((change) => change.severity)).toEqual([severity]);
+  });
+
+  it('grades a change that the plan defers', () => {
+    const change = { actions: ['create'], after: { ...WEB, ...ADMIN, access_scope: EVERYWHERE } };
+    const deferred_changes = [{ resource_change: { type: POLICY, address: `${POLICY}.later`, change } }];
+    const { changes } = diffStates(filesOf(plan([])), filesOf(plan([], { deferred_changes })));
+    expect(changes).toMatchObject([{ severity: 'critical' }]);
+  });
+
+  it('is empty where the plan does not touch what is left out', () => {
+    const stack = { type: 'aws_cloudformation_stack', live: TEMPLATE, planned: TEMPLATE, actions: ['no-op'] };
+    expect(changesOf(stack)).toEqual([]);
+  });
+
+  it('is all that reads the file, until --named-only drops that access', () => {
+    const files = filesOf(plan(vendor));
+    const refused = /terraform\.yaml:\d+: .*aws_eks_access_entry\.web\[0\] gives access that is not named yet/;
+    expect(() => parseDesiredState(files)).toThrow(refused);
+    expect(() => publisherOf({ parameter: '/access', files })).toThrow(refused);
+    expect(parseDesiredState(filesOf(plan(vendor), { namedOnly: true })).clusters).toHaveLength(1);
+  });
+});
+
+describe("a wrapper's text", () => {
+  const json = JSON.stringify(plan([{ planned: WEB }], { prior_state: { format_version: '1.0' } }));
+
+  it.each(['09:15:02.114 STDOUT terraform: ', '[live/eks] ', '\u001b[0;90m09:15:02.114\u001b[0m STDOUT [eks] tofu: '])(
+    'is passed over where %j starts the line',
+    (prefix) => expect(run('terraform', `${prefix}${json}\r\n`).declared).toEqual([{ principalArn: role('web') }]),
+  );
+
+  it.each([
+    [`[a] ${json}\n[b] ${json}\n`, 'several units'],
+    [`09:15:01.000 ERROR  unit b failed\n09:15:02.114 STDOUT terraform: ${json}`, 'With Terragrunt'],
+    ['09:15 STDOUT terraform: {\n09:15 STDOUT terraform:   "terraform_version": "1.9.0"', 'With Terragrunt'],
+  ])('is refused where there is more of it', (text, message) => {
+    expect(() => run('terraform', text)).toThrow(message);
   });
 });
