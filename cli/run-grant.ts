@@ -1,5 +1,6 @@
 import { UserError } from '../shared/model/errors.js';
 import type { Report } from '../shared/model/report.js';
+import type { Sources } from '../shared/model/target.js';
 import { grantExitCode, grantText } from '../shared/report/grant.js';
 import { parseRequest } from '../shared/run/requests.js';
 import { callerOf, inOneAccount } from './accounts.js';
@@ -8,14 +9,15 @@ import { print, printJson, terminalOf } from './output.js';
 import { confirm, write } from './run-repair.js';
 import { send } from './send-request.js';
 
-type Options = Omit<RepairOptions, 'failOn'> & { cluster?: string; endpoint?: string; region?: string };
+type Options = Omit<RepairOptions, 'failOn'> &
+  Pick<Sources, 'kubernetes' | 'iam'> & { cluster?: string; endpoint?: string; region?: string };
 export type GrantOptions = Options & { for: string; reason: string; only?: string[] };
 export type RevokeOptions = Options & { ended?: boolean };
 
 export async function runGrant(name: string, given: GrantOptions): Promise<void> {
   const options = { ...given, state: given.state ?? DEFAULT_STATE };
-  const { cluster, endpoint, region, only, reason, allow, wait } = options;
-  const asked = { name, cluster, endpoint, region, only, for: options.for, reason, allow };
+  const { cluster, endpoint, region, only, reason, allow, wait, kubernetes, iam } = options;
+  const asked = { name, cluster, endpoint, region, only, for: options.for, reason, allow, kubernetes, iam };
   parseRequest({ action: 'grant', ...asked, wait });
 
   await inOneAccount(options, async (aws) => {
@@ -32,8 +34,8 @@ export async function runGrant(name: string, given: GrantOptions): Promise<void>
 
 export async function runRevoke(name: string | undefined, given: RevokeOptions): Promise<void> {
   const options = { ...given, state: given.state ?? DEFAULT_STATE };
-  const { ended, cluster, endpoint, region, allow, wait } = options;
-  const request = { action: 'revoke', name, ended, cluster, endpoint, region, allow, wait } as const;
+  const { ended, cluster, endpoint, region, allow, wait, kubernetes, iam } = options;
+  const request = { action: 'revoke', name, ended, cluster, endpoint, region, allow, wait, kubernetes, iam } as const;
   parseRequest(request);
   await inOneAccount(options, async (aws) => show(await write(aws, options, request), options));
 }

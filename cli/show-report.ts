@@ -59,6 +59,7 @@ function afterPlans(report: Report, given: Given): NextStep[] {
 /** After a plan or a repair. `command` is `remediate`, or `undo` and its run. */
 export function afterPlan(report: Report, given: Given, command: string[]): NextStep[] {
   const { plan, runId, refusal, unattended } = report;
+  const { kubernetes, iam } = given;
   const actions = plan?.actions ?? [];
   const again = [...command, ...narrowing(given), ...setting(given), ...flag('--allow', given.allow)];
   const has = (...statuses: string[]) => actions.some(({ status }) => statuses.includes(status));
@@ -74,7 +75,8 @@ export function afterPlan(report: Report, given: Given, command: string[]): Next
   if (report.accounts) return afterPlans(report, given);
   if (plan && has('ready')) steps.push(step('Make the changes that are ready', [...again, '--approve', plan.id]));
   else if (has('pending', 'failed') || (has('skipped') && !has('held'))) steps.push(step('Finish the work', again));
-  if (runId && command[0] !== 'undo') steps.push(step('To reverse this repair', ['undo', runId, ...setting(given)]));
+  if (runId && command[0] !== 'undo')
+    steps.push(step('To reverse this repair', ['undo', runId, ...narrowing({ kubernetes, iam }), ...setting(given)]));
   return steps;
 }
 

@@ -8,6 +8,7 @@ import {
   desiredOption,
   formatOption,
   listOption,
+  sourceOptions,
   stateOption,
 } from '../options.js';
 import type { GrantOptions, RevokeOptions } from '../run-grant.js';
@@ -29,6 +30,7 @@ function runOptions(): Option[] {
     new Option('--wait <duration>', 'how long to wait for VPN rules to settle').default('30m'),
     formatOption('text', 'json'),
     stateOption(),
+    ...sourceOptions(),
     ...deployedOptions(),
     ...accountOptions('one'),
     ...awsOptions(),

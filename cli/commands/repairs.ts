@@ -87,17 +87,19 @@ export function addUndo(program: Command): void {
       .argument('<run-id>', 'from the repair or its alert'),
     repairOptions(),
     accountOptions('one'),
+    sourceOptions(),
   ).action(undo);
 }
 
-async function undo(runId: string, options: RepairOptions): Promise<void> {
+async function undo(runId: string, options: RepairOptions & ScopeOptions): Promise<void> {
   const { repair } = await import('../run-repair.js');
-  const { allow, approve, wait } = options;
+  const { allow, approve, wait, kubernetes, iam } = options;
+  const request = { runId, allow, kubernetes, iam };
   await repair(
     {
       command: ['undo', runId],
-      plan: { action: 'plan-undo', runId, allow },
-      apply: { action: 'undo', runId, allow, approve, wait },
+      plan: { action: 'plan-undo', ...request },
+      apply: { action: 'undo', ...request, approve, wait },
     },
     options,
   );

@@ -7,18 +7,22 @@ import { readPrincipal } from '../inventory/principals.js';
 import type { ClusterAccess } from '../model/access.js';
 import type { ClusterDiff } from '../model/comparison.js';
 import type { LiveEntry } from '../model/entry.js';
+import type { Guard } from '../model/guard.js';
+import { wasRead } from '../model/inventory.js';
 import type { EntryAction } from '../model/plan.js';
 import { isWholeEntry } from '../plan/actions.js';
 import { changesOf, type Holding, holdingOf } from '../plan/holdings.js';
 import { type Candidate, candidatesOf, lockOutReason, mayRemain, type WayIn, waysTakenBy } from '../plan/lock-out.js';
 import type { PlanOptions } from '../plan/options.js';
+import { isAwsAuthUnread } from '../plan/unread.js';
 import type { Applying } from './applying.js';
 
 const INSIDE_CHANGED =
   "aws-auth or RBAC has changed this principal's access since the plan was made, or what this step would do. Plan again.";
 
 /** Gives a function that says why a unit must not be written, if there is a reason. It throws if it cannot tell. */
-export function rechecker(applying: Applying, cluster: ClusterDiff, { allow, caller }: PlanOptions) {
+export function rechecker(applying: Applying, cluster: ClusterDiff, options: PlanOptions) {
+  const { allow } = options;
   const { aws } = applying;
   const candidates = new Map(candidatesOf(cluster).map((candidate) => [candidate.principalArn, candidate]));
   const likeliest = new Map<WayIn, Candidate[]>();
@@ -57,14 +61,16 @@ export function rechecker(applying: Applying, cluster: ClusterDiff, { allow, cal
     const { principalArn, entry, dead } = subject;
     const candidate = candidates.get(principalArn);
     if (!candidate || unit.length === 0) return undefined;
-    const access = unit.some(restsOnInside) ? await currentAccess(applying, cluster) : cluster.access;
+    const access = unit.some((action) => restsOnInside(action, allow))
+      ? await currentAccess(applying, cluster)
+      : cluster.access;
     const changesWith = (answers: ClusterAccess) =>
       changesOf(answers, holdingOf(answers, principalArn, entry, dead), unit);
     const changes = changesWith(access);
     if (!isDeepStrictEqual(changes, changesWith(cluster.access))) return INSIDE_CHANGED;
     if (allow.includes('lock-out')) return undefined;
 
-    for (const way of waysTakenBy(changes, candidate, { ...cluster, access }, caller)) {
+    for (const way of waysTakenBy(changes, candidate, { ...cluster, access }, options)) {
       const reason = await reasonToKeep(way, holdingOf(access, principalArn, entry, dead), access);
       if (reason) return `The lock-out guard stopped it just before the write. ${reason}`;
     }
@@ -73,17 +79,25 @@ export function rechecker(applying: Applying, cluster: ClusterDiff, { allow, cal
 }
 
 /** A tag or an added policy does the same whatever aws-auth and RBAC hold. */
-function restsOnInside(action: EntryAction): boolean {
+function restsOnInside(action: EntryAction, allow: readonly Guard[]): boolean {
+  // Nothing there could stop it, as at the end of a loan, whose earlier steps may have taken the run's own access.
+  const onlyTakes =
+    action.operation === 'DisassociateAccessPolicy' || (action.operation === 'DeleteAccessEntry' && !action.replaces);
+  if (onlyTakes && allow.includes('lock-out') && allow.includes('revives-mapping')) return false;
   return action.removal || action.operation === 'UpdateAccessEntry' || isWholeEntry(action);
 }
 
+/** Only what the plan rests on is read again, so an endpoint that did not answer is not waited for. */
 async function currentAccess({ aws, writeUntil }: Applying, { live, access }: ClusterDiff): Promise<ClusterAccess> {
-  if (!live.rbac) return access;
-  const { awsAuth, rbac } = await rereadInside(aws, live, { deadline: writeUntil });
-  for (const section of [awsAuth, rbac]) {
-    if (section && 'failure' in section) throw new Error(section.failure.reason);
+  const sections = (['awsAuth', 'rbac'] as const).filter((section) => wasRead<object>(live[section]));
+  if (sections.length === 0) return access;
+  const inside = await rereadInside(aws, live, { deadline: writeUntil }, sections);
+  for (const section of Object.values(inside)) {
+    if ('failure' in section) throw new Error(section.failure.reason);
   }
-  return access.withInside({ awsAuth, rbac });
+  const unparsed = wasRead(inside.awsAuth) && inside.awsAuth.unread;
+  if (unparsed && !isAwsAuthUnread(live)) throw new Error(`In aws-auth, ${unparsed}`);
+  return access.withInside(inside);
 }
 
 /** Whether the principal can use its entry or mapping. IAM cannot say for another account's, or when the call fails. */

@@ -21,8 +21,6 @@ export interface UndoRecord extends Attempt {
   /** As the caller gave it: unverified. Left out in an unattended run. */
   requestedBy?: string;
   desiredState: DesiredRevision;
-  /** The run read every cluster's inside, so its undo does too. */
-  kubernetes?: true;
   /** `unconfirmed`: the call failed or got no answer, and its subject could not be read back. */
   actions: (Action & { unconfirmed?: boolean })[];
 }

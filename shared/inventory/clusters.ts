@@ -102,7 +102,7 @@ async function begin(reading: Reading, cluster: LiveCluster, asked: Asked): Prom
   // AWS maps the roles of node groups and Fargate profiles in aws-auth, but a capability needs an entry.
   const lookups = LOOKUPS.filter((lookup) => hasEntries || (sections.includes('awsAuth') && lookup !== 'capability'));
   cluster.failedLookups = lookups.map((lookup) => ({ lookup, failure: OUT_OF_TIME }));
-  for (const section of sections) cluster[section] = { failure: OUT_OF_TIME };
+  for (const section of sections) cluster[section] ??= { failure: OUT_OF_TIME };
   return described;
 }
 

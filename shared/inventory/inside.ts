@@ -44,6 +44,10 @@ export function sectionsDue(cluster: Inside): InsideSection[] {
   });
 }
 
+export function kubernetesFailuresOf({ awsAuth, rbac }: Inside): Inside {
+  return { ...(awsAuth && 'failure' in awsAuth && { awsAuth }), ...(rbac && 'failure' in rbac && { rbac }) };
+}
+
 /** A section that cannot be read holds its failure. `described` saves a call. */
 export async function readInside(
   reading: Reading,
@@ -63,8 +67,9 @@ export function rereadInside(
   aws: Aws,
   cluster: TargetRef,
   options: ReadOptions = {},
+  sections: InsideSection[] = ['awsAuth', 'rbac'],
 ): Promise<Pick<LiveCluster, 'awsAuth' | 'rbac'>> {
-  return withReading(aws, options, (reading) => readKubernetes(reading, cluster, ['awsAuth', 'rbac']));
+  return withReading(aws, options, (reading) => readKubernetes(reading, cluster, sections));
 }
 
 async function readKubernetes(

@@ -8,6 +8,7 @@ import { type Scope, type ScopedTarget, targetKey } from '../model/target.js';
 import { withPeople } from '../people/read.js';
 import { unreadCluster } from './clusters.js';
 import { unreadEndpoint } from './endpoints.js';
+import { kubernetesFailuresOf } from './inside.js';
 import { readRegions } from './read-regions.js';
 import { OUT_OF_TIME, type ReadOptions } from './reading.js';
 import { required } from './replies.js';
@@ -17,6 +18,8 @@ export interface InventoryOptions extends ReadOptions {
   regions: string[] | 'all';
   scope: Scope;
   kubernetesChoices?: KubernetesChoices;
+  /** This run's last read of `scope.targets`. Where Kubernetes failed then, it is not waited for again. */
+  earlier?: Inventory;
 }
 
 type Outline = Pick<Inventory, 'regions' | 'unlisted' | 'clusters' | 'endpoints'>;
@@ -27,7 +30,7 @@ export async function readInventory(aws: Aws, options: InventoryOptions): Promis
   const startedAt = new Date().toISOString();
   const { account, partition, arn: caller } = await aws.identity();
   const outline = scope.targets
-    ? outlineTargets(scope.targets)
+    ? outlineTargets(scope.targets, options.earlier)
     : outlineRegions(regions === 'all' ? await enabledRegions(aws, signal) : regions, scope);
   const asked = { scope, ...(kubernetesChoices && { kubernetesChoices }) };
   const people = scope.people !== false && !scope.withoutNames ? { people: { failure: OUT_OF_TIME } } : {};
@@ -53,12 +56,15 @@ function outlineRegions(all: string[], scope: Scope): Outline {
   return { regions, unlisted, clusters: [], endpoints: [] };
 }
 
-function outlineTargets(named: ScopedTarget[]): Outline {
+function outlineTargets(named: ScopedTarget[], earlier?: Inventory): Outline {
+  const failed = new Map(earlier?.clusters.map((cluster) => [targetKey(cluster), kubernetesFailuresOf(cluster)]));
   const targets = [...groupBy(named, targetKey).values()].map((repeats) => repeats.reduce(widen));
   return {
     regions: sortedSet(targets.map(({ region }) => region)),
     unlisted: [],
-    clusters: targets.filter(({ type }) => type === 'cluster').map(unreadCluster),
+    clusters: targets
+      .filter(({ type }) => type === 'cluster')
+      .map((target) => ({ ...unreadCluster(target), ...failed.get(targetKey(target)) })),
     endpoints: targets.filter(({ type }) => type === 'vpn-endpoint').map(unreadEndpoint),
   };
 }

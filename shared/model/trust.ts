@@ -13,6 +13,8 @@ export interface Trusted {
   open?: Everyone;
   /** A role's ARN, which leads to a further trust policy. */
   role?: string;
+  /** It names EC2, so the role may be that of a cluster's nodes. */
+  instances?: true;
   /** The permission sets of this account that a condition on `aws:PrincipalArn` names. */
   permissionSets?: string[];
   /** A condition or a Deny statement may keep that role out. */

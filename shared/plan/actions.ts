@@ -1,6 +1,7 @@
 import { groupBy } from '../model/collections.js';
 import type { Effect } from '../model/effect.js';
 import type { Finding } from '../model/finding.js';
+import type { Guard } from '../model/guard.js';
 import type { Action, Draft, Hold, Outcome } from '../model/plan.js';
 import type { TargetRef } from '../model/target.js';
 
@@ -24,6 +25,8 @@ export interface TargetPlan {
   actions: Action[];
   /** What a person should know before approving them. */
   notes: string[];
+  /** A removal that only these guards hold still counts towards `mass-removal`, or they would let the rest of one through. */
+  countedHolds?: Guard[];
   /** Plays the ready actions through in order, and objects to each that would do harm at its turn. */
   simulate(object: (action: Action, hold: Hold) => void, massRemoval?: Hold): void;
 }

@@ -25,7 +25,7 @@ interface Call {
 }
 
 /** The calls that repair one principal's findings. */
-export function entryActions({ live: cluster, access }: ClusterDiff, diff: EntryDiff): Draft<EntryAction>[] {
+export function entryActions({ live: cluster, access, isDrift }: ClusterDiff, diff: EntryDiff): Draft<EntryAction>[] {
   const { principalArn, live, wanted, dead } = diff;
   const findings = diff.findings.filter((finding) => finding.repairable);
   if (findings.length === 0) return [];
@@ -44,8 +44,13 @@ export function entryActions({ live: cluster, access }: ClusterDiff, diff: Entry
     if (write.operation === 'CreateAccessEntry')
       return moreThan(access, mapped, access.withEntry(principalArn, wanted)).length > 0;
     if (dead && earlier === live) return false;
-    if (write.operation === 'DeleteAccessEntry')
-      return replaces || !isMapped || moreThan(access, access.withEntry(principalArn, earlier), mapped).length > 0;
+    if (write.operation === 'DeleteAccessEntry') {
+      // A mapping that is drift is about to go too.
+      const kept = mapped.filter((path) => !isDrift?.(path));
+      return (
+        replaces || kept.length === 0 || moreThan(access, access.withEntry(principalArn, earlier), kept).length > 0
+      );
+    }
     // Unread RBAC may bind the username that EKS generated, so losing that is a removal too, though no effect shows it.
     const losesUsername = write.operation === 'UpdateAccessEntry' && write.username !== customUsername(earlier);
     return effects.some(isLoss) || (losesUsername && !access.rbac);

@@ -7,12 +7,11 @@ import { GUARD_FACTS, GUARDS, type Guard } from '../model/guard.js';
 import { dueAfterSnooze, findSnooze, isInForce } from '../model/memory.js';
 import type { Action, Hold } from '../model/plan.js';
 import { count } from '../model/text.js';
-import { hold, isReady, takesFromEntry, unitsOf } from './actions.js';
+import { hold, isReady, type TargetPlan, takesFromEntry, unitsOf } from './actions.js';
 import type { PlanOptions } from './options.js';
 
 /** One target's part of a plan. */
-interface Guarded {
-  actions: Action[];
+interface Guarded extends Pick<TargetPlan, 'actions' | 'countedHolds'> {
   options: PlanOptions;
   findingsOf(action: Action): Finding[];
 }
@@ -133,9 +132,11 @@ export function applyGuards({ actions, options, findingsOf }: Guarded, stage: 'a
 /** The one guard that looks across targets: many removals at once more often mean a wrong document than an attack. */
 export function applyMassRemoval(targets: Guarded[], unread: number, { allow, limits }: PlanOptions): Hold | undefined {
   let losers = 0;
-  for (const { actions, findingsOf } of targets) {
+  for (const { actions, findingsOf, countedHolds } of targets) {
+    const isMeant = (action: Action) =>
+      isReady(action) || (action.status === 'held' && action.guards.every((guard) => countedHolds?.includes(guard)));
     const counted = actions.filter(
-      (action) => action.removal && isReady(action) && !findingsOf(action).every(({ expired }) => expired),
+      (action) => action.removal && isMeant(action) && !findingsOf(action).every(({ expired }) => expired),
     );
     losers += new Set(counted.map(({ subject }) => subject)).size;
   }

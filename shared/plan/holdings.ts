@@ -38,6 +38,11 @@ export function changesOf(access: ClusterAccess, start: Holding, unit: readonly 
   });
 }
 
+/** Whichever way the principal signs in. */
+export function isSameGrant(a: AccessPath, b: AccessPath): boolean {
+  return a.grade === b.grade && a.via.slice(1).join('\n') === b.via.slice(1).join('\n');
+}
+
 /** The name of the path's policy, or the kind and name of its role. */
 const roleOf = ({ via }: AccessPath) => via.at(-1) ?? '';
 

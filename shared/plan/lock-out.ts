@@ -1,5 +1,5 @@
 import { honoursAwsAuth } from '../access/paths.js';
-import { type AccessPath, isFullAdmin } from '../model/access.js';
+import { isFullAdmin } from '../model/access.js';
 import { groupBy } from '../model/collections.js';
 import type { ClusterDiff, EntryDiff, Standing } from '../model/comparison.js';
 import type { Grade } from '../model/effect.js';
@@ -9,8 +9,10 @@ import { wasRead } from '../model/inventory.js';
 import { roleOfSession } from '../model/known-as.js';
 import { KUBERNETES_READER } from '../model/names.js';
 import { isServiceLinked } from '../model/principal.js';
-import { type Change, type Holding, holdingOf } from './holdings.js';
+import { type Change, type Holding, holdingOf, isSameGrant } from './holdings.js';
+import type { PlanOptions } from './options.js';
 import { isInReaderGroup, losesARead } from './own-access.js';
+import { hasNameBeyond, hasRbacFailed, isAwsAuthUnread, mayHideMapping } from './unread.js';
 
 /** A principal with an entry, live or wanted, or with only a mapping. */
 export interface Candidate extends Pick<EntryDiff, 'principalArn' | 'live' | 'wanted' | 'lent' | 'dead' | 'confirmed'> {
@@ -23,12 +25,17 @@ export interface Candidate extends Pick<EntryDiff, 'principalArn' | 'live' | 'wa
 /** A way into the cluster, of which one must remain. The planner and the check before each write both ask these. */
 export interface WayIn {
   /** `end` is what the principal has once the change's whole unit is done. */
-  isTakenBy(change: Change, end: Holding, cluster: ClusterDiff, caller?: string): boolean;
+  isTakenBy(change: Change, end: Holding, cluster: ClusterDiff, options: PlanOptions): boolean;
   /** Whether a principal that holds this counts as the one that remains. */
   remainsWith(holding: Holding, candidate: Candidate, cluster: ClusterDiff): boolean;
+  /** The principal's paths do not show what it may lose. */
+  isUnseen?: true;
   /** Why the last one is kept. */
   reason: string;
 }
+
+const CURE_FOR_UNREAD =
+  'Declare an entry with AmazonEKSClusterAdminPolicy first, or run this where the cluster can be read.';
 
 export const WAYS_IN: WayIn[] = [
   {
@@ -36,6 +43,19 @@ export const WAYS_IN: WayIn[] = [
     remainsWith: isDeclaredAdmin,
     reason:
       'It takes cluster admin away, and 0 declared admins with a working entry or mapping would remain. Declare one first.',
+  },
+  {
+    isTakenBy: ({ before, after }, _, { live }) => hasRbacFailed(live) && hasNameBeyond(before, after),
+    remainsWith: isDeclaredAdmin,
+    reason: `RBAC could not be read, so the group or username that it takes away may be the only admin's. ${CURE_FOR_UNREAD}`,
+  },
+  {
+    // An admin's own entry goes ahead, since that is the cure.
+    isTakenBy: (change, end, { live }, { mayHideUnread }) =>
+      !mayHideUnread && mayHideMapping(change, live) && !end.paths.some(isFullAdmin),
+    remainsWith: isDeclaredAdmin,
+    isUnseen: true,
+    reason: `aws-auth could not be read, so the new entry may hide the only admin's mapping. ${CURE_FOR_UNREAD}`,
   },
   {
     isTakenBy: ({ action, before }) => action.operation === 'DeleteAccessEntry' && before.entry?.type === STANDARD,
@@ -49,7 +69,7 @@ export const WAYS_IN: WayIn[] = [
     reason: "It deletes the cluster's last working STANDARD entry: 0 would remain, AWS's own aside.",
   },
   {
-    isTakenBy: ({ before }, end, cluster, caller) =>
+    isTakenBy: ({ before }, end, cluster, { caller }) =>
       isCaller(cluster, before.principalArn, caller) && stopsReading(before, end, cluster),
     remainsWith: () => false,
     reason: "It removes this run's own access to the cluster, which could then not be read. Declare that access first.",
@@ -82,24 +102,20 @@ function declaredPaths({ entry, paths }: Holding, candidate: Candidate, cluster:
   const { principalArn, standing, lent, hasNamesake } = candidate;
   const wanted = lent ? lent.lasting : candidate.wanted;
   const sure = paths.filter((path) => !path.condition && !cluster.isDrift?.(path) && !cluster.isIgnored?.(path));
-  if (!entry) return hasNamesake ? [] : sure;
+  // The authenticator may refuse what could not be parsed here, and the rest of aws-auth with it.
+  if (!entry) return hasNamesake || isAwsAuthUnread(cluster.live) ? [] : sure;
   if (entry.type !== STANDARD || standing !== 'declared' || !wanted) return [];
   const kept = entry === wanted ? paths : cluster.access.withEntry(principalArn, wanted);
   return sure.filter((path) => kept.some((other) => isSameGrant(path, other)));
-}
-
-/** Whichever way the principal signs in. */
-function isSameGrant(a: AccessPath, b: AccessPath): boolean {
-  return a.grade === b.grade && a.via.slice(1).join('\n') === b.via.slice(1).join('\n');
 }
 
 function stopsReading(before: Holding, end: Holding, { access, live }: ClusterDiff): boolean {
   return losesARead(access, before.paths, end.paths, honoursAwsAuth(live));
 }
 
-/** Whether this run signed in to the cluster as the principal. */
-export function isCaller({ access }: ClusterDiff, principalArn: string, caller: string | undefined): boolean {
-  return Boolean(access.rbac && caller && principalKey(roleOfSession(caller)) === principalKey(principalArn));
+/** Whether this run signed in to the cluster as the principal, or tried to. */
+export function isCaller({ live }: ClusterDiff, principalArn: string, caller: string | undefined): boolean {
+  return Boolean(live.rbac && caller && principalKey(roleOfSession(caller)) === principalKey(principalArn));
 }
 
 export function candidatesOf({ live, entries, access }: ClusterDiff): Candidate[] {
@@ -126,10 +142,15 @@ export function mayRemain(way: WayIn, candidate: Candidate, cluster: ClusterDiff
 }
 
 /** The ways in that someone else must have, if this unit is to go ahead. */
-export function waysTakenBy(changes: Change[], candidate: Candidate, cluster: ClusterDiff, caller?: string): WayIn[] {
+export function waysTakenBy(
+  changes: Change[],
+  candidate: Candidate,
+  cluster: ClusterDiff,
+  options: PlanOptions,
+): WayIn[] {
   const end = changes.at(-1)?.after;
   const takes = (way: WayIn, change: Change) =>
-    end && way.isTakenBy(change, end, cluster, caller) && !way.remainsWith(change.after, candidate, cluster);
+    end && way.isTakenBy(change, end, cluster, options) && !way.remainsWith(change.after, candidate, cluster);
   return WAYS_IN.filter((way) => changes.some((change) => takes(way, change)));
 }
 
@@ -142,6 +163,6 @@ const MAY_BE_ADMIN: Grade[] = ['cluster-admin', 'admin', 'ungraded'];
  */
 export function lockOutReason(way: WayIn, leaving: Holding, unconfirmed: string | undefined): string | undefined {
   if (!unconfirmed) return way.reason;
-  if (!leaving.paths.some(({ grade }) => MAY_BE_ADMIN.includes(grade))) return undefined;
+  if (!way.isUnseen && !leaving.paths.some(({ grade }) => MAY_BE_ADMIN.includes(grade))) return undefined;
   return `It may remove the last working admin. ${unconfirmed} would remain, but it is in another account or IAM did not confirm that it exists. Check that it can get in, or declare an admin that this account's IAM can confirm.`;
 }

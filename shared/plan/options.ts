@@ -12,6 +12,10 @@ export interface PlanOptions extends Pick<DesiredState, 'limits' | 'groupNames'>
   unattended: boolean;
   /** The ARN that STS gave for whoever read the clusters. */
   caller?: string;
+  /** The roles that EC2 instances may assume, by `principalKey`. */
+  instanceRoles?: ReadonlySet<string>;
+  /** A loan ends by itself and an undo puts back what was there, so their new entries need not wait for aws-auth. */
+  mayHideUnread?: boolean;
   /** In an undo: the findings that rest on a write whose outcome is unknown. */
   unconfirmed?: ReadonlySet<string>;
   /** Unattended, by finding ID: the changes that were published lately, and that their owner has yet to apply. */

@@ -1,6 +1,6 @@
-import { honoursAwsAuth } from '../access/paths.js';
 import { groupBy } from '../model/collections.js';
 import type { ClusterDiff, EntryDiff } from '../model/comparison.js';
+import { isClusterAdminPolicy } from '../model/entry.js';
 import type { EntryAction, Hold } from '../model/plan.js';
 import {
   byStep,
@@ -18,6 +18,7 @@ import { changesOf } from './holdings.js';
 import { isCaller, lockOutReason, waysTakenBy } from './lock-out.js';
 import type { PlanOptions } from './options.js';
 import { principalsOf } from './principals.js';
+import { hasAwsAuthFailed, hasRbacFailed, mayHideNodes } from './unread.js';
 import { unwantedGains } from './unwanted-gains.js';
 
 const GRANT = 0;
@@ -27,22 +28,23 @@ const MOVE = 1;
 const EXCHANGE = 2;
 const REMOVAL = 3;
 
-const AWS_AUTH_NOTES = {
-  CreateAccessEntry: 'a new entry can hide a mapping that gives its principal more.',
-  DeleteAccessEntry: 'deleting an entry may revive a mapping, and so can uncover more access than the entry gave.',
+const MAY_HIDE_NODES: Hold = {
+  guard: 'node-access',
+  reason:
+    "Nodes may join with this role through aws-auth, which was not read, and the entry would hide that mapping. Give the entry a node's type, or run this where the cluster can be read.",
 };
 
 export function planCluster(cluster: ClusterDiff, firstStep: number, options: PlanOptions): TargetPlan {
   const actions = clusterActions(cluster, firstStep, options);
-  const notes = Object.entries(AWS_AUTH_NOTES)
-    .filter(([operation]) => actions.some((action) => action.operation === operation))
-    .map(
-      ([, note]) =>
-        `This cluster also honours aws-auth, which is unseen here, and an entry outranks a mapping: ${note} Add --kubernetes to check.`,
-    );
+  const hasFailed = hasAwsAuthFailed(cluster.live) || hasRbacFailed(cluster.live);
   return {
     actions,
-    notes: honoursAwsAuth(cluster.live) && !cluster.live.awsAuth ? notes : [],
+    notes: [],
+    countedHolds: [
+      'revives-mapping',
+      'undeclared-binding',
+      ...(hasFailed ? (['lock-out', 'grants-admin'] as const) : []),
+    ],
     simulate: (object) => simulateCluster(cluster, actions, options, object),
   };
 }
@@ -55,7 +57,7 @@ function clusterActions(cluster: ClusterDiff, firstStep: number, { caller }: Pla
   const phased = cluster.entries
     .flatMap((diff) => {
       const own = entryActions(cluster, diff);
-      return own.map((action) => ({ action, diff, phase: phaseOf(action, own, diff) }));
+      return own.map((action) => ({ action, diff, phase: phaseOf(action, own, diff, cluster) }));
     })
     .sort((a, b) => a.phase - b.phase || isLate(a) - isLate(b));
   for (const [index, { action }] of phased.entries()) action.step = firstStep + index;
@@ -71,11 +73,14 @@ function clusterActions(cluster: ClusterDiff, firstStep: number, { caller }: Pla
   return phased.map(({ action }) => action);
 }
 
-function phaseOf(action: EntryAction, own: EntryAction[], { dead }: EntryDiff): number {
+function phaseOf(action: EntryAction, own: EntryAction[], { dead, wanted }: EntryDiff, { live }: ClusterDiff): number {
   if (action.replaces && !dead) return EXCHANGE;
   // A new entry takes only what a mapping gave, even in place of a dead one. It may be the admin that removals rely on.
   const create = own.find(({ operation }) => operation === 'CreateAccessEntry');
-  if (create) return create.removal ? EXCHANGE : create.effects.some(isLoss) ? MOVE : GRANT;
+  if (create) {
+    const mayMove = hasAwsAuthFailed(live) && !wanted?.accessPolicies.some(isClusterAdminPolicy);
+    return create.removal ? EXCHANGE : mayMove || create.effects.some(isLoss) ? MOVE : GRANT;
+  }
   if (!takesFromEntry(action)) return GRANT;
   const isExchange = action.operation !== 'DeleteAccessEntry' && !action.effects.every(isLoss);
   return isExchange ? EXCHANGE : REMOVAL;
@@ -88,7 +93,7 @@ function isTagging({ operation }: EntryAction): boolean {
 function simulateCluster(
   cluster: ClusterDiff,
   actions: EntryAction[],
-  { allow, caller }: PlanOptions,
+  options: PlanOptions,
   object: (action: EntryAction, hold: Hold) => void,
 ): void {
   if (actions.length === 0) return;
@@ -101,7 +106,7 @@ function simulateCluster(
     const holding = principals.holdingOf(candidate);
     const changes = changesOf(cluster.access, holding, unit);
 
-    const lockOut = waysTakenBy(changes, candidate, cluster, caller)
+    const lockOut = waysTakenBy(changes, candidate, cluster, options)
       .map((way) => {
         const { confirmed, unconfirmed } = principals.othersWith(way, candidate);
         return confirmed ? undefined : lockOutReason(way, holding, unconfirmed);
@@ -109,9 +114,10 @@ function simulateCluster(
       .find(Boolean);
     const holds: Hold[] = [
       ...(lockOut ? [{ guard: 'lock-out' as const, reason: lockOut }] : []),
-      ...unwantedGains(changes, cluster),
+      ...(changes.some((change) => mayHideNodes(change, cluster.live, options)) ? [MAY_HIDE_NODES] : []),
+      ...unwantedGains(changes, cluster, options),
     ];
-    for (const hold of holds.filter(({ guard }) => !allow.includes(guard))) {
+    for (const hold of holds.filter(({ guard }) => !options.allow.includes(guard))) {
       for (const action of unit) object(action, hold);
     }
 

@@ -35,6 +35,8 @@ const LIFTED: Guard[] = [
   'affects-others',
   'managed-elsewhere',
   'service-access',
+  // The end of a loan only puts back what was there.
+  'revives-mapping',
 ];
 
 /** Removes what ended grants have left, whatever the `mode`. Undefined if there are none. */

@@ -63,7 +63,7 @@ async function proposeGrant(context: RunContext, request: GrantRequest): Promise
   const [regions, clusters, endpoints] = [region, cluster, endpoint].map((name) =>
     name === undefined ? name : [name],
   );
-  const before = await scanInTime(context, { regions, clusters, endpoints });
+  const before = await scanInTime(context, { regions, clusters, endpoints, withoutNames: true });
   // The desired state's own `onRequest` is leave to write there, whoever owns the rest.
   const options = await planOptions(context, before.pinned, [...request.allow, 'managed-elsewhere']);
   const { now } = options;
@@ -82,7 +82,7 @@ async function proposeGrant(context: RunContext, request: GrantRequest): Promise
   const obstacle = obstacleTo(grant, before.comparison, comparison) ?? heldAlready(grant, before);
   if (obstacle) throw new UserError(`Nothing was granted. ${obstacle}`);
 
-  const proposal = propose({ ...before, pinned, comparison }, options, (all) =>
+  const proposal = propose({ ...before, pinned, comparison }, { ...options, mayHideUnread: true }, (all) =>
     selectFindings(
       all,
       all.findings.filter((finding) => isAbout(grant, finding)).map(({ id }) => id),
@@ -100,7 +100,7 @@ async function proposeGrant(context: RunContext, request: GrantRequest): Promise
 function obstacleTo(grant: Grant, before: Comparison, after: Comparison): string | undefined {
   const { subject } = grant;
   const unread = after.targets.find(({ status }) => status === 'unknown');
-  if (unread) return unread.reason;
+  if (unread && after.clusters.length === 0) return unread.reason;
   const found = after.findings.find(
     (finding) =>
       finding.subject === subject && (isAbout(grant, finding) ? !finding.repairable : OBSTACLES.includes(finding.kind)),

@@ -5,6 +5,8 @@ import type { Comparison } from '../model/comparison.js';
 import type { PinnedState } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import type { Guard } from '../model/guard.js';
+import { principalKey } from '../model/iam.js';
+import { type Inventory, type Principal, wasRead } from '../model/inventory.js';
 import { NO_MEMORY } from '../model/memory.js';
 import type { Plan } from '../model/plan.js';
 import type { Refusal, Report } from '../model/report.js';
@@ -86,11 +88,18 @@ function asEnforced({ clusters, endpoints, ...comparison }: Comparison): Compari
 }
 
 export function propose(scan: Scan, given: PlanOptions, viewOf: Proposal['viewOf']): Proposal {
-  const options = { ...given, caller: scan.inventory.caller };
+  const options = { ...given, caller: scan.inventory.caller, instanceRoles: instanceRolesIn(scan.inventory) };
   const comparison = viewOf(scan.comparison);
   // An unattended run repairs what it did read, and leaves the rest to the next.
   const refusal = !options.unattended && remainingShards(scan.inventory).length > 0 ? TOO_LARGE : undefined;
   return { scan, viewOf, comparison, options, plan: plan(comparison, options), refusal };
+}
+
+function instanceRolesIn({ iam }: Inventory): Set<string> {
+  const roles = wasRead(iam?.roles) ? iam.roles.principals : [];
+  const trustsEc2 = ({ trust }: Principal) =>
+    trust && 'trusted' in trust && trust.trusted.some(({ instances }) => instances);
+  return new Set(roles.filter(trustsEc2).map(({ arn }) => principalKey(arn)));
 }
 
 /** Reads for a third of the time at most, which leaves as much for writing and as much for reading back. */
@@ -99,7 +108,8 @@ export async function scanInTime(context: RunContext, scope: Scope, { unattended
   if (!scope.targets) return scan(inTime, scope);
   await checkStoreAccount(context);
   const pinned = await readDesired(context);
-  return scanTargets(inTime, pinned, await widenForGuards(inTime, pinned, scope.targets, unattended));
+  const { targets, outline } = await widenForGuards(inTime, pinned, scope.targets, unattended);
+  return scanTargets(inTime, pinned, targets, outline);
 }
 
 export async function planOptions(

@@ -9,7 +9,7 @@ import type { PinnedState } from '../model/desired.js';
 import { type LiveEntry, STANDARD } from '../model/entry.js';
 import type { Finding } from '../model/finding.js';
 import { principalKey } from '../model/iam.js';
-import type { LiveCluster } from '../model/inventory.js';
+import type { Inventory, LiveCluster } from '../model/inventory.js';
 import type { Action } from '../model/plan.js';
 import { refOf, type ScopedTarget, targetKey, targetOf } from '../model/target.js';
 import { type Candidate, candidatesOf, mayRemain, WAYS_IN } from '../plan/lock-out.js';
@@ -47,9 +47,9 @@ export async function widenForGuards(
   pinned: PinnedState,
   targets: ScopedTarget[],
   unattended: boolean,
-): Promise<ScopedTarget[]> {
+): Promise<{ targets: ScopedTarget[]; outline?: Inventory }> {
   const narrowed = targets.filter(({ principalArns }) => principalArns);
-  if (narrowed.length === 0) return targets;
+  if (narrowed.length === 0) return { targets };
   const outline = await takeInventory(context, pinned, {
     targets: narrowed.map((target) => ({ ...target, principalArns: [] })),
     withoutNames: true,
@@ -67,7 +67,7 @@ export async function widenForGuards(
   const { clusters } = compare(pinned.state, { ...outline, clusters: listed.flat() }, new Date());
   const diffs = new Map(clusters.map((cluster) => [targetKey(cluster.live), cluster]));
 
-  return targets.map((target) => {
+  const widened = targets.map((target) => {
     const cluster = diffs.get(targetKey(target));
     // Where the names could not be listed or compared, reading the whole cluster gives the reason.
     if (!target.principalArns || !cluster) return refOf(target);
@@ -75,6 +75,7 @@ export async function widenForGuards(
     const isWhole = cluster.entries.every(({ principalArn }) => needed.has(principalArn));
     return isWhole ? refOf(target) : { ...refOf(target), principalArns: [...needed] };
   });
+  return { targets: widened, outline };
 }
 
 /** Enough for `compare` to say how a principal is declared. */
@@ -110,8 +111,13 @@ function neededWith(named: Set<string>, cluster: ClusterDiff, unattended: boolea
 }
 
 /** Scans exactly these targets. A read of single principals cuts the lookups of AWS's own roles short: this ends them. */
-export async function scanTargets(context: RunContext, pinned: PinnedState, targets: ScopedTarget[]): Promise<Scan> {
-  const inventory = await takeInventory(context, pinned, { targets, withoutNames: true });
+export async function scanTargets(
+  context: RunContext,
+  pinned: PinnedState,
+  targets: ScopedTarget[],
+  earlier?: Inventory,
+): Promise<Scan> {
+  const inventory = await takeInventory(context, pinned, { targets, withoutNames: true }, earlier);
   const clusters = await withReading(context.aws, context, (reading) =>
     Promise.all(
       inventory.clusters.map(async (cluster) => {

@@ -107,7 +107,7 @@ async function carryOut(context: RunContext, request: RepairRequest, planned: Pr
     const touched = targetsOf(ready);
     const after =
       touched.length > 0
-        ? await scanTargets({ ...context, signal: undefined }, proposal.scan.pinned, touched)
+        ? await scanTargets({ ...context, signal: undefined }, proposal.scan.pinned, touched, proposal.scan.inventory)
         : undefined;
     report.remaining = remainingFindings(comparison, after && proposal.viewOf(after.comparison));
     // The ledger and the history confirm a run's writes to `undo`, so they must not be stored without its outcomes.

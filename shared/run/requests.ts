@@ -19,10 +19,10 @@ const lasting = duration.refine(
 );
 
 const asked = { requestedBy: text.optional() };
-const planning = { ...asked, allow: z.array(z.enum(GUARDS)).default([]) };
+const sources = { kubernetes: z.boolean().optional(), iam: z.boolean().optional() };
+const planning = { ...asked, ...sources, allow: z.array(z.enum(GUARDS)).default([]) };
 const applying = { approve: id.optional(), wait: duration.prefault('30m') };
 const filters = { regions: list(id), clusters: list(text), endpoints: list(id), findings: list(id) };
-const reading = { ...filters, kubernetes: z.boolean().optional(), iam: z.boolean().optional() };
 const people = z.union([z.boolean(), peopleSourceSchema]).optional();
 const snoozed = { finding: id.optional(), principal: text.optional() };
 
@@ -35,12 +35,12 @@ const REQUESTS = [
   z.strictObject({
     action: z.literal('plan'),
     ...planning,
-    ...reading,
+    ...filters,
     people,
     unattended: z.boolean().optional(),
     mayMatchNothing: z.boolean().optional(),
   }),
-  z.strictObject({ action: z.literal('remediate'), ...planning, ...reading, ...applying }),
+  z.strictObject({ action: z.literal('remediate'), ...planning, ...filters, ...applying }),
   z.strictObject({ action: z.literal('plan-undo'), runId, ...planning }),
   z.strictObject({ action: z.literal('undo'), runId, ...planning, ...applying }),
   z.strictObject({ action: z.literal('status'), ...asked }),

@@ -44,7 +44,12 @@ export async function examine(context: RunContext, pinned: PinnedState, inventor
   return accepted.length > 0 ? { ...examined, comparison: { ...examined.comparison, accepted } } : examined;
 }
 
-export async function takeInventory(context: RunContext, { state }: PinnedState, scope: Scope): Promise<Inventory> {
+export async function takeInventory(
+  context: RunContext,
+  { state }: PinnedState,
+  scope: Scope,
+  earlier?: Inventory,
+): Promise<Inventory> {
   const { aws, deadline, signal, onProgress } = context;
   const { regions } = state;
   const { account } = await aws.identity();
@@ -56,6 +61,7 @@ export async function takeInventory(context: RunContext, { state }: PinnedState,
     regions,
     scope: { ...scope, targets, ...sources },
     kubernetesChoices: kubernetesChoicesOf(inAccount(state, account)),
+    earlier,
     deadline,
     signal,
     onProgress,

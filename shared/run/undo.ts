@@ -37,9 +37,8 @@ export async function proposeUndo(
     );
   }
 
-  const kubernetes = records.some((record) => record.kubernetes) && { kubernetes: true };
   const targets = targetsOf(records.flatMap(({ actions }) => actions));
-  const result = await scanInTime(context, { targets, ...kubernetes });
+  const result = await scanInTime(context, { targets });
   const options = await planOptions(context, result.pinned, allow);
   // The snoozes of an undo that was cut short must not hold the rest of it.
   const memory = { ...options.memory, snoozes: options.memory.snoozes.filter(({ undoOf }) => !undoOf) };
@@ -49,7 +48,11 @@ export async function proposeUndo(
   const unconfirmed = viewOf(result.comparison)
     .findings.filter((finding) => !isDeepStrictEqual(certain.get(finding.id), [finding]))
     .map(({ id }) => id);
-  const proposal = propose(result, { ...options, memory, unconfirmed: new Set(unconfirmed) }, viewOf);
+  const proposal = propose(
+    result,
+    { ...options, memory, mayHideUnread: true, unconfirmed: new Set(unconfirmed) },
+    viewOf,
+  );
 
   function snoozeRestored(): Promise<void> {
     const restored = new Set(proposal.plan.actions.filter(isReady).map(subjectKeyOf));

@@ -27,8 +27,6 @@ export function writePermit(context: RunContext, lock: Lock, proposal: Proposal,
   // Any repair may come upon what an ended grant has left. Undoing its removal would give that access for good.
   const endsAGrant = (action: Action) =>
     findingsOf(action).some((finding) => grants.some((grant) => isLeftBy(grant, finding, proposal.options.now)));
-  // A run that may remove its own access must not leave an undo that needs that access.
-  const kubernetes = proposal.scan.inventory.scope.kubernetes && !proposal.options.allow.includes('lock-out');
   let stopped: string | undefined;
   let written = false;
   const steps = byStep(proposal.plan.actions);
@@ -97,7 +95,6 @@ export function writePermit(context: RunContext, lock: Lock, proposal: Proposal,
           writtenBy: arn,
           requestedBy,
           desiredState: revision,
-          ...(kubernetes && { kubernetes }),
           actions,
           findings: [...new Set(actions.flatMap(findingsOf))],
         });

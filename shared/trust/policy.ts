@@ -52,6 +52,7 @@ function trustedBy(allow: Statement, principal: Principal, statements: Statement
   return namePrincipal(principal.type, principal.id, allow.conditions, setting.account).map(({ who, role, rest }) => ({
     who: [who, rest.length > 0 ? `, if ${describeConditions(rest)}` : '', ...exceptions].join(''),
     ...(role && { role }),
+    ...(principal.id === 'ec2.amazonaws.com' && { instances: true }),
     ...(permissionSets.length > 0 && { permissionSets }),
     ...(role && rest.length + denies.length > 0 && { conditional: true }),
   }));
