@@ -7,6 +7,7 @@ import {
   policyName,
   takesInKubeSystem,
 } from '../model/entry.js';
+import { ESCALATIONS, type Escalation } from '../model/escalation.js';
 import { MASTERS, type PolicyRule } from '../model/kubernetes.js';
 import { allows, rulesOfPath } from './rbac.js';
 
@@ -18,11 +19,11 @@ export interface Placement {
   awsAuth?: 'present' | 'absent';
 }
 
-export const OWNS_KUBE_SYSTEM = 'can do anything in kube-system';
-const RUNS_PODS = 'can run pods in kube-system';
-const MAKES_TOKENS = 'can make tokens for the service accounts of kube-system';
+export const OWNS_KUBE_SYSTEM = ESCALATIONS['own-kube-system'];
+const RUNS_PODS = ESCALATIONS['run-pods'];
+const MAKES_TOKENS = ESCALATIONS['make-tokens'];
 const HELPS_MAKE_TOKENS = `${MAKES_TOKENS}, together with its other access`;
-const RUNS_ON_NODES = 'can run commands in any pod, through nodes/proxy';
+const RUNS_ON_NODES = ESCALATIONS['proxy-nodes'];
 
 /** An escalation needs a scope that takes in kube-system, except for nodes/proxy, which needs the whole cluster. */
 const POLICIES = new Map<string, Rights>([
@@ -76,8 +77,8 @@ export function gradeRules(rules: readonly PolicyRule[], placement: Placement): 
     if (escalation) return { grade: 'cluster-admin', escalation };
   }
   const grade = gradeBelowClusterAdmin(rules, questions, placement);
-  const escalation = escalationOf(questions, placement);
-  return grade && (escalation ? { grade, escalation } : { grade });
+  const [first] = waysUp(questions, placement);
+  return grade && (first ? { grade, escalation: ESCALATIONS[first] } : { grade });
 }
 
 /**
@@ -144,29 +145,37 @@ function runsPods({ can, canOnSome }: Questions): boolean {
   );
 }
 
-function escalationOf(questions: Questions, { namespace, awsAuth }: Placement): string | undefined {
+/** Every way up that the rules give, the most direct first. */
+export function escalationsOf(rules: readonly PolicyRule[], placement: Placement): Escalation[] {
+  return [...waysUp(questionsTo(rules), placement)];
+}
+
+function* waysUp(questions: Questions, { namespace, awsAuth }: Placement): Generator<Escalation, undefined> {
   const { everything, can, canOn, canOnSome } = questions;
-  if (namespace !== undefined && namespace !== 'kube-system') return undefined;
-  if (everything) return OWNS_KUBE_SYSTEM;
-  if (runsPods(questions)) return RUNS_PODS;
-  if (canOnSome(['create'], '', 'serviceaccounts/token')) return MAKES_TOKENS;
-  if (can(['create'], '', 'secrets') && can(READS, '', 'secrets')) return MAKES_TOKENS;
-  if (canOnSome(['impersonate'], '', 'serviceaccounts')) return 'can act as the service accounts of kube-system';
-  if (awsAuth && canOn('aws-auth')(['update', 'patch'], '', 'configmaps')) return 'can edit aws-auth';
-  if (awsAuth === 'absent' && can(['create'], '', 'configmaps')) return 'can create aws-auth';
+  if (namespace !== undefined && namespace !== 'kube-system') return;
+  if (everything) {
+    yield 'own-kube-system';
+    return;
+  }
+  if (runsPods(questions)) yield 'run-pods';
+  const readsOwnSecret = can(['create'], '', 'secrets') && can(READS, '', 'secrets');
+  if (canOnSome(['create'], '', 'serviceaccounts/token') || readsOwnSecret) yield 'make-tokens';
+  if (canOnSome(['impersonate'], '', 'serviceaccounts')) yield 'impersonate-service-accounts';
+  if (awsAuth && canOn('aws-auth')(['update', 'patch'], '', 'configmaps')) yield 'edit-aws-auth';
+  else if (awsAuth === 'absent' && can(['create'], '', 'configmaps')) yield 'create-aws-auth';
   if (can(['bind', 'escalate'], RBAC, 'roles') || canOn('cluster-admin')(['bind'], RBAC, 'clusterroles')) {
-    return 'can take any role in kube-system';
+    yield 'take-any-role';
   }
   if (namespace === undefined) {
-    if (canOnSome(['get', 'create'], '', 'nodes/proxy')) return RUNS_ON_NODES;
+    if (canOnSome(['get', 'create'], '', 'nodes/proxy')) yield 'proxy-nodes';
     const webhooks = ['mutatingwebhookconfigurations', 'validatingwebhookconfigurations'];
-    if (canOnSome(WRITES, 'admissionregistration.k8s.io', ...webhooks)) return 'can change admission webhooks';
-    if (canOnSome(['escalate'], RBAC, 'clusterroles')) return 'can put any rule in some cluster roles';
-    if (canOnSome(['impersonate'], '', 'users', 'groups')) return 'can impersonate some users or groups';
+    if (canOnSome(WRITES, 'admissionregistration.k8s.io', ...webhooks)) yield 'change-webhooks';
+    if (canOnSome(['escalate'], RBAC, 'clusterroles')) yield 'escalate-some-roles';
+    if (canOnSome(['impersonate'], '', 'users', 'groups')) yield 'impersonate-some-users';
   }
-  if (canOnSome(['bind'], RBAC, 'clusterroles', 'roles')) return 'can take some roles in kube-system';
+  if (canOnSome(['bind'], RBAC, 'clusterroles', 'roles')) yield 'take-some-roles';
   const entersPods =
     canOnSome(['get', 'create'], '', 'pods/exec', 'pods/attach') ||
     canOnSome(['update', 'patch'], '', 'pods/ephemeralcontainers');
-  return entersPods ? 'can run commands in the pods of kube-system' : undefined;
+  if (entersPods) yield 'enter-pods';
 }

@@ -17,7 +17,7 @@ import {
 } from '../model/kubernetes.js';
 import { generatedUsername, isGeneratedUsername, parsePrincipalArn } from '../model/principal.js';
 import { isDefaultBinding } from './default-bindings.js';
-import { gradePolicy, gradeRules, withJointEscalation } from './grades.js';
+import { escalationsOf, gradePolicy, gradeRules, withJointEscalation } from './grades.js';
 import { indexRbac } from './rbac.js';
 import { fillTemplate, isTemplate, namesMatching } from './templates.js';
 
@@ -230,6 +230,10 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
     paths,
     rbac,
     rightsOf,
+    escalationsOf: (binding) =>
+      rightsOf(binding)?.escalation
+        ? escalationsOf(rbac?.rulesOf(binding) ?? [], { namespace: binding.namespace, awsAuth: placement })
+        : [],
     isDefault,
     principalOf,
     mappingOf,

@@ -78,7 +78,7 @@ function addMapping(survey: Survey, finding: Finding, access: ClusterAccess, has
 }
 
 function addBinding(survey: Survey, { kind, subject: name, declaration = {} }: Finding, access: ClusterAccess): void {
-  const { clusterRole, role, namespaces: _, maxGrade, ...who } = declaration;
+  const { clusterRole, role, namespaces: _, maxGrade, escalations, expires, ...who } = declaration;
   const { data } = bindingSchema.safeParse(declaration);
   if (!data) {
     add(survey, 'roleBindings', { subject: name, declaration, review: [] }, who);
@@ -87,6 +87,9 @@ function addBinding(survey: Survey, { kind, subject: name, declaration = {} }: F
   const { subject, roleRef, namespaces = [undefined] } = data;
   const places = namespaces.map((namespace) => ({ roleRef, namespace }));
   const held = places.flatMap((place) => access.rightsOf(place) ?? []);
+  const isDefault = places.some((place) =>
+    access.isDefault({ subject, binding: { ...place, name: '', subjects: [] } }),
+  );
   const review = [
     ...reviewRights(held),
     ...reasons({
@@ -95,10 +98,9 @@ function addBinding(survey: Survey, { kind, subject: name, declaration = {} }: F
       'The role does not exist, so whoever creates it decides what this gives.': places.some(
         (place) => !access.rbac?.rulesOf(place),
       ),
-      "Someone has widened this role, which is one of the cluster's defaults.": kind === 'role-widened',
+      "Someone has widened this role, which is one of the cluster's defaults.": kind === 'role-widened' && isDefault,
+      'The other files declare this binding, but not all that its role gives.': kind === 'role-widened' && !isDefault,
     }),
   ];
-  // A role that gives nothing yet must not be free to grow.
-  const capped = held.length > 0 ? declaration : { ...declaration, maxGrade: 'read-only' };
-  add(survey, 'roleBindings', { subject: `${name} with ${describeRole(roleRef)}`, declaration: capped, review }, who);
+  add(survey, 'roleBindings', { subject: `${name} with ${describeRole(roleRef)}`, declaration, review }, who);
 }

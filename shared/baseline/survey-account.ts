@@ -115,10 +115,11 @@ function surveyInsides(
     .map((cluster) => {
       const access = clusterAccess(cluster, home.iam, home.partition);
       const found = byTarget.get(targetKey(cluster)) ?? [];
-      const isOwn = ({ id }: Finding) => alone?.has(id) ?? true;
+      // A role's bounds add up, so one that the other files set too low is written again.
+      const isOwn = ({ id, kind }: Finding) => kind === 'role-widened' || (alone?.has(id) ?? true);
       const survey = surveyInside(cluster, access, found.filter(isOwn), home);
       for (const { kind, subject, summary } of found.filter((finding) => !isOwn(finding))) {
-        if (kind === 'mapping-changed' || kind === 'role-widened') leaveOut(survey, subject, `${DIFFERS} ${summary}`);
+        if (kind === 'mapping-changed') leaveOut(survey, subject, `${DIFFERS} ${summary}`);
       }
       const statesProviders = except?.clusters.some((block) => block.identityProviders && matches(block, cluster));
       return statesProviders ? { ...survey, identityProviders: undefined } : survey;

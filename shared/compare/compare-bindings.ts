@@ -4,11 +4,13 @@ import { OWNS_KUBE_SYSTEM } from '../access/grades.js';
 import type { BoundSubject, Rights } from '../model/access.js';
 import { groupBy, remember, sortedSet } from '../model/collections.js';
 import type { ClusterBlock, DeclaredBinding } from '../model/desired.js';
-import { GRADE_WORDS, GRADES, type Grade, isGradeAtLeast } from '../model/effect.js';
+import { GRADE_WORDS, type Grade, isGradeAtLeast } from '../model/effect.js';
+import { ESCALATIONS, type Escalation } from '../model/escalation.js';
 import type { Finding } from '../model/finding.js';
 import { describeBinding, describeRole, describeSubject, isAnonymous, type Rbac } from '../model/kubernetes.js';
 import { byText, listOf } from '../model/text.js';
 import { expander, ownerOf } from './blocks.js';
+import { allowsEscalation, boundOf, givenBy } from './bounds.js';
 import { declareBinding } from './declaration.js';
 import { declaredBindings } from './declared-bindings.js';
 import { effectsOn, type Holder, holdersOf } from './effects.js';
@@ -23,18 +25,11 @@ interface Grant extends BoundSubject {
   declarations: DeclaredBinding[];
 }
 
-/** The most that a role should give. Left out: nothing beyond what everyone who signs in has. */
-type Widened = Grant & { limit?: Grade };
+/** `limit` is the most that its role should give. Left out: nothing beyond what everyone who signs in has. */
+type Widened = Grant & { limit?: Grade; newWaysUp: Escalation[] };
 
 /** By subject and role, the namespaces where they are bound. Undefined is the whole cluster. */
 type Held = Map<string, Set<string | undefined>>;
-
-/** What Kubernetes' own roles give, until a labelled ClusterRole is aggregated into them. */
-const USUAL_GRADES = new Map<string, Grade>([
-  ['ClusterRole view', 'read-only'],
-  ['ClusterRole edit', 'write'],
-  ['ClusterRole admin', 'admin'],
-]);
 
 export function compareBindings(rbac: Rbac, blocks: ClusterBlock[], context: InsideContext): InsideResult {
   const { cluster, access, now } = context;
@@ -52,17 +47,24 @@ export function compareBindings(rbac: Rbac, blocks: ClusterBlock[], context: Ins
       const written = declared.allowing(bound);
       const declarations = unexpired(written, now);
       if (declarations.length > 0) {
-        const limit = GRADES.find((grade) => declarations.some(({ maxGrade }) => maxGrade === grade));
-        if (limit && exceeds(rights, limit)) widened.push({ subject, binding, rights, declarations, limit });
-        const warning = warningAbout(bound, limit, context);
-        if (warning) warnings.add(warning);
+        const most = boundOf(binding.roleRef, declarations);
+        const newWaysUp = access.escalationsOf(binding).filter((name) => !allowsEscalation(most, name));
+        if (exceeds(rights, most.grade) || newWaysUp.length > 0) {
+          widened.push({ subject, binding, rights, declarations, limit: most.grade, newWaysUp });
+        }
+        if (!access.rbac?.rulesOf(binding)) {
+          warnings.add(
+            `${describeBinding(binding)} is declared, but its ${describeRole(binding.roleRef)} does not exist.`,
+          );
+        }
         continue;
       }
       if (access.isDefault(bound, rights?.grade) || unexpired(declared.ignoring(subject), now).length > 0) continue;
       const grant = { subject, binding, rights, declarations: written };
       if (subject.kind === 'ServiceAccount') {
         if (isClusterAdmin(rights) || written.length > 0) undeclared.push(grant);
-      } else if (access.isDefault(bound)) widened.push({ ...grant, limit: limitOfDefault(binding.roleRef) });
+      } else if (access.isDefault(bound))
+        widened.push({ ...grant, limit: limitOfDefault(binding.roleRef), newWaysUp: [] });
       else undeclared.push(grant);
     }
   }
@@ -128,21 +130,6 @@ function isClusterAdmin(rights: Rights | undefined): boolean {
   return rights?.grade === 'cluster-admin' || rights?.escalation === OWNS_KUBE_SYSTEM;
 }
 
-/** A declared binding is no drift while its role keeps to its `maxGrade`, but it may not mean what its author thinks. */
-function warningAbout(
-  { binding }: BoundSubject,
-  limit: Grade | undefined,
-  { access }: InsideContext,
-): string | undefined {
-  if (!access.rbac?.rulesOf(binding)) {
-    return `${describeBinding(binding)} is declared, but its ${describeRole(binding.roleRef)} does not exist.`;
-  }
-  const usual = limit ? undefined : USUAL_GRADES.get(describeRole(binding.roleRef));
-  const rights = usual && access.rightsOf(binding);
-  if (!rights || !exceeds(rights, usual)) return undefined;
-  return `${describeRole(binding.roleRef)} gives ${GRADE_WORDS[rights.grade]} here. Narrow it, or state a maxGrade on its bindings.`;
-}
-
 /** A pattern is never missing. Nor is a namespace, where the role is both declared and held on the whole cluster. */
 function absentGrants(declared: ReturnType<typeof declaredBindings>, held: Held, context: InsideContext) {
   const absent: Grant[] = [];
@@ -195,7 +182,7 @@ function unexpected(same: [Grant, ...Grant[]], holders: Holder[], { cluster, acc
     severity: isAnonymous(subject) ? 'critical' : rights || isDangling ? severityOf(effects) : 'low',
     summary: sentences.filter(Boolean).join(' '),
     effects,
-    declaration: declareBinding(grant, rights?.grade),
+    declaration: declareBinding(grant, givenBy(access, grant.binding)),
     fix: fixes.unbind(subject, bindings),
   });
   return ownedBy(declarations.length > 0 ? asExpired(finding, declarations) : finding, ownerOf(declarations));
@@ -223,30 +210,64 @@ function missing(same: [Grant, ...Grant[]], holders: Holder[], { cluster, access
 }
 
 /** One finding for a subject and a role, in however many namespaces it is bound. */
-function roleWidened(same: [Widened, ...Widened[]], holders: Holder[], { cluster, fixes }: InsideContext): Finding {
-  const [grant] = same;
-  const { subject, binding, rights, limit, declarations } = grant;
-  const byRights = alike(same, (one) => `${one.rights?.grade} ${one.rights?.escalation}`);
-  const effects = byRights.flatMap((some) =>
-    effectsOf(
-      some[0],
-      'gains',
-      holders,
-      some.map((one) => one.binding.namespace),
-    ),
+function roleWidened(same: [Widened, ...Widened[]], holders: Holder[], context: InsideContext): Finding {
+  const { cluster, access, fixes } = context;
+  // A role gives most on the whole cluster, and then in kube-system.
+  const boundIn = (namespace?: string) => same.find(({ binding }) => binding.namespace === namespace);
+  const grant = boundIn(undefined) ?? boundIn('kube-system') ?? same[0];
+  const { subject, binding, declarations } = grant;
+  const effects = alike(same, (one) => `${one.rights?.grade} ${one.rights?.escalation} ${one.newWaysUp}`).flatMap(
+    (some) => {
+      const [
+        {
+          rights,
+          newWaysUp: [way],
+        },
+      ] = some;
+      const shown = way && rights?.grade !== 'cluster-admin' && { escalation: ESCALATIONS[way] };
+      const namespaces = some.map((one) => one.binding.namespace);
+      return effectsOf({ ...some[0], rights: rights && { ...rights, ...shown } }, 'gains', holders, namespaces);
+    },
   );
-  const most = limit ? GRADE_WORDS[limit] : 'public information';
-  const agreed = declarations.some(({ maxGrade }) => maxGrade && maxGrade === limit)
-    ? `its maxGrade is ${limit}`
-    : `by default it gives at most ${most}`;
+  const { says, most } = describeExcess(same);
+  const namespaces = sortedSet(same.flatMap((one) => one.binding.namespace ?? []));
+  const expires = firstEnd(same);
   const finding = newFinding(cluster, describeSubject(subject), {
     kind: 'role-widened',
     item: roleOf(grant),
     severity: isAnonymous(subject) ? 'critical' : severityOf(effects),
-    summary: `Has ${roleOf(grant)}, which now gives ${GRADE_WORDS[rights?.grade ?? 'ungraded']}; ${agreed}.`,
+    summary: `Has ${roleOf(grant)}, which ${says}.`,
     effects,
-    declaration: declareBinding(grant, rights?.grade),
+    declaration: {
+      ...declareBinding(grant, givenBy(access, binding)),
+      ...(binding.namespace !== undefined && { namespaces }),
+      ...(expires && { expires }),
+    },
     fix: fixes.narrowRole(binding, most),
   });
   return ownedBy(finding, ownerOf(declarations));
+}
+
+function describeExcess(same: [Widened, ...Widened[]]): { says: string; most: string } {
+  const above = same.find(({ rights, limit }) => exceeds(rights, limit));
+  const { rights, limit, declarations } = above ?? same[0];
+  const most = limit ? GRADE_WORDS[limit] : 'public information';
+  const agreed = declarations.some(({ maxGrade }) => maxGrade)
+    ? `its maxGrade is ${limit}`
+    : `${declarations.length > 0 ? 'with no maxGrade it may give' : 'by default it gives'} at most ${most}`;
+  const grown = `now gives ${GRADE_WORDS[rights?.grade ?? 'ungraded']}; ${agreed}`;
+  const ways = [...new Set(same.flatMap(({ newWaysUp }) => newWaysUp))].map((name) => ESCALATIONS[name]);
+  if (ways.length === 0 || rights?.grade === 'cluster-admin') return { says: grown, most };
+  const way = `has a way up to cluster admin that is not declared: it ${listOf(ways, 3, '; it ')}`;
+  return { says: above ? `${grown}. It also ${way}` : way, most: `${most}, and those by which it ${ways[0]}` };
+}
+
+/** A declaration that raises the bound must not make temporary access permanent. */
+function firstEnd(grants: Grant[]): string | undefined {
+  const byTime = (a: string, b: string) => Date.parse(a) - Date.parse(b);
+  const ends = grants.flatMap(({ declarations }) => {
+    const times = declarations.flatMap(({ expires }) => expires ?? []);
+    return times.length === declarations.length ? times.sort(byTime).slice(-1) : [];
+  });
+  return ends.sort(byTime)[0];
 }

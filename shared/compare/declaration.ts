@@ -1,9 +1,9 @@
 import type { BoundSubject } from '../model/access.js';
 import { sortedSet } from '../model/collections.js';
-import { type Grade, isGradeAtLeast } from '../model/effect.js';
 import { customGroups, customUsername, type Entry, policyName, STANDARD } from '../model/entry.js';
-import type { Mapping } from '../model/kubernetes.js';
+import type { Binding, Mapping } from '../model/kubernetes.js';
 import type { Rule } from '../model/rule.js';
+import { type Bound, builtInBound } from './bounds.js';
 
 /** The item for `accessEntries` that declares this entry, without tags or anything that EKS fills in. */
 export function declareEntry(entry: Entry): Record<string, unknown> {
@@ -35,15 +35,23 @@ export function declareMapping({ list, principal, username, groups }: Mapping): 
 
 const SUBJECT_KEYS = { Group: 'group', User: 'user', ServiceAccount: 'serviceAccount' } as const;
 
-/** The item for `roleBindings` that declares this subject's binding. `grade`, what the role gives, becomes its `maxGrade`. */
-export function declareBinding({ subject, binding }: BoundSubject, grade?: Grade): Record<string, unknown> {
+/** The item for `roleBindings` that declares this subject's binding, and bounds its role by what it `gives`. */
+export function declareBinding({ subject, binding }: BoundSubject, gives?: Bound): Record<string, unknown> {
   const { roleRef, namespace } = binding;
   return {
     [SUBJECT_KEYS[subject.kind]]: subject.name,
     [roleRef.kind === 'Role' ? 'role' : 'clusterRole']: roleRef.name,
     ...(namespace !== undefined && { namespaces: [namespace] }),
-    ...(grade && grade !== 'cluster-admin' && isGradeAtLeast(grade, 'read-only') && { maxGrade: grade }),
+    ...(gives && declareBound(binding, gives)),
   };
+}
+
+function declareBound({ roleRef, namespace }: Binding, { grade, escalations }: Bound) {
+  const usual = builtInBound(roleRef);
+  if (grade === 'cluster-admin') return usual?.grade === grade ? {} : { maxGrade: grade };
+  // Left out, the list would allow a built-in role its usual ways up, even if someone has taken them from it.
+  const wouldAllow = Boolean(usual?.escalations.length) && (namespace === undefined || namespace === 'kube-system');
+  return { maxGrade: grade, ...((escalations.length > 0 || wouldAllow) && { escalations }) };
 }
 
 /** The item for `authorizationRules` that declares this rule. */

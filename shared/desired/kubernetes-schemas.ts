@@ -1,6 +1,7 @@
 // The items of a block that are about the inside of a cluster.
 import * as z from 'zod';
 import { GRADES } from '../model/effect.js';
+import { ESCALATION_NAMES } from '../model/escalation.js';
 import type { RbacSubject, RoleRef } from '../model/kubernetes.js';
 import * as eks from './eks-values.js';
 import { managedBy } from './item-schemas.js';
@@ -64,7 +65,11 @@ export const bindingSchema = fields({
     .describe('Names, which may hold *. Left out: the whole cluster.'),
   maxGrade: oneOf(GRADES.filter((grade) => grade !== 'node' && grade !== 'ungraded'))
     .optional()
-    .describe("The most that the role's rules may give. Left out: not compared."),
+    .describe("The most that the role's rules may give. Left out: write, or the usual grade of a built-in role."),
+  escalations: z
+    .array(oneOf(ESCALATION_NAMES))
+    .optional()
+    .describe('The ways up to cluster admin that the role may give. Left out: none, or the usual of edit and admin.'),
   managedBy,
   ...expiring,
 })

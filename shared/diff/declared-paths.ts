@@ -1,12 +1,13 @@
 // The paths that declarations alone promise. No role's rules are known here, so a binding is graded by what is said of it.
-import { OWNS_KUBE_SYSTEM } from '../access/grades.js';
 import { clusterAccess } from '../access/paths.js';
+import { boundOf, builtInBound } from '../compare/bounds.js';
 import { mergePolicies } from '../compare/merge-entry.js';
 import type { AccessPath } from '../model/access.js';
 import { groupBy, sortedSet } from '../model/collections.js';
 import type { DeclaredBinding, Expiring } from '../model/desired.js';
-import { GRADES, type Grade } from '../model/effect.js';
+import { GRADES, type Grade, isGradeAtLeast } from '../model/effect.js';
 import { takesInKubeSystem } from '../model/entry.js';
+import { ESCALATIONS } from '../model/escalation.js';
 import { matchesGlob } from '../model/glob.js';
 import { indexIam } from '../model/iam.js';
 import { describeRole } from '../model/kubernetes.js';
@@ -15,18 +16,11 @@ import { only, type Statement } from './statements.js';
 
 const BARE = clusterAccess({ settings: {}, entries: [], readAt: '' }, indexIam({ account: '' }), 'aws');
 
-const BUILT_IN = new Map<string, Grade>([
-  ['ClusterRole cluster-admin', 'cluster-admin'],
-  ['ClusterRole admin', 'admin'],
-  ['ClusterRole edit', 'write'],
-  ['ClusterRole view', 'read-only'],
-]);
-
 export const inForce = <S extends { item: Expiring }>(statements: S[], time: number) =>
   statements.filter(({ item }) => untilOf(item) > time);
 
 export function gradeOf({ roleRef, maxGrade }: DeclaredBinding): Grade {
-  return maxGrade ?? BUILT_IN.get(describeRole(roleRef)) ?? 'ungraded';
+  return maxGrade ?? builtInBound(roleRef)?.grade ?? 'ungraded';
 }
 
 /** The Kubernetes subjects that an entry or a mapping signs in as. */
@@ -45,10 +39,19 @@ export function boundPaths(principal: string, via: string[], bindings: DeclaredB
       const { roleRef, namespaces } = binding;
       const grade = GRADES.find((one) => same.some(({ maxGrade }) => maxGrade === one)) ?? gradeOf(binding);
       const steps = [...via, `${describeRole(roleRef)}${same.some((one) => one.maxGrade) ? ` up to ${grade}` : ''}`];
-      if (!namespaces) return { principal, via: steps, grade };
-      if (grade !== 'cluster-admin') return { principal, via: steps, grade, namespaces };
-      const escalation = takesInKubeSystem(namespaces) && { escalation: OWNS_KUBE_SYSTEM };
-      return { principal, via: steps, grade: 'admin', namespaces, ...escalation };
+      const isAdmin = grade === 'cluster-admin';
+      if (isAdmin && !namespaces) return { principal, via: steps, grade };
+      // A built-in role's usual ways up all need write access.
+      const mayEscalate = isGradeAtLeast(grade, 'write') || same.some(({ escalations }) => escalations);
+      const way = isAdmin ? 'own-kube-system' : mayEscalate && boundOf(roleRef, same).escalations[0];
+      const escalation = way && (!namespaces || takesInKubeSystem(namespaces)) && { escalation: ESCALATIONS[way] };
+      return {
+        principal,
+        via: steps,
+        grade: isAdmin ? 'admin' : grade,
+        ...(namespaces && { namespaces }),
+        ...escalation,
+      };
     }),
   );
   return [

@@ -3,6 +3,7 @@
 
 import { normalizeCidr } from 'cidr-tools';
 import prettyMilliseconds from 'pretty-ms';
+import { allowsEscalation, boundOf } from '../compare/bounds.js';
 import { sortedSet } from '../model/collections.js';
 import type {
   DeclaredBinding,
@@ -13,6 +14,7 @@ import type {
   Expiring,
 } from '../model/desired.js';
 import { policyName, STANDARD } from '../model/entry.js';
+import type { Escalation } from '../model/escalation.js';
 import { isRule } from '../model/grant.js';
 import type { ClusterSettings } from '../model/inventory.js';
 import { describeRole } from '../model/kubernetes.js';
@@ -136,9 +138,29 @@ export const bindingFacts = factsBy<DeclaredBinding>({
             weight: { added: 'low', dropped: 'high', replaced: 'low' },
           },
         ],
+  escalations: escalationFacts,
   managedBy: (binding) =>
     managedBy(binding).map((fact) => ({ ...fact, text: `${fact.text} for ${describeBinding(binding)}` })),
 });
+
+/** Each usual way up that a list rules out is a fact too, since dropping the list allows it again. */
+function escalationFacts(binding: DeclaredBinding): Stated[] {
+  const { roleRef, escalations } = binding;
+  if (!escalations) return [];
+  const [usual, stated] = [boundOf(roleRef, []), boundOf(roleRef, [binding])];
+  const about = (name: Escalation) => `the escalation ${name} for ${describeBinding(binding)}`;
+  return [
+    ...escalations.map(
+      (name): Stated => ({
+        text: about(name),
+        weight: { added: name === 'own-kube-system' ? 'critical' : 'high', dropped: 'low' },
+      }),
+    ),
+    ...usual.escalations
+      .filter((name) => !allowsEscalation(stated, name))
+      .map((name): Stated => ({ text: `a ban on ${about(name)}`, weight: { added: 'low', dropped: 'high' } })),
+  ];
+}
 
 function describeBinding({ roleRef, namespaces }: DeclaredBinding): string {
   return `${describeRole(roleRef)} ${namespaces ? `in ${namespaces.join(', ')}` : 'on the whole cluster'}`;

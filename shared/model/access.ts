@@ -1,5 +1,6 @@
 import type { Grade } from './effect.js';
 import type { Entry } from './entry.js';
+import type { Escalation } from './escalation.js';
 import type { LiveCluster } from './inventory.js';
 import type { Binding, Mapping, PolicyRule, RbacSubject } from './kubernetes.js';
 
@@ -55,6 +56,8 @@ export interface ClusterAccess {
   principalOf(mapping: Mapping): string;
   /** What a role gives where it is bound. Undefined if that is nothing, or the role does not exist. */
   rightsOf(binding: Pick<Binding, 'roleRef' | 'namespace'>): Rights | undefined;
+  /** All of its ways up there, of which `rightsOf` names the first. */
+  escalationsOf(binding: Pick<Binding, 'roleRef' | 'namespace'>): Escalation[];
   /** Whether Kubernetes or EKS makes this binding, and its role is one that may give `grade`. */
   isDefault(bound: BoundSubject, grade?: Rights['grade']): boolean;
   /** Whether IAM showed that the role or user exists. */

@@ -1,5 +1,6 @@
 import type { Grade } from './effect.js';
 import type { AccessPolicy } from './entry.js';
+import type { Escalation } from './escalation.js';
 import type { Grant } from './grant.js';
 import type { Guard } from './guard.js';
 import type { ClusterSettings } from './inventory.js';
@@ -60,7 +61,9 @@ export interface DeclaredBinding extends Expiring {
   roleRef: RoleRef;
   /** Names, which may hold `*`. Left out: the whole cluster. */
   namespaces?: string[];
+  /** Each of these two, left out: the role's default. */
   maxGrade?: Grade;
+  escalations?: Escalation[];
   managedBy?: string;
 }
 
