@@ -18,7 +18,8 @@ export function addImport(program: Command): void {
     .option('--partial', 'leave out regions and account, to add the result to files that state them')
     .option('--named-only', "drop a plan's access that is not named yet, so that the rest can be published")
     .option('--as-mappings', "write aws-auth's mappings as they are, and not the entries that would replace them")
-    .option('--kubernetes', "also carry a state's role bindings, aws-auth and OIDC providers")
+    .option('--kubernetes', "carry a state's role bindings, aws-auth and OIDC providers, which is the default")
+    .option('--no-kubernetes', 'leave those out')
     .option('--strict', 'exit with 2 if any access in the file was not carried over')
     .action(runImport);
 }
@@ -37,9 +38,8 @@ async function runImport(
   const { text, review, entries, rules, mappings, bindings, leftOut } = importState(format, file, options);
   print(text);
   const access = `${count(entries, 'access entry', 'access entries')} and ${count(rules, 'VPN rule')}`;
-  const inside = options.kubernetes
-    ? `, with ${count(bindings, 'role binding')} and ${count(mappings, 'mapping')}`
-    : '';
+  const inside =
+    bindings + mappings > 0 ? `, with ${count(bindings, 'role binding')} and ${count(mappings, 'mapping')}` : '';
   note(`Imported ${options.asMappings ? count(mappings, 'mapping') : access + inside}.`);
   if (review.length > 0) note([`${review.length} to review:`, ...review].join('\n  - '));
   if (options.strict && leftOut > 0) {

@@ -1,5 +1,6 @@
 // Carries as much of a found item as a document can hold, and notes the rest.
 import type * as z from 'zod';
+import type { Bound } from '../compare/bounds.js';
 import { declareBinding, declareEntry, declareMapping, declareRule } from '../compare/declaration.js';
 import { mergePolicies } from '../compare/merge-entry.js';
 import type { Declaration } from '../desired/draft.js';
@@ -116,8 +117,8 @@ export function carryMapping(mapping: Mapping, note: Note): Declaration | undefi
   return accept(mappingSchema, declaration, 'awsAuth', (why) => note(`Left out: ${why}`), variables) && declaration;
 }
 
-export function carryBinding(bound: BoundSubject, note: Note): Declaration | undefined {
-  const declaration = declareBinding(bound);
+export function carryBinding(bound: BoundSubject, gives: Bound | undefined, note: Note): Declaration | undefined {
+  const declaration = declareBinding(bound, gives);
   const names = [bound.subject.name, bound.binding.roleRef.name, bound.binding.namespace];
   const lost = (why: string) => note(`Left out: ${why}`);
   if (names.some((name) => name?.includes('*'))) {

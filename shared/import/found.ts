@@ -3,7 +3,7 @@ import type { ReviewNote } from '../desired/draft.js';
 import { quote } from '../desired/source-file.js';
 import type { Unnamed } from '../desired/unnamed.js';
 import { isRecord } from '../desired/yaml-tree.js';
-import type { Binding, Mapping } from '../model/kubernetes.js';
+import type { Binding, Mapping, PolicyRule } from '../model/kubernetes.js';
 
 export interface Place {
   /** A cluster's name or an endpoint's ID. */
@@ -49,14 +49,14 @@ export interface FoundMappings extends Place {
   entryArns: string[];
 }
 
-/** Access that is not an entry or a rule, and so is carried only on request. */
+/** Access that is not an entry or a rule. A binding has its role's `rules`, if the file holds them. */
 export type FoundInside = Place & {
   /** The resource's type, and its address. */
   type: string;
   address: string;
-  /** The name that tells its Kubernetes provider from others, if the file gives one. */
+  /** What tells its Kubernetes provider from others. Left out: the format does not show providers. */
   provider?: string;
-} & ({ binding: Binding } | { awsAuth: Record<string, string> } | { issuerUrl: unknown });
+} & ({ binding: Binding; rules?: PolicyRule[] } | { awsAuth: Record<string, string> } | { issuerUrl: unknown });
 
 /** A resource that a plan creates or updates. */
 export interface Changing {
@@ -71,6 +71,8 @@ export interface Found {
   changing?: Changing[];
   awsAuth?: FoundMappings[];
   inside?: FoundInside[];
+  /** The clusters that the file itself makes. */
+  clusters?: Place[];
   /** Helm releases. A state does not show the bindings that they make. */
   charts?: { type: string; address: string }[];
   entries: FoundEntry[];

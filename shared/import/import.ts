@@ -8,7 +8,7 @@ import { byText } from '../model/text.js';
 import { carryEntry, carryMapping, carryRule, type Note } from './carry.js';
 import type { ImportFormat } from './formats.js';
 import { asText, type Found, isLoss, type Place } from './found.js';
-import { carryInside, listCharts, listInside } from './inside.js';
+import { carryInside, listCharts, listInside, NOT_IN_FILE, placeInside } from './inside.js';
 import { inForce, mappingSubject, migrate } from './mappings.js';
 import { readFormat } from './read-format.js';
 import { Supplier } from './supplier.js';
@@ -27,7 +27,7 @@ export interface ImportOptions {
   namedOnly?: boolean;
   /** Write aws-auth's mappings under `awsAuth`, in place of the entries that would replace them. */
   asMappings?: boolean;
-  /** Also carry role bindings, aws-auth and identity providers. */
+  /** `false` leaves out a state's role bindings, aws-auth and identity providers. */
   kubernetes?: boolean;
 }
 
@@ -103,7 +103,8 @@ export function importState(format: ImportFormat, file: SourceFile, options: Imp
     blocks: DraftBlock[],
     counts: Pick<Imported, 'entries' | 'rules' | 'mappings' | 'bindings'>,
   ): Imported {
-    const review = [...notes, ...supplier.unused()];
+    const isAlone = !options.partial && blocks.some(({ type }) => type === 'cluster');
+    const review = [...notes, ...supplier.unused(), ...(isAlone ? [NOT_IN_FILE] : [])];
     const isPlaced = blocks.length > 0 && blocks.every(({ regions }) => regions.length > 0);
     const regions = isPlaced ? sortedSet(blocks.flatMap(({ regions }) => regions)) : 'all';
     const heading = [
@@ -131,12 +132,21 @@ export function importState(format: ImportFormat, file: SourceFile, options: Imp
   const wanted = [...found.entries, ...awsAuth.flatMap((mappings) => migrate(mappings, account, notes))];
   const entries = carryAll('cluster', wanted, (entry) => asText(entry.principalArn) ?? 'An entry', carryEntry);
   const rules = carryAll('vpn-endpoint', found.rules, (rule) => asText(rule.targetNetworkCidr) ?? 'A rule', carryRule);
-  const inside = (found.inside ?? []).filter(isInAccount);
-  notes.push(...(options.kubernetes ? listCharts(found.charts ?? []) : listInside(inside)));
-  const insideBlocks = carryInside(options.kubernetes ? inside : [], notes, (place) => {
+  const { kubernetes = true } = options;
+  notes.push(
+    ...(kubernetes
+      ? listCharts(found.charts ?? [])
+      : listInside((found.inside ?? []).filter(isInAccount), 'That is what --no-kubernetes asks for.')),
+  );
+  const placed = kubernetes ? placeInside(found, options.cluster, notes) : [];
+  const elsewhere = options.account === undefined ? placed.filter((item) => !isInAccount(item)) : [];
+  notes.push(...listInside(elsewhere, 'The file spans accounts. Choose one with --account.'));
+  const inside = placed.filter(isInAccount);
+  const insideBlocks = carryInside(inside, notes, (place) => {
     const name = supplier.require('cluster', place.name);
-    const regions = new Set(entries.filter((entry) => entry.name === name).map(({ region }) => region));
-    return locate('cluster', { name, region: place.region ?? (regions.size === 1 ? [...regions][0] : undefined) });
+    const known = [...entries, ...(found.clusters ?? []).filter(isInAccount)].filter((other) => other.name === name);
+    const regions = sortedSet(known.flatMap(({ region }) => asText(region) ?? []));
+    return locate('cluster', { name, region: place.region ?? (regions.length === 1 ? regions[0] : undefined) });
   }).map((block) => ({ ...block, managedBy: format }));
 
   const blocks = [...blocksOf([...entries, ...rules]), ...insideBlocks];
@@ -152,8 +162,11 @@ export function importState(format: ImportFormat, file: SourceFile, options: Imp
   });
 }
 
-function accountsIn({ entries, rules }: Found): string[] {
-  return sortedSet([...entries, ...rules].flatMap(({ account }) => check(value.account, account).data ?? []));
+/** With no entry or rule, the file is about the account of its clusters, if they share one. */
+function accountsIn({ entries, rules, clusters = [], inside = [] }: Found): string[] {
+  const of = (places: Place[]) => sortedSet(places.flatMap(({ account }) => check(value.account, account).data ?? []));
+  const [granting, others] = [of([...entries, ...rules]), of([...clusters, ...inside])];
+  return granting.length === 0 && others.length === 1 ? others : granting;
 }
 
 /** Adding up two accounts' clusters of one name would give each the other's grants. */

@@ -5,17 +5,21 @@ import type { Binding, RbacSubject } from '../model/kubernetes.js';
 import { configMapData } from './aws-auth.js';
 import { asBlock, asList, asMap, asText, type Fields, type FoundInside, field } from './found.js';
 import type { Resource } from './resource.js';
+import { type FoundRole, indexRoles } from './roles.js';
 
 /** Controllers such as ACK and Crossplane turn these into access. */
 const OTHER_ACCESS = /^(AccessEntry|AccessPolicyAssociation|ClientVPNAuthorizationRule|IAMIdentityMapping)$/i;
 const MAY_GRANT = /RoleBinding|aws-auth|AccessEntry|AccessPolicyAssociation|AuthorizationRule|IdentityMapping/;
+const HOLDS_ROLE = /kind["']?:\s*["']?(Cluster)?Role\b/;
 const SUBJECT_KINDS = ['User', 'Group', 'ServiceAccount'] as const;
 
 export function readKubernetesObjects(resources: Resource[], notes: ReviewNote[]) {
   const inside: FoundInside[] = [];
+  const roles: FoundRole[] = [];
   const notUnderstood: Pick<Resource, 'type' | 'address'>[] = [];
   for (const resource of resources) {
-    const { type, address, providerAlias: provider } = resource;
+    const { type, address } = resource;
+    const provider = providerOf(resource);
     const note = (message: string) => notes.push({ subject: address, message });
     for (const object of objectsOf(resource, note)) {
       const kind = String(object.kind);
@@ -27,10 +31,22 @@ export function readKubernetesObjects(resources: Resource[], notes: ReviewNote[]
         const binding = bindingOf(object);
         if (binding) inside.push({ type, address, provider, binding });
         else note("Left out: this binding's role or one of its subjects cannot be read.");
-      } else if (OTHER_ACCESS.test(kind)) notUnderstood.push({ type: `${type} of kind ${kind}`, address });
+      } else if (/^(Cluster)?Role$/.test(kind)) roles.push({ object, provider });
+      else if (OTHER_ACCESS.test(kind)) notUnderstood.push({ type: `${type} of kind ${kind}`, address });
     }
   }
-  return { inside, notUnderstood };
+  const rulesOf = indexRoles(roles);
+  return {
+    inside: inside.map((item) => ('binding' in item ? { ...item, rules: rulesOf(item.binding, item.provider) } : item)),
+    notUnderstood,
+  };
+}
+
+/** A module can configure a provider of its own, with no alias. The type is left out, as kubectl's serves the same cluster. */
+function providerOf({ provider, providerAlias }: Resource): string | undefined {
+  if (provider === undefined) return undefined;
+  const module = /^(module\..*?)(\.provider\[|:)/.exec(provider)?.[1];
+  return [module, providerAlias].filter(Boolean).join('.') || 'the default';
 }
 
 function objectsOf({ kind, type, attribute }: Resource, note: (message: string) => void): Fields[] {
@@ -48,13 +64,23 @@ function objectsOf({ kind, type, attribute }: Resource, note: (message: string) 
       },
     ];
   }
+  if (kind === 'role') {
+    return [
+      {
+        kind: /cluster/i.test(type) ? 'ClusterRole' : 'Role',
+        metadata: attribute('metadata'),
+        rules: attribute('rule') ?? attribute('rules'),
+        aggregationRule: attribute('aggregation_rule'),
+      },
+    ];
+  }
   if (kind !== 'manifest') return [];
 
   const written = attribute('manifest') ?? attribute('yaml_body') ?? attribute('content');
   // A state file keeps a value of no fixed type beside its type.
   let values = [asMap(written).value ?? written];
   if (typeof written === 'string') {
-    if (!MAY_GRANT.test(written)) return [];
+    if (!MAY_GRANT.test(written) && !HOLDS_ROLE.test(written)) return [];
     const { documents, faults } = readYaml({ name: type, text: written });
     if (faults.length > 0) note('Left out: this manifest may grant access, but is not valid YAML.');
     values = documents.map(({ value }) => value);

@@ -15,6 +15,7 @@ const KINDS = [
   ['identity-provider', /^aws(cc)?_eks_identity_provider_config$|^aws(:eks\/\w+|-native:eks):IdentityProviderConfig$/],
   ['config-map', /^kubernetes_config_map(_v1(_data)?)?$|^kubernetes:core\/v1:ConfigMap(Patch)?$/],
   ['binding', /^kubernetes_(cluster_)?role_binding(_v1)?$|^kubernetes:rbac\.[\w./]+:(Cluster)?RoleBinding(Patch)?$/],
+  ['role', /^kubernetes_(cluster_)?role(_v1)?$|^kubernetes:rbac\.[\w./]+:(Cluster)?Role$/],
   ['manifest', /^(kubernetes|kubectl|k8s)_manifest$|^kustomization_resource$/],
   ['chart', /^helm_release$|^kubernetes:helm\.sh\/v3:Release$/],
   [

@@ -78,7 +78,11 @@ export function readResources(resources: Resource[], managedBy: string): Found {
       about: { addresses: [address], why: message },
     });
   }
-  return { entries, rules, inside: [...inside, ...providers], charts: ofKind('chart'), notes };
+  const clusters = ofKind('cluster').map((resource) => ({
+    name: resource.attribute('name') ?? resource.address,
+    ...placeOf(arnOf(resource), resource.attribute('region')),
+  }));
+  return { entries, rules, inside: [...inside, ...providers], clusters, charts: ofKind('chart'), notes };
 }
 
 /** A refresh copies what is live into a state, whoever set it. */

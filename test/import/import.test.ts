@@ -2,12 +2,12 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { parse } from 'yaml';
 import { readTextFile } from '../../shared/desired/files.js';
 import { parseDesiredState } from '../../shared/desired/parse.js';
 import { importState } from '../../shared/import/import.js';
 import { workspace } from '../support/cli.js';
 import { SAVED_AS } from '../support/encodings.js';
+import { containing, run as runImport } from './support.js';
 
 const PLACE = { cluster: 'prod', region: 'eu-west-1' };
 const FIXTURES = [
@@ -27,14 +27,12 @@ const role = (name) => `arn:aws:iam::111122223333:role/${name}`;
 const ADMIN = { policyArn: 'AmazonEKSClusterAdminPolicy', accessScope: { type: 'cluster' } };
 const edit = (...namespaces) => ({ policyArn: 'AmazonEKSEditPolicy', accessScope: { type: 'namespace', namespaces } });
 const CI = { principalArn: role('ci'), username: 'ci:{{SessionName}}', kubernetesGroups: ['deployers'] };
-const containing = (...texts) => texts.map((text) => expect.stringContaining(text));
 
 /** Whatever it prints must be a valid desired state. */
 function run(format, input, options = {}) {
-  const text = typeof input === 'string' ? input : JSON.stringify(input);
-  const imported = importState(format, { name: 'input', text }, options);
+  const imported = runImport(format, input, options);
   parseDesiredState([{ name: 'output', text: imported.text }]);
-  return { ...imported, document: parse(imported.text) };
+  return imported;
 }
 
 describe('a state', () => {

@@ -119,7 +119,7 @@ it("names a state's aws-auth, without quoting it", () => {
     inputs: { metadata: { name: 'aws-auth' } },
   });
   for (const [format, state] of Object.entries({ terraform, pulumi })) {
-    expect(run(format, state).about('ConfigMap')).toMatch(/^(?!.*SECRET).*import aws-auth/);
+    expect(run(format, state, { kubernetes: false }).about('ConfigMap')).toMatch(/^(?!.*SECRET).*import aws-auth/);
   }
 });
 

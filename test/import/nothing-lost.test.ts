@@ -47,7 +47,7 @@ const stack = (...resources) => ({
   },
 });
 const secret = (value) => ({ '4dabf18193072939515e22adb298388d': 'x', plaintext: JSON.stringify(value) });
-const INSIDE = { kubernetes: true, cluster: 'live' };
+const INSIDE = { cluster: 'live' };
 
 describe("an entry of a provider that is made from CloudFormation's types", () => {
   const scope = { type: 'namespace', namespaces: ['shop'] };
@@ -155,8 +155,10 @@ describe('a role binding', () => {
       ),
     ],
     ['pulumi', stack(inPulumi('kubernetes:rbac.authorization.k8s.io/v1:RoleBinding', manifest))],
-  ])('from %s is listed, or carried on request (%#)', (format, input) => {
-    expect(run(format, input)).toMatchObject({ review: containing('Add --kubernetes'), leftOut: 1, bindings: 0 });
+  ])('from %s is carried, or listed on request (%#)', (format, input) => {
+    const without = run(format, input, { kubernetes: false });
+    expect(without).toMatchObject({ review: containing('--no-kubernetes'), leftOut: 1, bindings: 0 });
+    expect(run(format, input).bindings).toBe(2);
     const { document, review } = run(format, input, INSIDE);
     expect(review).toEqual([]);
     expect(document.clusters[1]).toEqual({
@@ -180,13 +182,6 @@ describe('a role binding', () => {
     expect(document.clusters[1].roleBindings).toEqual([{ group: 'dev', clusterRole: 'edit' }]);
     expect(review).toEqual(containing('a * would make it a pattern'));
   });
-
-  it('needs --cluster, which cannot stand for two providers', () => {
-    const via = (alias) =>
-      resource('kubernetes_role_binding', typed, { provider: `provider["x/kubernetes"].${alias}` });
-    expect(() => run('terraform', state(via('blue')), { kubernetes: true })).toThrow('Name it with --cluster');
-    expect(() => run('terraform', state(via('blue'), via('green')), INSIDE)).toThrow('(blue, green)');
-  });
 });
 
 describe('aws-auth in a state', () => {
@@ -200,8 +195,10 @@ describe('aws-auth in a state', () => {
     ],
     ['terraform', shown(resource('kubectl_manifest', { yaml_body: stringify({ kind: 'ConfigMap', metadata, data }) }))],
     ['pulumi', stack(inPulumi('kubernetes:core/v1:ConfigMapPatch', { metadata, data: secret(data) }))],
-  ])('from %s is listed with whom it names, or carried on request (%#)', (format, input) => {
-    expect(run(format, input).review).toEqual([expect.stringMatching(/role\/old\..*import aws-auth/)]);
+  ])('from %s is carried, or listed on request with whom it names (%#)', (format, input) => {
+    expect(run(format, input, { kubernetes: false }).review).toEqual([
+      expect.stringMatching(/role\/old\..*import aws-auth/),
+    ]);
     expect(run(format, input, INSIDE).document.clusters[1].awsAuth).toEqual([
       { principalArn: role('old'), groups: ['system:masters'] },
     ]);
@@ -211,18 +208,16 @@ describe('aws-auth in a state', () => {
 it.each([
   ['terraform', state(resource('helm_release', { values: ['password: hunter2'] }))],
   ['pulumi', stack(inPulumi('kubernetes:helm.sh/v3:Release', { values: { password: 'hunter2' } }))],
-])("names %s's Helm releases when bindings are asked for", (format, input) => {
-  const { review, leftOut, text } = run(format, input, { kubernetes: true });
+])("names %s's Helm releases, unless bindings are left out", (format, input) => {
+  const { review, leftOut, text } = run(format, input);
   expect([review, leftOut]).toEqual([containing('Helm releases: The role bindings of '), 0]);
   expect(text).not.toContain('hunter2');
-  expect(run(format, input).review).toEqual([]);
+  expect(run(format, input, { kubernetes: false }).review).toEqual([]);
 });
 
-it('carries an OIDC provider on request', () => {
+it('carries an OIDC provider', () => {
   const provider = { cluster_name: 'live', oidc: [{ issuer_url: 'https://id.example.com' }] };
-  const { document } = run('terraform', state(resource('aws_eks_identity_provider_config', provider)), {
-    kubernetes: true,
-  });
+  const { document } = run('terraform', state(resource('aws_eks_identity_provider_config', provider)));
   expect(document.clusters[1]).toMatchObject({ name: 'live', identityProviders: ['https://id.example.com'] });
 });
 

@@ -10,5 +10,7 @@ export function run(format, input, options = {}) {
   const text = typeof input === 'string' ? input : JSON.stringify(input);
   const imported = importState(format, { name: 'input', text }, options);
   const document = parse(imported.text);
-  return { ...imported, document, declared: document.clusters?.flatMap((block) => block.accessEntries ?? []) };
+  // Every import of a cluster has this line.
+  const review = imported.review.filter((line) => !line.startsWith('Other role bindings'));
+  return { ...imported, review, document, declared: document.clusters?.flatMap((block) => block.accessEntries ?? []) };
 }
