@@ -147,7 +147,7 @@ export const demoAccount: Seed = {
   ],
 };
 
-/** Declares exactly the access that the EKS and EC2 APIs show in `demoAccount`. */
+/** Declares exactly the access in `demoAccount`. */
 export const demoDesiredState = `version: 1
 account: "${ACCOUNT}"
 regions: [eu-west-1, us-east-1]
@@ -179,8 +179,14 @@ clusters:
           - policyArn: AmazonEKSViewPolicy
             accessScope: { type: cluster }
 
+  - name: prod-eu
+    roleBindings:
+      - { group: on-call, clusterRole: cluster-admin }
+
   - name: staging
     authenticationMode: API_AND_CONFIG_MAP
+    awsAuth:
+      - { principalArn: "${OLD_CI}", username: jenkins, groups: [system:masters] }
     accessEntries:
       - permissionSet: Developers
         kubernetesGroups: [developers]

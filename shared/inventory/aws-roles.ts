@@ -19,7 +19,7 @@ export type Lookups = Pick<LiveCluster, 'awsRoles' | 'failedLookups'>;
 
 export const LOOKUPS: Lookup[] = ['nodegroup', 'fargate-profile', 'capability'];
 
-/** With the three calls for the cluster and the entry, a check of one principal stays within eight. */
+/** With the four calls for the cluster and the entry, a check of one principal stays within nine. */
 const CALLS_PER_PRINCIPAL = 5;
 const DESCRIBES_AT_ONCE = 8;
 

@@ -18,6 +18,8 @@ export const SOURCES = {
   'aws-auth': { name: 'aws-auth', switch: 'kubernetes' },
   rbac: { name: 'RBAC', switch: 'kubernetes' },
   'identity-providers': { name: 'OIDC providers', switch: 'kubernetes' },
+  // In CONFIG_MAP mode: an admin whom no API shows, so any name may be theirs. Leaving that mode gives them an entry.
+  creator: { name: "the cluster's creator, an admin whom CONFIG_MAP mode hides" },
   nodes: { name: 'node groups and Fargate profiles' },
   iam: { name: "IAM's roles and users", switch: 'iam' },
   trust: { name: 'trust policies', switch: 'iam' },
@@ -28,7 +30,7 @@ export type Source = keyof typeof SOURCES;
 export interface Gap {
   source: Source;
   target: TargetRef;
-  /** Left out: it was turned off. */
+  /** Left out: it was turned off, or no read can show it. */
   failure?: ReadFailure;
 }
 
@@ -74,6 +76,7 @@ export function clusterGaps(cluster: LiveCluster, read: Read): Gap[] {
     ...(settings.authenticationMode === 'API' ? [] : gapOf('aws-auth', awsAuth)),
     ...(unparsed ? gapOf('aws-auth', { failure: { reason: `In aws-auth, ${unparsed}`, transient: false } }) : []),
     ...gapOf('rbac', rbac),
+    ...(settings.authenticationMode === 'CONFIG_MAP' ? gapOf('creator', undefined) : []),
     ...gapOf('identity-providers', identityProviders),
     // A capability matters only to an entry that looks like one's, and comparing that entry says so.
     ...failedLookups.flatMap(({ lookup, failure }) =>

@@ -111,7 +111,6 @@ describe('a failed lookup', () => {
     ['nodegroup', { type: 'EC2_LINUX' }, 'unknown'],
     ['fargate-profile', { type: 'FARGATE_LINUX' }, 'unknown'],
     ['capability', { accessPolicies: argoPolicies }, 'unknown'],
-    ['nodegroup', { type: 'FARGATE_LINUX' }, 'drifted'],
     ['capability', { accessPolicies: [policy('ClusterAdmin')] }, 'drifted'],
   ])('of a %s leaves a cluster with the undeclared %j %s', (lookup, fields, status) => {
     const comparison = compareOne([liveEntry(USED, fields)], [], failing(lookup));
@@ -119,10 +118,12 @@ describe('a failed lookup', () => {
     expect(comparison.findings).toHaveLength(status === 'unknown' ? 0 : 1);
   });
 
-  it('is only a warning when the node entry is declared', () => {
-    const fields = { type: 'EC2_LINUX' };
-    const comparison = compareOne([liveEntry(USED, fields)], [declaredEntry(USED, fields)], failing('nodegroup'));
-    expect(statuses(comparison)).toEqual(['in-sync']);
-    expect(comparison.warnings).toMatchObject([{ message: expect.stringContaining('node group lookup failed') }]);
+  it('leaves the cluster unknown, since a node entry may be missing, and its other entries repairable', () => {
+    const comparison = compareOne([liveEntry(USED, { type: 'FARGATE_LINUX' })], [], failing('nodegroup'));
+    expect(comparison).toMatchObject({
+      targets: [{ status: 'unknown', reason: expect.stringContaining('node groups could not be read') }],
+      findings: [{ kind: 'entry-unexpected', repairable: true }],
+      warnings: [],
+    });
   });
 });

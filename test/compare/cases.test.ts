@@ -90,7 +90,7 @@ describe('IAM', () => {
   });
 });
 
-it('offers for writing neither a CONFIG_MAP cluster nor one that denies Describe', async () => {
+it('offers for writing no entry of a CONFIG_MAP cluster, nor a cluster that denies Describe', async () => {
   const entries = [admin(role('ops'))];
   const clusters = [
     { name: 'legacy', authenticationMode: 'CONFIG_MAP' },
@@ -100,8 +100,8 @@ it('offers for writing neither a CONFIG_MAP cluster nor one that denies Describe
   sandbox.reset({ clusters });
   sandbox.fail({ operation: 'DescribeAccessEntry', error: 'denied', when: ({ input }) => input.clusterName === 'pay' });
   const comparison = await scan(declaring(...entries));
-  expect(statuses(comparison)).toEqual(['not-covered', 'unknown', 'in-sync']);
-  expect(comparison).toMatchObject({ findings: [], clusters: [{ live: { name: 'web' } }] });
+  expect(statuses(comparison)).toEqual(['in-sync', 'unknown', 'in-sync']);
+  expect(comparison).toMatchObject({ findings: [], clusters: [{ entries: [] }, { live: { name: 'web' } }] });
 });
 
 describe('a document that would be misread is refused', () => {
@@ -123,7 +123,7 @@ describe('a document that would be misread is refused', () => {
 it('scans the demo account clean, and finds each of its changes', async () => {
   sandbox.reset(demoAccount);
   const clean = await scan(demoDesiredState);
-  expect(clean).toMatchObject({ findings: [], warnings: [{ message: expect.stringContaining('aws-auth') }] });
+  expect(clean).toMatchObject({ findings: [], warnings: [] });
   expect(statuses(clean)).toEqual(['in-sync', 'in-sync', 'in-sync', 'in-sync']);
 
   driftDemoAccount(sandbox.account);

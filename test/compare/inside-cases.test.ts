@@ -149,7 +149,6 @@ describe('worked cases', () => {
   it('aws-auth that is refused is unknown, and one that is absent is empty', () => {
     const refused = compareInside(NOTHING, { awsAuth: { failure: DENIED } });
     expect(refused.targets).toMatchObject([{ status: 'unknown', reason: DENIED.reason, transient: false }]);
-    expect(refused.clusters).toEqual([]);
     expect(statuses(compareInside(NOTHING, { awsAuth: { mappings: [], faults: [], absent: true } }))).toEqual([
       'in-sync',
     ]);
@@ -167,18 +166,14 @@ describe('what was not read', () => {
   it.each([
     ['aws-auth', { awsAuth: { failure: THROTTLED } }],
     ['RBAC', { rbac: { failure: THROTTLED } }],
-    ['a section that the read left out', { rbac: undefined }],
     ['one list of aws-auth', { awsAuth: { mappings: [], faults: [], unread: 'mapRoles could not be read.' } }],
-  ])('%s: entries are reported, nothing is written, and nothing inside closes or goes missing', (_, unread) => {
+  ])('%s: entries can still be repaired, and nothing inside closes or goes missing', (_, unread) => {
     const comparison = compareInside(
       { ...NOTHING, awsAuth: [{ principalArn: role('ci'), groups: MASTERS }] },
       { ...live, ...unread },
     );
     expect(statuses(comparison)).toEqual(['unknown']);
-    expect(comparison.clusters).toEqual([]);
-    expect(comparison.findings).toContainEqual(
-      expect.objectContaining({ kind: 'entry-unexpected', repairable: false }),
-    );
+    expect(comparison.findings).toContainEqual(expect.objectContaining({ kind: 'entry-unexpected', repairable: true }));
     expect(comparison.findings.map(({ kind }) => kind)).not.toContain('mapping-missing');
     expect(open).toHaveLength(3);
     expect(open.filter(coverageOf(comparison)).map(({ kind }) => kind)).toEqual(['entry-unexpected']);
@@ -196,7 +191,7 @@ describe('what was not read', () => {
     expect(open.filter(coverageOf(narrowed)).map(({ kind }) => kind)).toEqual(['entry-unexpected']);
   });
 
-  it('names in one warning the clusters whose aws-auth was not read', () => {
+  it('lists the clusters whose aws-auth was turned off', () => {
     const cluster = (name: string, authenticationMode: string, region = 'eu-west-1') =>
       liveCluster({ name, region, settings: { authenticationMode } });
     const clusters = [
@@ -207,26 +202,19 @@ describe('what was not read', () => {
     ];
     const desired = desiredState({ clusters: [clusterBlock({ names: ['*'], accessEntries: [] })] });
     const comparison = compare(desired, inventoryOf({ clusters }), NOW);
-    expect(comparison.warnings).toEqual([{ message: expect.stringContaining(' on a, c (eu-west-1). ') }]);
+    expect(comparison.leftOut[0]).toMatchObject({ source: 'aws-auth', targets: [{ name: 'a' }, { name: 'c' }] });
+    expect(comparison.warnings).toEqual([]);
     expect(statuses(comparison)).toEqual(['in-sync', 'in-sync', 'not-covered', 'in-sync']);
   });
 
-  it('says which lists nothing checks, and grades entries all the same', () => {
-    const warned = (block: object) =>
-      compareInside(block, { ...live, entries: [] }).warnings.map(({ message }) => message);
-    expect(warned({})).toEqual([expect.stringMatching(/^aws-auth maps principals on prod/)]);
-    expect(warned({ ...NOTHING, accessEntries: undefined })).toEqual([
-      expect.stringMatching(/^Nothing checks the access entries of prod/),
-    ]);
-    const entries = [liveEntry(role('dev'), { kubernetesGroups: ['ops'] })];
-    expect(told(compareInside({}, { ...live, entries }).findings.flatMap(({ effects }) => effects))).toEqual([
-      'role/dev gains write access (group ops > ClusterRoleBinding grant > ClusterRole edit)',
-    ]);
+  it('takes a list that no block gives as empty', () => {
+    expect(found(compareInside({}, live))).toEqual(found(compareInside(NOTHING, live)));
+    expect(found(compareInside({}, live))).toContain('critical mapping-unexpected role/ci');
   });
 
-  it('never writes to the entries of a cluster that has no accessEntries', () => {
+  it('reports the entries of a cluster that has no accessEntries as unmanaged, and never writes to them', () => {
     const comparison = compareInside({ ...NOTHING, accessEntries: undefined }, { entries: live.entries });
-    expect([comparison.findings, comparison.clusters]).toEqual([[], []]);
+    expect([found(comparison), comparison.clusters]).toEqual([['medium target-unmanaged prod'], []]);
   });
 });
 
@@ -237,18 +225,16 @@ describe('a CONFIG_MAP cluster', () => {
       { mode: 'CONFIG_MAP' },
     );
     expect(statuses(comparison)).toEqual(['in-sync']);
-    expect(comparison.warnings).toEqual([{ message: expect.stringContaining('creator') }]);
+    expect(comparison.warnings).toEqual([]);
+    expect(comparison.leftOut).toContainEqual({
+      source: 'creator',
+      targets: [expect.objectContaining({ name: 'prod' })],
+    });
   });
 
-  it('is otherwise told the way out, with its bindings reported', () => {
-    const comparison = compareInside(
-      { roleBindings: [] },
-      { mode: 'CONFIG_MAP', bindings: [bind('user ann', 'view')] },
-    );
-    expect(comparison.targets).toMatchObject([
-      { status: 'not-covered', reason: expect.stringContaining('init --kubernetes') },
-    ]);
-    expect(found(comparison)).toEqual(['medium binding-unexpected user ann']);
+  it('is not covered while aws-auth is turned off', () => {
+    const { targets } = compareInside({}, { mode: 'CONFIG_MAP', awsAuth: undefined, rbac: undefined });
+    expect(targets).toMatchObject([{ status: 'not-covered', reason: expect.stringContaining('turned off') }]);
   });
 });
 
@@ -256,9 +242,12 @@ describe('entries, where the inside was read', () => {
   const live = { mapRoles: [mapRole('ci', ['admins'])], bindings: [bind('group admins', 'cluster-admin')] };
   const roleBindings = [{ group: 'admins', clusterRole: 'cluster-admin' }];
 
-  it('an unchecked mapping does not excuse an entry that gives the same', () => {
+  it('an undeclared mapping does not excuse an entry that gives the same', () => {
     const entries = [liveEntry(role('ci'), { kubernetesGroups: ['admins'] })];
-    expect(found(compareInside({ roleBindings }, { ...live, entries }))).toEqual(['critical entry-unexpected role/ci']);
+    expect(found(compareInside({ roleBindings }, { ...live, entries }))).toEqual([
+      'critical entry-unexpected role/ci',
+      'low mapping-unexpected role/ci',
+    ]);
     const awsAuth = [{ principalArn: role('ci'), groups: ['admins'] }];
     expect(compareInside({ roleBindings, awsAuth }, { ...live, entries }).findings).toMatchObject([
       { severity: 'medium', effects: [] },
@@ -267,7 +256,7 @@ describe('entries, where the inside was read', () => {
 
   it('a missing entry that revives a mapping says so', () => {
     const accessEntries = [{ principalArn: role('ci'), accessPolicies: [VIEW] }];
-    expect(found(compareInside({ roleBindings, accessEntries }, live))).toEqual(['critical entry-missing role/ci']);
+    expect(found(compareInside({ roleBindings, accessEntries }, live))).toContain('critical entry-missing role/ci');
   });
 
   it('isDrift marks exactly the paths that a repair would remove', () => {
@@ -289,12 +278,11 @@ describe('entries, where the inside was read', () => {
 describe('identity providers', () => {
   const identityProviders = { providers: [{ name: 'okta', issuerUrl: 'https://login.example.com' }] };
 
-  it('are a setting, compared when stated', () => {
-    expect(compareInside({}, { identityProviders }).findings).toEqual([]);
+  it('are a setting, which is none unless it is stated', () => {
     expect(
       compareInside({ identityProviders: ['https://login.example.com/'] }, { identityProviders }).findings,
     ).toEqual([]);
-    expect(compareInside({ identityProviders: [] }, { identityProviders }).findings).toMatchObject([
+    expect(compareInside({}, { identityProviders }).findings).toMatchObject([
       {
         kind: 'cluster-setting',
         item: 'identityProviders',

@@ -9,7 +9,8 @@ import { FUTURE, found, PAST, statuses, told } from './support.js';
 
 const MASTERS = ['system:masters'];
 const ci = (fields: object = {}) => ({ principalArn: role('ci'), ...fields });
-const scan = (awsAuth: object[], live: Live, block: object = {}) => compareInside({ awsAuth, ...block }, live);
+const scan = (awsAuth: object[], live: Live, block: object = {}) =>
+  compareInside({ awsAuth, ignore: [{ group: '*' }, { user: '*' }], ...block }, live);
 const NO_IAM = { roles: { failure: DENIED }, users: { failure: DENIED } };
 
 it('reports an undeclared mapping, with a declaration that ends the finding', () => {

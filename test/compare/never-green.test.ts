@@ -43,10 +43,10 @@ describe('a block whose glob is mistyped', () => {
   });
 
   it.each([
-    ['another block matches', { clusters: [typo, clusterBlock({ names: ['prod-eu'], accessEntries: [] })] }, {}],
+    ['another block matches', { clusters: [typo, clusterBlock({ names: ['prod-*'], accessEntries: [] })] }, {}],
     [
-      'only settings are stated',
-      { clusters: [clusterBlock({ names: ['*'], settings: { authenticationMode: 'API' } })] },
+      'only settings are stated, and unmanaged targets are accepted',
+      { unmanaged: 'info', clusters: [clusterBlock({ names: ['*'], settings: { authenticationMode: 'API' } })] },
       {},
     ],
     ['the account has no cluster yet', { clusters: [typo] }, { clusters: [] }],

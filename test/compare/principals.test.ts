@@ -63,10 +63,10 @@ describe('a deleted or re-created principal', () => {
     expect(found(comparison)).toEqual([`medium entry-missing ${absent}`]);
   });
 
-  it('only warns when IAM is denied', () => {
+  it('is not in sync when IAM is denied', () => {
     const comparison = compareOne([liveEntry(OPS)], [declaredEntry(OPS)], withoutRoles(DENIED));
-    expect(statuses(comparison)).toEqual(['in-sync']);
-    expect(comparison.warnings).toEqual([{ message: expect.stringContaining('IAM roles could not be listed') }]);
+    expect(statuses(comparison)).toEqual(['unknown']);
+    expect(comparison.targets[0].reason).toContain("IAM's roles and their trust policies could not be listed");
   });
 });
 

@@ -128,11 +128,6 @@ describe('cluster settings', () => {
     expect(statuses(comparison)).toEqual([status]);
     expect(found(comparison)).toContain('medium cluster-setting prod');
   });
-
-  it('warn that aws-auth is unseen', () => {
-    const { warnings } = compareOne([], [], { cluster: { settings: { authenticationMode: 'API_AND_CONFIG_MAP' } } });
-    expect(warnings).toMatchObject([{ message: expect.stringMatching(/^aws-auth was not read.* on prod\./) }]);
-  });
 });
 
 describe('what could not be read', () => {

@@ -27,7 +27,7 @@ describe('a valid document', () => {
     expect(parse(HEAD)).toEqual({
       regions: ['eu-west-1'],
       mode: 'notify',
-      unmanaged: 'info',
+      unmanaged: 'medium',
       limits: { maxRemovals: 10, graceMs: 900_000 },
       groupNames: new Map(),
       clusters: [],

@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { parseDesiredState } from '../../shared/index.js';
-import { insideRequestsOf, rereadInside } from '../../shared/inventory/inside.js';
+import { kubernetesChoicesOf, rereadInside } from '../../shared/inventory/inside.js';
 import { mergeInventories, readShard, remainingShards } from '../../shared/inventory/shards.js';
 import { readerManifests } from '../../shared/kubernetes/reader.js';
 import { KUBERNETES_READER } from '../../shared/model/names.js';
@@ -35,12 +35,9 @@ const sandbox = useSandbox(
 afterEach(() => vi.useRealTimers());
 
 const ALL = ['awsAuth', 'rbac', 'identityProviders'];
-const everywhere = { scope: { kubernetes: true } };
-const asking = (...blocks) => ({
-  insideRequests: insideRequestsOf(
-    parseDesiredState([
-      { name: 'access.yaml', text: JSON.stringify({ version: 1, regions: [REGION], clusters: blocks }) },
-    ]),
+const asking = (document) => ({
+  kubernetesChoices: kubernetesChoicesOf(
+    parseDesiredState([{ name: 'access.yaml', text: JSON.stringify({ version: 1, regions: [REGION], ...document }) }]),
   ),
 });
 const sectionsRead = ({ clusters }) =>
@@ -51,22 +48,26 @@ const callsInside = () =>
   sandbox.calls.filter(({ service, operation }) => service === 'kubernetes' || /IdentityProvider/.test(operation));
 
 describe('what is read', () => {
+  const off = (block) => ({ ...block, kubernetes: false });
+  const on = (block) => ({ ...block, kubernetes: true });
+
   it.each([
-    [{ name: '*', accessEntries: [] }, {}],
-    [{ name: 'm*', awsAuth: [] }, { mixed: ['awsAuth', 'rbac'] }],
-    [
-      { name: '*', roleBindings: [] },
-      { api: ['rbac'], legacy: ['awsAuth', 'rbac'], mixed: ['awsAuth', 'rbac'] },
-    ],
-    [{ name: '*', matchTags: { tier: 'prod' }, awsAuth: [] }, { api: ['rbac'] }],
-    [{ name: 'legacy', identityProviders: [] }, { legacy: ['identityProviders'] }],
-  ])('follows the block %j', async (block, expected) => {
-    expect(sectionsRead(await read(asking(block)))).toEqual({ api: [], legacy: [], mixed: [], ...expected });
-    expect([...new Set(callsInside().map(({ input }) => input.clusterName))].sort()).toEqual(Object.keys(expected));
+    [{ clusters: [{ name: '*', accessEntries: [] }] }, {}, ['api', 'legacy', 'mixed']],
+    [{ clusters: [off({ name: 'm*' })] }, {}, ['api', 'legacy']],
+    [{ clusters: [off({ name: '*', matchTags: { tier: 'prod' } })] }, {}, ['legacy', 'mixed']],
+    [{ clusters: [on({ name: '*' }), off({ name: 'api' })] }, {}, ['legacy', 'mixed']],
+    [off({}), {}, []],
+    [off({ clusters: [on({ name: 'legacy' })] }), {}, ['legacy']],
+    [off({ clusters: [off({ name: 'api' })] }), { kubernetes: true }, ['api', 'legacy', 'mixed']],
+    [{ clusters: [on({ name: '*' })] }, { kubernetes: false }, []],
+  ])('with the file %j and the flags %j is the inside of %j', async (document, scope, expected) => {
+    const sections = Object.entries(sectionsRead(await read({ scope, ...asking(document) })));
+    expect(sections.filter(([, read]) => read.length > 0).map(([name]) => name)).toEqual(expected);
+    expect([...new Set(callsInside().map(({ input }) => input.clusterName))].sort()).toEqual(expected);
   });
 
-  it('is everything with `kubernetes`, through the two small roles', async () => {
-    const inventory = await read(everywhere);
+  it('is everything by default, through the two small roles', async () => {
+    const inventory = await read();
     expect(sectionsRead(inventory)).toEqual({ api: ['rbac', 'identityProviders'], legacy: ALL, mixed: ALL });
     expect(inventory.caller).toBe('arn:aws:sts::111122223333:assumed-role/sandbox/sandbox');
     expect(sandbox.counts.get('DescribeCluster')).toBe(3);
@@ -92,8 +93,8 @@ describe('what is read', () => {
 
   it('is the whole inside on a run for one principal, whose grade depends on it', async () => {
     const scope = { targets: [{ ...clusterRef('mixed'), principalArns: [role('ci')] }] };
-    const inventory = await read({ scope, ...asking({ name: '*', awsAuth: [] }) });
-    expect(sectionsRead(inventory)).toEqual({ mixed: ['awsAuth', 'rbac'] });
+    const inventory = await read({ scope });
+    expect(sectionsRead(inventory)).toEqual({ mixed: ALL });
     expect(inventory.clusters[0].entries).toHaveLength(1);
   });
 
@@ -153,8 +154,10 @@ describe('a deadline', () => {
   }
 
   it('before the listing leaves a shard all that it needs to know', async () => {
-    const inventory = await nextRound(await read({ deadline: 0, ...asking({ name: 'mixed', awsAuth: [] }) }));
-    expect(sectionsRead(inventory)).toEqual({ api: [], legacy: [], mixed: ['awsAuth', 'rbac'] });
+    const inventory = await nextRound(
+      await read({ deadline: 0, ...asking({ clusters: [{ name: '!mixed', kubernetes: false }] }) }),
+    );
+    expect(sectionsRead(inventory)).toEqual({ api: [], legacy: [], mixed: ALL });
   });
 
   it.each(['mixed', 'legacy'])('in the middle of %s leaves a shard only the unfinished section', async (name) => {

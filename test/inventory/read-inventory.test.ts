@@ -36,9 +36,9 @@ describe('a full read', () => {
     expect([...failed(inventory), ...inventory.unlisted]).toEqual([]);
   });
 
-  it('makes two calls an entry, five a cluster and one a node group', async () => {
+  it('makes two calls an entry, six a cluster, four to its Kubernetes API and one a node group', async () => {
     await read({ scope: { clusters: ['pay'] } });
-    expect(sandbox.calls.filter(onPay)).toHaveLength(2 * 5 + 5 + 1);
+    expect(sandbox.calls.filter(onPay)).toHaveLength(2 * 5 + 6 + 4 + 1);
   });
 
   it('sorts lists, drops AWS tags and puts CIDRs in canonical form', async () => {
@@ -110,7 +110,9 @@ describe('a full read', () => {
       ],
     });
     await read();
-    expect(sandbox.calls.findLastIndex(({ input }) => input.clusterName === 'web')).toBeLessThan(400);
+    // Only the entries take turns. Its other reads wait for its Kubernetes API, whose speed is the machine's.
+    const turns = sandbox.calls.filter(({ operation }) => operation === 'DescribeAccessEntry');
+    expect(turns.findLastIndex(({ input }) => input.clusterName === 'web')).toBeLessThan(turns.length * 0.75);
   });
 
   it('reports progress up to the whole', async () => {

@@ -17,6 +17,8 @@ const sandbox = useSandbox({
 });
 
 const regions = ['eu-west-1', 'us-east-1'];
+// The directory is read after the last shard, by a step of its own.
+const scope = { people: false };
 const PAST = 0;
 const timeless = (inventory) =>
   JSON.parse(JSON.stringify(inventory, (key, value) => (['readAt', 'startedAt'].includes(key) ? undefined : value)));
@@ -34,12 +36,12 @@ async function finish(inventory) {
 }
 
 it('ends with the inventory of one whole read, though every round starts after its deadline', async () => {
-  const { inventory, rounds } = await finish(await read({ regions, deadline: PAST }));
+  const { inventory, rounds } = await finish(await read({ regions, scope, deadline: PAST }));
   expect(sandbox.calls.findLastIndex(({ service }) => service === 'eks')).toBeLessThan(
     sandbox.calls.findLastIndex(({ service }) => service === 'iam'),
   );
   expect(rounds).toBeGreaterThan(1);
-  expect(timeless(inventory)).toEqual(timeless(await read({ regions })));
+  expect(timeless(inventory)).toEqual(timeless(await read({ regions, scope })));
 });
 
 it('cuts a hung call off at the deadline, and keeps what it has read', async () => {

@@ -41,14 +41,14 @@ describe('a read of one principal', () => {
       [arn, 1],
       [arn, 100],
     ]),
-  )('takes at most 8 calls for %s, with pages of %i', async (arn, pageSize) => {
+  )('takes at most 9 calls for %s, with pages of %i', async (arn, pageSize) => {
     sandbox.onCall(({ service }) =>
       Object.assign(sandbox.options, { pageSize: service === 'eks' ? pageSize : Infinity }),
     );
     const cluster = await readOne('big', arn);
     expect(cluster.failure).toBeUndefined();
     expect(cluster.entries.map((entry) => entry.principalArn)).toEqual(arn === role('absent') ? [] : [arn]);
-    expect(sandbox.calls.filter(({ service }) => ['eks', 'ec2'].includes(service)).length).toBeLessThanOrEqual(8);
+    expect(sandbox.calls.filter(({ service }) => ['eks', 'ec2'].includes(service)).length).toBeLessThanOrEqual(9);
   });
 
   it('looks first at what could own the entry, and owns up to the rest', async () => {
