@@ -8,7 +8,7 @@ import { byStep, isReady, skip, unitsOf, unmetDependency } from '../plan/actions
 import { wholeEntryWrites } from '../plan/entry-actions.js';
 import type { PlanOptions } from '../plan/options.js';
 import { type Applying, end, endAlreadyDone, endRest, OUT_OF_TIME } from './applying.js';
-import { type EntryRef, readEntryUntil, writeEntry } from './entry-calls.js';
+import { type EntryRef, readEntryUntil, tagNewEntry, writeEntry } from './entry-calls.js';
 import { rechecker } from './recheck.js';
 
 /** One principal, as this run last saw it. */
@@ -98,10 +98,13 @@ async function applyAction(applying: Applying, action: EntryAction, subject: Sub
   if (isDone(subject.entry)) return endAlreadyDone(action);
 
   subject.written = true;
-  const failure = await writeEntry(applying, subject, subject.entry, action).then(
-    () => undefined,
-    (error: unknown) => ({ error }),
-  );
+  let entryArn: string | undefined;
+  let failure: { error: unknown } | undefined;
+  try {
+    entryArn = await writeEntry(applying, subject, subject.entry?.accessEntryArn, action);
+  } catch (error) {
+    failure = { error };
+  }
   try {
     // An error may only mean "already exists", "already gone" or a lost answer, so the entry is read to decide the outcome.
     subject.entry = await readEntryUntil(applying, subject, (entry) => failure !== undefined || isDone(entry));
@@ -116,8 +119,10 @@ async function applyAction(applying: Applying, action: EntryAction, subject: Sub
   }
 
   if (action.operation === 'DeleteAccessEntry') subject.entry = undefined;
-  subject.created ||=
-    action.operation === 'CreateAccessEntry' && errorCode(failure?.error) !== 'ResourceInUseException';
+  if (action.operation !== 'CreateAccessEntry' || errorCode(failure?.error) === 'ResourceInUseException') return;
+  subject.created = true;
+  const untagged = await tagNewEntry(applying, subject, entryArn ?? subject.entry?.accessEntryArn, action);
+  if (untagged) end(action, action.status, action.reason ? `${action.reason} ${untagged}` : untagged);
 }
 
 function isPending({ status }: EntryAction): boolean {
@@ -134,7 +139,12 @@ async function rollBack(
 ): Promise<void> {
   endRest(unit, 'skipped', `Step ${failed.step} failed.`);
   try {
-    for (const write of wholeEntryWrites(subject.entry, before)) await writeEntry(applying, subject, undefined, write);
+    for (const write of wholeEntryWrites(subject.entry, before)) {
+      const entryArn = await writeEntry(applying, subject, undefined, write);
+      const untagged =
+        write.operation === 'CreateAccessEntry' && (await tagNewEntry(applying, subject, entryArn, write));
+      if (untagged) failed.reason += ` ${untagged}`;
+    }
   } catch (error) {
     failed.reason += ` Putting the entry back as it was failed too: ${describeError(error)}`;
     return;

@@ -1,6 +1,7 @@
 import {
   AssociateAccessPolicyCommand,
   CreateAccessEntryCommand,
+  type CreateAccessEntryCommandOutput,
   DeleteAccessEntryCommand,
   DisassociateAccessPolicyCommand,
   EKSClient,
@@ -11,8 +12,10 @@ import {
 import pRetry from 'p-retry';
 import { readEntry } from '../inventory/entries.js';
 import { type LiveEntry, STANDARD } from '../model/entry.js';
+import { describeError, errorCode } from '../model/errors.js';
 import type { EntryWrite } from '../model/plan.js';
 import type { TargetRef } from '../model/target.js';
+import { listOf } from '../model/text.js';
 import type { Applying } from './applying.js';
 
 export interface EntryRef {
@@ -25,17 +28,39 @@ function consistency({ pace }: Applying) {
   return { retries: 5, minTimeout: 250 * pace };
 }
 
+type Create = Extract<EntryWrite, { operation: 'CreateAccessEntry' }>;
+
+/** Gives the ARN of an entry that it made. That entry's tags are left to `tagNewEntry`. */
 export async function writeEntry(
   applying: Applying,
   ref: EntryRef,
-  entry: LiveEntry | undefined,
+  entryArn: string | undefined,
   write: EntryWrite,
-): Promise<void> {
+): Promise<string | undefined> {
   const eks = applying.aws.client(EKSClient, ref.cluster.region);
-  await pRetry(() => send(eks, ref, entry, write), {
+  const reply = await pRetry(() => send(eks, ref, entryArn, write), {
     ...consistency(applying),
     shouldRetry: ({ error }) => isTooSoon(write, error),
   });
+  return reply.accessEntry?.accessEntryArn;
+}
+
+/** Says what went wrong instead of throwing: tags are not worth an entry, nor the policies that are still to come. */
+export async function tagNewEntry(
+  applying: Applying,
+  ref: EntryRef,
+  entryArn: string | undefined,
+  { tags = {} }: Create,
+): Promise<string | undefined> {
+  if (Object.keys(tags).length === 0) return undefined;
+  try {
+    if (!entryArn) throw new Error("EKS has not given the entry's ARN.");
+    await writeEntry(applying, ref, entryArn, { operation: 'TagResource', tags });
+    return undefined;
+  } catch (error) {
+    const pairs = Object.entries(tags).map(([key, value]) => `${key}=${value}`);
+    return `The entry's tags (${listOf(pairs, 10)}) could not be set: ${describeError(error)}`;
+  }
 }
 
 /**
@@ -63,20 +88,39 @@ export async function readEntryUntil(
 function isTooSoon({ operation }: EntryWrite, { name, message }: Error): boolean {
   if (operation === 'CreateAccessEntry')
     return name === 'InvalidParameterException' && /invalid principal/i.test(message);
+  if (operation === 'TagResource') return name === 'NotFoundException';
   return operation === 'AssociateAccessPolicy' && name === 'ResourceNotFoundException';
 }
 
-function send(eks: EKSClient, ref: EntryRef, entry: LiveEntry | undefined, write: EntryWrite): Promise<unknown> {
+/** With tags, the call also needs eks:TagResource on an ARN that AWS does not document, so it goes without them. */
+async function create(eks: EKSClient, { cluster, principalArn }: EntryRef, write: Create) {
+  const { type, username, kubernetesGroups, tags = {} } = write;
+  // EKS refuses groups on a node entry.
+  const input = {
+    clusterName: cluster.name,
+    principalArn,
+    type,
+    ...(type === STANDARD && { username, kubernetesGroups }),
+  };
+  try {
+    return await eks.send(new CreateAccessEntryCommand(input));
+  } catch (error) {
+    if (errorCode(error) !== 'AccessDeniedException' || Object.keys(tags).length === 0) throw error;
+    // A policy can demand tags on whatever is created, with aws:RequestTag.
+    return eks.send(new CreateAccessEntryCommand({ ...input, tags }));
+  }
+}
+
+function send(
+  eks: EKSClient,
+  ref: EntryRef,
+  resourceArn: string | undefined,
+  write: EntryWrite,
+): Promise<CreateAccessEntryCommandOutput> {
   const subject = { clusterName: ref.cluster.name, principalArn: ref.principalArn };
-  const resourceArn = entry?.accessEntryArn;
   switch (write.operation) {
-    case 'CreateAccessEntry': {
-      const { type, username, kubernetesGroups, tags = {} } = write;
-      // EKS refuses groups on a node entry, and an empty map of tags.
-      const identity = type === STANDARD && { username, kubernetesGroups };
-      const tagging = Object.keys(tags).length > 0 && { tags };
-      return eks.send(new CreateAccessEntryCommand({ ...subject, type, ...identity, ...tagging }));
-    }
+    case 'CreateAccessEntry':
+      return create(eks, ref, write);
     case 'UpdateAccessEntry': {
       const { username, kubernetesGroups } = write;
       return eks.send(new UpdateAccessEntryCommand({ ...subject, username, kubernetesGroups }));

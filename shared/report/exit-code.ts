@@ -14,8 +14,9 @@ export function exitCodeOf(report: Report, failOn: Severity | 'never', repairing
   return failOn !== 'never' && driftRemains(report, failOn) ? EXIT.drift : EXIT.clean;
 }
 
-function isLeftUndone({ status }: Action): boolean {
-  return status !== 'done';
+/** One that is done has a reason only if its new entry could not be tagged. */
+function isLeftUndone({ status, reason }: Action): boolean {
+  return status !== 'done' || reason !== undefined;
 }
 
 function driftRemains(report: Report, floor: Severity): boolean {

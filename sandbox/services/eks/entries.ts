@@ -127,8 +127,13 @@ export const entryOperations = {
   CreateAccessEntry: operation<EntryInput>({
     write: true,
     resources: clusterResource,
-    alsoNeeds: ({ type, principalArn }) =>
-      type === 'EC2_LINUX' || type === 'EC2_WINDOWS' ? [{ iamAction: 'iam:PassRole', resources: [principalArn] }] : [],
+    alsoNeeds: ({ type, principalArn, tags }) => [
+      ...(type === 'EC2_LINUX' || type === 'EC2_WINDOWS'
+        ? [{ iamAction: 'iam:PassRole', resources: [principalArn] }]
+        : []),
+      // AWS does not say on which ARN. Asking for all of them keeps callers from counting on an answer.
+      ...(tags ? [{ iamAction: 'eks:TagResource', resources: ['*'] }] : []),
+    ],
     run: (input, context) => describeEntry(input, createEntry(input, context)),
   }),
 
