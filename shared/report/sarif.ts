@@ -1,9 +1,9 @@
 // SARIF 2.1.0, in the shape that GitHub code scanning reads.
 import { isAbsolute, relative, sep } from 'node:path';
-import { groupBy, sortedSet } from '../model/collections.js';
-import { shortHash } from '../model/hash.js';
-import { type Severity, worstFirst } from '../model/severity.js';
-import { listOf, printable } from '../model/text.js';
+import { clip, jsonBytes } from '../alerts/fit.js';
+import { groupBy } from '../model/collections.js';
+import { SEVERITIES, type Severity, worstFirst } from '../model/severity.js';
+import { count, tally } from '../model/text.js';
 
 export interface SarifResult {
   rule: { id: string; description: string };
@@ -15,8 +15,11 @@ export interface SarifResult {
   fingerprint: string;
 }
 
-/** GitHub refuses a run with more. */
-const MAX_RESULTS = 25_000;
+/** GitHub refuses a run of over 25,000, and of a smaller one it keeps only this many, without a word. */
+const MAX_RESULTS = 5_000;
+/** GitHub refuses a file of over 10 MB. The rest is for the rules and the indentation. */
+const MAX_BYTES = 7_000_000;
+const MAX_MESSAGE = 4_000;
 
 const LEVELS: Record<Severity, { level: string; score: string }> = {
   critical: { level: 'error', score: '9.5' },
@@ -26,26 +29,63 @@ const LEVELS: Record<Severity, { level: string; score: string }> = {
   info: { level: 'note', score: '0.1' },
 };
 
-/**
- * An upload replaces the last one of the same `category`. So a log with anything `unchecked`, or with too many results,
- * is marked as unsuccessful and gets a category that only a log with the same gaps shares.
- */
-export function sarifLog(
-  results: readonly SarifResult[],
-  { category, version, unchecked = [] }: { category: string; version: string; unchecked?: readonly string[] },
-) {
-  const sorted = results.toSorted(worstFirst);
-  const kept = sorted.slice(0, MAX_RESULTS);
-  const cut = sorted.slice(MAX_RESULTS);
-  const gaps = [...sortedSet(unchecked), ...(cut.length > 0 ? [`${cut.length} results beyond the limit`] : [])];
-  const suffix = gaps.length > 0 ? `incomplete-${shortHash([gaps, cut.map((one) => one.fingerprint)], 12)}/` : '';
-  const failure = {
-    executionSuccessful: false,
-    toolExecutionNotifications: [{ level: 'error', message: messageOf(`Not checked: ${listOf(gaps, 20, '; ')}.`) }],
+interface LogOptions {
+  category: string;
+  version: string;
+  /**
+   * For alerts that outlive one upload. An upload closes those of its category that it lacks, so a partial or cut log
+   * goes to a second category, and a whole one empties that. Marking it as unsuccessful would have GitHub reject it.
+   */
+  coverage?: 'whole' | 'partial';
+}
+
+export function sarifLog(results: readonly SarifResult[], { category, version, coverage }: LogOptions) {
+  const { kept, isCut } = withinLimits(results.toSorted(worstFirst));
+  const runIn = (id: string, own: SarifResult[]) => ({
+    tool: { driver: { name: 'access-drift', version, rules: rulesOf(own) } },
+    automationDetails: { id: `access-drift/${id}/` },
+    results: own.map(resultOf),
+  });
+  const incomplete = `${category}/incomplete`;
+  const runs =
+    coverage === 'partial' || (coverage && isCut)
+      ? [runIn(incomplete, kept)]
+      : [runIn(category, kept), ...(coverage ? [runIn(incomplete, [])] : [])];
+  return { $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs };
+}
+
+/** The first results that fit. One more, as severe as the worst of the rest, stands for those. */
+function withinLimits(sorted: SarifResult[]): { kept: SarifResult[]; isCut: boolean } {
+  const room = sorted.length > MAX_RESULTS ? MAX_RESULTS - 1 : MAX_RESULTS;
+  let bytes = 0;
+  const end = sorted.findIndex((result, index) => {
+    bytes += jsonBytes(resultOf(result));
+    return index === room || bytes > MAX_BYTES;
+  });
+  const worst = sorted[end];
+  if (!worst) return { kept: sorted, isCut: false };
+
+  const cut = sorted.slice(end);
+  const severities = tally(
+    SEVERITIES,
+    cut.map(({ severity }) => severity),
+  );
+  const rest = {
+    ...worst,
+    rule: { id: 'left-out', description: 'There are more results than GitHub takes' },
+    message: `${count(cut.length, 'more result')} did not fit GitHub's limits: ${severities}. To see all, use --format json.`,
+    fingerprint: 'left-out',
   };
-  // GitHub takes the severity from the rule, so each severity needs a rule of its own.
-  const ruleId = ({ rule, severity }: SarifResult) => `${rule.id}/${severity}`;
-  const rules = [...groupBy(kept, ruleId)].flatMap(([id, same]) =>
+  return { kept: [...sorted.slice(0, end), rest], isCut: true };
+}
+
+/** GitHub takes the severity from the rule, so each severity needs a rule of its own. */
+function ruleId({ rule, severity }: SarifResult): string {
+  return `${rule.id}/${severity}`;
+}
+
+function rulesOf(results: SarifResult[]) {
+  return [...groupBy(results, ruleId)].flatMap(([id, same]) =>
     same.slice(0, 1).map(({ rule: { description: text }, severity }) => ({
       id,
       shortDescription: { text },
@@ -55,36 +95,28 @@ export function sarifLog(
       properties: { tags: ['security'], 'security-severity': LEVELS[severity].score },
     })),
   );
+}
+
+function resultOf(result: SarifResult) {
+  const { severity, message, file, line, fingerprint } = result;
   return {
-    $schema: 'https://json.schemastore.org/sarif-2.1.0.json',
-    version: '2.1.0',
-    runs: [
-      {
-        tool: { driver: { name: 'access-drift', version, rules } },
-        automationDetails: { id: `access-drift/${category}/${suffix}` },
-        ...(gaps.length > 0 && { invocations: [failure] }),
-        results: kept.map((result) => ({
-          ruleId: ruleId(result),
-          level: LEVELS[result.severity].level,
-          message: messageOf(result.message),
-          locations: [
-            {
-              physicalLocation: {
-                artifactLocation: { uri: uriOf(result.file) },
-                region: { startLine: result.line, endLine: result.line },
-              },
-            },
-          ],
-          partialFingerprints: { primaryLocationLineHash: result.fingerprint },
-        })),
-      },
+    ruleId: ruleId(result),
+    level: LEVELS[severity].level,
+    message: messageOf(message),
+    locations: [
+      { physicalLocation: { artifactLocation: { uri: uriOf(file) }, region: { startLine: line, endLine: line } } },
     ],
+    partialFingerprints: { primaryLocationLineHash: fingerprint },
   };
 }
 
-/** In a message, brackets make a link. */
+/** In a message, brackets make a link and braces a placeholder. */
 function messageOf(text: string) {
-  return { text: printable(text).replace(/[\\[\]]/g, '\\$&') };
+  return {
+    text: clip(text, MAX_MESSAGE)
+      .replace(/[\\[\]]/g, '\\$&')
+      .replace(/[{}]/g, '$&$&'),
+  };
 }
 
 /** Relative to the working directory, which in a workflow is the repository's root. */

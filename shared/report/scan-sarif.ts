@@ -13,7 +13,7 @@ import { describeSubject as describeRbacSubject } from '../model/kubernetes.js';
 import { permissionSetOf } from '../model/principal.js';
 import type { Report } from '../model/report.js';
 import { ruleSubject } from '../model/rule.js';
-import { describeTarget, isTargetType, type Scope, TARGET_TYPES, targetKey, targetOf } from '../model/target.js';
+import { isTargetType, type Scope, TARGET_TYPES, type Target, targetKey, targetOf } from '../model/target.js';
 import type { Scan } from '../run/scan.js';
 import { describeDetails, describeSubject, type ExportedFinding, gapFinding, NOT_CHECKED } from './exported.js';
 import { comparedNothing, gapsOf } from './outline.js';
@@ -22,14 +22,22 @@ import { type SarifResult, sarifLog } from './sarif.js';
 const MAX_SUBJECT = 300;
 const MAX_DETAILS = 700;
 
+const GAP_RULE = { id: `scan/${NOT_CHECKED}`, description: 'A target could not be checked' };
+const NOTHING_COMPARED = {
+  rule: GAP_RULE,
+  severity: 'high',
+  message: 'Nothing was compared, since no block manages any target.',
+  fingerprint: 'nothing-compared',
+} as const;
+
 /** What a report leaves out about one account's scan. */
 export interface ScanNotes {
   account: string;
   /** Where the block was written, by finding ID and by target key. */
   origins: Map<string, string>;
   firstOrigin?: string;
-  /** Each target with the sections that it has no verdict on. */
-  unread: string[];
+  /** Targets that are no gap in the report, and yet have sections with no verdict. */
+  unread: Target[];
 }
 
 export interface ScanRequest {
@@ -68,7 +76,8 @@ export function scanNotes({ pinned, inventory, comparison }: Scan): ScanNotes {
 
   const unread = comparison.targets.flatMap((target) => {
     const sections = comparison.unread[targetKey(target)] ?? [];
-    return sections.length > 0 ? `${describeTarget({ ...target, account })}: ${sections.join(', ')}` : [];
+    if (sections.length === 0 || gapsOf([target]).length > 0) return [];
+    return { ...target, reason: target.reason ?? `Not read: ${sections.join(', ')}.` };
   });
   const [first] = [...pinned.state.clusters, ...pinned.state.vpnEndpoints];
   return { account, origins, firstOrigin: first?.origin, unread };
@@ -106,41 +115,44 @@ export function scanSarif(
 ) {
   const byAccount = new Map(notes.map((own) => [own.account, own]));
   const top = notes[0]?.firstOrigin?.replace(/\d+$/, '1') ?? `${defaultFile}:1`;
-  const gaps = gapsOf(report.targets);
 
   function resultOf(finding: ExportedFinding, account = report.account): SarifResult {
     const { id, kind, severity } = finding;
     const origins = byAccount.get(account)?.origins;
     const origin = origins?.get(id) ?? origins?.get(targetKey(targetOf({ ...finding, account: undefined }))) ?? top;
-    const colon = origin.lastIndexOf(':');
     const subject = clip(describeSubject({ ...finding, account }, account), MAX_SUBJECT);
     return {
-      rule: {
-        id: `scan/${kind}`,
-        description:
-          kind === NOT_CHECKED
-            ? 'A target could not be checked'
-            : `Live access differs from the desired state: ${kind}`,
-      },
+      rule:
+        kind === NOT_CHECKED
+          ? GAP_RULE
+          : { id: `scan/${kind}`, description: `Live access differs from the desired state: ${kind}` },
       severity,
       message: `${subject}: ${clip(describeDetails(finding, account), MAX_DETAILS)}`,
-      file: origin.slice(0, colon),
-      line: Number(origin.slice(colon + 1)),
+      ...placeOf(origin),
       // A finding's ID is unique only within its account.
       fingerprint: shortHash([account, id], 16),
     };
   }
 
-  const results = [
-    ...report.findings.map((finding) => resultOf(finding, finding.account)),
-    ...gaps.map(({ account, ...target }) => resultOf(gapFinding(target), account)),
-  ];
   const unchecked = [
-    ...gaps.map(describeTarget),
-    ...notes.flatMap(({ unread }) => unread),
-    ...(comparedNothing(report) ? ['every target, since no block manages any'] : []),
+    ...gapsOf(report.targets).map(({ account, ...target }) => resultOf(gapFinding(target), account)),
+    ...notes.flatMap(({ account, unread }) =>
+      unread.map((target) => {
+        const gap = gapFinding(target);
+        // One that is being made or deleted needs nobody's attention yet.
+        return resultOf(target.status === 'pending' ? { ...gap, severity: 'low' } : gap, account);
+      }),
+    ),
+    ...(comparedNothing(report) ? [{ ...NOTHING_COMPARED, ...placeOf(top) }] : []),
   ];
-  return sarifLog(results, { category: categoryOf(report, request), version, unchecked });
+  const findings = report.findings.map((finding) => resultOf(finding, finding.account));
+  const coverage = unchecked.length > 0 ? 'partial' : 'whole';
+  return sarifLog([...unchecked, ...findings], { category: categoryOf(report, request), version, coverage });
+}
+
+function placeOf(origin: string): Pick<SarifResult, 'file' | 'line'> {
+  const colon = origin.lastIndexOf(':');
+  return { file: origin.slice(0, colon), line: Number(origin.slice(colon + 1)) };
 }
 
 function categoryOf({ account }: Report, { scope, desired, accounts = [account] }: ScanRequest): string {

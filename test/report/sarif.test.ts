@@ -49,7 +49,8 @@ function runIn(log) {
   expect([validate(log), validate.errors]).toEqual([true, null]);
   return log.runs[0];
 }
-const runOf = (scan, request = {}) => runIn(scanSarif(reportOf(scan), [scanNotes(scan)], { ...OPTIONS, ...request }));
+const logOf = (scan, request = {}) => scanSarif(reportOf(scan), [scanNotes(scan)], { ...OPTIONS, ...request });
+const runOf = (scan, request = {}) => runIn(logOf(scan, request));
 const prints = ({ results }) => results.map((one) => one.partialFingerprints.primaryLocationLineHash);
 const places = ({ results }) =>
   results.map(({ ruleId, locations: [{ physicalLocation: at }] }) => [
@@ -81,20 +82,34 @@ it('gives scans that checked different things different categories', () => {
     { accounts: 'all' },
     { accounts: [build.ACCOUNT, '444455556666'] },
   ].map((request) => runOf(scanOf(), request));
-  const unread = [
-    scanOf({ clusters: [prod({ failure: build.DENIED })] }),
-    scanOf({ clusters: [prod({ name: 'web', failure: build.DENIED })] }),
-    scanOf({ clusters: [prod({ name: 'old', status: 'DELETING' })] }),
-    scanOf({ clusters: [], unlisted: [{ type: 'cluster', region: build.REGION, failure: build.DENIED }] }),
-    scanOf({}, 'version: 1\nregions: all\n'),
-  ].map((scan) => runOf(scan));
-  const categories = [runOf(scanOf()), ...narrowed, ...unread].map((run) => run.automationDetails.id);
+  const categories = [runOf(scanOf()), ...narrowed].map((run) => run.automationDetails.id);
   expect(new Set(categories).size).toBe(categories.length);
-  for (const run of unread) expect(run.invocations).toMatchObject([{ executionSuccessful: false }]);
-  expect(places(unread[0])).toContainEqual(['not-checked', 'my%20team/a.yaml:6']);
 
   const categoryFor = (clusters) => runOf(scanOf(), { scope: { clusters } }).automationDetails.id;
   expect(categoryFor(['a', 'b'])).toBe(categoryFor(['b', 'a']));
+});
+
+it.each([
+  ['a cluster', { clusters: [prod({ failure: build.DENIED })] }, TEXT, 'high'],
+  [
+    'a region',
+    { clusters: [], unlisted: [{ type: 'cluster', region: build.REGION, failure: build.DENIED }] },
+    TEXT,
+    'high',
+  ],
+  ['a cluster that is being deleted', { clusters: [prod({ name: 'old', status: 'DELETING' })] }, TEXT, 'low'],
+  ['anything', {}, 'version: 1\nregions: all\n', 'high'],
+])('can be uploaded, and says so in a result, if it did not check %s', (_, fields, text, severity) => {
+  const log = logOf(scanOf(fields, text));
+  expect(JSON.stringify(log)).not.toContain('"executionSuccessful":false');
+  expect(runIn(log).results.map(({ ruleId }) => ruleId)).toContain(`scan/not-checked/${severity}`);
+  expect(log.runs.map((run) => run.automationDetails.id)).toEqual(['access-drift/scan/111122223333/incomplete/']);
+});
+
+it("closes a partial scan's alerts with the next whole scan", () => {
+  const partial = runOf(scanOf({ clusters: [prod({ failure: build.DENIED })] }));
+  expect(places(partial)).toContainEqual(['not-checked', 'my%20team/a.yaml:6']);
+  expect(logOf(scanOf()).runs.slice(1)).toMatchObject([{ automationDetails: partial.automationDetails, results: [] }]);
 });
 
 it('keeps accounts apart, and is incomplete if one refuses', () => {
@@ -108,34 +123,39 @@ it('keeps accounts apart, and is incomplete if one refuses', () => {
   expect(prints(run)).toEqual(expect.arrayContaining(prints(runOf(scans[0]))));
 
   const partial = merged([...read, { id: '777788889999', failure: build.DENIED }]);
-  expect(partial.automationDetails.id).toMatch(/all\/incomplete-/);
+  expect(partial.automationDetails.id).toBe('access-drift/scan/all/incomplete/');
   expect(JSON.stringify(partial.results)).toContain('account 777788889999: It could not be checked');
 });
 
 it("keeps within GitHub's limits with hostile and very long names", () => {
-  const long = `[click](https://example.com) ${ODD_TEXTS.join()}${'🙂'.repeat(5_000)}`;
+  const long = `[click](https://example.com) team-{0} ${ODD_TEXTS.join()}${'🙂'.repeat(5_000)}`;
   const endpoints = [build.liveEndpoint({ rules: [build.liveRule('10.0.0.0/8', long)] })];
   const run = runOf(scanOf({ endpoints }, `${TEXT}vpnEndpoints: [{ id: "*", authorizationRules: [] }]\n`));
   const { text } = run.results.find(({ ruleId }) => ruleId.includes('rule-unexpected')).message;
   expect(text).toContain('\\[click\\]');
+  expect(text).toContain('team-{{0}}');
   expect(text).not.toMatch(/[\p{Cc}\p{Surrogate}]|(?<!\\)\[/u);
   expect(text.length).toBeLessThan(2_100);
   for (const { fullDescription } of run.tool.driver.rules) expect(fullDescription.text.length).toBeLessThan(1_024);
+});
 
+it.each([
+  ['many', 25_001, 'short'],
+  ['long', 4_000, '界'.repeat(1_000)],
+])('keeps the worst of too %s results, and counts the rest', (_, length, message) => {
   const rule = { id: 'scan/rule-unexpected', description: 'x' };
-  const many = Array.from({ length: 25_001 }, (_, n) => ({
-    rule,
-    severity: 'low',
-    message: `${n}`,
-    file: 'a.yaml',
-    line: 1,
-    fingerprint: `${n}`,
+  const results = Array.from({ length }, (_, n) => ({
+    ...{ rule, message, file: 'a.yaml', line: 1, fingerprint: `${n}` },
+    severity: n === length - 1 ? 'critical' : 'low',
   }));
-  const cut = sarifLog(many, { category: 'scan', version: '1' });
-  expect([cut.runs[0].results.length, cut.runs[0].automationDetails.id]).toEqual([
-    25_000,
-    expect.stringContaining('incomplete-'),
-  ]);
+  const log = sarifLog(results, { category: 'scan', version: '1', coverage: 'whole' });
+  const kept = log.runs[0].results;
+  expect(Buffer.byteLength(JSON.stringify(log, null, 2))).toBeLessThan(10_000_000);
+  expect(kept.length).toBeLessThanOrEqual(5_000);
+  expect(kept[0].ruleId).toBe('scan/rule-unexpected/critical');
+  const cut = length - (kept.length - 1);
+  expect(kept.at(-1).message.text).toMatch(new RegExp(`^[\\d,]+ more results did not fit .*: ${cut} low`));
+  expect(log.runs.map((run) => run.automationDetails.id)).toEqual(['access-drift/scan/incomplete/']);
 });
 
 it('is what scan --format sarif prints, with the usual exit code', async () => {
