@@ -181,9 +181,18 @@ export function createAccount(seed: Seed = {}, shared?: Callers) {
     description,
     tags,
     rules = [],
+    authorizationPolicy,
   }: EndpointSeed): Endpoint {
     regions.add(region);
-    endpoints.set(id, { id, region, status, description, tags: { ...tags }, rules: rules.map(buildRule) });
+    endpoints.set(id, {
+      id,
+      region,
+      status,
+      description,
+      tags: { ...tags },
+      rules: rules.map(buildRule),
+      authorizationPolicy,
+    });
     return endpoint(id);
   }
 

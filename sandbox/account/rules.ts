@@ -1,4 +1,4 @@
-import type { RuleSeed, RuleStatus, Tags } from './seed.js';
+import type { AuthorizationPolicy, RuleSeed, RuleStatus, Tags } from './seed.js';
 
 export interface Rule extends RuleSeed {
   status: RuleStatus;
@@ -11,6 +11,7 @@ export interface Endpoint {
   description?: string;
   tags: Tags;
   rules: Rule[];
+  authorizationPolicy?: AuthorizationPolicy;
 }
 
 export type RuleIdentity = Pick<RuleSeed, 'targetNetworkCidr' | 'accessGroupId'>;

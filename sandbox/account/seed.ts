@@ -81,6 +81,14 @@ export interface EndpointSeed {
   description?: string;
   tags?: Tags;
   rules?: RuleSeed[];
+  authorizationPolicy?: AuthorizationPolicy;
+}
+
+/** An endpoint's Cedar policy. By default it is enforced and `active`. */
+export interface AuthorizationPolicy {
+  document: string;
+  shadowMode?: boolean;
+  status?: 'creating' | 'updating' | 'active' | 'failed' | 'deleting';
 }
 
 /** A role's `trustPolicy` is a document or its text. Left out, the role trusts its own account. */

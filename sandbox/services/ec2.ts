@@ -192,6 +192,14 @@ function describeRules(input: Query & OfEndpoint, context: Context) {
   return { authorizationRule: { item }, nextToken };
 }
 
+/** AWS does not say what an endpoint without a policy answers, nor which ARN IAM judges. `*` is the stricter guess. */
+function getPolicy(input: OfEndpoint, context: Context) {
+  const { id: clientVpnEndpointId, authorizationPolicy } = requireEndpoint(input, context);
+  if (!authorizationPolicy) return { clientVpnEndpointId };
+  const { document, shadowMode, status = 'active' } = authorizationPolicy;
+  return { clientVpnEndpointId, policyDocument: document, shadowMode: shadowMode ? 'enabled' : 'disabled', status };
+}
+
 /** Every EC2 call can be a dry run. */
 function ec2Operation<In>({ run, ...definition }: Operation<In>): Operation {
   return operation<In & { DryRun?: boolean }>({
@@ -223,6 +231,7 @@ export const ec2: Service = {
     DescribeRegions: ec2Operation({ run: describeRegions }),
     DescribeClientVpnEndpoints: ec2Operation({ run: describeEndpoints }),
     DescribeClientVpnAuthorizationRules: ec2Operation({ resources: endpointResource, run: describeRules }),
+    GetClientVpnEndpointAuthorizationPolicy: ec2Operation({ run: getPolicy }),
     AuthorizeClientVpnIngress: ec2Operation({ write: true, resources: endpointResource, run: authorize }),
     RevokeClientVpnIngress: ec2Operation({ write: true, resources: endpointResource, run: revoke }),
   },
