@@ -13,10 +13,8 @@ import { leftOutWith } from './aws-auth.js';
 import { carryBinding, carryMapping, type Note } from './carry.js';
 import { asText, type Found, type FoundInside, type Place } from './found.js';
 import { inForce, mappingSubject } from './mappings.js';
-import { placeObjects } from './place-objects.js';
+import { DECLARE_LIVE, NAME_IT, placeObjects, withPatches } from './place-objects.js';
 import { listByType, MAX_LISTED } from './resource.js';
-
-const DECLARE_LIVE = 'Declare them with init --except.';
 
 /** A cluster is managed whole, and no other tool's file holds all of it. */
 export const NOT_IN_FILE: ReviewNote = {
@@ -42,21 +40,21 @@ export function placeInside(found: Found, given: string | undefined, notes: Revi
   const providers = inside.filter((item) => 'issuerUrl' in item);
   const objects = inside.filter((item) => !('issuerUrl' in item));
   const unnamed = providers.filter(({ name }) => given === undefined && check(clusterName, name).fault);
-  notes.push(...listInside(unnamed, 'The file does not say which cluster these are in. Name it with --cluster.'));
+  notes.push(...listInside(unnamed, NAME_IT));
   const placed = providers.filter((item) => !unnamed.includes(item));
   if (objects.length === 0) return placed;
 
   const shown = [...clusters, ...[...entries, ...providers].filter(({ name }) => asText(name))];
   const place = placeObjects(objects, shown, given);
   if ('why' in place) {
-    notes.push(...listInside(objects, `${place.why} Otherwise, declare them with init --except.`));
+    notes.push(...listInside(objects, place.why));
     return placed;
   }
   if (given === undefined) {
     const message = `Taken to be in ${place.name}, the only cluster in the file. If they are not, give --cluster.`;
     notes.push({ subject: 'Kubernetes resources', message });
   }
-  return [...placed, ...objects.map((item) => ({ ...item, ...place }))];
+  return [...placed, ...withPatches(objects).map((item) => ({ ...item, ...place }))];
 }
 
 /** Not counted as left out, since `--strict` could then never pass on a state with a chart. */

@@ -6,6 +6,9 @@ import { describeBinding } from '../model/kubernetes.js';
 import { listOf } from '../model/text.js';
 import { asText, type FoundInside, type Place } from './found.js';
 
+export const DECLARE_LIVE = 'Declare them with init --except.';
+export const NAME_IT = 'The file does not say which cluster these are in. Name it with --cluster.';
+
 /** These add keys to an object that something else has made. */
 const PATCH = /_data$|Patch$/;
 
@@ -16,20 +19,39 @@ const PATCH = /_data$|Patch$/;
 export function placeObjects(objects: FoundInside[], shown: Place[], given?: string): Place | { why: string } {
   const providers = sortedSet(objects.map(({ provider = 'the default' }) => provider));
   if (providers.length > 1) {
-    return { why: `These use several providers (${listOf(providers)}), which may be for several clusters.` };
+    return {
+      why: `These use several providers (${listOf(providers)}), which may be for several clusters. ${DECLARE_LIVE}`,
+    };
   }
   const claims = groupBy(objects.flatMap(claimsOf), ({ patches, object }) => `${patches} ${object}`);
   const twice = [...claims.values()].find((same) => same.length > 1)?.[0];
-  if (twice) return { why: `The file holds ${twice.object} more than once, so these are for several clusters.` };
+  if (twice)
+    return { why: `The file holds ${twice.object} more than once, so these are for several clusters. ${DECLARE_LIVE}` };
 
   const clusters = distinct(shown);
   if (clusters.length > 1 && objects.some(({ provider }) => provider === undefined)) {
-    return { why: 'The file has several clusters, and does not show which these are in. A plan does: import that.' };
+    return {
+      why: 'The file has several clusters, and hides providers. Import a plan, or declare them with init --except.',
+    };
   }
   if (given !== undefined) return {};
   const [only, other] = clusters;
   if (only && !other && !check(clusterName, only.name).fault) return only;
-  return { why: 'The file does not say which cluster these are in. Name it with --cluster.' };
+  return { why: NAME_IT };
+}
+
+/** Of one cluster's objects. A key of aws-auth that a patch sets replaces the ConfigMap's own. */
+export function withPatches(objects: FoundInside[]): FoundInside[] {
+  const patched = objects.flatMap((item) =>
+    'awsAuth' in item && PATCH.test(item.type) ? Object.keys(item.awsAuth) : [],
+  );
+  return objects.map((item) => {
+    if (!('awsAuth' in item) || PATCH.test(item.type)) return item;
+    return {
+      ...item,
+      awsAuth: Object.fromEntries(Object.entries(item.awsAuth).filter(([key]) => !patched.includes(key))),
+    };
+  });
 }
 
 function claimsOf(item: FoundInside): { object: string; patches?: string }[] {

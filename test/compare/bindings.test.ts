@@ -228,11 +228,13 @@ it('finds by its index what trying every pattern finds', () => {
 });
 
 it.each([
-  ['a group', bind('group viewers', 'cluster-admin'), {}, true],
-  ['a group, where a list checks it', bind('group viewers', 'cluster-admin'), { roleBindings: [] }, false],
-  ['a group in one namespace', bind('group viewers', 'cluster-admin', 'web'), {}, false],
-  ['its usual holders', bind(['group system:masters', 'user eks:addon-manager'], 'cluster-admin'), {}, false],
-])('warns only of an unchecked admin: cluster-admin bound to %s', (_, binding, block, warns) => {
-  const { warnings } = compareInside(block, { bindings: [binding] });
-  expect(warnings.some(({ message }) => message.includes('add roleBindings'))).toBe(warns);
+  ['a group', bind('group viewers', 'cluster-admin'), ['critical binding-unexpected group viewers']],
+  [
+    'a group in one namespace',
+    bind('group viewers', 'cluster-admin', 'web'),
+    ['high binding-unexpected group viewers'],
+  ],
+  ['its usual holders', bind(['group system:masters', 'user eks:addon-manager'], 'cluster-admin'), []],
+])('judges cluster-admin bound to %s, where the block has no roleBindings', (_, binding, expected) => {
+  expect(found(compareInside({}, { bindings: [binding] }))).toEqual(expected);
 });

@@ -83,9 +83,7 @@ describe('worked cases', () => {
     expect(found(compareInside({ roleBindings: [{ ...item, maxGrade: 'read-only' }] }, live))).toEqual([
       'high role-widened group staff',
     ]);
-    const uncapped = compareInside({ roleBindings: [item] }, live);
-    expect(uncapped.findings).toEqual([]);
-    expect(uncapped.warnings).toMatchObject([{ message: expect.stringContaining('view gives access to secrets') }]);
+    expect(found(compareInside({ roleBindings: [item] }, live))).toEqual(['high role-widened group staff']);
   });
 
   it('a binding to a role that does not exist is reported, and graded once it does', () => {

@@ -2,7 +2,9 @@ import { expect, it } from 'vitest';
 import { changesOf } from './support.js';
 
 const stateOf = (bounds) => ({
-  clusters: [{ name: 'prod', roleBindings: [bounds].flat().map((bound) => ({ group: 'g', clusterRole: 'r', ...bound })) }],
+  clusters: [
+    { name: 'prod', roleBindings: [bounds].flat().map((bound) => ({ group: 'g', clusterRole: 'r', ...bound })) },
+  ],
 });
 const edit = (escalations?) => ({ clusterRole: 'edit', escalations });
 

@@ -152,9 +152,10 @@ describe("one cluster is never given another's access", () => {
   });
 
   it.each([
-    ['a ConfigMap and its patch', shown(awsAuth('ops'), awsAuth('ops', 'kubernetes_config_map_v1_data'))],
+    ['a ConfigMap and its patch', shown(awsAuth('stale'), awsAuth('ops', 'kubernetes_config_map_v1_data'))],
     ['one provider beside two clusters', state(cluster('live'), cluster('test'), awsAuth('ops'))],
   ])('but --cluster places %s', (_, input) => {
-    expect(run('terraform', input, ASKED)).toMatchObject({ mappings: 1, leftOut: 0 });
+    const clusters = [{ name: 'live', awsAuth: [{ principalArn: role('ops') }] }];
+    expect(run('terraform', input, ASKED)).toMatchObject({ document: { clusters }, leftOut: 0 });
   });
 });
