@@ -15,6 +15,8 @@ export class AwsError extends Error {
     readonly code: string,
     message: string,
     readonly status = 400,
+    /** The error's other members, in the JSON protocols. */
+    readonly fields: Record<string, string> = {},
   ) {
     super(message);
   }

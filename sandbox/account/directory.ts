@@ -72,11 +72,15 @@ export function createDirectory(seed: DirectorySeed, account: string, partition:
   for (const given of seed.groups ?? []) putGroup(given);
   for (const given of seed.permissionSets ?? []) putPermissionSet(given);
 
+  const { region = DEFAULT_REGION } = seed;
   return {
-    region: seed.region ?? DEFAULT_REGION,
+    region,
+    additionalRegions: seed.additionalRegions ?? [],
     ownerAccount: seed.ownerAccount ?? account,
     delegatedAdministrator: seed.delegatedAdministrator,
-    hasAccountInstance: seed.hasAccountInstance ?? false,
+    accountInstanceRegion: seed.accountInstanceRegion ?? (seed.hasAccountInstance ? region : undefined),
+    usesActiveDirectory: seed.usesActiveDirectory ?? false,
+    keyFault: seed.keyFault,
     instanceArn: `arn:${partition}:sso:::instance/${instanceId}`,
     identityStoreId: 'd-9367a1b2c3',
     users,

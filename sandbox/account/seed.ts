@@ -121,6 +121,14 @@ export interface DirectorySeed {
   delegatedAdministrator?: string;
   /** This account also has an instance of its own, which is listed first. */
   hasAccountInstance?: boolean;
+  /** Where that instance is; by default beside the organization's. */
+  accountInstanceRegion?: string;
+  /** Each lists the instance and serves its identity store, but no permission sets. */
+  additionalRegions?: string[];
+  /** Its users come from Active Directory, so they cannot be listed without a filter. */
+  usesActiveDirectory?: boolean;
+  /** Why the caller cannot use the customer managed key that encrypts it. */
+  keyFault?: 'denied' | 'disabled' | 'deleted';
   users?: UserSeed[];
   groups?: GroupSeed[];
   permissionSets?: PermissionSetSeed[];

@@ -27,39 +27,84 @@ function page<T>(field: string, all: Iterable<T>, keyOf: (item: T) => string, in
   return (show: (item: T) => unknown) => ({ [field]: items.map(show), NextToken: nextToken });
 }
 
-function found<T>(value: T | undefined, what: string): T {
-  if (value === undefined) throw new AwsError('ResourceNotFoundException', `${what} not found.`);
+/** The identity store says which type of resource it lacks, and sso-admin does not. */
+function found<T>(value: T | undefined, what: string, fields?: { ResourceType: string }): T {
+  if (value === undefined) throw new AwsError('ResourceNotFoundException', `${what} not found.`, 400, fields);
   return value;
 }
 
+/** Each service has its own words for the `Reason`. */
+const KEY_FAULTS = {
+  denied: { code: 'AccessDeniedException', sso: 'KMS_AccessDeniedException', store: 'KMS_ACCESS_DENIED' },
+  disabled: { code: 'ValidationException', sso: 'KMS_DisabledException', store: 'KMS_DISABLED' },
+  deleted: { code: 'ResourceNotFoundException', sso: 'KMS_NotFoundException', store: 'KMS_KEY_NOT_FOUND' },
+};
+
+function decrypted(directory: Directory, service: 'sso' | 'store'): Directory {
+  if (!directory.keyFault) return directory;
+  const { code, [service]: Reason } = KEY_FAULTS[directory.keyFault];
+  throw new AwsError(code, 'The request could not be completed.', 400, { Reason });
+}
+
 /** Every member sees the organization's instance. */
-function here({ account, organization, region }: Context): Directory | undefined {
-  const directory = account.directory ?? (account.inOrganization ? organization.management.directory : undefined);
-  return directory?.region === region ? directory : undefined;
+function directoryOf({ account, organization }: Context): Directory | undefined {
+  return account.directory ?? (account.inOrganization ? organization.management.directory : undefined);
+}
+
+function here(context: Context): Directory | undefined {
+  const directory = directoryOf(context);
+  return directory && [directory.region, ...directory.additionalRegions].includes(context.region)
+    ? directory
+    : undefined;
 }
 
 const callerAccount = ({ account, accessKeyId }: Context) => account.callerArn(accessKeyId).split(':')[4];
 
+/** As ListInstances shows them. */
+function instancesHere(context: Context) {
+  const { account, region } = context;
+  const directory = here(context);
+  const hasOwn = directoryOf(context)?.accountInstanceRegion === region && callerAccount(context) === account.id;
+  const own = {
+    InstanceArn: `arn:${account.partition}:sso:::instance/${ACCOUNT_INSTANCE.id}`,
+    IdentityStoreId: ACCOUNT_INSTANCE.store,
+    OwnerAccountId: account.id,
+    PrimaryRegion: region,
+  };
+  const shared = directory && {
+    InstanceArn: directory.instanceArn,
+    IdentityStoreId: directory.identityStoreId,
+    OwnerAccountId: directory.ownerAccount,
+    PrimaryRegion: directory.region,
+  };
+  return [...(hasOwn ? [own] : []), ...(shared ? [shared] : [])];
+}
+
 /** Whatever IAM allows, only the management account and the delegated administrator may read permission sets. */
 function administered({ InstanceArn }: InInstance, context: Context): Directory {
   const directory = here(context);
+  const isShared = directory?.instanceArn === InstanceArn;
+  if (isShared ? directory.region !== context.region : InstanceArn.endsWith(ACCOUNT_INSTANCE.id)) {
+    throw new AwsError('ValidationException', 'The operation is not supported for this Identity Center instance');
+  }
   const admins = [directory?.ownerAccount, directory?.delegatedAdministrator];
-  if (directory?.instanceArn === InstanceArn && admins.includes(callerAccount(context))) return directory;
+  if (isShared && admins.includes(callerAccount(context))) return decrypted(directory, 'sso');
   const caller = context.account.callerArn(context.accessKeyId);
   throw new AwsError('AccessDeniedException', `User: ${caller} is not authorized to access this resource`);
 }
 
 function storeOf({ IdentityStoreId }: InStore, context: Context): Pick<Directory, 'users' | 'groups'> {
   const directory = here(context);
-  if (directory?.hasAccountInstance && IdentityStoreId === ACCOUNT_INSTANCE.store) {
-    return { users: new Map(), groups: new Map() };
-  }
-  return found(directory?.identityStoreId === IdentityStoreId ? directory : undefined, 'IdentityStore');
+  if (directory?.identityStoreId === IdentityStoreId) return decrypted(directory, 'store');
+  const isOwn =
+    directoryOf(context)?.accountInstanceRegion === context.region && IdentityStoreId === ACCOUNT_INSTANCE.store;
+  const empty = { users: new Map(), groups: new Map() };
+  return found(isOwn ? empty : undefined, 'IdentityStore', { ResourceType: 'IDENTITY_STORE' });
 }
 
-function byId<T>(all: Map<string, T>, id: string, what: string): T {
+function byId<T>(all: Map<string, T>, id: string, what: 'USER' | 'GROUP'): T {
   if (!RESOURCE_ID.test(id)) throw new AwsError('ValidationException', `The ${what} ID does not have the right form.`);
-  return found(all.get(id), what);
+  return found(all.get(id), what, { ResourceType: what });
 }
 
 export const ssoAdmin: Service = {
@@ -68,20 +113,8 @@ export const ssoAdmin: Service = {
   operations: {
     ListInstances: operation<Paged>({
       run(input, context) {
-        const directory = here(context);
-        const { id, partition } = context.account;
-        const own = directory?.hasAccountInstance && callerAccount(context) === id;
-        const instances = [
-          own && [`arn:${partition}:sso:::instance/${ACCOUNT_INSTANCE.id}`, ACCOUNT_INSTANCE.store, id],
-          directory && [directory.instanceArn, directory.identityStoreId, directory.ownerAccount],
-        ].filter(Array.isArray);
-        const show = page('Instances', instances, String, input, context);
-        return show(([InstanceArn, IdentityStoreId, OwnerAccountId]) => ({
-          InstanceArn,
-          IdentityStoreId,
-          OwnerAccountId,
-          Status: 'ACTIVE',
-        }));
+        const show = page('Instances', instancesHere(context), ({ InstanceArn }) => InstanceArn, input, context);
+        return show((instance) => ({ ...instance, Status: 'ACTIVE' }));
       },
     }),
     ListPermissionSetsProvisionedToAccount: operation<InInstance & { AccountId: string }>({
@@ -147,7 +180,9 @@ export const identityStore: Service = {
     }),
     ListUsers: operation<InStore>({
       run(input, context) {
-        const show = page('Users', storeOf(input, context).users.values(), ({ id }) => id, input, context);
+        const { users } = storeOf(input, context);
+        if (here(context)?.usesActiveDirectory) throw new AwsError('ValidationException', 'Filter is required');
+        const show = page('Users', users.values(), ({ id }) => id, input, context);
         return show((user) => showUser(user, input.IdentityStoreId));
       },
     }),

@@ -22,7 +22,8 @@ function jsonReplies(contentType: string): Omit<Protocol, 'decode'> {
   });
   return {
     encode: (output) => reply(200, output),
-    encodeError: ({ status, code, message }) => reply(status, { __type: code, message }, { 'x-amzn-errortype': code }),
+    encodeError: ({ status, code, message, fields }) =>
+      reply(status, { __type: code, message, ...fields }, { 'x-amzn-errortype': code }),
   };
 }
 

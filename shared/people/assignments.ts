@@ -4,8 +4,9 @@ import {
   paginateListAccountAssignments,
   paginateListPermissionSetsProvisionedToAccount,
 } from '@aws-sdk/client-sso-admin';
-import { allPages, required, undefinedIfNotFound } from '../inventory/replies.js';
+import { allPages, required } from '../inventory/replies.js';
 import { remember, sortedSet } from '../model/collections.js';
+import { undefinedIfAbsent } from './failures.js';
 import type { Instance } from './instance.js';
 
 export interface Assigned {
@@ -28,7 +29,7 @@ export function assignmentReader({ admin, InstanceArn, abortSignal }: Instance) 
   function nameOf(PermissionSetArn: string): Promise<string | undefined> {
     return admin
       .send(new DescribePermissionSetCommand({ InstanceArn, PermissionSetArn }), { abortSignal })
-      .then((reply) => required(required(reply, 'PermissionSet'), 'Name'), undefinedIfNotFound);
+      .then((reply) => required(required(reply, 'PermissionSet'), 'Name'), undefinedIfAbsent());
   }
 
   /** There is no look-up by name, so sets are described, each once, until it turns up. */

@@ -1,15 +1,15 @@
-import pMap from 'p-map';
 import type { Reading } from '../inventory/reading.js';
 import { sortedSet } from '../model/collections.js';
-import { UserError } from '../model/errors.js';
+import { errorCode, UserError } from '../model/errors.js';
 import type { Inventory, SectionRead } from '../model/inventory.js';
 import type { Directory, DirectoryGroup, DirectoryRole } from '../model/people.js';
 import { parsePrincipalArn, permissionSetOf } from '../model/principal.js';
 import { byText } from '../model/text.js';
 import { assignmentReader } from './assignments.js';
+import { type Failures, failuresOf } from './failures.js';
 import type { Holders } from './holders.js';
-import { AT_ONCE, readGroup, readUsers } from './identity-store.js';
-import { explained, findInstance, type Instance, NAME_THE_REGION } from './instance.js';
+import { readGroup, readUsers } from './identity-store.js';
+import { findInstance, type Instance, NAME_THE_REGION } from './instance.js';
 
 const ABSENT = { absent: true } as const;
 
@@ -19,18 +19,19 @@ export async function readDirectory(
   inventory: Inventory,
   { roleArns, groupIds }: Holders,
 ): Promise<SectionRead<Omit<Directory, 'readAt'>>> {
-  const instance = await findInstance(reading, inventory, roleArns);
+  const failures = failuresOf(reading);
+  const instance = await findInstance(reading, inventory, roleArns, failures);
   if ('failure' in instance) return instance;
-  const inStore = explained(reading, 'permission');
 
-  const roles = await readRoles(reading, instance, inventory.account, roleArns);
-  const groups = await pMap(
+  const roles = await readRoles(instance, inventory.account, roleArns, failures);
+  const groupsRead = await failures.readEach(
     sortedSet([...groupIds, ...roles.flatMap((role) => ('groupIds' in role ? role.groupIds : []))]),
-    async (id) => ({ id, ...((await readGroup(instance, id).catch(inStore)) ?? ABSENT) }),
-    AT_ONCE,
+    async (id) => (await readGroup(instance, id)) ?? ABSENT,
+    'permission',
   );
+  const groups = groupsRead.map(([id, group]) => ({ id, ...group }));
   const userIds = [...roles, ...groups].flatMap((holder) => ('userIds' in holder ? holder.userIds : []));
-  const users = await readUsers(instance, sortedSet(userIds)).catch(inStore);
+  const users = await readUsers(instance, sortedSet(userIds)).catch(failures.explained('permission'));
   if ('failure' in users) return users;
 
   const named = (ids: string[]) => ids.flatMap((id) => users.get(id) ?? []).sort((a, b) => byText(a.name, b.name));
@@ -47,17 +48,27 @@ export async function readDirectory(
   };
 }
 
-function readRoles(reading: Reading, instance: Instance, homeAccount: string, roleArns: string[]) {
+async function readRoles(instance: Instance, homeAccount: string, roleArns: string[], { readEach }: Failures) {
   const assignmentsOf = assignmentReader(instance);
+  const accountOf = (arn: string) => parsePrincipalArn(arn)?.account ?? '';
+  const wrongInstance = (lacks: string) =>
+    new UserError(
+      `The instance of IAM Identity Center in ${instance.region} ${lacks}, so it may be the wrong instance. ${NAME_THE_REGION}`,
+    );
+
   async function read(arn: string) {
-    const [account = '', name = ''] = [parsePrincipalArn(arn)?.account, permissionSetOf(arn)];
-    const assigned = await assignmentsOf(account, name);
+    const [account, name = ''] = [accountOf(arn), permissionSetOf(arn)];
+    const assigned = await assignmentsOf(account, name).catch((error) => {
+      const isAccountInstance = instance.isOwn && errorCode(error) === 'ValidationException' && !error.Reason;
+      throw isAccountInstance ? wrongInstance("is this account's own and serves no permission sets") : error;
+    });
     // Another account may be in another organization. This one's role would not exist without its set.
     if (assigned || account !== homeAccount) return assigned ?? ABSENT;
-    throw new UserError(
-      `The instance of IAM Identity Center in ${instance.region} has no permission set ${name} for this account, so it may be the wrong instance. ${NAME_THE_REGION}`,
-    );
+    throw wrongInstance(`has no permission set ${name} for this account`);
   }
-  const refused = explained(reading, 'administrator', 'permission');
-  return pMap(roleArns, async (arn) => ({ arn, ...(await read(arn).catch(refused)) }), AT_ONCE);
+
+  // A refusal of the first role stands for all, so it must not be one that only another account would get.
+  const ownFirst = new Set([...roleArns.filter((arn) => accountOf(arn) === homeAccount), ...roleArns]);
+  const roles = await readEach([...ownFirst], read, instance.isOwn ? 'permission' : 'administrator');
+  return roles.map(([arn, role]) => ({ arn, ...role }));
 }

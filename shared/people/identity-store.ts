@@ -7,11 +7,11 @@ import {
   type User,
 } from '@aws-sdk/client-identitystore';
 import pMap from 'p-map';
-import { allPages, required, undefinedIfNotFound } from '../inventory/replies.js';
+import { readFailure } from '../aws/failures.js';
+import { allPages, required } from '../inventory/replies.js';
 import type { DirectoryUser } from '../model/people.js';
+import { AT_ONCE, undefinedIfAbsent } from './failures.js';
 import type { Instance } from './instance.js';
-
-export const AT_ONCE = { concurrency: 8 };
 
 /** How many calls listing may waste before it is given up. For fewer users than this, it is not tried. */
 const SPARE_PAGES = 5;
@@ -19,7 +19,7 @@ const SPARE_PAGES = 5;
 /** Undefined if the store has no such group. */
 export async function readGroup({ store, IdentityStoreId, abortSignal }: Instance, GroupId: string) {
   const input = { IdentityStoreId, GroupId };
-  const group = await store.send(new DescribeGroupCommand(input), { abortSignal }).catch(undefinedIfNotFound);
+  const group = await store.send(new DescribeGroupCommand(input), { abortSignal }).catch(undefinedIfAbsent('GROUP'));
   if (!group) return undefined;
   const pages = paginateListGroupMemberships({ client: store, pageSize: 100 }, input, { abortSignal });
   const userIds = await allPages(pages, (page) =>
@@ -41,7 +41,7 @@ export async function readUsers({ store, IdentityStoreId, abortSignal }: Instanc
     users.set(id, { name: user.UserName ?? id, ...(user.UserStatus === 'DISABLED' && { disabled: true }) });
   }
 
-  if (wanted.size > SPARE_PAGES) {
+  async function list(): Promise<void> {
     const pages = paginateListUsers({ client: store, pageSize: 100 }, { IdentityStoreId }, { abortSignal });
     let calls = 0;
     for await (const page of pages) {
@@ -50,8 +50,17 @@ export async function readUsers({ store, IdentityStoreId, abortSignal }: Instanc
       if (wanted.size <= SPARE_PAGES || calls >= users.size + SPARE_PAGES) break;
     }
   }
+
+  if (wanted.size > SPARE_PAGES) {
+    // Listing is only a short cut, and a store whose users come from Active Directory refuses it.
+    await list().catch((error) => {
+      if (readFailure(error).transient) throw error;
+    });
+  }
   const describe = (UserId: string) =>
-    store.send(new DescribeUserCommand({ IdentityStoreId, UserId }), { abortSignal }).then(keep, undefinedIfNotFound);
+    store
+      .send(new DescribeUserCommand({ IdentityStoreId, UserId }), { abortSignal })
+      .then(keep, undefinedIfAbsent('USER'));
   await pMap([...wanted], describe, AT_ONCE);
   return users;
 }

@@ -17,7 +17,7 @@ describe('the people key', () => {
   it.each([
     ['true', {}],
     ['Yes', {}],
-    ['false', undefined],
+    ['false', false],
     ['{ region: EU-West-1 }', { region: 'eu-west-1' }],
     [`{ roleArn: "${READER}" }`, { roleArn: READER }],
   ])('reads %s', (written, people) => {
@@ -40,7 +40,7 @@ describe('the people key', () => {
 
 it('names people in effects, and changes no finding ID or plan ID', async () => {
   sandbox.account.putRule(VPN, { targetNetworkCidr: '10.9.0.0/16', accessGroupId: DBA });
-  const plain = await plan(stateOf(desiredState()));
+  const plain = await plan(stateOf(desiredState(false)));
   expect(directoryCalls(sandbox)).toEqual([]);
   const named = await plan(stateOf(desiredState(true)));
 

@@ -38,16 +38,16 @@ describe('names', () => {
     expect(JSON.stringify(directoryCalls(sandbox))).not.toContain(directoryId('group', 'Finance'));
   });
 
-  it('makes no call, and adds no field or column, unless asked', async () => {
-    const answer = await who({ principals: ['ana', 'Cluster_Admins'] });
+  it('makes no call, and adds no field or column, if it is turned off', async () => {
+    const answer = await who({ principals: ['ana', 'Cluster_Admins'], people: false });
     expect(directoryCalls(sandbox)).toEqual([]);
     expect(answer).not.toHaveProperty('holders');
     expect(whoCsv(answer).split('\n')[0]).not.toContain('person');
-    expect(answer.cannotSee.join()).toContain('Add --people');
+    expect(answer.cannotSee.join()).toContain('Identity Center');
   });
 
   it("finds a person's access by their name or their group's", async () => {
-    const inventory = await readAccess({ people: true });
+    const inventory = await readAccess({ kubernetes: false });
     const ask = (...principals) =>
       whoHasAccess(inventory, { principals }).access.map((row) => [row.principal, row.people]);
 
