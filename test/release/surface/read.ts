@@ -13,7 +13,7 @@ type Facts = Record<string, string[]>;
 
 /**
  * The built checkout's public surface, as one line for each fact that a program can rely on.
- * A later release may add to `offers`, and may only take from `asksFor`.
+ * A later release may add to `offers`, and may add only reads to `asksFor`.
  */
 export async function readSurface(): Promise<{ offers: Facts; asksFor: Facts }> {
   const directory = mkdtempSync(join(tmpdir(), 'access-drift-surface-'));

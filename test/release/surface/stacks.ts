@@ -43,6 +43,8 @@ const CONTEXTS = {
     compareMemorySize: '1024',
     remediateMemorySize: '1024',
   },
+  dashboard: { dashboard: 'true' },
+  'sources off': { kubernetes: 'false', iam: 'false', people: 'false' },
 };
 
 export function synthesizeAll() {
