@@ -85,6 +85,8 @@ Resources:
                 token.actions.githubusercontent.com:sub: { Fn::Sub: "repo:${Repository}:ref:refs/heads/${Branch}" }
 
   # Not the right to invoke the stack's function: that would let a pull request repair, snooze and pause.
+  # Nor Identity Center, whose users' attributes a pull request could then read. Each cluster must let this role in:
+  # access-drift reader-access --principal READER_ARN
   ReadAccess:
     Type: AWS::IAM::Policy
     Properties:

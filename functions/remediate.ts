@@ -13,7 +13,6 @@ import { parseRequest } from '../shared/run/requests.js';
 import { optionalVariable, variable } from './support/environment.js';
 import { fitReply } from './support/fit-reply.js';
 import { lambdaHandler } from './support/handler.js';
-import { readerRoles } from './support/reader-roles.js';
 import { type StackContext, withRunContext } from './support/run-context.js';
 import { snapshotsOf } from './support/snapshots.js';
 import { describeCaught, describeExhaustion, REMEDIATE_STEP } from './support/steps.js';
@@ -36,7 +35,8 @@ export const handler = lambdaHandler(z.unknown(), (event, lambda) => {
       return notifyStep(context, await channel(), step.execution, failure);
     }
     if (TEST_ALERT.safeParse(event).success) return sendTestAlert(context, await channel());
-    if (READER_ROLES.safeParse(event).success) return { schemaVersion: 1, roleArns: await readerRoles(context) };
+    if (READER_ROLES.safeParse(event).success)
+      return { schemaVersion: 1, roleArns: variable('READER_ROLE_ARNS').split(',') };
     if (isHistoryRequest(event)) return answerHistory(context.store, context.runId, event);
     return answer(context, event, channel);
   });

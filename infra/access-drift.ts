@@ -68,7 +68,7 @@ export class AccessDrift extends Construct {
       logRetention,
     });
     this.monitoring = new Monitoring(this, 'Monitoring', {
-      dashboard: props.dashboard ?? true,
+      dashboard: props.dashboard ?? false,
       stateMachine,
       overflow,
       overdueHours: overdueHours(schedule, scanOverdueAfter),
@@ -85,10 +85,10 @@ export class AccessDrift extends Construct {
     this.readerSecurityGroups = network?.securityGroups ?? [];
   }
 
-  /** Reading it throws if the prop `dashboard` is false. */
+  /** Reading it throws unless the prop `dashboard` is true. */
   get dashboard(): Dashboard {
     const { dashboard } = this.monitoring;
-    if (!dashboard) throw new Error(`${this.node.path} has no dashboard, since it was given dashboard: false.`);
+    if (!dashboard) throw new Error(`${this.node.path} has no dashboard. Give it dashboard: true.`);
     return dashboard;
   }
 }

@@ -36,7 +36,7 @@ function* textFaults(props: AccessDriftProps): Generator<string> {
 function* otherFaults(props: AccessDriftProps): Generator<string> {
   const { allowRemediation = false, maxRate, historyRetention, topic, reportingAccounts } = props;
   // Without types, the text 'false' would turn writing on.
-  for (const name of ['allowRemediation', 'kubernetes', 'securityHub', 'dashboard'] as const) {
+  for (const name of ['allowRemediation', 'kubernetes', 'iam', 'securityHub', 'dashboard'] as const) {
     const { [name]: value = false } = props;
     if (typeof value !== 'boolean') yield `${name} is "${value}". It takes a boolean.`;
   }

@@ -47,6 +47,7 @@ const CONTEXT = z
     desiredStateParameter: text,
     maxRate: z.coerce.number(),
     kubernetes: flag,
+    iam: flag,
     people: z.union(
       [flag, arn.transform((roleArn) => ({ roleArn }))],
       'Give true, false or the ARN of a role to assume',

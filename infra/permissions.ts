@@ -25,8 +25,18 @@ const READ_DIRECTORY = [
   'sso:ListPermissionSetsProvisionedToAccount',
 ];
 
+/** Under a customer managed key, both services decrypt as their caller. The key may be in the management account. */
+function readDirectory(stack: Stack): PolicyStatement[] {
+  const anyKey = stack.formatArn({ service: 'kms', region: '*', account: '*', resource: 'key/*' });
+  const conditions = { StringLike: { 'kms:ViaService': ['identitystore.*.amazonaws.com', 'sso.*.amazonaws.com'] } };
+  return [
+    ...allow(READ_DIRECTORY, ['*']),
+    new PolicyStatement({ actions: ['kms:Decrypt'], resources: [anyKey], conditions }),
+  ];
+}
+
 /** What a scan calls. */
-export function readAccess(stack: Stack, { kubernetes, people }: AccessDriftProps): PolicyStatement[] {
+export function readAccess(stack: Stack, { kubernetes = true, people = true }: AccessDriftProps): PolicyStatement[] {
   const eks = (...resources: string[]) => inAnyRegion(stack, 'eks', resources);
   return [
     // IAM cannot narrow these to resources.
@@ -52,7 +62,7 @@ export function readAccess(stack: Stack, { kubernetes, people }: AccessDriftProp
     // aws-auth and RBAC take no IAM permission: each cluster decides who reads them.
     ...allow(['eks:ListIdentityProviderConfigs'], kubernetes ? eks('cluster/*') : []),
     ...allow(['eks:DescribeIdentityProviderConfig'], kubernetes ? eks('identityproviderconfig/*') : []),
-    ...allow(READ_DIRECTORY, people === true ? ['*'] : []),
+    ...(people === true ? readDirectory(stack) : []),
     ...allow(['sts:AssumeRole'], typeof people === 'object' ? [people.roleArn] : []),
   ];
 }

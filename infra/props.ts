@@ -34,15 +34,21 @@ export interface AccessDriftProps {
   readonly maxRate?: number;
 
   /**
-   * Reads aws-auth, RBAC and identity providers on every cluster. Each must let `readerRoles` in, or it is `unknown`.
-   * @default false: aws-auth and RBAC are read only where a block has `awsAuth` or `roleBindings`
+   * With `false`, aws-auth, RBAC and identity providers are not read, whatever the desired state says.
+   * @default true: they are read unless the desired state turns them off, and a cluster that keeps `readerRoles` out is `unknown`
    */
   readonly kubernetes?: boolean;
 
   /**
-   * Lets the stack read IAM Identity Center, which it does once the desired state has `people`. With a `roleArn`, it
-   * may only assume that role, which must be the one that the desired state names.
-   * @default false
+   * With `false`, IAM's policies are not read, whatever the desired state says. Its lists of roles and users still are.
+   * @default true: they are read unless the desired state turns them off
+   */
+  readonly iam?: boolean;
+
+  /**
+   * With `false`, IAM Identity Center is not read, whatever the desired state says. With a `roleArn`, the stack may only
+   * assume that role, which must be the one that the desired state names.
+   * @default true: it is read unless the desired state turns it off
    */
   readonly people?: boolean | { readonly roleArn: string };
 
@@ -108,7 +114,7 @@ export interface AccessDriftProps {
 
   /**
    * Creates a CloudWatch dashboard, and publishes the metrics that it shows. The alarms work without it.
-   * @default true
+   * @default false
    */
   readonly dashboard?: boolean;
 

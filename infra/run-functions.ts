@@ -26,6 +26,9 @@ import type { AccessDriftProps } from './props.js';
 
 const { snapshots, reports, ledger, history, controls, lock, undo } = STORE_PREFIXES;
 
+/** A source that is not turned off here is left to the desired state. */
+const onlyIfOff = (prop: AccessDriftProps['people']) => (prop === false ? 'false' : undefined);
+
 /** The functions of a run, each with what it may do. */
 export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: IBucket, alerts: Alerts) {
   const stack = Stack.of(scope);
@@ -44,7 +47,12 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
   const reader = {
     ...common,
     network,
-    variables: { ...common.variables, READ_KUBERNETES: props.kubernetes ? 'true' : undefined },
+    variables: {
+      ...common.variables,
+      READ_KUBERNETES: onlyIfOff(props.kubernetes),
+      READ_IAM: onlyIfOff(props.iam),
+      READ_PEOPLE: onlyIfOff(props.people),
+    },
   };
 
   const { listMemorySize = DEFAULT_MEMORY.list } = props;
@@ -73,7 +81,7 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
     memorySize: props.compareMemorySize ?? DEFAULT_MEMORY.compare,
     description: 'access-drift: compares what was read with the desired state',
     timeout: Duration.minutes(5),
-    variables: { ...common.variables, ALARM_METRICS_ONLY: props.dashboard === false ? 'true' : undefined },
+    variables: { ...common.variables, ALARM_METRICS_ONLY: props.dashboard ? undefined : 'true' },
     permissions: [
       ...readDesiredState(stack, parameter),
       ...allow(['cloudtrail:LookupEvents'], ['*']),
@@ -108,10 +116,8 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
       }),
     ],
   });
-  if (props.kubernetes || network) {
-    const name: FunctionVariable = 'READER_ROLE_ARNS';
-    remediate.function.addEnvironment(name, `${list.role.roleArn},${remediate.role.roleArn}`);
-  }
+  const readerRoles: FunctionVariable = 'READER_ROLE_ARNS';
+  remediate.function.addEnvironment(readerRoles, `${list.role.roleArn},${remediate.role.roleArn}`);
   alerts.grantPublish(remediate.role);
   // Lambda would run a failed asynchronous request twice more, long after its sender had moved on.
   remediate.function.configureAsyncInvoke({ retryAttempts: 0 });

@@ -68,7 +68,7 @@ function boundaryIn(stack: Stack, { permissionsBoundary: policy }: Settings) {
 
 type OutputSettings = Pick<
   Settings,
-  'desiredStateParameter' | 'remediateFunctionName' | 'kubernetes' | 'people' | 'vpc' | 'dashboard'
+  'desiredStateParameter' | 'remediateFunctionName' | 'kubernetes' | 'vpc' | 'dashboard'
 >;
 
 /** The CDK prints outputs by name, so the steps are named to sort in order. */
@@ -80,13 +80,10 @@ export function addOutputs(stack: Stack, detector: AccessDrift, settings: Output
   const target = remediateFunctionName === DEFAULT_FUNCTION ? '' : ` --function ${remediateFunctionName}`;
   const outputs = {
     AlertTopic: topic.topicArn,
-    ...(settings.dashboard !== false && { Dashboard: detector.dashboard.dashboardName }),
+    ...(settings.dashboard && { Dashboard: detector.dashboard.dashboardName }),
     StateStore: bucket.s3UrlForObject(),
-    ...((settings.kubernetes || settings.vpc) && {
-      ReaderRoles: readerRoles.map(({ roleArn }) => roleArn).join(' '),
-      Step0ReaderAccess: `access-drift reader-access ${where}${target}`,
-    }),
-    ...(typeof settings.people === 'object' && { ReaderRoles: readerRoles.map(({ roleArn }) => roleArn).join(' ') }),
+    ReaderRoles: readerRoles.map(({ roleArn }) => roleArn).join(' '),
+    ...(settings.kubernetes !== false && { Step0ReaderAccess: `access-drift reader-access ${where}${target}` }),
     ...(settings.vpc && {
       ReaderSecurityGroups: readerSecurityGroups.map(({ securityGroupId }) => securityGroupId).join(' '),
     }),

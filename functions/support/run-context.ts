@@ -2,6 +2,7 @@ import type { Context } from 'aws-lambda';
 import * as z from 'zod';
 import { connect } from '../../shared/aws/connection.js';
 import { parameterSource } from '../../shared/desired/parameter.js';
+import type { FunctionVariable } from '../../shared/model/names.js';
 import { SEVERITIES } from '../../shared/model/severity.js';
 import { newRunId, type RunContext } from '../../shared/run/context.js';
 import { s3Store } from '../../shared/store/s3.js';
@@ -13,6 +14,9 @@ import { logger } from './telemetry.js';
 const MARGIN_MS = 60_000;
 
 export type StackContext = RunContext & { store: Store };
+
+/** The stack can only turn a source off. Otherwise the desired state decides. */
+const offIf = (name: FunctionVariable) => (optionalVariable(name) === 'false' ? false : undefined);
 
 /** Runs `work` with what the stack's variables describe, as part of the run `runId` or else of a new one. */
 export async function withRunContext<T>(
@@ -31,6 +35,7 @@ export async function withRunContext<T>(
       store: s3Store(aws, variable('STATE_BUCKET')),
       deadline: Date.now() + lambda.getRemainingTimeInMillis() - MARGIN_MS,
       minimumSeverity: z.enum(SEVERITIES).optional().parse(optionalVariable('MINIMUM_SEVERITY')),
+      sources: { kubernetes: offIf('READ_KUBERNETES'), iam: offIf('READ_IAM'), people: offIf('READ_PEOPLE') },
       canEnforce: variable('ALLOW_REMEDIATION') === 'true',
     });
   } finally {

@@ -67,12 +67,13 @@ function mergePresent(value: unknown, without: Without, path: string): unknown {
   return { 'Fn::If': [first[0], value ?? NO_VALUE, first[1]] };
 }
 
-/** Lines `other` up with `list`, with a gap for each item that it lacks. */
+/** Lines `other` up with `list`, with a gap for each item that it lacks. An item of its own takes the next place. */
 function align(list: unknown[], other: unknown[], path: string): unknown[] {
   if (other.length === list.length) return other;
   const rest = [...other];
-  const aligned = list.map((item) => (isDeepStrictEqual(item, rest[0]) ? rest.shift() : undefined));
-  if (rest.length > 0) throw new Error(`One condition both changes the items of ${path} and their number.`);
+  const isNext = (item: unknown) => isDeepStrictEqual(item, rest[0]);
+  const aligned = list.map((item) => (isNext(item) || !list.some(isNext) ? rest.shift() : undefined));
+  if (rest.length > 0) throw new Error(`${path} gains items while a condition is false.`);
   return aligned;
 }
 

@@ -44,6 +44,14 @@ export class Parameters {
     return this.whenSet(name, Fn.conditionNot(Fn.conditionEquals(value, ''))) ? value : undefined;
   }
 
+  /** As `optional`, for a parameter that takes more from the template than it adds: its condition is that it is empty. */
+  replacing(name: string, description: string, pattern: string): string | undefined {
+    const value = this.text(name, { description, default: '', allowedPattern: `(${pattern})?` });
+    const isEmpty = Fn.conditionEquals(value, '');
+    this.isSet.set(name, Fn.conditionNot(isEmpty));
+    return this.holds(`HasNo${name}`, isEmpty) ? undefined : value;
+  }
+
   holds(condition: string, expression: ICfnConditionExpression): boolean {
     new CfnCondition(this.stack, condition, { expression });
     this.conditions.push(condition);
@@ -98,11 +106,11 @@ export function readingProps(parameters: Parameters) {
     default: DEFAULT_PARAMETER,
     allowedPattern: '(/[\\w.-]+)+',
   });
-  const kubernetes = parameters.flag('Kubernetes', 'Reads aws-auth, RBAC and identity providers on every cluster.');
   return {
     // An ARN leaves out the name's first slash, so that has to stand outside the token.
     desiredStateParameter: `/${Fn.select(1, Fn.split('^/', `^${path}`))}`,
-    kubernetes,
+    kubernetes: parameters.flag('Kubernetes', 'With false, aws-auth, RBAC and identity providers are not read.', true),
+    people: parameters.flag('People', 'With false, IAM Identity Center is not read.', true),
     permissionsBoundary: boundary(parameters),
   } satisfies AccessDriftProps;
 }

@@ -69,10 +69,12 @@ function defineStack(parameters: Parameters): void {
     default: 'access-drift/',
     allowedPattern: '([^/].*/|[^/]/)?',
   });
-  const reading = { ...readingProps(parameters), people: peopleProp(parameters) };
-  const dashboard = parameters.flag('CreateDashboard', 'Creates a dashboard, and publishes the metrics for it.', true);
+  const reading = readingProps(parameters);
+  const dashboard = parameters.flag('CreateDashboard', 'Creates a dashboard, and publishes the metrics for it.');
   const props = {
     ...reading,
+    people: peopleProp(parameters, reading.people),
+    iam: parameters.flag('Iam', "With false, IAM's policies are not read.", true),
     dashboard,
     ...scheduleProps(parameters),
     ...alertProps(parameters),
@@ -89,11 +91,10 @@ function defineStack(parameters: Parameters): void {
   }
 }
 
-function peopleProp(parameters: Parameters) {
-  const people = parameters.flag('People', 'Allows reading IAM Identity Center.');
-  const roleArn = parameters.optional(
+function peopleProp(parameters: Parameters, people: boolean) {
+  const roleArn = parameters.replacing(
     'PeopleRoleArn',
-    'With People, allows only assuming this role, which reads IAM Identity Center.',
+    'A role that reads IAM Identity Center. The stack may then assume it, and not read the directory itself.',
     'arn:[a-z-]+:iam::\\d{12}:role/[^\\s*?]+',
   );
   parameters.needs('PeopleRoleArn', 'People');

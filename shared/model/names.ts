@@ -26,6 +26,8 @@ export type FunctionVariable =
   | 'MINIMUM_SEVERITY'
   | 'MAX_RATE'
   | 'READ_KUBERNETES'
+  | 'READ_IAM'
+  | 'READ_PEOPLE'
   | 'TOPIC_ARN'
   | 'EMAIL_TOPIC_ARN'
   | 'ACCOUNT_NAME'

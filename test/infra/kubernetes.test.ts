@@ -17,14 +17,14 @@ const { vpc, vpcSubnets } = VARIANTS.private;
 
 describe('kubernetes', () => {
   const off = templateOf({ kubernetes: 'false' });
-  const on = templateOf({ kubernetes: 'true' });
+  const on = templateOf({});
 
-  it('leaves no trace when it is off', () => {
-    expect(JSON.stringify([off.resources, off.outputs])).not.toMatch(/kubernetes|reader|IdentityProvider|vpc/i);
+  it('asks to be let in, unless it is off', () => {
+    expect(on.outputs).toHaveProperty('Step0ReaderAccess');
+    expect(off.outputs).not.toHaveProperty('Step0ReaderAccess');
   });
 
-  it('gives the functions that read clusters the variable and two permissions, and nothing else', () => {
-    expect(functionsWhere(on, ({ Environment }) => Environment.Variables.READ_KUBERNETES === 'true')).toEqual(READERS);
+  it('gives the functions that read clusters two permissions by default, and nothing else', () => {
     const reads = ['eks:ListIdentityProviderConfigs', 'eks:DescribeIdentityProviderConfig'];
     for (const name of FUNCTIONS) {
       const added = actionsOf(on, name).filter((action) => !actionsOf(off, name).includes(action));

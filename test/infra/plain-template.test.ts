@@ -34,7 +34,7 @@ describe('the plain template', () => {
   it.each([
     ['as it comes', {}],
     ['with every parameter', EVERYTHING],
-    ['reading people itself', { people: 'true', schedule: '1d' }],
+    ['without people', { people: 'false', schedule: '1d' }],
   ])("is the construct's stack %s", (_, context) => expectSameStack(context));
 
   it("is the construct's stack with any choice of parameters", { timeout: 120_000 }, () => {
@@ -63,7 +63,7 @@ describe('the plain template', () => {
     [{ desiredStateParameter: 'access' }, 'DesiredStateParameter cannot be'],
     [{ slackWebhookSecret: 'https://hooks.example.com/T0' }, 'SlackWebhookSecretArn cannot be'],
     [{ slackWebhookKey: TOPIC_KEY }, 'does nothing without SlackWebhookSecretArn'],
-    [{ peopleRoleArn: PLAIN_SETTINGS.people }, 'does nothing without People'],
+    [{ people: false, peopleRoleArn: PLAIN_SETTINGS.people }, 'does nothing without People'],
   ])('refuses %j', (context, message) => expect(() => plainStack(context)).toThrow(message));
 });
 

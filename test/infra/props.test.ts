@@ -53,9 +53,13 @@ it("does not take the text 'false' for permission to write", () => {
   expect(() => new AccessDrift(new Stack(), 'Drift', { allowRemediation: 'false' })).toThrow(/takes a boolean/);
 });
 
+it.each(['kubernetes', 'iam', 'people'])("does not leave %s on for the text 'false'", (source) => {
+  expect(() => new AccessDrift(new Stack(), 'Drift', { [source]: 'false' })).toThrow(/takes a boolean/);
+});
+
 it('says why there is no dashboard to read', () => {
-  const detector = new AccessDrift(new Stack(), 'Drift', { dashboard: false });
-  expect(() => detector.dashboard).toThrow(/given dashboard: false/);
+  const detector = new AccessDrift(new Stack(), 'Drift');
+  expect(() => detector.dashboard).toThrow(/Give it dashboard: true/);
 });
 
 it('refuses a forwarder in the home region', () => {

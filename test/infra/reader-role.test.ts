@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
+import { ADMINS, DIRECTORY } from '../people/support.js';
 import { admin, desiredState, role, SEED } from '../stack/account.js';
 import { runCli, workspace } from '../support/cli.js';
 import { PLAIN_TEMPLATES, readTemplate, withParameters } from '../support/plain-template.js';
@@ -31,11 +32,21 @@ it.each([undefined, '*', '444455556666', 'arn:aws:iam::444455556666:root', 'arn:
 );
 
 it.each([
-  [{ Kubernetes: 'true' }, []],
-  [{ AllowPublish: 'true' }, ['ssm:DeleteParameters', 'ssm:PutParameter']],
-  [{ AllowInvoke: 'true' }, ['lambda:InvokeFunction']],
+  [{}, ['kms:Decrypt']],
+  [{ People: 'false' }, []],
+  [{ People: 'false', AllowPublish: 'true' }, ['ssm:DeleteParameters', 'ssm:PutParameter']],
+  [{ People: 'false', AllowInvoke: 'true' }, ['lambda:InvokeFunction']],
 ])('with %j, does more than read only by %j', (parameters, actions) => {
   expect(readerRole(parameters).actions.filter((one) => !/:(List|Describe|Get|Lookup)/.test(one))).toEqual(actions);
+});
+
+it.each([
+  ['Kubernetes', /IdentityProvider/],
+  ['People', /^(sso|identitystore|kms):/],
+])('has the permissions of %s until it is false', (name, own) => {
+  const { actions } = readerRole();
+  expect(actions).toContainEqual(expect.stringMatching(own));
+  expect(readerRole({ [name]: 'false' }).actions).toEqual(actions.filter((action) => !own.test(action)));
 });
 
 it('invokes one function and writes one parameter', () => {
@@ -49,11 +60,16 @@ it('invokes one function and writes one parameter', () => {
 describe('against the commands', () => {
   const withEveryPart = {
     name: 'batch',
+    entries: [admin(ADMINS)],
+    identityProviders: [{ name: 'staff', issuerUrl: 'https://login.example.com' }],
     nodegroups: [{ name: 'general', nodeRole: role('nodes') }],
     fargateProfiles: [{ name: 'jobs', podExecutionRoleArn: role('pods') }],
     capabilities: [{ name: 'argo', type: 'ARGOCD', roleArn: role('argo') }],
   };
-  const sandbox = useSandbox({ ...SEED, clusters: [...SEED.clusters, withEveryPart] });
+  // Enough users for them to be listed, and then described.
+  const groups = [{ name: 'Platform', members: ['ana', 'ben', 'eve', 'fay', 'gus', 'hal'] }];
+  const directory = { ...DIRECTORY, groups, usesActiveDirectory: true };
+  const sandbox = useSandbox({ ...SEED, clusters: [...SEED.clusters, withEveryPart], directory });
   // Text that does not compress, so that the published state has parts.
   const noise = Array.from({ length: 200 }, (_, n) => createHash('sha256').update(`${n}`).digest('hex')).join('');
 
@@ -62,7 +78,7 @@ describe('against the commands', () => {
     const before = sandbox.calls.length;
     for (const command of commands) expect((await runCli(command, { cwd })).code).not.toBe(1);
     // Any caller may ask who it is.
-    return sandbox.calls.slice(before).filter(({ iamAction }) => iamAction !== 'sts:GetCallerIdentity');
+    return sandbox.calls.slice(before).filter(({ iamAction }) => iamAction && iamAction !== 'sts:GetCallerIdentity');
   }
   const denied = (calls, { allows }) =>
     calls.flatMap(({ iamAction, resources }) =>
@@ -77,6 +93,7 @@ describe('against the commands', () => {
     sandbox.account.putEntry('prod', admin(role('intern')));
     const reading = await callsOf(['scan', '--who', '--desired', 'ssm:/access-drift/desired-state'], ['plan'], ['who']);
     expect(denied(reading, readerRole())).toEqual([]);
-    expect([...new Set(reading.map(({ iamAction }) => iamAction))].sort()).toEqual(readerRole().actions);
+    // Identity Center decrypts on its caller's behalf.
+    expect([...new Set(reading.map(({ iamAction }) => iamAction)), 'kms:Decrypt'].sort()).toEqual(readerRole().actions);
   });
 });

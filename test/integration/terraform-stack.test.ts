@@ -50,6 +50,9 @@ it('passes terraform validate, and plans one stack or two StackSets', { timeout:
   expect(alone('cloudformation_stack')).toMatchObject([
     { parameters: { Email: 'security@example.com', AllowRemediation: 'false', CodePrefix: '' } },
   ]);
+  // CloudFormation would keep an earlier release's defaults if they were not stated.
+  const defaults = { Kubernetes: 'true', Iam: 'true', People: 'true', CreateDashboard: 'false' };
+  expect(alone('cloudformation_stack')).toMatchObject([{ parameters: defaults }]);
   expect([...alone('cloudformation_stack_set'), ...alone('s3_bucket_policy')]).toEqual([]);
 
   const many = await plan({

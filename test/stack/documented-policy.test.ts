@@ -6,6 +6,7 @@ import { desiredState, role, SEED } from './account.js';
 
 const withEveryPart = {
   name: 'batch',
+  identityProviders: [{ name: 'staff', issuerUrl: 'https://login.example.com' }],
   nodegroups: [{ name: 'general', nodeRole: role('nodes') }],
   fargateProfiles: [{ name: 'jobs', podExecutionRoleArn: role('pods') }],
   capabilities: [{ name: 'argo', type: 'ARGOCD', roleArn: role('argo') }],
@@ -17,7 +18,9 @@ it.each(['scan', 'plan'])('documents exactly the permissions that %s uses', asyn
 
   await runCli([command], { cwd: workspace({ 'access.yaml': desiredState() }) });
 
-  // Any caller may ask who it is.
-  const used = sandbox.calls.map(({ iamAction }) => iamAction).filter((action) => action !== 'sts:GetCallerIdentity');
+  // Any caller may ask who it is, and a cluster's own API takes no IAM permission.
+  const used = sandbox.calls
+    .map(({ iamAction }) => iamAction)
+    .filter((action) => action && action !== 'sts:GetCallerIdentity');
   expect([...new Set(used)].sort()).toEqual(JSON.parse(policy).Statement[0].Action);
 });

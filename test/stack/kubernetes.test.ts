@@ -38,8 +38,8 @@ function letIn({ manifests, commands }) {
   }
 }
 
-describe('a stack with kubernetes', () => {
-  const stack = useStack(sandbox, { kubernetes: true, allowRemediation: true, emails: 'security@example.com' });
+describe('a stack that may write', () => {
+  const stack = useStack(sandbox, { allowRemediation: true, emails: 'security@example.com' });
 
   it('alerts on a mapping to system:masters, once it has been let in as reader-access says', async () => {
     const { stdout } = await runCli(['reader-access', '--cluster', 'prod', '--format', 'json']);
@@ -88,14 +88,10 @@ describe('a stack with kubernetes', () => {
   });
 });
 
-describe('a stack without it', () => {
+describe('a stack with no props', () => {
   const stack = useStack(sandbox);
 
-  it('names its roles after a scan, and reads the clusters whose blocks ask, by mapping', async () => {
-    await expect(stack.invoke('remediate', { action: 'reader-roles' })).rejects.toThrow(/only after a scan/);
-    await stack.publish(desired({ accessEntries: [OPS] }));
-    await stack.run();
-    expect(sandbox.calls.filter(({ service }) => service === 'kubernetes')).toEqual([]);
+  it('names its roles before any scan, and can be let in by mapping', async () => {
     const { roleArns } = await stack.invoke('remediate', { action: 'reader-roles' });
     expect(roleArns).toEqual(rolesOf(stack));
 

@@ -6,8 +6,8 @@ import { desiredState, SEED } from './account.js';
 
 const sandbox = useSandbox(SEED);
 
-describe.each(BUILDS)('with dashboard: false, %s', (_, build) => {
-  const stack = useStack(sandbox, { dashboard: false }, build);
+describe.each(BUILDS)('with no props, %s', (_, build) => {
+  const stack = useStack(sandbox, {}, build);
 
   it('has no dashboard, and publishes exactly the metrics that its alarms read', async () => {
     await stack.publish(desiredState());

@@ -12,22 +12,24 @@ const actionsOf = (template, name = 'list') =>
   template
     .statementsOf(template.one('Lambda::Function', name).Role)
     .flatMap(({ Action }) => Action)
-    .filter((action) => /^(sso|identitystore|sts):/.test(action));
+    .filter((action) => /^(sso|identitystore|sts|kms):/.test(action));
 
-it('has no permission for people unless asked, and never for any role', () => {
-  const template = resolveTemplate(synthesize({}).stacks[0].template);
+it('has no permission for people once they are off, and never for any role', () => {
+  const template = resolveTemplate(synthesize({ people: false }).stacks[0].template);
   expect([...actionsOf(template), ...actionsOf(template, 'remediate')]).toEqual([]);
   expect(() => synthesize({ people: 'arn:aws:iam::999988887777:role/*' })).toThrow('the ARN of one role');
 });
 
-describe('with people', () => {
+describe('by default', () => {
   const sandbox = useSandbox(SEED);
-  const stack = useStack(sandbox, { people: 'true', allowRemediation: 'true', emails: 'security@example.com' });
+  const stack = useStack(sandbox, { allowRemediation: 'true', emails: 'security@example.com' });
   const steps = () => stack.invocations.filter(({ name }) => name === 'list').map(({ event }) => event.step);
 
   it('has the permissions that are documented', () => {
     const [, policy] = /```json\n(.*?)```/s.exec(readFileSync('docs/people.md', 'utf8'));
-    expect(actionsOf(stack.template).sort()).toEqual(JSON.parse(policy).Statement[0].Action);
+    const [reads, decrypt] = JSON.parse(policy).Statement;
+    expect(actionsOf(stack.template)).toEqual([...reads.Action, decrypt.Action]);
+    expect(stack.template.statementsOf(stack.template.one('IAM::Role', 'list').arn)).toContainEqual(decrypt);
   });
 
   it('names people in the alert, keeps nothing else of them, and does not repeat it when someone leaves', async () => {
@@ -57,6 +59,21 @@ describe('with people', () => {
     const question = ['--principal', 'gus', '--grade', 'cluster-admin', '--format', 'json'];
     const { stdout } = await runCli(['history', '--deployed', ...question]);
     expect(JSON.parse(stdout).periods).toMatchObject([{ subject: ADMINS, people: [{ name: 'gus', began: {} }] }]);
+  });
+
+  it('takes a store that cannot be found for unknown, and announces nobody when it is back', async () => {
+    await stack.publish(desiredState(true));
+    await stack.run();
+    const restore = sandbox.fail({ service: 'identitystore', error: { code: 'ResourceNotFoundException' } });
+    await stack.run();
+    restore();
+    await stack.run();
+
+    expect(stack.digests().flatMap(newsIn)).not.toContain('person-gained');
+    const { stdout } = await runCli(['history', '--deployed', '--principal', 'cy', '--format', 'json']);
+    const [{ people }] = JSON.parse(stdout).periods;
+    expect(people).toMatchObject([{ name: 'cy' }]);
+    expect(people[0]).not.toHaveProperty('ended');
   });
 
   it('reads the directory once in a run that repairs', async () => {

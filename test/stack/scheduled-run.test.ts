@@ -9,7 +9,12 @@ const sandbox = useSandbox(SEED);
 const addIntruder = (cluster) => sandbox.account.putEntry(cluster, admin(role('intern')));
 
 describe.each(BUILDS)('a stack that may write, from %s', (_, build) => {
-  const context = { allowRemediation: true, emails: 'security@example.com', nodeRoleArns: role('nodes') };
+  const context = {
+    allowRemediation: true,
+    emails: 'security@example.com',
+    nodeRoleArns: role('nodes'),
+    dashboard: true,
+  };
   const stack = useStack(sandbox, context, build);
   beforeEach(() => stack.publish(desiredState()));
 
