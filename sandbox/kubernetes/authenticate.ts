@@ -1,4 +1,4 @@
-import { parseAllDocuments } from 'yaml';
+import { parseAllDocuments, parseDocument } from 'yaml';
 import type { Account, Cluster } from '../account/account.js';
 import type { Association } from '../account/entries.js';
 import { parsePrincipal, principalKey } from '../account/principals.js';
@@ -65,7 +65,8 @@ function fromAwsAuth(data: Record<string, string>, arn: string): User | undefine
 }
 
 /** A list that does not parse maps nobody. Every scalar is read as text, which keeps an account's leading zeros. */
-function listOf(text = ''): unknown[] {
+function listOf(written = ''): unknown[] {
+  const text = upToEndOfList(written.replace(/^\uFEFF/, ''));
   const [document] = parseAllDocuments(text, { schema: 'failsafe', merge: true, uniqueKeys: false, logLevel: 'error' });
   // To Go's parser, an unquoted `{{SessionName}}` is a map with a map for a key, which it cannot turn into JSON.
   if (!document || document.errors.length > 0 || /^[\s-]*(\w+: +)?{{/m.test(text)) return [];
@@ -75,6 +76,18 @@ function listOf(text = ''): unknown[] {
   } catch {
     return [];
   }
+}
+
+/** Go's parser stops where the list does: at its closing bracket, or before a line that is indented less. */
+function upToEndOfList(text: string): string {
+  const indent = /^( *)[^\s#]/m.exec(text)?.[1] ?? '';
+  if (!text.trimStart().startsWith('[')) {
+    const lines = text.split('\n');
+    const end = lines.findIndex((line) => /^ *[^\s#]/.test(line) && !line.startsWith(indent));
+    return end < 0 ? text : lines.slice(0, end).join('\n');
+  }
+  const starts = [...text.matchAll(/]/g)].map(({ index }) => text.slice(0, index + 1));
+  return starts.find((start) => parseDocument(start, { uniqueKeys: false }).errors.length === 0) ?? text;
 }
 
 /** An item's keys work in any letter case, and the lower-case one wins. */

@@ -22,10 +22,14 @@ export function parseAwsAuth(data: Record<string, string>): AwsAuth {
   }
 
   const mappings = LISTS.flatMap((list) => {
-    const read = readGoYaml(written.find(([key]) => key === list)?.[1] ?? '');
+    const parsed = readGoYaml(written.find(([key]) => key === list)?.[1] ?? '');
+    // Accounts go through another decoder, which keeps the items around some faulty ones.
+    const read = list === 'mapAccounts' && 'invalid' in parsed ? { unread: parsed.invalid } : parsed;
     const value = 'value' in read ? read.value : null;
-    if (Array.isArray(value))
-      return value.map((item) => (list === 'mapAccounts' ? account(item) : mapping(list, item)));
+    if (Array.isArray(value)) {
+      const items = value.map((item) => (list === 'mapAccounts' ? account(item) : mapping(list, item)));
+      return 'end' in read ? [...items, pastEnd(list, read.end)] : items;
+    }
     if ('unread' in read) awsAuth.unread ??= `${list} could not be read. ${read.unread}`;
     else if ('invalid' in read) awsAuth.faults.push({ key: list, reason: read.invalid });
     else if (value !== null)
@@ -33,6 +37,11 @@ export function parseAwsAuth(data: Record<string, string>): AwsAuth {
     return [];
   });
   return { ...awsAuth, mappings: markDead(mappings) };
+}
+
+function pastEnd(list: Mapping['list'], line?: string): Mapping {
+  const dead = `${line} is past the end of the list, which stops at its closing bracket or at a line that is indented less.`;
+  return { list, principal: '', username: '', groups: [], dead };
 }
 
 function account(item: GoValue): Mapping {

@@ -1,5 +1,16 @@
 // YAML as the authenticator's Go library reads it, which is more forgiving than we are with a desired state.
-import { Composer, isAlias, isMap, isScalar, LineCounter, type ParsedNode, type YAMLError, type YAMLMap } from 'yaml';
+import {
+  Composer,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type ParsedNode,
+  type YAMLError,
+  type YAMLMap,
+  type YAMLSeq,
+} from 'yaml';
 import { MEGABYTE } from '../desired/source-file.js';
 import { tokenize } from '../desired/yaml.js';
 
@@ -10,8 +21,11 @@ export class NotText {
 
 export type GoValue = string | NotText | null | GoValue[] | Map<string, GoValue>;
 
-/** `invalid`: Go refuses it too. `unread`: Go may accept it, so nothing is known of what it holds. */
-type GoYaml = { value: GoValue } | { invalid: string } | { unread: string };
+/**
+ * `end`: the line at which Go stops, if text that names someone follows. `invalid`: Go is known to refuse it too.
+ * `unread`: Go may accept it, so nothing is known of what it holds.
+ */
+type GoYaml = { value: GoValue; end?: string } | { invalid: string } | { unread: string };
 
 /** Kubernetes stores no larger ConfigMap. */
 const MAX_BYTES = MEGABYTE;
@@ -19,6 +33,9 @@ const MAX_EXPANDED = 4 * MEGABYTE;
 
 const BOOLEAN = /^(y|Y|yes|Yes|YES|n|N|no|No|NO|true|True|TRUE|false|False|FALSE|on|On|ON|off|Off|OFF)$/;
 const NUMBER = /^[-+]?(0x[\da-f]+|0o[0-7]+|0b[01]+|(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?)$/i;
+
+/** Go looks a little way past the end of the list, and fails if it cannot split that into tokens. */
+const HARMLESS_REST = /^ *(\n[ \n]*(- |\w+:\s)|(\n[ \n]*)?[\w,;.\]}]+ *(\n|$))/;
 
 class Refusal {
   constructor(readonly result: GoYaml) {}
@@ -28,7 +45,7 @@ class Refusal {
 export function readGoYaml(written: string): GoYaml {
   if (Buffer.byteLength(written) > MAX_BYTES) return { unread: 'It is larger than the 1 MB that a ConfigMap holds.' };
   // Go also breaks lines at NEL, LS and PS, so one of them ends a comment.
-  const text = written.replace(/\r\n?|[\u0085\u2028\u2029]/g, '\n');
+  const text = written.replace(/^\uFEFF/, '').replace(/\r\n?|[\u0085\u2028\u2029]/g, '\n');
   const lines = new LineCounter();
   const tokens = tokenize(text, lines);
   if (typeof tokens === 'string') return { unread: tokens };
@@ -38,7 +55,14 @@ export function readGoYaml(written: string): GoYaml {
   const error = document?.errors.find(({ message }) => !message.startsWith('Comments must be separated'));
   if (error) {
     const reason = `${at(error.pos[0])} is not valid YAML: ${error.message}.`;
-    return goMayAccept(error, text) ? { unread: reason } : { invalid: reason };
+    const root = document?.contents;
+    if (!isSeq(root)) return { unread: reason };
+    const end = endOfList(text, root);
+    if (end === undefined) return !root.flow && goRefuses(error, text) ? { invalid: reason } : { unread: reason };
+    const rest = text.slice(end);
+    const list = HARMLESS_REST.test(rest) && readGoYaml(`${text.slice(0, end)}\n`);
+    if (!list || !('value' in list)) return { unread: reason };
+    return { value: list.value, ...(/arn:|\d{12}/i.test(rest) && { end: at(end + rest.search(/\S/)) }) };
   }
   try {
     return { value: toValue(document?.contents ?? null, at) };
@@ -48,13 +72,20 @@ export function readGoYaml(written: string): GoYaml {
   }
 }
 
-/** Go does not mind how the later lines of a bracketed or quoted value are indented, so long as it is closed. */
-function goMayAccept({ message }: YAMLError, text: string): boolean {
-  const times = (character: string) => text.split(character).length - 1;
-  if (message.includes('sufficiently indented'))
-    return times(message.endsWith(']') ? ']' : '}') >= times(message.endsWith(']') ? '[' : '{');
-  const quote = /^Missing closing (.)quote/.exec(message)?.[1];
-  return quote !== undefined && times(quote) % 2 === 0;
+/** Go stops at the list's closing bracket, or at a line that is indented less than its first item. */
+function endOfList(text: string, { flow, range: [start, end] }: YAMLSeq.Parsed): number | undefined {
+  if (flow) return /\S/.test(text.slice(end)) ? end : undefined;
+  const indent = start - text.lastIndexOf('\n', start) - 1;
+  const outdented = indent > 0 && new RegExp(`\\n {0,${indent - 1}}[^\\s#]`).exec(text.slice(start));
+  return outdented ? start + outdented.index : undefined;
+}
+
+/** The usual slips inside a list of dashes, each of which was tried on Go's parser. */
+function goRefuses({ code, message, pos: [offset] }: YAMLError, text: string): boolean {
+  const bracket = /sufficiently indented and end with a (.)$/.exec(message)?.[1];
+  if (bracket) return !text.includes(bracket, offset);
+  if (message.startsWith('Unexpected scalar')) return text.endsWith('}}', offset);
+  return code === 'BLOCK_AS_IMPLICIT_KEY' || /start at the same column|item without - indicator/.test(message);
 }
 
 function toValue(root: ParsedNode | null, at: (offset: number) => string): GoValue {

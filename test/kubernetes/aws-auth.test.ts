@@ -37,6 +37,15 @@ describe('what is in force', () => {
     ['a template', `- rolearn: ${OPS}\n  username: a:{{SessionName}}`, [[OPS, 'a:{{SessionName}}']]],
     ['a comment with no space before it', `- rolearn: ${OPS}\n  groups: [a]# why`, [[OPS, '', 'a']]],
     ['a line separator that ends a comment', `# note\u2028- rolearn: ${OPS}`, [[OPS, '']]],
+    ['a byte-order mark', `\uFEFF- rolearn: ${OPS}\n  groups: [a]`, [[OPS, '', 'a']]],
+    ['a byte-order mark and an indent', `\uFEFF  - rolearn: ${OPS}\n    groups: [a]`, [[OPS, '', 'a']]],
+    ...['x', ']', ',', '}', ';\n', '\nEOF\n'].map((stray) => [
+      `${JSON.stringify(stray)} after JSON`,
+      `[{"rolearn": "${OPS}"}]${stray}`,
+      [[OPS, '']],
+    ]),
+    ['a later item that is indented less', `  - rolearn: ${OPS}\n - rolearn: ${BOB}`, [[OPS, '']]],
+    ['the next key inside the text', `  - rolearn: ${OPS}\nmapUsers: |\n  - userarn: ${BOB}`, [[OPS, '']]],
     ['base64', `- rolearn: ${OPS}\n  groups: [!!binary YWRtaW5z]`, [[OPS, '', 'admins']]],
   ])('with %s', (_, mapRoles, expected) => {
     expect(inForce({ mapRoles })).toEqual(expected);
@@ -84,6 +93,8 @@ it.each([
   ['mapRoles', `- rolearn: ${OPS}\n  username: {{SessionName}}:x`, 'not valid YAML'],
   ['mapRoles', `- rolearn: ${OPS}\n  groups: [a\n- rolearn: ${BOB}`, 'not valid YAML'],
   ['mapRoles', `- rolearn: ${OPS}\n  groups: *gone`, 'no anchor'],
+  ['mapRoles', `- rolearn: ${OPS}\n - rolearn: ${BOB}`, 'not valid YAML'],
+  ['mapRoles', `- rolearn: ${OPS}\n  groups: [a]\n username: b`, 'not valid YAML'],
   ['mapRoles', `rolearn: ${OPS}`, 'not a list'],
   ['maproles', `- rolearn: ${OPS}`, 'letter case'],
 ])('loses only the faulty list: %s: %s', (key, text, reason) => {
@@ -104,10 +115,25 @@ it.each([
   ['nested', `- ${'['.repeat(5000)}${']'.repeat(5000)}`],
   ['indented', '- groups: [a,\nb]'],
   ['quote', '- username: "a\nb"'],
+  ['escape', `- username: "\\'"`],
 ])('calls a list unread, and not empty, where the authenticator may get further (%s)', (why, rest) => {
   const { unread, faults } = parseAwsAuth({ mapRoles: `- rolearn: ${OPS}\n${rest}` });
   expect(unread).toContain(why);
   expect(faults).toEqual([]);
+});
+
+it.each([
+  { mapRoles: `[{"rolearn": "${OPS}"}] [{"rolearn": "${BOB}"}]` },
+  { mapRoles: `  - rolearn: ${OPS}\n"more"` },
+  { mapAccounts: '- 444455556666\n- {{AccountID}}' },
+])('does not say that %j maps nobody', (data) => {
+  expect(parseAwsAuth(data)).toMatchObject({ unread: expect.stringContaining('could not be read'), faults: [] });
+});
+
+it('says where a list stops, if someone is named after that', () => {
+  const after = (rest) => parseAwsAuth({ mapRoles: `  - rolearn: ${OPS}\n\n${rest}` }).mappings.slice(1);
+  expect(after(`- rolearn: ${BOB}`)).toMatchObject([{ dead: expect.stringContaining('Line 3 is past the end') }]);
+  expect(after('EOF')).toEqual([]);
 });
 
 it('never throws', () => {
