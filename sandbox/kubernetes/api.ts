@@ -28,7 +28,7 @@ interface Paged {
 /** Its calls have the service `kubernetes`, and the operations GetAwsAuth, ListRoles, ListClusterRoles and so on. */
 export function clusterRoute(request: Request, cluster: Cluster, account: Account): Route {
   const token = /^Bearer (.*)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '';
-  const accessKeyId = verifyToken(token, cluster.name, account.partition);
+  const accessKeyId = verifyToken(token, cluster.kubernetes.localId ?? cluster.name, account.partition);
   const state = cluster.kubernetes;
 
   function read(asked: Attributes, answer: (input: Paged, context: Context) => object): Operation {

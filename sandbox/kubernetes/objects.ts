@@ -1,12 +1,18 @@
 import type { KubernetesSeed } from '../account/seed.js';
 import { DEFAULT_OBJECTS } from './defaults.js';
 import type { Kind, Manifest, Rule } from './manifests.js';
+import type { Silence } from './silence.js';
+
+/** How a cluster's own API is reached. */
+export interface Hosting {
+  /** Its endpoint never answers. */
+  silent?: Silence;
+  /** Makes it a local cluster on Outposts, whose tokens name this ID in place of its name. */
+  localId?: string;
+}
 
 /** What a cluster holds behind its own API. */
-export interface KubernetesState {
-  /** The ConfigMap's `data`. Without it there is no such ConfigMap. */
-  awsAuth?: Record<string, string>;
-  creator?: string;
+export interface KubernetesState extends Hosting, Omit<KubernetesSeed, 'objects'> {
   /** By `objectKey`. Defaults are shared between clusters, so replace an object instead of editing it. */
   objects: Record<Kind, Map<string, Manifest>>;
   /** The lists that are being paged through. Once one is gone, its next page is a 410. */
@@ -15,10 +21,9 @@ export interface KubernetesState {
 
 export const objectKey = ({ name, namespace }: Manifest['metadata']) => (namespace ? `${namespace}/${name}` : name);
 
-export function createKubernetes({ awsAuth, creator, objects = [] }: KubernetesSeed = {}): KubernetesState {
+export function createKubernetes({ objects = [], ...given }: KubernetesSeed = {}): KubernetesState {
   const state: KubernetesState = {
-    awsAuth,
-    creator,
+    ...given,
     objects: { Role: new Map(), ClusterRole: new Map(), RoleBinding: new Map(), ClusterRoleBinding: new Map() },
     snapshots: new Map(),
   };

@@ -31,6 +31,8 @@ interface SdkClient {
 
 export interface Aws {
   homeRegion: string;
+  /** The certificates that AWS_CA_BUNDLE or the profile names, in PEM. */
+  caBundle?: string;
   /**
    * A cached client whose calls are paced, retried, timed out and checked. Callers bring the class, so that a bundle
    * holds only the services that it uses. Overriding `maxAttempts` brings back the SDK's own retries.
@@ -147,6 +149,7 @@ function open(settings: Settings, origin?: Aws): Aws {
 
   const aws: Aws = {
     homeRegion,
+    caBundle: ca,
     client(Client, region = homeRegion, overrides) {
       const ofService = remember(clients, Client, () => new Map());
       const key = JSON.stringify([region, overrides]);

@@ -27,15 +27,18 @@ export function proxyFor({ protocol, hostname, port }: URL): URL | undefined {
   throw new UserError('HTTPS_PROXY is not an http or https URL. Write it as http://proxy.example.com:3128.');
 }
 
-/** An agent for https requests to `url`, direct or through the proxy. Destroy it when done. */
-export async function agentFor(url: URL, options: AgentOptions = {}): Promise<Agent> {
+/**
+ * An agent for https requests to `url`, direct or through the proxy. Destroy it when done.
+ * `proxyCa` checks a proxy that is itself spoken to in TLS.
+ */
+export async function agentFor(url: URL, options: AgentOptions = {}, proxyCa?: string): Promise<Agent> {
   const proxy = proxyFor(url);
   if (!proxy) return new HttpsAgent(options);
   const { HttpsProxyAgent } = await import('https-proxy-agent');
   // An agent does not track a tunnel that the proxy has yet to answer, and its socket would keep the process alive.
   const tunnels = new AbortController();
   setMaxListeners(Infinity, tunnels.signal);
-  const agent = new HttpsProxyAgent(proxy, { keepAlive: options.keepAlive, signal: tunnels.signal });
+  const agent = new HttpsProxyAgent(proxy, { keepAlive: options.keepAlive, ca: proxyCa, signal: tunnels.signal });
   const destroy = agent.destroy.bind(agent);
   // The constructor's options apply to the connection to the proxy, and these to the one inside the tunnel.
   Object.assign(agent.options, options, {

@@ -22,6 +22,8 @@ interface TransportOptions extends Partial<Timeouts> {
   maxReplyMb?: number;
   /** Checks certificates even under NODE_TLS_REJECT_UNAUTHORIZED=0. */
   alwaysVerify?: boolean;
+  /** For a proxy at an https address. By default, the certificates that the servers are checked with. */
+  proxyCa?: string;
 }
 
 export class ReplyTooLarge extends Error {}
@@ -77,17 +79,26 @@ export type Transport = ReturnType<typeof createTransport>;
  * handler end at the headers or start again with each byte, so a reply that drips would never end.
  */
 export function createTransport(ca: string | undefined, given?: TransportOptions) {
-  const { alwaysVerify, ...limits } = { ...TIMEOUTS, maxReplyMb: MAX_REPLY_MB, ...given };
+  const { alwaysVerify, proxyCa, ...limits } = { ...TIMEOUTS, maxReplyMb: MAX_REPLY_MB, proxyCa: ca, ...given };
   const agents = new Map<string, Promise<Agent>>();
 
   async function open(url: URL): Promise<Agent> {
     if (url.protocol !== 'https:') return new Agent(AGENT);
-    return agentFor(url, { ...AGENT, ca, ...(alwaysVerify && { rejectUnauthorized: true }) });
+    return agentFor(url, { ...AGENT, ca, ...(alwaysVerify && { rejectUnauthorized: true }) }, proxyCa);
   }
 
-  async function send(request: HttpRequest, signal?: AbortSignal): Promise<WholeResponse> {
+  async function send(
+    request: HttpRequest,
+    signal?: AbortSignal,
+    maxReplyMb = limits.maxReplyMb,
+  ): Promise<WholeResponse> {
     const origin = `${request.protocol}//${request.hostname}${request.port ? `:${request.port}` : ''}`;
-    return exchange(request, await remember(agents, origin, () => open(new URL(origin))), limits, signal);
+    return exchange(
+      request,
+      await remember(agents, origin, () => open(new URL(origin))),
+      { ...limits, maxReplyMb },
+      signal,
+    );
   }
 
   return {
@@ -126,6 +137,8 @@ function exchange(
     const sent = Number(headers['content-length'] ?? 0);
     let received = 0;
     let timer = setTimeout(checkTime, Math.min(connectionTimeout, requestTimeout));
+    // Node looks up only a few names at a time, so the time to connect starts again once this one's turn has come.
+    outgoing.once('socket', (socket) => socket.connecting && socket.once('lookup', () => timer.refresh()));
 
     function finish(): void {
       clearTimeout(timer);

@@ -109,7 +109,7 @@ async function readKubernetes(
 }
 
 async function signIn(
-  { aws, abortSignal }: Reading,
+  { aws, abortSignal, pageTurns }: Reading,
   cluster: TargetRef,
   described: Cluster,
 ): Promise<KubernetesClient> {
@@ -120,6 +120,7 @@ async function signIn(
       "EKS gives no https endpoint and CA for its Kubernetes API. Check the cluster's status with `aws eks describe-cluster`.",
     );
   }
-  const token = await signToken(aws, cluster);
-  return openClient({ endpoint: new URL(endpoint), ca, token, settings: settingsOf(described) }, abortSignal);
+  const token = await signToken(aws, cluster, described);
+  const api = { endpoint: new URL(endpoint), ca, token, settings: settingsOf(described) };
+  return openClient({ ...api, proxyCa: aws.caBundle, turns: pageTurns }, abortSignal);
 }

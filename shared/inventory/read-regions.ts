@@ -12,8 +12,8 @@ import { type Reading, type ReadOptions, withReading } from './reading.js';
 /** Entries are of little use without IAM's few pages, so those may run this far past the deadline. */
 const IAM_GRACE_MS = 10_000;
 
-/** Each call in flight holds a socket, and a Lambda function may have 1,024 files open. */
-const ENTRY_READS_IN_ALL_REGIONS = 768;
+/** Each call in flight holds a socket, and a Lambda function may have 1,024 files open. Clusters' APIs take up to 288. */
+const ENTRY_READS_IN_ALL_REGIONS = 640;
 
 type Unlisted = Inventory['unlisted'];
 

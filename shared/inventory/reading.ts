@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import pLimit from 'p-limit';
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { Aws } from '../aws/connection.js';
 import { readFailure } from '../aws/failures.js';
 import type { ReadFailure } from '../model/inventory.js';
@@ -20,8 +20,11 @@ const NO_PROGRESS: ReadFailure = {
 /** How long a read that starts at or near its deadline has for its `minimumReads`. */
 const MINIMUM_READS_MS = 15_000;
 
-/** Each holds a page of its API's reply in memory. */
-const CLUSTER_APIS_AT_ONCE = 32;
+/** Each holds one socket and one small reply. A Lambda function may have 1,024 files open. */
+const CLUSTERS_TRIED_AT_ONCE = 256;
+
+/** Of those that have answered. Each holds a second socket, and a page of its API's reply in memory. */
+const CLUSTERS_READ_AT_ONCE = 32;
 
 export interface ReadOptions {
   /** In epoch milliseconds. What is unread by then has a transient `failure`. */
@@ -40,8 +43,10 @@ export interface Reading {
   /** Counts work found or done. */
   advance(added: Partial<Counts>): void;
   failureOf(error: unknown): ReadFailure;
-  /** Runs one cluster's Kubernetes reads when its turn comes. */
+  /** Runs one cluster's Kubernetes reads when its turn comes. Many run at once, since an endpoint may never answer. */
   inTurn<T>(read: () => Promise<T>): Promise<T>;
+  /** The few turns at large replies, which a cluster takes only once it has answered. */
+  pageTurns: LimitFunction;
 }
 
 /** Runs `read`, and cuts its calls off at the deadline. One that starts late first gets a short time for `minimumReads`. */
@@ -76,7 +81,8 @@ export async function withReading<T>(
         checkTime();
       },
       failureOf: (error) => unread ?? readFailure(error),
-      inTurn: pLimit(CLUSTER_APIS_AT_ONCE),
+      inTurn: pLimit(CLUSTERS_TRIED_AT_ONCE),
+      pageTurns: pLimit(CLUSTERS_READ_AT_ONCE),
     });
     signal?.throwIfAborted();
     return result;

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HttpRequest } from '@smithy/core/protocols';
+import type { LimitFunction } from 'p-limit';
 import pRetry from 'p-retry';
 import * as z from 'zod';
-import { toDotPath } from 'zod/v4/core';
 import { createTransport, ReplyTooLarge, type WholeResponse } from '../aws/transport.js';
 import { UserError } from '../model/errors.js';
 import type { ClusterSettings } from '../model/inventory.js';
@@ -11,10 +11,12 @@ import { garbled, KubernetesError, pastLimit, refused, unreachable } from './fai
 export const LIMITS = {
   connectMs: 5_000,
   silenceMs: 10_000,
-  /** For all of one cluster's reads, as is `clusterMb`. */
+  /** For all of one cluster's reads, as is `clusterMb`. It starts with the cluster's turn. */
   clusterMs: 120_000,
   clusterMb: 256,
   replyMb: 32,
+  /** For the reply that comes before the cluster's turn. A larger one is asked for again. */
+  firstReplyMb: 1,
   pageSize: 500,
   pages: 400,
   retries: 3,
@@ -27,6 +29,10 @@ export interface ClusterApi {
   token: string;
   /** They explain an endpoint that does not answer. */
   settings: ClusterSettings;
+  /** For a proxy at an https address. */
+  proxyCa?: string;
+  /** Every request but the first waits for one of these, which is kept until `close`. */
+  turns?: LimitFunction;
 }
 
 export interface Resource<T> {
@@ -51,23 +57,43 @@ const STATUS = z.object({
   details: z.object({ name: z.string().optional() }).nullish(),
 });
 
-export function openClient({ endpoint, ca, token, settings }: ClusterApi, abortSignal?: AbortSignal): KubernetesClient {
+export function openClient(api: ClusterApi, abortSignal?: AbortSignal): KubernetesClient {
+  const { endpoint, ca, token, settings, proxyCa, turns = (run: () => unknown) => run() } = api;
   const transport = createTransport(ca, {
     connectionTimeout: LIMITS.connectMs,
     socketTimeout: LIMITS.silenceMs,
     requestTimeout: LIMITS.silenceMs,
-    maxReplyMb: LIMITS.replyMb,
     alwaysVerify: true,
+    proxyCa,
   });
-  const timeUp = new AbortController();
-  const timer = setTimeout(
-    () => timeUp.abort(pastLimit(`took over ${LIMITS.clusterMs / 1000} seconds`, true)),
-    LIMITS.clusterMs,
-  );
-  const signal = AbortSignal.any(abortSignal ? [abortSignal, timeUp.signal] : [timeUp.signal]);
-  let hasAnswered = false;
+  const ended = new AbortController();
+  const signal = AbortSignal.any(abortSignal ? [abortSignal, ended.signal] : [ended.signal]);
+  let first: Promise<WholeResponse | undefined> | undefined;
+  let turn: Promise<void> | undefined;
   let received = 0;
 
+  /** Undefined if the reply is larger than `maxMb`. */
+  async function exchange(request: HttpRequest, maxMb: number): Promise<WholeResponse | undefined> {
+    try {
+      return await transport.send(request, signal, maxMb);
+    } catch (error) {
+      signal.throwIfAborted();
+      if (error instanceof ReplyTooLarge) return undefined;
+      throw error instanceof UserError ? error : unreachable(error, settings, turn !== undefined);
+    }
+  }
+
+  function takeTurn(): Promise<void> {
+    const timeUp = () => ended.abort(pastLimit(`took over ${LIMITS.clusterMs / 1000} seconds`, true));
+    return new Promise((begin) =>
+      turns(async () => {
+        begin();
+        await sleep(LIMITS.clusterMs, undefined, { signal }).then(timeUp, () => {});
+      }),
+    );
+  }
+
+  /** One request finds out whether the endpoint answers, so that a silent one costs one socket, one wait and no turn. */
   async function send(path: string, query?: Record<string, string>): Promise<WholeResponse> {
     const request = new HttpRequest({
       method: 'GET',
@@ -78,12 +104,18 @@ export function openClient({ endpoint, ca, token, settings }: ClusterApi, abortS
       query,
       headers: { authorization: `Bearer ${token}`, accept: 'application/json', 'user-agent': 'access-drift' },
     });
-    const { response } = await transport.handle(request, { abortSignal: signal }).catch((error) => {
-      signal.throwIfAborted();
-      if (error instanceof ReplyTooLarge) throw pastLimit(`sent over ${LIMITS.replyMb} MB in one reply`);
-      throw error instanceof UserError ? error : unreachable(error, settings, hasAnswered);
+    const isFirst = first === undefined;
+    first ??= exchange(request, LIMITS.firstReplyMb).catch((error) => {
+      first = undefined;
+      throw error;
     });
-    hasAnswered = true;
+    let response = await first;
+    if (!isFirst || !response) {
+      turn ??= takeTurn();
+      await turn;
+      response = await exchange(request, LIMITS.replyMb);
+    }
+    if (!response) throw pastLimit(`sent over ${LIMITS.replyMb} MB in one reply`);
     received += response.bytes.length;
     if (received > LIMITS.clusterMb * 2 ** 20) throw pastLimit(`sent over ${LIMITS.clusterMb} MB`);
     return response;
@@ -114,26 +146,26 @@ export function openClient({ endpoint, ca, token, settings }: ClusterApi, abortS
     do {
       const query = { limit: String(LIMITS.pageSize), ...(next && { continue: next }) };
       const page = await retrying(
-        async () => answerOf(what, await send(path, query), pageSchema),
+        async () => answerOf(await send(path, query), pageSchema),
         ({ retryAfterMs }) => retryAfterMs,
       );
       pages.push(page.items);
       next = page.metadata.continue;
-      if (next && tokens.has(next)) throw garbled(what, 'it repeats a page');
+      if (next && tokens.has(next)) throw garbled('it repeats a page');
       if (next && tokens.add(next).size >= LIMITS.pages) throw pastLimit(`has over ${LIMITS.pages} pages of ${what}`);
     } while (next);
     return pages.flat();
   }
 
   return {
-    get({ what, path, kind, schema }, name) {
+    get({ path, kind, schema }, name) {
       const identity = z.object({ kind: z.literal(kind), metadata: z.object({ name: z.literal(name) }) });
       async function attempt() {
         const response = await send(`${path}/${name}`);
         const status = response.statusCode === 404 ? statusOf(response) : undefined;
         if (status?.reason === 'NotFound' && status.details?.name === name) return undefined;
-        answerOf(what, response, identity);
-        return answerOf(what, response, schema);
+        answerOf(response, identity);
+        return answerOf(response, schema);
       }
       return retrying(attempt, ({ retryAfterMs }) => retryAfterMs);
     },
@@ -144,25 +176,22 @@ export function openClient({ endpoint, ca, token, settings }: ClusterApi, abortS
         ({ expired }) => (expired ? 0 : undefined),
       ),
     close() {
-      clearTimeout(timer);
+      ended.abort();
       transport.destroy();
     },
   };
 }
 
-function answerOf<T>(what: string, response: WholeResponse, schema: z.ZodType<T>): T {
+function answerOf<T>(response: WholeResponse, schema: z.ZodType<T>): T {
   const { statusCode, headers } = response;
   if (statusCode !== 200) {
-    throw refused(what, { statusCode, isStatus: statusOf(response) !== undefined, retryAfter: headers['retry-after'] });
+    throw refused({ statusCode, isStatus: statusOf(response) !== undefined, retryAfter: headers['retry-after'] });
   }
   const body = jsonOf(response);
-  if (body === undefined) throw garbled(what, 'it is not JSON');
+  if (body === undefined) throw garbled('it is not JSON');
   const { data, error } = schema.safeParse(body);
   if (!error) return data;
-  // Deeper in, a path may hold keys that the reply chose.
-  const [first, second] = error.issues[0]?.path ?? [];
-  const where = first === undefined ? 'shape' : toDotPath(typeof second === 'number' ? [first, second] : [first]);
-  throw garbled(what, `its ${where} is wrong`);
+  throw garbled('its shape is wrong');
 }
 
 function statusOf(response: WholeResponse): z.output<typeof STATUS> | undefined {

@@ -1,5 +1,5 @@
 // Why a cluster's API could not be read, and the cure. No reply is ever quoted, since one may repeat the token.
-import { describeError } from '../model/errors.js';
+// One cause has the same words on every cluster and for every read, so that a report can tell it once.
 import type { ClusterSettings } from '../model/inventory.js';
 
 export class KubernetesError extends Error {
@@ -24,8 +24,8 @@ const UNTRUSTED = /CERT|^UNABLE_TO_|^INVALID_(CA|PURPOSE)$/;
 const DROPPED = /^(ECONNRESET|EPIPE)$/;
 const LONGEST_WAIT_S = 5;
 
-export function garbled(what: string, fault: string): KubernetesError {
-  return new KubernetesError(`The reply about ${what} is not what Kubernetes sends: ${fault}. ${CHECK_PROXY}`);
+export function garbled(fault: string): KubernetesError {
+  return new KubernetesError(`The reply is not what Kubernetes sends: ${fault}. ${CHECK_PROXY}`);
 }
 
 export function pastLimit(fault: string, transient = false): KubernetesError {
@@ -33,35 +33,37 @@ export function pastLimit(fault: string, transient = false): KubernetesError {
   return new KubernetesError(`The Kubernetes API ${fault}, which is the limit. ${cure}`, { transient });
 }
 
-export function refused(what: string, { statusCode, isStatus, retryAfter }: Refusal): KubernetesError {
+export function refused({ statusCode, isStatus, retryAfter }: Refusal): KubernetesError {
   if (statusCode === 401 && isStatus) {
     return new KubernetesError(
       `The Kubernetes API did not accept these credentials (401): no access entry or mapping lets them in, or they have expired. ${LET_IN}`,
     );
   }
   if (statusCode === 403 && isStatus) {
-    return new KubernetesError(`The Kubernetes API does not let these credentials read ${what} (403). ${LET_IN}`);
+    return new KubernetesError(
+      `The Kubernetes API does not let these credentials read aws-auth or RBAC (403). ${LET_IN}`,
+    );
   }
   if (statusCode === 410) {
     return new KubernetesError(
-      `The list of ${what} kept expiring before its last page (410). Try again when the cluster is less busy.`,
+      `A list of the Kubernetes API kept expiring before its last page (410). Try again when the cluster is less busy.`,
       { transient: true, expired: true },
     );
   }
   if (statusCode === 429) {
     const retryAfterMs = 1000 * Math.min(Number(/^\d+$/.exec(retryAfter ?? '')?.[0] ?? 1), LONGEST_WAIT_S);
     return new KubernetesError(
-      `The Kubernetes API is shedding load, and kept putting off the read of ${what} (429). Try again in a minute.`,
+      `The Kubernetes API is shedding load, and kept putting off the read (429). Try again in a minute.`,
       { transient: true, retryAfterMs },
     );
   }
   if (statusCode >= 500 && isStatus) {
     return new KubernetesError(
-      `The Kubernetes API failed to read ${what} (${statusCode}). Check the cluster's health, and try again.`,
+      `The Kubernetes API failed with a server error. Check the cluster's health, and try again.`,
       { transient: true, retryAfterMs: 200 },
     );
   }
-  const { message } = garbled(what, `its status is ${statusCode}`);
+  const { message } = garbled(`its status is ${statusCode}`);
   return new KubernetesError(message, statusCode >= 500 ? { transient: true, retryAfterMs: 200 } : {});
 }
 
@@ -73,7 +75,8 @@ export function unreachable(error: unknown, settings: ClusterSettings, hasAnswer
       `The Kubernetes API's certificate does not pass the cluster's own CA (${code}), so nothing was sent. If a proxy inspects TLS, add the endpoint to NO_PROXY or exempt it there.`,
     );
   }
-  const cause = code || (name === 'TimeoutError' ? 'timed out' : describeError(error));
+  const cause =
+    code === 'ETIMEDOUT' || (!code && name === 'TimeoutError') ? 'timed out' : code || 'the connection failed';
   // An idle connection that the server has just closed fails like this.
   const retry = DROPPED.test(code) && { retryAfterMs: 200 };
   if (hasAnswered) {
@@ -82,10 +85,12 @@ export function unreachable(error: unknown, settings: ClusterSettings, hasAnswer
       { transient: true, ...retry },
     );
   }
-  const cure = closedEndpoint(settings);
+  // A closed endpoint fails in a way of its own on each network, which says nothing more.
+  const closed = closedEndpoint(settings);
+  if (closed) return new KubernetesError(`The Kubernetes API could not be reached. ${closed}`, { ...retry });
   return new KubernetesError(
-    `The Kubernetes API could not be reached (${cause}). ${cure ?? `Check the network. ${CHECK_PROXY}`}`,
-    { transient: !cure, ...retry },
+    `The Kubernetes API could not be reached (${cause}). Check the network, and HTTPS_PROXY or NO_PROXY if a proxy is in the way.`,
+    { transient: true, ...retry },
   );
 }
 

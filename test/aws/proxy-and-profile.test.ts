@@ -157,7 +157,7 @@ describe('a CA bundle', () => {
 });
 
 describe('a profile with mfa_serial', () => {
-  const INIT = ['init', '--profile', 'admin'];
+  const INIT = ['init', '--no-kubernetes', '--profile', 'admin'];
   beforeEach(() => void useConfig(MFA_PROFILE));
 
   /** The CLI, told that its input is a terminal. */

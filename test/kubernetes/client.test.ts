@@ -4,6 +4,7 @@ import { createServer } from 'node:https';
 import { connect as dial } from 'node:net';
 import { rootCertificates } from 'node:tls';
 import { inspect } from 'node:util';
+import pLimit from 'p-limit';
 import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { LIMITS, openClient } from '../../shared/kubernetes/client.js';
 import { readAwsAuth, readRbac } from '../../shared/kubernetes/read.js';
@@ -149,13 +150,39 @@ describe('reading', () => {
   });
 });
 
+describe('a turn', () => {
+  const small = json(page('ClusterRoleBinding'));
+  const large = json({ ...page('ClusterRoleBinding'), padding: 'x'.repeat(2 ** 20) });
+
+  it.each([
+    ['small', small, 4],
+    ['large', large, 5],
+  ])('is needed for all but a first, small reply, and is kept until the end: %s', async (_, reply, total) => {
+    const turns = pLimit(1);
+    let giveBack: () => void;
+    const taken = new Promise<void>((resolve) => {
+      giveBack = resolve;
+    });
+    turns(() => taken);
+    const client = await clientOf({ clusterrolebindings: reply }, { turns });
+    const reading = readRbac(client);
+    await vi.waitFor(() => expect(turns.pendingCount).toBe(1), { timeout: 20_000 });
+    expect(requests).toHaveLength(1);
+    giveBack();
+    expect(await reading).toEqual({ roles: [], bindings: [] });
+    expect([requests.length, turns.activeCount]).toEqual([total, 1]);
+    client.close();
+    expect(await turns(() => 'free')).toBe('free');
+  });
+});
+
 describe('a refusal', () => {
   it.each([
     ['401', status(401), /\(401\).*`access-drift reader-access`/, false, 1],
-    ['403', status(403), /read Roles \(403\).*`access-drift reader-access`/, false, 1],
+    ['403', status(403), /read aws-auth or RBAC \(403\).*`access-drift reader-access`/, false, 1],
     ['410', status(410), /\(410\)\. Try again/, true, 4],
     ['429', json(TOKEN, 429, { 'retry-after': '0' }), /\(429\)\. Try again/, true, 4],
-    ['500', status(500), /\(500\)\. Check the cluster's health/, true, 4],
+    ['500', status(500), /server error\. Check the cluster's health/, true, 4],
     ["a proxy's 403", json(TOKEN, 403), /status is 403.*NO_PROXY/, false, 1],
     ['a redirect', json('', 302, { location: '/clusterroles' }), /status is 302/, false, 1],
   ])('gives the cause and the cure of %s', async (_, reply, reason, transient, attempts) => {
@@ -181,7 +208,7 @@ describe('a 200 of the wrong shape', () => {
     ['verbs that are not a list', json(page('Role', [{ ...role('x'), rules: [{ verbs: '*' }] }]))],
     ['a page that leads to itself', json(page('Role', [], 'again'))],
   ])('is not an empty list: %s', async (_, reply) => {
-    expect((await rolesFailure(reply)).reason).toMatch(/^The reply about Roles is not what Kubernetes sends/);
+    expect((await rolesFailure(reply)).reason).toMatch(/^The reply is not what Kubernetes sends/);
   });
 
   it.each([
@@ -191,7 +218,7 @@ describe('a 200 of the wrong shape', () => {
     { kind: 'ConfigMap', metadata: { name: 'aws-auth' }, data: { [TOKEN]: [] } },
   ])('is not an empty aws-auth: %j', async (body) => {
     const { reason } = await failureOf(readAwsAuth(await clientOf({ 'aws-auth': json(body) })));
-    expect(reason).toMatch(/aws-auth ConfigMap is not what Kubernetes sends/);
+    expect(reason).toMatch(/^The reply is not what Kubernetes sends/);
   });
 });
 

@@ -20,6 +20,11 @@ async function describeCluster(cluster: Cluster, { clusterServers }: Context) {
     certificateAuthority: { data: certificateAuthority },
     accessConfig: { authenticationMode },
     resourcesVpcConfig: { endpointPublicAccess, endpointPrivateAccess, publicAccessCidrs },
+    id: cluster.kubernetes.localId,
+    outpostConfig: cluster.kubernetes.localId && {
+      outpostArns: [arn.replace(/:eks:(.*):cluster\/.*/, ':outposts:$1:outpost/op-0123456789abcdef0')],
+      controlPlaneInstanceType: 'm5.large',
+    },
     computeConfig: autoModeNodeRoleArn && {
       enabled: true,
       nodePools: ['general-purpose', 'system'],
