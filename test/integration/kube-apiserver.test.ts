@@ -6,6 +6,7 @@ import fc from 'fast-check';
 import pMap from 'p-map';
 import { beforeAll, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { parse } from 'yaml';
+import { EKS_OBJECTS } from '../../sandbox/kubernetes/defaults.js';
 import { clusterAccess } from '../../shared/access/paths.js';
 import { allows } from '../../shared/access/rbac.js';
 import { connect } from '../../shared/aws/connection.js';
@@ -111,6 +112,22 @@ it("init --kubernetes declares only the reader's two bindings on an untouched se
   const { code, stdout } = await runCli(['scan', '--format', 'json'], { cwd });
   expect(code).toBe(0);
   expect(JSON.parse(stdout)).toMatchObject({ findings: [], targets: [{ status: 'in-sync' }] });
+});
+
+it("init, then scan, is clean with no flag on a server that has EKS's roles and bindings", async () => {
+  await kube.add(...EKS_OBJECTS);
+  await serverSays(true, { groups: ['eks:service-operations'] }, { verb: 'list', resource: 'nodes' });
+
+  const cwd = workspace();
+  expect(await runCli(['init', '--region', REGION], { cwd })).toMatchObject({ code: 0 });
+  const [{ roleBindings }] = parse(readFileSync(join(cwd, 'access.yaml'), 'utf8')).clusters;
+  expect(roleBindings).toMatchObject([{ group: KUBERNETES_READER }, { group: KUBERNETES_READER }]);
+  const { code, stdout } = await runCli(['scan', '--format', 'json'], { cwd });
+  expect([code, JSON.parse(stdout)]).toMatchObject([0, { findings: [], targets: [{ status: 'in-sync' }] }]);
+  expect(await others()).toEqual([]);
+
+  await kube.add(binding('eks:helper', [groupNamed('eks:helper')], 'cluster-admin'));
+  expect(await findingsIn(cwd)).toMatchObject([{ kind: 'binding-unexpected', subject: 'group eks:helper' }]);
 });
 
 describe('the reader', () => {
