@@ -2,11 +2,10 @@ import type { Inventory } from '../shared/model/inventory.js';
 import { sourcesOf } from '../shared/model/target.js';
 import { askAccounts } from '../shared/organization/ask.js';
 import { EXIT } from '../shared/report/exit-code.js';
+import { ask } from '../shared/who/ask.js';
 import { whoCsv } from '../shared/who/csv.js';
 import { checkQuestion } from '../shared/who/question.js';
-import { readFor } from '../shared/who/read.js';
 import { whoText } from '../shared/who/text.js';
-import { whoHasAccess } from '../shared/who/who.js';
 import { selectionOf } from './accounts.js';
 import type { WhoOptions } from './commands/who.js';
 import { scopeOf } from './options.js';
@@ -22,12 +21,9 @@ export async function runWho(names: string[], options: WhoOptions): Promise<void
   const accounts: { inventory: Inventory }[] = [];
   const onRead = options.format === 'html' ? (inventory: Inventory) => accounts.push({ inventory }) : undefined;
   const answer = await withAws(options, (aws) =>
-    withProgress(async (onProgress) => {
-      const reading = { ...sourcesOf(scopeOf(options)), onProgress };
-      if (selection) return askAccounts(aws, selection, question, { ...reading, onRead });
-      const inventory = await readFor(aws, question, reading);
-      onRead?.(inventory);
-      return whoHasAccess(inventory, question);
+    withProgress((onProgress) => {
+      const reading = { ...sourcesOf(scopeOf(options)), onProgress, onRead };
+      return selection ? askAccounts(aws, selection, question, reading) : ask(aws, question, reading);
     }),
   );
   if (options.format === 'json') printJson(answer);

@@ -19,6 +19,7 @@ import { proposeRepair, reportOfProposal } from './run/proposal.js';
 import { parseRequest, type RequestTo } from './run/requests.js';
 import { reportOf, scan as scanAccount } from './run/scan.js';
 import type { WhoAnswer, WhoQuestion } from './who/answer.js';
+import { ask } from './who/ask.js';
 import { readFor } from './who/read.js';
 import { whoHasAccess } from './who/who.js';
 
@@ -95,9 +96,7 @@ export async function who({
 }: WhoOptions = {}): Promise<WhoAnswer> {
   const reading = { kubernetes, iam, people, signal };
   return connected({ homeRegion, profile, maxRate }, async (aws) =>
-    organization
-      ? askAccounts(aws, organization, question, reading)
-      : whoHasAccess(await readFor(aws, question, reading), question),
+    organization ? askAccounts(aws, organization, question, reading) : ask(aws, question, reading),
   );
 }
 

@@ -4,14 +4,16 @@ import { BY_MAPPING, clusterAccess, honoursAwsAuth } from '../access/paths.js';
 import { knownPaths, mappingSubject, WHOLE_ACCOUNT } from '../import/mappings.js';
 import type { AccessPath } from '../model/access.js';
 import { groupBy } from '../model/collections.js';
+import { clusterGaps, listingGaps, SOURCES, type Source } from '../model/coverage.js';
 import { type Iam, indexIam, principalKey } from '../model/iam.js';
-import { type Inventory, type LiveCluster, wasRead } from '../model/inventory.js';
+import { COMING_OR_GOING, type Inventory, type LiveCluster, wasRead } from '../model/inventory.js';
 import type { AwsAuth, Mapping } from '../model/kubernetes.js';
 import type { MigrationCheck, MigrationTarget } from '../model/migration.js';
 import { parsePrincipalArn } from '../model/principal.js';
 import { checkFiltersMatch } from '../model/scope.js';
 import { refOf } from '../model/target.js';
 import { byText } from '../model/text.js';
+import { joinReasons } from '../report/unread.js';
 import { replacementFor } from './replacement.js';
 
 type Gap = Pick<MigrationTarget, 'effects' | 'accessEntries' | 'inexpressible' | 'notes'>;
@@ -22,23 +24,14 @@ const noGap = (): Gap => ({ effects: [], accessEntries: [], inexpressible: [], n
 export function checkMigration(inventory: Inventory): MigrationCheck {
   checkFiltersMatch(inventory, 'all');
   const iam = indexIam(inventory);
-  const unlisted = inventory.unlisted
-    .filter(({ type }) => type === 'cluster')
-    .map(
-      ({ region, failure: { reason } }): MigrationTarget => ({
-        type: 'region',
-        region,
-        name: region,
-        status: 'unknown',
-        reason,
-        ...noGap(),
-      }),
-    );
+  const unlisted = listingGaps({ unlisted: inventory.unlisted.filter(({ type }) => type === 'cluster') }).map(
+    ({ target, failure: { reason } }): MigrationTarget => ({ ...target, status: 'unknown', reason, ...noGap() }),
+  );
   const clusters = inventory.clusters.map((cluster): MigrationTarget => {
     const { awsAuth, failure, settings } = cluster;
     const gap =
       !failure && honoursAwsAuth(cluster) && wasRead(awsAuth) ? gapOn(cluster, awsAuth, inventory, iam) : noGap();
-    const reason = whyUnknown(cluster, iam);
+    const reason = whyUnknown(cluster, inventory);
     const status = reason ? 'unknown' : gap.effects.length > 0 ? 'not-ready' : 'ready';
     return {
       ...refOf(cluster),
@@ -56,18 +49,20 @@ export function checkMigration(inventory: Inventory): MigrationCheck {
   };
 }
 
-function whyUnknown(cluster: LiveCluster, iam: Iam): string | undefined {
-  const { failure, settings, awsAuth, rbac, status } = cluster;
-  if (failure) return failure.reason;
-  if (settings.authenticationMode === 'API') return undefined;
-  if (!honoursAwsAuth(cluster)) return `Its authentication mode, ${settings.authenticationMode}, is not known.`;
-  for (const section of [awsAuth, rbac]) {
-    if (!section) return `Its aws-auth and RBAC were not read. Its status is ${status}.`;
-    if ('failure' in section) return section.failure.reason;
-  }
-  // An entry whose role was re-created looks like one that works.
-  const unread = iam.failures.role ?? iam.failures.user;
-  return unread && `IAM could not be read, so it is not known which entries work: ${unread.reason}`;
+/** IAM is among them, since an entry whose role was re-created looks like one that works. */
+const NEEDED: Source[] = ['grants', 'aws-auth', 'rbac', 'iam'];
+
+function whyUnknown(cluster: LiveCluster, inventory: Inventory): string | undefined {
+  const { settings, status } = cluster;
+  const isOff = settings.authenticationMode === 'API';
+  const gaps = clusterGaps(cluster, inventory).filter(({ source }) =>
+    isOff ? source === 'grants' : NEEDED.includes(source),
+  );
+  const reasons = gaps.map(({ source, failure }) => failure?.reason ?? `Left out: ${SOURCES[source].name}.`);
+  if (reasons.length > 0) return joinReasons(reasons);
+  if (isOff) return undefined;
+  if (COMING_OR_GOING.has(status)) return `Its aws-auth and RBAC were not read. Its status is ${status}.`;
+  return honoursAwsAuth(cluster) ? undefined : `Its authentication mode, ${settings.authenticationMode}, is not known.`;
 }
 
 function gapOn(cluster: LiveCluster, awsAuth: AwsAuth, { account, partition }: Inventory, iam: Iam): Gap {

@@ -4,12 +4,16 @@ import type { MigrationCheck, MigrationTarget } from '../model/migration.js';
 import { shortPrincipal } from '../model/principal.js';
 import { describeTarget } from '../model/target.js';
 import { count } from '../model/text.js';
+import { describePlace, nameTargets } from '../report/grouping.js';
 import { paragraphs, type TerminalOptions, type Tone, terminal } from '../report/terminal.js';
+import { byCause } from '../report/unread.js';
 
 const TONES: Record<MigrationTarget['status'], Tone> = { ready: 'good', 'not-ready': 'bad', unknown: 'caution' };
 
+const UNKNOWN = 'could not tell';
+
 function verdict({ status, authenticationMode, effects }: MigrationTarget): string {
-  if (status === 'unknown') return 'could not tell';
+  if (status === 'unknown') return UNKNOWN;
   if (authenticationMode === 'API') return 'aws-auth is already off';
   if (status === 'ready') return 'ready, since nobody depends on aws-auth';
   const principals = new Set(effects.map(({ principalArn }) => principalArn));
@@ -25,24 +29,40 @@ export function migrationText({ account, targets }: MigrationCheck, options: Ter
   const section = (title: string, lines: string[]) =>
     lines.length > 0 ? [line('  ', ['strong', title]), ...lines] : [];
 
-  const blocks = targets.map((target) => [
-    line(['heading', describeTarget(target)], ': ', [TONES[target.status], verdict(target)]),
-    ...(target.reason ? [item(2, target.reason)] : []),
-    ...section('Without aws-auth', target.effects.map(change(4))),
-    ...section(
-      'What no entry can express',
-      target.inexpressible.flatMap(({ effects, reasons }) => [
-        ...effects.map(change(4)),
-        ...reasons.map((why) => item(6, `Why: ${why}`)),
-      ]),
-    ),
-    ...section(
-      'Notes',
-      target.notes.map((note) => item(4, note)),
-    ),
+  // Those about which there is nothing to say but the reason are told once for each cause.
+  const isBlank = ({ status, effects, notes }: MigrationTarget) => status === 'unknown' && !effects[0] && !notes[0];
+  const unread = byCause(
+    targets.filter(isBlank).map((target) => ({ target })),
+    ({ target }) => target.reason ?? '',
+  ).map(({ targets: same, reason }) => [
+    line(['heading', describePlace(same)], ': ', [TONES.unknown, UNKNOWN]),
+    ...[...nameTargets(same), reason].map((text) => item(2, text)),
   ]);
+  const blocks = targets
+    .filter((target) => !isBlank(target))
+    .map((target) => [
+      line(['heading', describeTarget(target)], ': ', [TONES[target.status], verdict(target)]),
+      ...(target.reason ? [item(2, target.reason)] : []),
+      ...section('Without aws-auth', target.effects.map(change(4))),
+      ...section(
+        'What no entry can express',
+        target.inexpressible.flatMap(({ effects, reasons }) => [
+          ...effects.map(change(4)),
+          ...reasons.map((why) => item(6, `Why: ${why}`)),
+        ]),
+      ),
+      ...section(
+        'Notes',
+        target.notes.map((note) => item(4, note)),
+      ),
+    ]);
   const ready = targets.filter(({ status }) => status === 'ready').length;
-  return paragraphs([...blocks, [line(['strong', `Ready: ${ready} of ${targets.length}.`])], entriesToAdd(targets)]);
+  return paragraphs([
+    ...blocks,
+    ...unread,
+    [line(['strong', `Ready: ${ready} of ${targets.length}.`])],
+    entriesToAdd(targets),
+  ]);
 }
 
 /** Last and unindented, so that it can be saved as a file of the desired state. */

@@ -62,7 +62,8 @@ export function trustOf(arn: string, iam: Iam, account: string): Trust | undefin
         trust.setRoles.push(...permissionSets.flatMap(iam.rolesOf));
         if (next && isPermissionSetRole(next) && typeof iam.find(next) === 'object') trust.setRoles.push(next);
         if (open && isCertain) trust.open.push({ to: open, who: through + who, role });
-        if (!next) continue;
+        // Identity Center decides who holds a permission set's role, and `setRoles` leads there.
+        if (!next || (isPermissionSetRole(next) && typeof iam.find(next) === 'object')) continue;
         const staysCertain = isCertain && !conditional;
         const before = seen.get(principalKey(next));
         if (before || (before === false && !staysCertain)) continue;
@@ -82,7 +83,6 @@ const isPermissionSetRole = (arn: string) => /\/AWSReservedSSO_[^/]+$/.test(arn)
 function policyOf(role: string, iam: Iam, account: string): TrustPolicy | { unknown: string } {
   const owner = parsePrincipalArn(role)?.account;
   if (owner !== account) return { unknown: `its trust policy is in account ${owner}` };
-  if (isPermissionSetRole(role)) return { unknown: 'Identity Center decides who holds it' };
   const found = iam.find(role);
   if (found === 'absent') return { unknown: 'IAM has no such role now' };
   if (found === 'unknown') return { unreadable: `IAM's roles could not be listed (${iam.failures.role?.reason})` };

@@ -4,9 +4,9 @@ import type { AccountSelection } from '../model/account.js';
 import type { Inventory } from '../model/inventory.js';
 import type { Sources } from '../model/target.js';
 import type { WhoAnswer, WhoQuestion } from '../who/answer.js';
+import { finder } from '../who/ask.js';
 import { checkQuestion } from '../who/question.js';
-import { readFor, regionsOf } from '../who/read.js';
-import { whoHasAccess } from '../who/who.js';
+import { regionsOf } from '../who/read.js';
 import { type EachAccountOptions, eachAccount } from './each-account.js';
 import { mergeAnswers } from './merge-answers.js';
 
@@ -25,11 +25,6 @@ export async function askAccounts(
   // A mistyped option is one error, and not one for each account.
   regionsOf(question);
   const reading = { kubernetes, iam, people: checkPeople(people), signal: options.signal, mayMatchNothing: true };
-  async function ask(own: Aws): Promise<WhoAnswer> {
-    const inventory = await readFor(own, question, reading);
-    const answer = whoHasAccess(inventory, question);
-    onRead?.(inventory);
-    return answer;
-  }
-  return mergeAnswers(await eachAccount(aws, selection, ask, options), checkQuestion(question));
+  const find = finder(question, { ...reading, onRead });
+  return mergeAnswers(await eachAccount(aws, selection, find, options), checkQuestion(question));
 }

@@ -8,6 +8,7 @@ import type { Action, ActionStatus } from '../model/plan.js';
 import { permissionSetOf, shortPrincipal } from '../model/principal.js';
 import type { Report } from '../model/report.js';
 import { SEVERITIES } from '../model/severity.js';
+import type { TargetRef } from '../model/target.js';
 import { describeTarget, type Target } from '../model/target.js';
 import { count, describeTime, listOf, tally } from '../model/text.js';
 import { gapsOf, openFindings, withStatus } from './outline.js';
@@ -101,7 +102,7 @@ export function verdictOf(report: Report): string {
 }
 
 /** `Left out: aws-auth and RBAC on prod; people.` Empty if nothing was. */
-export function describeLeftOut({ leftOut = [], targets }: Pick<Report, 'leftOut' | 'targets'>): string {
+export function describeLeftOut({ leftOut = [], targets }: { leftOut?: LeftOut[]; targets: TargetRef[] }): string {
   const clusters = targets.filter(({ type }) => type === 'cluster').length;
   const whereOf = ({ targets: own }: LeftOut) =>
     own[0]?.type === 'directory' || own.length >= clusters

@@ -1,4 +1,5 @@
 import type { AccessPath } from '../model/access.js';
+import type { LeftOut, Source } from '../model/coverage.js';
 import type { Grade } from '../model/effect.js';
 import type { Person } from '../model/people.js';
 import type { ReportedAccount } from '../model/report.js';
@@ -23,15 +24,38 @@ export interface WhoQuestion {
 export interface WhoTarget extends TargetRef {
   account: string;
   /**
-   * `unknown`: some or all of it could not be read. `not-covered`: all of its access is in an aws-auth that was not
-   * asked for. `pending`: it is being created or deleted.
+   * `unknown`: some or all of it could not be read. `not-covered`: all of its access is in an aws-auth that was
+   * turned off. `pending`: it is being created or deleted.
    */
   status: 'read' | 'unknown' | 'not-covered' | 'pending';
   reason?: string;
   /** An endpoint's `Name` tag. */
   label?: string;
-  /** The ways into a cluster that were not asked for. */
+  /** The ways into a cluster that were turned off. */
   notRead?: ('aws-auth' | 'RBAC')[];
+}
+
+/** One cause of failed reads. */
+export interface Unread {
+  sources: Source[];
+  targets: TargetRef[];
+  /** It ends with the cure. */
+  reason: string;
+  /** If so, the answer is not complete. */
+  couldChangeAnswer: boolean;
+}
+
+/** `group` is Identity Center's. */
+export type NameKind = 'role' | 'user' | 'permission-set' | 'kubernetes-subject' | 'vpn-group' | 'group' | 'person';
+
+/** A name in the question. */
+export interface WhoName {
+  name: string;
+  /** `unmatched`: it was looked for everywhere, and nothing has it. `unknown`: nothing that was read has it. */
+  status: 'known' | 'unmatched' | 'unknown';
+  is: NameKind[];
+  /** Unless it is known: what may have been meant. */
+  near?: string[];
 }
 
 interface Place {
@@ -41,7 +65,7 @@ interface Place {
   target: string;
 }
 
-/** With `people` asked for, one of these is set on the rows of permission sets' roles, of roles that trust them, and of VPN groups. */
+/** Unless people are turned off, one of these is set on the rows of permission sets' roles, of roles that trust them, and of VPN groups. */
 export interface Behind {
   /** The names of the enabled users. If the row was selected by a person's name, only those that match. */
   people?: string[];
@@ -66,7 +90,7 @@ export interface Holder {
 export interface ClusterRow extends Place, Behind, AccessPath {
   /** Set on the everyday access of what runs a cluster, runs in it, or reads it for this tool. */
   component?: 'node' | 'aws' | 'service-account' | 'reader';
-  /** With people, on a role that is not a permission set's: whom it trusts, in words. Never empty. */
+  /** On a role that is not a permission set's: whom it trusts, in words. Never empty. */
   trusts?: string[];
   /** It trusts every AWS account or every GitHub repository. */
   trustOpen?: true;
@@ -90,13 +114,18 @@ export interface WhoAnswer {
   readAt: string;
   question: WhoQuestion;
   regions: string[];
-  /** False if something that was asked for could not be read. */
+  /** True only if nothing that was unread or turned off could change the answer. */
   complete: boolean;
   targets: WhoTarget[];
+  unread?: Unread[];
+  /** The sources that were turned off. */
+  leftOut?: LeftOut[];
+  /** Set if the question has names. */
+  names?: WhoName[];
   /** Whatever could give access that `access` does not show, in sentences. */
   cannotSee: string[];
   /** Clusters first, the strongest access first. */
   access: (ClusterRow | VpnRow)[];
-  /** Set if people were asked for. */
+  /** Left out if people are turned off. */
   holders?: Holder[];
 }

@@ -1,5 +1,6 @@
 import { type CsvRow, csvOf } from '../report/csv.js';
 import type { Holder, WhoAnswer } from './answer.js';
+import { describeName } from './wording.js';
 
 const COLUMNS = [
   ...['row', 'account', 'region', 'target_type', 'target', 'principal', 'grade', 'namespaces', 'ranges', 'via'],
@@ -9,7 +10,16 @@ const COLUMNS = [
 const PEOPLE_COLUMNS = ['person', 'person_group', 'trusts', 'trust_open'];
 
 /** One row for each way in, and for each person who has it. What was not seen is in rows too, so that the file cannot be passed on without it. */
-export function whoCsv({ account, readAt, question, targets, access, holders, cannotSee }: WhoAnswer): string {
+export function whoCsv({
+  account,
+  readAt,
+  question,
+  targets,
+  names = [],
+  access,
+  holders,
+  cannotSee,
+}: WhoAnswer): string {
   const gaps = targets
     .filter(({ status }) => status !== 'read')
     .map(({ account, type, region, name, reason }) => ({
@@ -23,7 +33,11 @@ export function whoCsv({ account, readAt, question, targets, access, holders, ca
   const filters = Object.entries(question).flatMap(([key, value]) =>
     value ? ` Only ${key}: ${[value].flat().join(' ')}.` : [],
   );
-  const notes = [`Read at ${readAt}.${filters.join('')}`, ...cannotSee.map((limit) => `Not shown: ${limit}`)];
+  const notes = [
+    `Read at ${readAt}.${filters.join('')}`,
+    ...names.filter(({ status }) => status !== 'known').map(describeName),
+    ...cannotSee.map((limit) => `Not shown: ${limit}`),
+  ];
   const byPrincipal = new Map(holders?.map((holder) => [holder.principal, holder]));
   const ways = access.flatMap((row) => forEachPerson(accessRow(row), byPrincipal.get(row.principal)));
   return csvOf(holders ? [...COLUMNS, ...PEOPLE_COLUMNS] : COLUMNS, [
@@ -35,6 +49,7 @@ export function whoCsv({ account, readAt, question, targets, access, holders, ca
 
 function forEachPerson(row: CsvRow, holder: Holder | undefined): CsvRow[] {
   if (!holder) return [row];
+  if (holder.status === 'unknown') return [{ ...row, note: 'Its people are unknown.' }];
   if (!holder.people) return [{ ...row, note: `Its people cannot be named. ${holder.reason}` }];
   const enabled = holder.people.filter(({ disabled }) => !disabled);
   if (enabled.length === 0) return [{ ...row, note: 'Identity Center lists no enabled user.' }];

@@ -31,7 +31,7 @@ export function peopleAskedFor(principal: string, people: Person[], names?: stri
 export type WhoIsBehind = ReturnType<typeof whoIsBehind>;
 
 export function whoIsBehind(inventory: Inventory, iam: Iam, { principals }: WhoQuestion) {
-  const holders = new Map<string, { holder?: Holder; fields: Behind; isNamed?: boolean }>();
+  const holders = new Map<string, { holder?: Holder; fields: Behind; isNamed?: boolean; isPartial?: boolean }>();
 
   /** Undefined where there are none: the role may trust others too, so that would not mean "nobody". */
   function peopleTrustedBy(role: string): People | undefined {
@@ -61,8 +61,11 @@ export function whoIsBehind(inventory: Inventory, iam: Iam, { principals }: WhoQ
     const asked = peopleAskedFor(principal, answer.people, principals);
     // A row that no person's name selected, as through a Kubernetes group, is everyone's.
     const people = asked.length > 0 ? asked : answer.people;
+    const isPartial = asked.length > 0 && asked !== answer.people;
+    const { strays, ...known } = answer;
     return {
-      holder: { ...about, ...answer, people },
+      holder: { ...about, ...known, people, ...(!isPartial && strays && { strays }) },
+      isPartial,
       fields: { people: userNames(people) },
       isNamed: asked.length > 0,
     };
@@ -74,6 +77,8 @@ export function whoIsBehind(inventory: Inventory, iam: Iam, { principals }: WhoQ
   return {
     /** Whether someone whom the question names is behind this role or VPN group. */
     leadsToNamed: (principal: string, isVpnGroup = false) => Boolean(lookUp(principal, isVpnGroup).isNamed),
+    /** Whether the question names people behind this role, and not the role itself. */
+    isFoundByPeople: (principal: string) => Boolean(lookUp(principal, false).isPartial),
     withPeople: <Row extends { principal: string }>(row: Row): Row & Behind => ({
       ...row,
       ...lookUp(row.principal, 'ranges' in row).fields,
@@ -95,9 +100,10 @@ function describeWay({ group, through }: Person): string {
 /** A line for each group that leads to people. */
 export function peopleLines(holder: Holder | undefined): Span[] {
   if (!holder) return [];
-  const { status, reason, people, strays } = holder;
-  if (status === 'unknown') return [['caution', 'people: unknown, since Identity Center could not be read']];
-  if (!people) return [['faint', `people: cannot be named. ${reason}`]];
+  const { status, people, strays } = holder;
+  // The answer gives the reason once.
+  if (status === 'unknown') return [['caution', 'people: unknown']];
+  if (!people) return [['faint', 'people: cannot be named']];
 
   const ways = [...groupBy(people, describeWay)];
   const hiddenGroups = ways.splice(MOST_GROUPS).length;

@@ -2,16 +2,18 @@ import { groupBy } from '../model/collections.js';
 import type { Grade } from '../model/effect.js';
 import { AUTHENTICATED } from '../model/kubernetes.js';
 import { ALL_GROUPS } from '../model/rule.js';
-import { describeTarget, TARGET_TYPES, type TargetRef } from '../model/target.js';
+import { TARGET_TYPES } from '../model/target.js';
 import { count, describeTime, listOf } from '../model/text.js';
+import { describePlace, nameTargets } from '../report/grouping.js';
 import { paragraphs, type Span, type Terminal, type TerminalOptions, type Tone, terminal } from '../report/terminal.js';
-import { describeAccounts } from '../report/wording.js';
+import { byCause } from '../report/unread.js';
+import { describeAccounts, describeLeftOut } from '../report/wording.js';
 import type { ClusterRow, Holder, VpnRow, WhoAnswer, WhoTarget } from './answer.js';
-import { describeUnread } from './coverage.js';
+import { limitsOf, withoutAccount } from './conclude.js';
 import { clusterNamer, type FoldedRow, foldRows } from './fold.js';
 import { peopleLines } from './people.js';
 import { trustLines } from './trust.js';
-import { describePath, describeQuestion, nameHolder } from './wording.js';
+import { describeName, describePath, describeQuestion, didYouMean, nameHolder } from './wording.js';
 
 const HEADINGS: Record<Grade, [tone: Tone, title: string, meaning: string]> = {
   'cluster-admin': ['critical', 'Cluster admin', 'can do anything'],
@@ -35,6 +37,8 @@ const WIDEST_NAME = 28;
 const REASON_COLUMN = 15;
 const MOST_LISTED = 16;
 
+const INCOMPLETE = 'This answer is incomplete: what was not read could change it.';
+
 export function whoText(answer: WhoAnswer, options: TerminalOptions = {}): string {
   const term = terminal(options);
   const { question, targets, access } = answer;
@@ -45,31 +49,26 @@ export function whoText(answer: WhoAnswer, options: TerminalOptions = {}): strin
   );
   const namer = clusterNamer(targets, !answer.account);
   const column = columnFor(shown.map(({ principal }) => nameHolder(principal, answer.account)));
-  const unread = targets
-    .filter(({ status }) => status !== 'read')
-    .map(({ account, ...target }) => (answer.accounts ? { account, ...target } : target));
   const holders = new Map(answer.holders?.map((holder) => [holder.principal, holder]));
-  const said = new Set(unread.map(describeUnread));
+  const behind = behindOnce(holders);
 
   return paragraphs([
     titleBlock(term, answer),
-    unreadBlock(term, unread),
+    unreadBlock(term, answer),
     ...[...groupBy(shown, ({ grade }) => grade)].map(([grade, rows]) =>
-      gradeBlock(term, column, grade, rows, namer.name, holders, answer.account),
+      gradeBlock(term, column, grade, rows, namer.name, behind, answer.account),
     ),
     namer.lists().map((list, index) => term.row(8, ['faint', `[${index + 1}]`], ['faint', list])),
     showsAll ? [] : componentBlock(term, onClusters),
     ...targets
       .filter(({ type }) => type === 'vpn-endpoint')
       .map((target) => endpointBlock(term, target, answer, holders)),
-    access.length === 0 ? [term.row(0, undefined, describeNothing(answer))] : [],
+    describeOutcome(answer).map((sentence) => term.row(0, undefined, sentence)),
     [
       term.line(['strong', 'What this cannot see']),
-      ...answer.cannotSee.filter((limit) => !said.has(limit)).map((limit) => term.row(4, ['faint', '-'], limit)),
+      ...[...unneeded(answer), ...limitsOf(answer)].map((limit) => term.row(4, ['faint', '-'], limit)),
     ],
-    answer.complete
-      ? []
-      : [term.row(0, undefined, ['caution', 'This answer is incomplete: not everything could be read.'])],
+    answer.complete ? [] : [term.row(0, undefined, ['caution', INCOMPLETE])],
   ]);
 }
 
@@ -85,6 +84,7 @@ function titleBlock({ row }: Terminal, answer: WhoAnswer): string[] {
     return names.length > 0 ? count(names.length, noun) : [];
   });
   const where = regions.length > 3 ? count(regions.length, 'region') : regions.join(', ');
+  const leftOut = describeLeftOut(answer);
   const asked = describeQuestion(question).replace(/^./, (letter) => letter.toUpperCase());
   return [
     row(0, undefined, ['strong', question.principals ? asked : `Who has ${describeQuestion(question)}`]),
@@ -92,36 +92,55 @@ function titleBlock({ row }: Terminal, answer: WhoAnswer): string[] {
       'faint',
       `${describeAccounts(answer)}: ${found.join(' and ') || 'nothing found'}${where && ` in ${where}`}, read ${describeTime(readAt)}`,
     ]),
-    ...awsAuthWarning(targets).map((spans) => row(0, undefined, ...spans)),
+    // At the top, since the admins that it hides are the ones that people came to look for.
+    ...(leftOut ? [row(0, undefined, ['caution', leftOut])] : []),
   ];
 }
 
-/** At the top, since the admins that it hides are the ones that people came to look for. */
-function awsAuthWarning(targets: WhoTarget[]): Span[][] {
-  const amount = targets.filter(({ status, notRead }) => status === 'read' && notRead?.includes('aws-auth')).length;
-  const warning = `aws-auth may let more people into ${count(amount, 'cluster')}. To read it, add `;
-  return amount > 0
-    ? [
-        [
-          ['caution', warning],
-          ['command', '--kubernetes'],
-        ],
-      ]
-    : [];
-}
-
-function unreadBlock({ row }: Terminal, unread: (TargetRef & Pick<WhoTarget, 'status' | 'reason'>)[]): string[] {
-  if (unread.length === 0) return [];
+function unreadBlock({ row }: Terminal, { targets, unread = [], accounts }: WhoAnswer): string[] {
+  const withStatus = (wanted: WhoTarget['status']) =>
+    byCause(
+      targets.filter(({ status }) => status === wanted).map((target) => ({ target })),
+      ({ target }) => target.reason ?? '',
+    ).map((cause) => ({ ...cause, status: wanted }));
+  const causes = [
+    ...unread.filter(({ couldChangeAnswer }) => couldChangeAnswer).map((cause) => ({ ...cause, status: 'unknown' })),
+    ...withStatus('not-covered'),
+    ...withStatus('pending'),
+  ];
+  if (causes.length === 0) return [];
+  const amount = count(targets.filter(({ status }) => status !== 'read').length, 'target');
   return [
-    row(0, undefined, ['alarm', 'NOT READ'], ' ', [
-      'strong',
-      `${count(unread.length, 'target')} may give access that is not shown.`,
-    ]),
-    ...[...groupBy(unread, ({ reason = '' }) => reason)].flatMap(([reason, same]) => [
-      row(REASON_COLUMN, ['caution', same[0]?.status ?? ''], ['strong', same.map(describeTarget).join(', ')]),
-      row(REASON_COLUMN, undefined, reason),
-    ]),
+    row(0, undefined, ['alarm', 'NOT READ'], ' ', ['strong', `${amount} may give access that is not shown.`]),
+    ...causes.flatMap(({ status, targets, reason }) => {
+      const [first, ...rest] = accounts ? targets : targets.map(withoutAccount);
+      if (!first) return [];
+      return [
+        row(REASON_COLUMN, ['caution', status], ['strong', describePlace([first, ...rest])]),
+        ...[nameTargets([first, ...rest]).join('; '), reason].flatMap((text) =>
+          text ? row(REASON_COLUMN, undefined, text) : [],
+        ),
+      ];
+    }),
   ];
+}
+
+/** Only the directory can go unread and leave the rows as they are. That is no alarm, so it is told at the end. */
+function unneeded({ unread = [] }: WhoAnswer): string[] {
+  return unread
+    .filter(({ couldChangeAnswer }) => !couldChangeAnswer)
+    .map(({ reason }) => `The people marked unknown, since Identity Center could not be read: ${reason}`);
+}
+
+/** Who is behind a role is the same at every grade, so it is spelt out at the strongest. */
+function behindOnce(holders: Map<string, Holder>): (row: ClusterRow) => Span[] {
+  const told = new Set<string>();
+  return (row) => {
+    const lines = [...peopleLines(holders.get(row.principal)), ...trustLines(row)];
+    const isRepeat = told.has(row.principal) && lines.length > 1;
+    told.add(row.principal);
+    return isRepeat ? [['faint', 'who is behind it: as above']] : lines;
+  };
 }
 
 function gradeBlock(
@@ -130,7 +149,7 @@ function gradeBlock(
   grade: Grade,
   rows: FoldedRow[],
   nameClusters: (places: string[]) => string,
-  holders: Map<string, Holder>,
+  behind: (row: ClusterRow) => Span[],
   account: string,
 ): string[] {
   const [tone, title, meaning] = HEADINGS[grade];
@@ -146,9 +165,10 @@ function gradeBlock(
         labelled(term, column, index === 0 ? nameHolder(principal, account) : undefined, place),
         ...ways.flatMap(detailsOf).map((detail) => term.row(column + 2, undefined, detail)),
       ]),
-      ...[...peopleLines(holders.get(principal)), ...trustLines(own[0])].map((line) =>
-        term.row(column, undefined, line),
-      ),
+      ...own
+        .slice(0, 1)
+        .flatMap(behind)
+        .map((line) => term.row(column, undefined, line)),
     ]),
   ];
 }
@@ -216,16 +236,15 @@ function endpointBlock(
   ];
 }
 
-function describeNothing({ question, complete, targets }: WhoAnswer): string {
+function describeOutcome({ question, complete, access, names = [] }: WhoAnswer): string[] {
+  const missed = names
+    .filter(({ status }) => status !== 'known')
+    .map((name) => `${describeName(name)} ${didYouMean(name) || 'A name must match in full, or be a pattern with *.'}`);
+  const asked = names.filter(({ name }) => !name.startsWith('!'));
+  if (access.length > 0 || (asked[0] && asked.every(({ status }) => status === 'unmatched'))) return missed;
+  const known = asked.filter(({ status, name }) => status === 'known' && name !== '*').map(describeName);
   const nothing = `What was read shows no ${describeQuestion(question)}.`;
-  const isBlind = !complete || targets.some(({ notRead }) => notRead);
-  return [
-    nothing,
-    isBlind && 'That is no proof that there is none.',
-    question.principals && 'A name must match in full, or be a pattern with *.',
-  ]
-    .filter(Boolean)
-    .join(' ');
+  return [[...known, nothing, ...(complete ? [] : ['That is no proof that there is none.'])].join(' '), ...missed];
 }
 
 function columnFor(names: string[]): number {

@@ -1,24 +1,53 @@
+import { accessPaths } from '../access/paths.js';
 import { remember } from '../model/collections.js';
+import type { Gap } from '../model/coverage.js';
 import type { Iam } from '../model/iam.js';
-import type { Inventory } from '../model/inventory.js';
-import { listOf } from '../model/text.js';
+import { type Inventory, wasRead } from '../model/inventory.js';
+import { refOf, type TargetRef } from '../model/target.js';
 import { type Trust, trustOf } from '../model/trust.js';
 import type { Span } from '../report/terminal.js';
 import type { ClusterRow } from './answer.js';
 
 const MOST_LINES = 16;
 
-/** Adds whom each role trusts, if people were asked for. `unread` is for the answer's `cannotSee`. */
-export function withTrust(rows: ClusterRow[], { scope, account }: Inventory, iam: Iam) {
-  if (scope.iam === false) return { rows, unread: [] };
+/** Adds whom each role trusts. A role that a person's name led to does not tell who else may take it. */
+export function withTrust(rows: ClusterRow[], inventory: Inventory, iam: Iam, isPrivate: (role: string) => boolean) {
+  if (inventory.scope.iam === false) return { rows, gaps: [] };
   const known = new Map<string, Trust | undefined>();
+  const gaps = new Map<string, Gap>();
   const trusted = rows.map((row): ClusterRow => {
-    const trust = remember(known, row.principal, () => trustOf(row.principal, iam, account));
-    return trust ? { ...row, trusts: trust.trusts, ...(trust.open.length > 0 && { trustOpen: true }) } : row;
+    const { principal, region, target: name } = row;
+    const trust = remember(known, principal, () => trustOf(principal, iam, inventory.account));
+    if (!trust) return row;
+    // A failure to list the roles is among the inventory's gaps already.
+    for (const why of iam.failures.role ? [] : trust.unread) {
+      gaps.set(
+        `${region} ${name} ${why}`,
+        unjudged({ type: 'cluster', region, name }, `Whom a role trusts is not known: ${why}.`),
+      );
+    }
+    return {
+      ...row,
+      ...(!isPrivate(principal) && { trusts: trust.trusts }),
+      ...(trust.open.length > 0 && { trustOpen: true }),
+    };
   });
-  const reasons = [...known.values()].flatMap((trust) => trust?.unread ?? []);
-  const why = iam.failures.role ? "IAM's roles could not be listed" : listOf(reasons, 3, '; ');
-  return { rows: trusted, unread: reasons.length > 0 ? [`Whom some roles trust: ${why}.`] : [] };
+  return { rows: trusted, gaps: [...gaps.values()] };
+}
+
+/** Any role with access may trust the person who was asked about. It is not named, since it was not asked about. */
+export function unjudgedTrust(inventory: Inventory, iam: Iam): Gap[] {
+  const { iam: lists, account, scope } = inventory;
+  const roles = scope.iam !== false && wasRead(lists?.roles) ? lists.roles.principals : [];
+  if (roles.every(({ trust }) => trust && 'trusted' in trust)) return [];
+  const reason = 'A trust policy could not be judged, and may let them in. Run `access-drift who` to see which.';
+  return accessPaths(inventory)
+    .filter(({ paths }) => paths.some(({ principal }) => trustOf(principal, iam, account)?.unread.length))
+    .map(({ cluster }) => unjudged(refOf(cluster), reason));
+}
+
+function unjudged(target: TargetRef, reason: string): Gap {
+  return { source: 'trust', target, failure: { reason, transient: false } };
 }
 
 export function trustLines({ trusts = [], trustOpen }: Partial<ClusterRow> = {}): Span[] {

@@ -1,50 +1,76 @@
 // Who can get in, and how. Pure: the text, the CSV and the library all show this one answer.
+import { sortedSet } from '../model/collections.js';
+import { gapsIn } from '../model/coverage.js';
 import { GRADES } from '../model/effect.js';
 import { indexIam } from '../model/iam.js';
-import type { Inventory } from '../model/inventory.js';
+import { type Inventory, wasRead } from '../model/inventory.js';
+import { permissionSetOf } from '../model/principal.js';
 import { checkFiltersMatch, includesType, isInScope } from '../model/scope.js';
 import { byText } from '../model/text.js';
 import type { ClusterRow, WhoAnswer, WhoQuestion } from './answer.js';
 import { clusterRows, isAskedFor } from './cluster-rows.js';
-import { blindSpots, leftOut, targetsOf, unnamedPeople } from './coverage.js';
+import { conclude, type Found } from './conclude.js';
+import { targetsIn } from './coverage.js';
+import { blindSpots, dropped, unnamedPeople, unsought } from './limits.js';
+import { mayBePerson, sightNames } from './names.js';
 import { whoIsBehind } from './people.js';
 import { checkQuestion, scopeOfQuestion } from './question.js';
-import { withTrust } from './trust.js';
+import { unjudgedTrust, withTrust } from './trust.js';
 import { vpnRows } from './vpn-rows.js';
 
 /** Answers from what was read, without calling AWS. A region, cluster or endpoint that matches nothing is an error. */
-export function whoHasAccess(inventory: Inventory, asked: WhoQuestion = {}): WhoAnswer {
+export function whoHasAccess(inventory: Inventory, question: WhoQuestion = {}): WhoAnswer {
+  return conclude(findAccess(inventory, question));
+}
+
+/** One account's part of an answer. */
+export function findAccess(inventory: Inventory, asked: WhoQuestion): Found {
   const question = checkQuestion(asked);
   const seen = narrow(inventory, question);
+  const { account, scope } = seen;
   const iam = indexIam(seen);
   const behind = whoIsBehind(seen, iam, question);
   const named = seen.clusters.filter(({ failure }) => !failure).flatMap(clusterRows(seen, iam, question, behind));
   const onClusters = named.filter((row) => isAskedFor(row, question)).sort(strongestFirst);
-  const trusted = withTrust(onClusters, seen, iam);
+  const trusted = withTrust(onClusters, seen, iam, behind.isFoundByPeople);
   const onVpn = seen.endpoints.filter(({ failure }) => !failure).flatMap(vpnRows(seen, question, behind));
   const access = [...trusted.rows, ...onVpn].map(behind.withPeople);
-  const targets = targetsOf(seen);
-  const lacksIam = seen.clusters.length > 0 && Object.keys(iam.failures).length > 0;
+  const holders = behind.holdersOf(access);
+
+  const sightings = sightNames(seen, question.principals);
+  const asksPeople = sightings.some(mayBePerson);
+  const unnamed = holders.filter(({ status }) => status === 'unnamed').map(({ principal }) => principal);
+  const beyondRead = unsought(seen, question);
+  const gaps = [...gapsIn(seen), ...trusted.gaps, ...(asksPeople ? unjudgedTrust(seen, iam) : [])];
+  const { clusters, endpoints } = scopeOfQuestion(question);
   return {
     schemaVersion: 1,
-    account: seen.account,
+    account,
     readAt: seen.startedAt,
     question,
     regions: seen.regions,
-    complete:
-      !lacksIam &&
-      trusted.unread.length === 0 &&
-      targets.every(({ status }) => status === 'read' || status === 'pending'),
-    targets,
-    cannotSee: [
-      ...leftOut(named, question),
-      ...trusted.unread,
-      ...unnamedPeople(seen, behind.unnamed(), question),
-      ...blindSpots(seen, targets, iam, question),
-    ],
+    targets: targetsIn(seen),
     access,
-    ...(seen.people && { holders: behind.holdersOf(access) }),
+    ...(seen.people && { holders }),
+    gaps: gaps.map((gap) => ({ ...gap, target: { account, ...gap.target } })),
+    limits: [
+      ...dropped(named, question),
+      ...unnamedPeople(account, sortedSet(unnamed), asksPeople ? behind.unnamed().length - unnamed.length : 0),
+      ...beyondRead,
+      ...blindSpots(seen, question),
+    ],
+    sightings,
+    skipped: seen.skipped ?? [],
+    requiresPeople: Boolean(scope.people),
+    asksBeyondRead: beyondRead.length > 0,
+    isSearchWide: !clusters && !endpoints && seen.iam !== undefined,
+    hasUnlistedPeople: usesDirectory(seen),
   };
+}
+
+function usesDirectory({ people, iam }: Inventory): boolean {
+  const hasSets = wasRead(iam?.roles) && iam.roles.principals.some(({ arn }) => permissionSetOf(arn));
+  return hasSets || (wasRead(people) && [...people.roles, ...people.groups].some((holder) => !('absent' in holder)));
 }
 
 function narrow(inventory: Inventory, question: WhoQuestion): Inventory {
@@ -56,6 +82,10 @@ function narrow(inventory: Inventory, question: WhoQuestion): Inventory {
     unlisted: inventory.unlisted.filter(({ region, type }) => regions.includes(region) && includesType(scope, type)),
     clusters: inventory.clusters.filter((cluster) => isInScope(cluster, scope)),
     endpoints: inventory.endpoints.filter((endpoint) => isInScope(endpoint, scope)),
+    skipped: [
+      ...(inventory.skipped ?? []),
+      ...[...inventory.clusters, ...inventory.endpoints].filter((target) => !isInScope(target, scope)),
+    ],
   };
   checkFiltersMatch({ ...narrowed, scope: { ...question, mayMatchNothing: inventory.scope.mayMatchNothing } }, 'all');
   return narrowed;

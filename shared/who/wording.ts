@@ -2,7 +2,7 @@ import { BY_ENTRY, BY_MAPPING } from '../access/paths.js';
 import { GRADE_WORDS } from '../model/effect.js';
 import { AUTHENTICATED } from '../model/kubernetes.js';
 import { namePrincipal } from '../report/wording.js';
-import type { WhoQuestion } from './answer.js';
+import type { NameKind, WhoName, WhoQuestion } from './answer.js';
 
 const EVERYONE = new Map([
   [`group ${AUTHENTICATED}`, 'everyone who signs in'],
@@ -51,4 +51,30 @@ export function describeQuestion({ principals, grade, namespace, address }: WhoQ
   ]
     .filter(Boolean)
     .join(' ');
+}
+
+const KINDS: Record<NameKind, string> = {
+  role: 'an IAM role',
+  user: 'an IAM user',
+  'permission-set': 'a permission set',
+  'kubernetes-subject': 'a Kubernetes subject',
+  'vpn-group': 'a VPN group',
+  group: 'a group in Identity Center',
+  person: 'a person in Identity Center',
+};
+
+/** It names nobody else. */
+export function describeName({ name, status, is }: WhoName): string {
+  const bare = name.replace(/^!/, '');
+  const isPattern = bare.includes('*');
+  if (status === 'known')
+    return `${bare} ${isPattern ? 'matches' : 'is'} ${is.map((kind) => KINDS[kind]).join(' and ')}.`;
+  const has = `${isPattern ? 'matches' : 'is named'} ${bare}`;
+  return status === 'unmatched'
+    ? `Nothing ${has}: no role, user or person, and no group that has access.`
+    : `Nothing that was read ${has}.`;
+}
+
+export function didYouMean({ near = [] }: WhoName): string {
+  return near.length > 0 ? `Did you mean ${near.join(' or ')}?` : '';
 }

@@ -1,9 +1,11 @@
 // What the page holds. A fleet repeats itself, so each item lists the targets that have it, by index.
 import type { Cell } from '../../compare/cells.js';
+import type { Source } from '../../model/coverage.js';
 import type { EffectLine } from '../../model/effect-summary.js';
 import type { Finding } from '../../model/finding.js';
 import type { Person } from '../../model/people.js';
 import { describeTarget, type Scope, type TargetStatus } from '../../model/target.js';
+import { count } from '../../model/text.js';
 import type { ClusterRow, WhoTarget } from '../../who/answer.js';
 
 export interface PageTarget extends Omit<WhoTarget, 'status'> {
@@ -64,9 +66,15 @@ export interface PageData {
   run: string;
   regions: string[];
   scope: Pick<Scope, 'clusters' | 'endpoints'>;
-  /** Whether Identity Center was asked. */
-  hasPeople: boolean;
-  /** False also if every target was read, but IAM or a trust policy was not. */
+  /** Set if the page holds only the access of these names. */
+  names?: string[];
+  /** A sentence for each of them that nothing has. */
+  unmatched: string[];
+  /** The sources that were unread or turned off anywhere. */
+  lacking: Source[];
+  /** Says which were turned off. Empty if none was. */
+  leftOut: string;
+  /** As in `who`, and no comparison failed. */
   complete: boolean;
   targets: PageTarget[];
   holders: PageHolder[];
@@ -95,4 +103,13 @@ export function gapLabel({ status, onlyUncompared }: PageTarget): string {
 
 export function describeGap(gap: PageTarget): string {
   return `${gapLabel(gap)}: ${describeTarget(gap)}. ${gap.reason ?? ''}`;
+}
+
+/** The page's banner. It says "all read" only if no source was unread or turned off. */
+export function describeCoverage({ targets: all, complete, lacking }: PageData): string {
+  const targets = all.filter(({ status }) => status !== 'absent');
+  const [gaps, amount] = [targets.filter(isGap).length, count(targets.length, 'target')];
+  if (gaps > 0) return `${gaps} of ${amount} could not be checked`;
+  if (targets.length === 0) return 'No target was found';
+  return `${amount}, ${complete && lacking.length === 0 ? 'all read' : 'read in part'}`;
 }

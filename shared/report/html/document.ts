@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { toHtml } from 'hast-util-to-html';
 import { h } from 'hastscript';
 import { printable } from '../../model/text.js';
-import { describeGap, isGap, type PageData } from './data.js';
+import { describeCoverage, describeGap, isGap, type PageData } from './data.js';
 
 export interface Assets {
   script: string;
@@ -31,11 +31,13 @@ export function htmlDocument(data: PageData, { script, style }: Assets): string 
 }
 
 /** Previews of mail and of build artifacts run no script. */
-function withoutScript({ verdict, run, targets }: PageData) {
+function withoutScript(data: PageData) {
+  const { verdict, run, targets, leftOut } = data;
   const gaps = targets.filter(isGap).map((gap) => h('li', printable(describeGap(gap))));
   return h('noscript', [
-    h('h1', verdict),
+    h('h1', printable(verdict)),
     h('p', printable(run)),
+    h('p', printable(`${describeCoverage(data)}. ${leftOut}`)),
     h('ul', gaps),
     h('p', 'The rest of this report needs JavaScript. Save the file and open it in a browser.'),
   ]);

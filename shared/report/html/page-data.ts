@@ -10,14 +10,15 @@ import { indexIam } from '../../model/iam.js';
 import type { Inventory } from '../../model/inventory.js';
 import type { Report } from '../../model/report.js';
 import { ALL_GROUPS, isPresent } from '../../model/rule.js';
-import { refOf, type TargetRef, targetKey, targetOf } from '../../model/target.js';
+import { typesIn } from '../../model/scope.js';
+import { refOf, TARGET_TYPES, type TargetRef, targetKey, targetOf } from '../../model/target.js';
 import { count, describeTime } from '../../model/text.js';
 import type { WhoAnswer, WhoQuestion, WhoTarget } from '../../who/answer.js';
-import { describeUnread } from '../../who/coverage.js';
-import { whoHasAccess } from '../../who/who.js';
-import { nameHolder } from '../../who/wording.js';
+import { limitsOf, weigh } from '../../who/conclude.js';
+import { findAccess } from '../../who/who.js';
+import { describeName, nameHolder } from '../../who/wording.js';
 import { groupWarnings } from '../grouping.js';
-import { describeRevision, describeWarning, verdictOf } from '../wording.js';
+import { describeLeftOut, describeRevision, describeWarning, verdictOf } from '../wording.js';
 import { causesOf } from './causes.js';
 import { type ClusterPath, isGap, type PageData, type PageHolder, type PageTarget, type VpnPath } from './data.js';
 import { clusterMarker, ruleMarker, UNCOMPARED } from './marks.js';
@@ -35,18 +36,19 @@ export interface PageSource {
   accounts: AccountRead[];
   /** From `scan`. */
   report?: Report;
-  /** From `who`: the page opens on its question, and shows the accounts that it could not enter. */
-  answer?: Pick<WhoAnswer, 'question' | 'targets' | 'readAt' | 'accounts'>;
+  /** From `who`. The page holds only the names that it asked about, and opens on its other filters. */
+  answer?: WhoAnswer;
 }
 
 export function pageData({ accounts, report, answer }: PageSource): PageData {
   const reads = accounts
-    .map((read) => ({ ...read, who: whoHasAccess(read.inventory) }))
+    .map((read) => ({ ...read, who: answerFor(read.inventory, answer?.question.principals) }))
     .sort((a, b) => byName(a.who.account, b.who.account));
+  const answers = answer ? [answer] : reads.map(({ who }) => who);
   const accountOf = ({ account }: { account?: string }) => account ?? report?.account ?? '';
   const placeOf = (finding: Finding) => ({ ...targetOf(finding), account: accountOf(finding) });
   const targets = mergeTargets(
-    [...(answer?.targets ?? []), ...reads.flatMap(({ who }) => who.targets)],
+    answers.flatMap(({ targets }) => targets),
     report?.targets.map((target) => ({ ...target, account: accountOf(target) })) ?? [],
     report?.findings.map(placeOf) ?? [],
   );
@@ -69,6 +71,7 @@ export function pageData({ accounts, report, answer }: PageSource): PageData {
       who.access.filter((row) => 'grade' in row),
       ({ region, target }) => `${region} ${target}`,
     );
+    const vpnGroups = new Set(who.access.filter((row) => 'ranges' in row).map(({ principal }) => principal));
     const on = (live: TargetRef) => {
       const key = targetKey({ ...live, account });
       const index = indexes.get(key) ?? -1;
@@ -90,7 +93,8 @@ export function pageData({ accounts, report, answer }: PageSource): PageData {
       const { index, unmarked, findings } = on(endpoint);
       const markOf = context && ruleMarker(endpoint, findings, context);
       const rules = endpoint.rules.filter(isPresent);
-      const byPrefix = groupBy(rules, (rule) => rule.targetNetworkCidr);
+      const asked = rules.filter((rule) => !who.question.principals || vpnGroups.has(groupOf(rule)));
+      const byPrefix = groupBy(asked, (rule) => rule.targetNetworkCidr);
       for (const { prefix, holes } of cellsOf(rules).filter((cell) => rangesIn(cell).length > 0)) {
         for (const rule of byPrefix.get(prefix) ?? []) {
           const holder = holderOf({ principal: groupOf(rule), isVpnGroup: true });
@@ -104,19 +108,26 @@ export function pageData({ accounts, report, answer }: PageSource): PageData {
   const where = ids.length === 1 ? `Account ${ids[0]}` : count(ids.length, 'account');
   const readAt = report?.scannedAt ?? answer?.readAt;
   const against = report?.desiredState ? ` against ${describeRevision(report.desiredState)}` : '';
-  const { clusters, endpoints, people } = reads[0]?.inventory.scope ?? {};
+  const { clusters, endpoints } = reads[0]?.inventory.scope ?? {};
+  const { principals: names } = answer?.question ?? {};
+  const unread = answers.flatMap(({ unread = [] }) => unread);
+  const leftOut = answers.flatMap(({ leftOut = [] }) => leftOut);
+  const lacking = new Set([...unread.flatMap(({ sources }) => sources), ...leftOut.map(({ source }) => source)]);
   const skipped = (report ?? answer)?.accounts?.filter(({ status }) => status === 'skipped') ?? [];
   const rank = ({ mark }: ClusterPath | VpnPath) => Number(mark !== 'undeclared');
   const inOrder = <P extends ClusterPath | VpnPath>(a: P, b: P) =>
     rank(a) - rank(b) || byName(holders[a.holder]?.label ?? '', holders[b.holder]?.label ?? '') || a.holder - b.holder;
   return {
     title: `Access report: ${where}`,
-    verdict: report ? verdictOf(report) : 'Who can get in',
+    verdict: report ? verdictOf(report) : names ? `Access for ${names.join(', ')}` : 'Who can get in',
     run: `${where}${readAt ? `, read ${describeTime(readAt)}` : ''}${against}`,
     regions: sortedSet(reads.flatMap(({ inventory }) => inventory.regions)),
     scope: { clusters, endpoints },
-    hasPeople: Boolean(people),
-    complete: reads.every(({ who }) => who.complete) && !targets.some(isGap),
+    names,
+    unmatched: (answer?.names ?? []).filter(({ status }) => status !== 'known').map(describeName),
+    lacking: [...lacking],
+    leftOut: describeLeftOut(report ?? answer ?? { targets, leftOut }),
+    complete: answers.every(({ complete }) => complete) && !targets.some(isGap),
     targets,
     holders,
     clusterPaths: [...clusterPaths.values()].sort(
@@ -127,11 +138,27 @@ export function pageData({ accounts, report, answer }: PageSource): PageData {
     remediate: Object.fromEntries(reads.flatMap(({ who, remediate }) => (remediate ? [[who.account, remediate]] : []))),
     warnings: [
       ...groupWarnings(report?.warnings ?? [], {}).map(describeWarning),
+      ...new Set(
+        unread.flatMap(({ couldChangeAnswer, reason }) => (couldChangeAnswer ? [] : `${PEOPLE_UNREAD} ${reason}`)),
+      ),
       ...skipped.map(({ id, reason }) => `Account ${id} was skipped. ${reason}`),
     ],
-    cannotSee: limitsOf(reads.map(({ who }) => who)),
+    cannotSee: limitsIn(reads.map(({ who }) => who)),
     start: startOf(answer?.question),
   };
+}
+
+const PEOPLE_UNREAD = 'Identity Center could not be read, so some people are unknown.';
+
+/** About all that the run read. Naming the endpoints brings in the rules for all groups, which admit any name. */
+function answerFor(inventory: Inventory, principals: string[] | undefined): WhoAnswer {
+  const { scope } = inventory;
+  const filters = typesIn(scope).map((type) => {
+    const { filter } = TARGET_TYPES[type];
+    return [filter, scope[filter]?.length ? scope[filter] : ['*']];
+  });
+  const question = { principals, ...Object.fromEntries(filters) };
+  return weigh(findAccess({ ...inventory, scope: { ...scope, mayMatchNothing: true } }, question));
 }
 
 /** A target is a gap if either its read or its comparison says so. */
@@ -160,7 +187,9 @@ function holderIndex(all: PageHolder[], { account, holders }: WhoAnswer, desired
   const indexes = new Map<string, number>();
   return ({ principal, isVpnGroup, trusts, trustOpen }: Omit<PageHolder, 'account' | 'label' | 'people'>) =>
     remember(indexes, `${isVpnGroup} ${principal}`, () => {
-      const { people, reason: peopleUnknown, groupName } = behind.get(principal) ?? {};
+      const { people, status, reason, groupName } = behind.get(principal) ?? {};
+      // The page gives the reason for a failed read once.
+      const peopleUnknown = status === 'unknown' ? 'Identity Center could not be read.' : reason;
       const group = principal === ALL_GROUPS ? 'All groups' : (desired?.groupNames.get(principal) ?? groupName);
       const label = isVpnGroup ? (group ?? principal) : nameHolder(principal, account);
       return all.push({ account, principal, label, isVpnGroup, people, peopleUnknown, trusts, trustOpen }) - 1;
@@ -172,17 +201,14 @@ function fold<P extends object>(paths: Map<string, P & { targets: number[] }>, p
   if (targets.at(-1) !== target) targets.push(target);
 }
 
-function limitsOf(answers: WhoAnswer[]): PageData['cannotSee'] {
-  const limits = answers.flatMap(({ account, cannotSee, targets }) => {
-    const gaps = new Set(targets.map((target) => describeUnread({ ...refOf(target), reason: target.reason })));
-    return cannotSee.filter((text) => !gaps.has(text)).map((text) => ({ text, account }));
-  });
+function limitsIn(answers: WhoAnswer[]): PageData['cannotSee'] {
+  const limits = answers.flatMap((answer) => limitsOf(answer).map((text) => ({ text, account: answer.account })));
   return [...groupBy(limits, ({ text }) => text)].map(([text, same]) => ({
     text,
     accounts: same.map(({ account }) => account),
   }));
 }
 
-function startOf({ principals, namespace, grade, address }: WhoQuestion = {}): PageData['start'] {
-  return { who: principals?.join(', '), namespace, grade, address };
+function startOf({ namespace, grade, address }: WhoQuestion = {}): PageData['start'] {
+  return { namespace, grade, address };
 }

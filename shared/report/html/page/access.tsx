@@ -66,11 +66,6 @@ export function QuestionNotes({ selection }: { selection: Selection }) {
           {caution}
         </p>
       ))}
-      {view.who && !data.hasPeople && (
-        <p class="note">
-          People were not read, so only roles, users and groups are found. Add --people to the command.
-        </p>
-      )}
     </>
   );
 }
@@ -85,9 +80,7 @@ export function ClusterNotes({ selection: { clusters, hiddenComponents } }: { se
   const unread = [lacking('aws-auth'), lacking('RBAC')].filter(Boolean).join('; ');
   return (
     <>
-      {unread && (
-        <p class="note caution">Not read, and may give more access: {unread}. Add --kubernetes to the command.</p>
-      )}
+      {unread && <p class="note caution">Turned off, and may give more access: {unread}.</p>}
       {hiddenComponents > 0 && <p class="note">{HIDDEN_COMPONENTS}</p>}
     </>
   );

@@ -1,5 +1,5 @@
 import { count } from '../../../model/text.js';
-import { isGap } from '../data.js';
+import { describeCoverage } from '../data.js';
 import { csvOfView, describeFilters } from '../select/csv.js';
 import { TABS, type Tab, tabsOf } from '../select/view.js';
 import { Access } from './access.js';
@@ -59,9 +59,9 @@ export function App() {
 }
 
 function CoverageSummary() {
-  const { targets: all, regions, scope, warnings, complete } = usePage().data;
+  const { data } = usePage();
+  const { targets: all, regions, scope, warnings, complete, lacking, leftOut } = data;
   const targets = all.filter(({ status }) => status !== 'absent');
-  const gaps = targets.filter(isGap).length;
   const narrowed = [...(scope.clusters ?? []), ...(scope.endpoints ?? [])];
   const shares = Object.entries(STATUSES)
     .map(([status, label]) => ({ status, label, amount: targets.filter((one) => one.status === status).length }))
@@ -71,23 +71,18 @@ function CoverageSummary() {
     count(regions.length, 'region'),
     warnings.length > 0 && count(warnings.length, 'warning'),
     narrowed.length > 0 && 'narrowed',
+    lacking.includes('people') && 'people not read',
   ];
-  const amount = count(targets.length, 'target');
   return (
-    <Link to={{ tab: 'coverage' }} class={`summary ${complete ? '' : 'incomplete'}`}>
-      <b>
-        {gaps > 0
-          ? `${gaps} of ${amount} could not be checked`
-          : targets.length > 0
-            ? `${amount}, ${complete ? 'all read' : 'read in part'}`
-            : 'No target was found'}
-      </b>
+    <Link to={{ tab: 'coverage' }} class={`summary ${complete && lacking.length === 0 ? '' : 'incomplete'}`}>
+      <b>{describeCoverage(data)}</b>
       <span class="shares">
         {shares.map(({ status, amount }) => (
           <i key={status} class={status} style={{ flexGrow: amount }} />
         ))}
       </span>
       <small>{facts.filter(Boolean).join(' · ')}</small>
+      {leftOut && <small>{leftOut}</small>}
     </Link>
   );
 }

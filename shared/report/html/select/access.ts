@@ -7,9 +7,12 @@ import type { Grade } from '../../../model/effect.js';
 import { isGlob } from '../../../model/glob.js';
 import { isKnownAs, roleOfSession } from '../../../model/known-as.js';
 import type { Person } from '../../../model/people.js';
+import { permissionSetOf } from '../../../model/principal.js';
 import { ALL_GROUPS } from '../../../model/rule.js';
+import type { TargetType } from '../../../model/target.js';
 import { listOf } from '../../../model/text.js';
 import { droppedInDoubt, isAskedFor, passesThrough } from '../../../who/cluster-rows.js';
+import { mayBePerson } from '../../../who/names.js';
 import { peopleAskedFor } from '../../../who/people.js';
 import type { ClusterPath, PageData, PageHolder, VpnPath } from '../data.js';
 import { type Places, selectTargets } from './targets.js';
@@ -42,6 +45,8 @@ export interface Access {
   hiddenComponents: number;
   /** Only undeclared access was asked for, and some access was never compared. */
   hasUncompared?: boolean;
+  /** A name may be a person's, and people or trust policies were not read. */
+  mayMissPeople: boolean;
 }
 
 const ADDRESS = z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()]);
@@ -53,7 +58,17 @@ export function selectAccess(data: PageData, view: View): Access {
     grade: view.grade as Grade | undefined,
   };
   const { names, named, isPartial } = selectHolders(data, view.who);
-  const access: Access = { isPartial, ungraded: [], escalating: [], hiddenComponents: 0 };
+  const mayMissPeople =
+    data.lacking.some((source) => source === 'people' || source === 'trust') &&
+    names.some((name) => mayBePerson({ name, is: isRole(data, name) ? ['role'] : [] }));
+  const access: Access = { isPartial, mayMissPeople, ungraded: [], escalating: [], hiddenComponents: 0 };
+  function placesOf(type: TargetType): Places {
+    const places = selectTargets(data, view, type);
+    const isElsewhere = data.names && names.length > 0 && named.size === 0 && !isAskedAlready(names, data.names);
+    if (isElsewhere) return { ...places, unsought: 'That name is not in this page.' };
+    const isInDoubt = mayMissPeople || (data.names !== undefined && !data.complete);
+    return { ...places, isPartlyRead: places.isPartlyRead || isInDoubt };
+  }
   if (address && !ADDRESS.safeParse(address).success) {
     return { ...access, fault: `${address} is not an address such as 10.0.4.7, or a range such as 10.0.0.0/16.` };
   }
@@ -90,11 +105,11 @@ export function selectAccess(data: PageData, view: View): Access {
   }
 
   if (asksClusters || (!address && type !== 'vpn-endpoint')) {
-    const places = selectTargets(data, view, 'cluster');
+    const places = placesOf('cluster');
     const isThrough = passesThrough(names);
     const isNamed = ({ holder, via }: ClusterPath) =>
       names.length === 0 || named.has(holder) || isThrough(via) || mayAdmit(data.holders[holder], names);
-    const showsAll = view.components || names.length > 0 || question.grade === 'cluster-admin';
+    const showsAll = view.components || data.names || names.length > 0 || question.grade === 'cluster-admin';
     const paths = within(data.clusterPaths, places, isNamed);
     const asked = paths.filter((path) => isAskedFor(path, question));
     const shown = asked.filter((path) => showsAll || !path.component || path.mark === 'undeclared');
@@ -103,7 +118,7 @@ export function selectAccess(data: PageData, view: View): Access {
     access.clusters = { ...places, answers: answersOf(shown) };
   }
   if (address || (!asksClusters && type !== 'cluster')) {
-    const places = selectTargets(data, view, 'vpn-endpoint');
+    const places = placesOf('vpn-endpoint');
     // A rule for all groups admits whoever was asked about.
     const isNamed = ({ holder }: VpnPath) =>
       names.length === 0 || named.has(holder) || data.holders[holder]?.principal === ALL_GROUPS;
@@ -115,17 +130,28 @@ export function selectAccess(data: PageData, view: View): Access {
 
 /** What the filters dropped, though it may be what was asked for. The screen, the paper and the CSV all say it. */
 export function cautionsOf(
-  { ungraded, escalating, hasUncompared }: Access,
-  { holders }: PageData,
+  { ungraded, escalating, hasUncompared, mayMissPeople }: Access,
+  { holders, names: asked, unmatched }: PageData,
   view: View,
 ): string[] {
   const names = (paths: ClusterPath[]) => listOf(paths.map(({ holder }) => holders[holder]?.label ?? ''));
   return [
+    asked && `This page holds only the access of ${asked.join(', ')}.`,
+    ...unmatched,
+    mayMissPeople && 'People or trust policies were not read in full, so a person may have more than is shown.',
     ungraded.length > 0 && `The ungraded access of ${names(ungraded)} may amount to this grade.`,
     escalating.length > 0 && `These can reach ${view.namespace} by first becoming cluster admin: ${names(escalating)}.`,
     hasUncompared && 'Some access here was not compared with the desired state, and may be undeclared too.',
   ].filter((caution) => typeof caution === 'string');
 }
+
+function isRole({ holders }: PageData, name: string): boolean {
+  return holders.some(
+    ({ principal }) => principal.includes(':role/') && !permissionSetOf(principal) && isKnownAs({ principal }, [name]),
+  );
+}
+
+const isAskedAlready = (names: string[], asked: string[]) => names.every((name) => asked.includes(name));
 
 export const HIDDEN_COMPONENTS = 'Not shown: the everyday access of nodes and services.';
 

@@ -13,8 +13,8 @@ export interface Places {
   gaps: PageTarget[];
   /** Set if the run did not look where the view points, and says why. */
   unsought?: string;
-  /** The aws-auth or RBAC of a cluster was not asked for. */
-  isInsideUnread?: boolean;
+  /** Every target was read, but without a source that could add to the list. */
+  isPartlyRead?: boolean;
 }
 
 /** A region or an account that could not be listed may hold either type, so it is a gap for both. */
@@ -36,18 +36,18 @@ export function selectTargets({ targets, scope }: PageData, view: View, only?: T
   }
   if (only && !includesType(scope, only))
     return { selected, gaps, unsought: 'The command was narrowed to other targets.' };
-  return { selected, gaps, isInsideUnread: only && [...selected.values()].some(({ notRead }) => notRead) };
+  return { selected, gaps, isPartlyRead: [...selected.values()].some(({ notRead }) => notRead) };
 }
 
 /** Every number on the page is worded here, so that what was not read is never given as none. */
 export function describeAmount(
   amount: number,
   noun: string,
-  { selected, gaps, unsought, isInsideUnread }: Places,
+  { selected, gaps, unsought, isPartlyRead }: Places,
 ): string {
   const counted = count(amount, noun).replace(/^\d+/, amount.toLocaleString('en'));
   if (unsought) return 'Not read';
-  if (amount > 0) return gaps[0] ? `At least ${counted}` : counted;
+  if (amount > 0) return gaps[0] || isPartlyRead ? `At least ${counted}` : counted;
   if (gaps[0] && [...selected.values()].every(isGap)) return gapLabel(gaps[0]);
-  return gaps[0] || isInsideUnread ? `Incomplete: no ${noun}s in the part that was read` : `No ${noun}s`;
+  return gaps[0] || isPartlyRead ? `Incomplete: no ${noun}s in the part that was read` : `No ${noun}s`;
 }
