@@ -96,7 +96,7 @@ async function tell(aws: Aws, { account }: Sandbox): Promise<void> {
   heading('6. A second scan');
   process.exitCode = exitCodeOf(await scanAndShow(), 'low');
 
-  heading('7. access-drift who names the admins, and two that the EKS API does not show');
+  heading('7. access-drift who names the admins and their people, even two that the EKS API does not show');
   const question = { grade: 'cluster-admin' } as const;
   const inventory = await readFor(aws, question, {});
   print(`\n${whoText(whoHasAccess(inventory, question), style)}`);

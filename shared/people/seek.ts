@@ -5,6 +5,7 @@ import { type ReadOptions, withReading } from '../inventory/reading.js';
 import { required } from '../inventory/replies.js';
 import { matchesGlob } from '../model/glob.js';
 import type { Inventory } from '../model/inventory.js';
+import { failuresOf } from './failures.js';
 import { findInstance } from './instance.js';
 
 /** GetUserId would take one call, but also a permission that nothing else needs, and it knows no patterns. */
@@ -22,7 +23,7 @@ export function seekPeople(aws: Aws, inventory: Inventory, names: string[], opti
   return withReading(aws, options, async (reading) => {
     const found = new Set<string>();
     async function search(): Promise<boolean> {
-      const instance = await findInstance(reading, inventory, []);
+      const instance = await findInstance(reading, inventory, [], failuresOf(reading));
       if ('failure' in instance) return false;
       const { store: client, IdentityStoreId, abortSignal } = instance;
       let pages = 0;

@@ -12,11 +12,13 @@ import type { ClusterRow, WhoQuestion } from './answer.js';
 import { droppedInDoubt } from './cluster-rows.js';
 import { scopeOfQuestion } from './question.js';
 
-/** What each source that can be turned off would have shown. */
+/** What each source that can be left out would have shown. */
 const HIDES: Partial<Record<Source, (clusters: string) => string>> = {
   'aws-auth': (clusters) => `Whoever aws-auth lets into ${clusters}`,
   rbac: (clusters) => `What RBAC gives to groups and usernames on ${clusters}, which may be cluster admin`,
   'identity-providers': (clusters) => `Whether anyone signs in to ${clusters} through an OIDC provider`,
+  creator: (clusters) =>
+    `The creator of ${clusters}, an admin whom no API shows in CONFIG_MAP mode. In API_AND_CONFIG_MAP mode they get an entry`,
   iam: () => 'Whether every role and user shown still exists',
   trust: () => 'Whom each role trusts',
   people: () => 'Which people are behind each role and VPN group',
@@ -28,7 +30,7 @@ export function turnedOff(leftOut: LeftOut[] = []): string[] {
   return leftOut.flatMap(({ source, targets }) => {
     const facts = SOURCES[source];
     const hidden = HIDES[source]?.(nameAll(targets));
-    return hidden && 'switch' in facts ? `${hidden}, since ${facts.switch} is turned off.` : [];
+    return hidden ? `${hidden}${'switch' in facts ? `, since the source "${facts.switch}" is turned off` : ''}.` : [];
   });
 }
 
@@ -66,11 +68,6 @@ export function blindSpots({ clusters, endpoints, regions }: Inventory, question
   const hidesAllGroups = question.principals && !question.endpoints && !question.address;
 
   return [
-    about(
-      clusters.filter(({ settings }) => settings.authenticationMode === 'CONFIG_MAP'),
-      (names) =>
-        `The creator of ${names}. In CONFIG_MAP mode, whoever created a cluster is an admin whom no API shows.`,
-    ),
     ...[...providers].map(([issuer, on]) =>
       about(
         on,

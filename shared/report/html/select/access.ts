@@ -66,7 +66,10 @@ export function selectAccess(data: PageData, view: View): Access {
     const places = selectTargets(data, view, type);
     const isElsewhere = data.names && names.length > 0 && named.size === 0 && !isAskedAlready(names, data.names);
     if (isElsewhere) return { ...places, unsought: 'That name is not in this page.' };
-    const isInDoubt = mayMissPeople || (data.names !== undefined && !data.complete);
+    const isInDoubt =
+      mayMissPeople ||
+      (type === 'cluster' && data.lacking.includes('creator')) ||
+      (data.names !== undefined && !data.complete);
     return { ...places, isPartlyRead: places.isPartlyRead || isInDoubt };
   }
   if (address && !ADDRESS.safeParse(address).success) {
