@@ -71,7 +71,8 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
   const lacks: [boolean, readonly Section[]][] = [
     [isEntriesUnread, SECTIONS],
     [!isCovered, ['entries']],
-    [providers.failures.length > 0, ['identity-providers']],
+    // A finding about providers is one about a setting.
+    [providers.failures.length > 0 || unreadGaps.some(({ source }) => source === 'identity-providers'), ['settings']],
     [lacksInside || inside.failures.length > 0 || !isWhole, ['aws-auth', 'rbac']],
     [gaps.some(({ source }) => source === 'iam'), ['iam']],
     [trust.failures.length > 0, ['trust']],

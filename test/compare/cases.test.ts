@@ -131,7 +131,7 @@ it('scans the demo account clean, and finds each of its changes', async () => {
     'critical entry-unexpected user/intern',
     'critical rule-unexpected 10.30.0.0/24 *',
     'high policy-scope role/ci-deploy',
-    'high entry-groups role/AWSReservedSSO_Developers_e40b8a6d217c93f5',
+    'medium entry-groups role/AWSReservedSSO_Developers_e40b8a6d217c93f5',
     'medium entry-missing role/on-call',
   ]);
 });

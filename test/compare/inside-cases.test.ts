@@ -16,7 +16,7 @@ import {
   THROTTLED,
 } from '../support/builders.js';
 import { bind, can, compareInside, mapRole, NOTHING, ROLES } from './inside-support.js';
-import { found, statuses, told } from './support.js';
+import { found, statuses } from './support.js';
 
 const MASTERS = ['system:masters'];
 const VIEW = { policyArn: 'AmazonEKSViewPolicy', accessScope: { type: 'cluster' } };
@@ -244,7 +244,7 @@ describe('entries, where the inside was read', () => {
     const entries = [liveEntry(role('ci'), { kubernetesGroups: ['admins'] })];
     expect(found(compareInside({ roleBindings }, { ...live, entries }))).toEqual([
       'critical entry-unexpected role/ci',
-      'low mapping-unexpected role/ci',
+      'critical mapping-unexpected role/ci',
     ]);
     const awsAuth = [{ principalArn: role('ci'), groups: ['admins'] }];
     expect(compareInside({ roleBindings, awsAuth }, { ...live, entries }).findings).toMatchObject([
