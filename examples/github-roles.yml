@@ -100,6 +100,7 @@ Resources:
               - ec2:DescribeClientVpnAuthorizationRules
               - ec2:DescribeClientVpnEndpoints
               - ec2:DescribeRegions
+              - ec2:GetClientVpnEndpointAuthorizationPolicy
               - eks:DescribeAccessEntry
               - eks:DescribeCapability
               - eks:DescribeCluster

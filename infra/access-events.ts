@@ -20,6 +20,8 @@ export function accessEvents(account: string, detail?: object): EventPattern {
         'AuthorizeClientVpnIngress',
         'RevokeClientVpnIngress',
         'CreateClientVpnEndpoint',
+        'ModifyClientVpnEndpointAuthorizationPolicy',
+        'DeleteClientVpnEndpointAuthorizationPolicy',
       ],
       errorCode: Match.doesNotExist(),
       ...detail,

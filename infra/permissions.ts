@@ -59,6 +59,8 @@ export function readAccess(stack: Stack, { kubernetes = true, people = true }: A
     ...allow(['eks:DescribeFargateProfile'], eks('fargateprofile/*')),
     ...allow(['eks:DescribeCapability'], eks('capability/*')),
     ...allow(['ec2:DescribeClientVpnAuthorizationRules'], inAnyRegion(stack, 'ec2', ['client-vpn-endpoint/*'])),
+    // AWS does not say whether this one can be narrowed to endpoints.
+    ...allow(['ec2:GetClientVpnEndpointAuthorizationPolicy'], ['*']),
     // aws-auth and RBAC take no IAM permission: each cluster decides who reads them.
     ...allow(['eks:ListIdentityProviderConfigs'], kubernetes ? eks('cluster/*') : []),
     ...allow(['eks:DescribeIdentityProviderConfig'], kubernetes ? eks('identityproviderconfig/*') : []),

@@ -1,13 +1,15 @@
 import { groupBy } from '../model/collections.js';
 import type { EndpointDiff, RuleDiff } from '../model/comparison.js';
 import type { DeclaredRule, EndpointBlock } from '../model/desired.js';
-import { SECTIONS } from '../model/finding-kinds.js';
+import type { Finding } from '../model/finding.js';
+import { SECTIONS, type Section } from '../model/finding-kinds.js';
 import type { LiveEndpoint } from '../model/inventory.js';
 import { isPresent, isSettling, type Rule, ruleSubject } from '../model/rule.js';
 import { refOf, type Target } from '../model/target.js';
 import { count } from '../model/text.js';
 import { allowedBy, appliesTo, contradiction, itemsOf, matches, modeOf, ownerOf } from './blocks.js';
 import { diffRules } from './diff-rules.js';
+import { compareAuthorizationPolicy } from './endpoint-settings.js';
 import { asExpired, asNoLongerIgnored, unexpired } from './expiry.js';
 import { ambiguity, type Context, readOnly, type TargetResult, unknownStatus, unmanaged } from './target-result.js';
 
@@ -22,9 +24,14 @@ export function compareEndpoint(live: LiveEndpoint, context: Context): TargetRes
     return readOnly({ ...target, status: 'pending', reason: 'It is being deleted.' }, SECTIONS);
   }
   if (live.failure) return readOnly({ ...target, ...unknownStatus([live.failure]) }, SECTIONS);
+  const policy = compareAuthorizationPolicy(live, blocks);
+  const isPolicyUnread = policy.failures.length > 0;
+  const unread: Section[] = isPolicyUnread ? ['vpn-policy'] : [];
   if (!isManaged) {
     const holds = `its ${count(live.rules.length, 'authorization rule')}`;
-    return readOnly({ ...target, status: 'unmanaged' }, [], [unmanaged(live, desired.unmanaged, holds)]);
+    const settingsOnly = blocks.some((block) => block.authorizationPolicy) && { settingsOnly: true as const };
+    const status = isPolicyUnread ? unknownStatus(policy.failures) : { status: 'unmanaged' as const, ...settingsOnly };
+    return readOnly({ ...target, ...status }, unread, [...policy.findings, unmanaged(live, desired.unmanaged, holds)]);
   }
 
   const declared = itemsOf(blocks, (block) => block.authorizationRules).filter(appliesTo(live));
@@ -33,13 +40,15 @@ export function compareEndpoint(live: LiveEndpoint, context: Context): TargetRes
     .map(ambiguity);
   const ignores = blocks.flatMap((block) => block.ignore);
   const rules = compareRules(live, declared, ignores, context);
-  const findings = rules.flatMap((rule) => rule.findings);
+  const findings = [...policy.findings, ...rules.flatMap((rule) => rule.findings)];
   if (failures.length > 0) {
     const certain = findings.filter((finding) => finding.kind !== 'rule-description');
-    return readOnly({ ...target, ...unknownStatus(failures) }, SECTIONS, certain);
+    return readOnly({ ...target, ...unknownStatus([...failures, ...policy.failures]) }, SECTIONS, certain);
   }
   const diff = { mode, allow: allowedBy(blocks), live, rules };
-  return { target: { ...target, ...statusOf(rules) }, findings, warnings: [], unread: [], diff };
+  // No rule depends on the policy, so rules are repaired whatever is known of it.
+  const status = isPolicyUnread ? unknownStatus(policy.failures) : statusOf(rules, findings);
+  return { target: { ...target, ...status }, findings, warnings: [], unread, diff };
 }
 
 function compareRules(
@@ -89,8 +98,8 @@ function quotedDescription({ description }: Rule): string | undefined {
   return description === undefined ? undefined : `"${description}"`;
 }
 
-function statusOf(rules: RuleDiff[]): Pick<Target, 'status' | 'reason'> {
-  if (rules.some((rule) => rule.findings.length > 0)) return { status: 'drifted' };
+function statusOf(rules: RuleDiff[], findings: Finding[]): Pick<Target, 'status' | 'reason'> {
+  if (findings.length > 0) return { status: 'drifted' };
   const settling = rules.filter(({ live }) => live && isSettling(live));
   if (settling.length === 0) return { status: 'in-sync' };
   return { status: 'pending', reason: `Waiting for ${count(settling.length, 'rule')} to settle.` };

@@ -70,6 +70,14 @@ const clusterBlock = fields({
     .describe('Undeclared entries, mappings and bindings that are not drift.'),
 });
 
+const authorizationPolicy = fields({
+  document: value.text.describe('The Cedar policy. Its layout and comments are not compared.'),
+  shadowMode: z
+    .union([value.oneOf(['enabled', 'disabled']), flag.transform((isOn) => (isOn ? 'enabled' : 'disabled'))])
+    .default('disabled')
+    .describe('enabled: it only logs its decisions, and blocks nobody.'),
+});
+
 const endpointBlock = fields({
   id: oneOrMore(endpointId).describe('An ID or a glob, or a list of them. A leading ! excludes.'),
   ...blockFields,
@@ -77,6 +85,7 @@ const endpointBlock = fields({
     .array(ruleSchema)
     .optional()
     .describe('Who reaches what. Whatever no matching block lists is drift.'),
+  authorizationPolicy: authorizationPolicy.optional().describe('Who may connect at all. Left out: it is not compared.'),
   ignore: z.array(ruleIgnoreSchema).prefault([]).describe('Undeclared rules that are not drift.'),
 });
 

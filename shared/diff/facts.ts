@@ -4,6 +4,7 @@
 import { normalizeCidr } from 'cidr-tools';
 import prettyMilliseconds from 'pretty-ms';
 import { allowsEscalation, boundOf } from '../compare/bounds.js';
+import { type AuthorizationPolicy, describeAuthorizationPolicy } from '../model/authorization-policy.js';
 import { sortedSet } from '../model/collections.js';
 import type {
   DeclaredBinding,
@@ -190,16 +191,17 @@ export function eligibleFacts(item: Eligible): Fact[] {
 }
 
 /** The values of a setting, each in one spelling. */
-export type Settings = ClusterSettings & { identityProviders?: string[] };
+export type Settings = ClusterSettings & { identityProviders?: string[]; authorizationPolicy?: AuthorizationPolicy };
 
 export function settingValues(settings: Settings): Record<keyof Settings, string[] | undefined> {
   const one = (value: string | boolean | undefined) => (value === undefined ? undefined : [String(value)]);
-  const { publicAccessCidrs: cidrs, identityProviders: issuers } = settings;
+  const { publicAccessCidrs: cidrs, identityProviders: issuers, authorizationPolicy: policy } = settings;
   return {
     authenticationMode: one(settings.authenticationMode),
     endpointPublicAccess: one(settings.endpointPublicAccess),
     endpointPrivateAccess: one(settings.endpointPrivateAccess),
     publicAccessCidrs: cidrs && sortedSet(normalizeCidr(cidrs)),
     identityProviders: issuers && sortedSet(issuers.map((url) => url.replace(/\/$/, ''))),
+    authorizationPolicy: policy && [describeAuthorizationPolicy(policy)],
   };
 }

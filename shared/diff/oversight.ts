@@ -1,9 +1,11 @@
 // What the tool sees and guards, as opposed to who has access.
+
 import { containsCidr, mergeCidr } from 'cidr-tools';
 import prettyMilliseconds from 'pretty-ms';
 import { modeOf } from '../compare/blocks.js';
 import { mostSpecific } from '../compare/owners.js';
 import { statedAccounts } from '../model/account.js';
+import { IN_SHADOW_MODE } from '../model/authorization-policy.js';
 import { sameSet, sortedSet, without } from '../model/collections.js';
 import type { DesiredState } from '../model/desired.js';
 import { matchesGlob } from '../model/glob.js';
@@ -103,6 +105,8 @@ function hidesAnyone(subject: string): boolean {
   return STRANGERS.some((name) => matchesGlob(name, pattern));
 }
 
+const isShadowed = (policy: string) => policy.endsWith(IN_SHADOW_MODE);
+
 /** Whether the new values let more in. */
 const OPENS: Record<keyof Settings, (before: string[], after: string[]) => boolean> = {
   authenticationMode: (_, after) => !after.includes('API'),
@@ -110,6 +114,7 @@ const OPENS: Record<keyof Settings, (before: string[], after: string[]) => boole
   endpointPrivateAccess: () => false,
   publicAccessCidrs: (before, after) => after.length > 0 && !containsCidr(mergeCidr(before), after),
   identityProviders: (before, after) => without(after, before).length > 0,
+  authorizationPolicy: (before, after) => after.some(isShadowed) && !before.every(isShadowed),
 };
 
 function settingChange(key: keyof Settings, own: Pair<Statement[]>): Verdict[] {
@@ -122,8 +127,7 @@ function settingChange(key: keyof Settings, own: Pair<Statement[]>): Verdict[] {
     { kind: 'setting', severity, subject: key, says, statement },
   ];
   if (after.length === 0) return verdict('high', 'is no longer checked');
-  if (after.length > 1)
-    return verdict('high', `is given as ${after.join(' and as ')}, so the cluster cannot be checked`);
+  if (after.length > 1) return verdict('high', `is given as ${after.join(' and as ')}, so it cannot be checked`);
   const opens = OPENS[key](values.before, values.after);
   if (before.length > 0) return verdict(opens ? 'high' : 'medium', `is now ${after} (was ${before.join(' and ')})`);
   return verdict(opens && key === 'identityProviders' ? 'high' : 'low', `is now declared as ${after}`);

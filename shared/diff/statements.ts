@@ -190,6 +190,7 @@ const CLUSTER: Fields<ClusterBlock> = {
 
 const ENDPOINT: Fields<EndpointBlock> = {
   ...BLOCK,
+  authorizationPolicy: ({ authorizationPolicy }) => settings({ authorizationPolicy }),
   eligible: ({ eligible = [] }) => onRequest('authorizationRules', eligible, ruleSubject),
   authorizationRules: ({ authorizationRules }) =>
     listed('authorizationRules', authorizationRules, (item, path) => [

@@ -1,9 +1,14 @@
-import { EC2Client, paginateDescribeClientVpnEndpoints } from '@aws-sdk/client-ec2';
+import {
+  EC2Client,
+  GetClientVpnEndpointAuthorizationPolicyCommand,
+  paginateDescribeClientVpnEndpoints,
+} from '@aws-sdk/client-ec2';
+import { errorCode } from '../model/errors.js';
 import type { LiveEndpoint } from '../model/inventory.js';
 import type { TargetRef } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { OUT_OF_TIME, type Reading } from './reading.js';
-import { allPages, ifOffered, isNotFound, required } from './replies.js';
+import { allPages, ifOffered, isNotFound, isNotOffered, required } from './replies.js';
 import { readRules } from './rules.js';
 
 /** A region's endpoints, or the one with this ID, described but without their rules. */
@@ -38,9 +43,33 @@ export async function readEndpoint(reading: Reading, known: LiveEndpoint): Promi
   try {
     if (!known.status) [described] = await listEndpoints(reading, known.region, known.name);
     if (!described) return undefined;
-    const { failure: _, ...endpoint } = described;
-    return { ...endpoint, readAt: known.readAt, rules: await readRules(reading.aws, known, reading.abortSignal) };
+    const { failure: _, authorizationPolicy: _earlier, ...endpoint } = described;
+    const rules = await readRules(reading.aws, known, reading.abortSignal);
+    const authorizationPolicy = await readAuthorizationPolicy(reading, known);
+    return { ...endpoint, readAt: known.readAt, rules, ...(authorizationPolicy && { authorizationPolicy }) };
   } catch (error) {
     return isNotFound(error) ? undefined : { ...known, ...described, failure: reading.failureOf(error) };
+  }
+}
+
+/** A failure is kept to the policy, so that the rules are still compared and repaired. */
+async function readAuthorizationPolicy(
+  { aws, abortSignal, failureOf }: Reading,
+  { region, name }: TargetRef,
+): Promise<LiveEndpoint['authorizationPolicy']> {
+  try {
+    const command = new GetClientVpnEndpointAuthorizationPolicyCommand({ ClientVpnEndpointId: name });
+    const reply = await aws.client(EC2Client, region).send(command, { abortSignal });
+    const { ShadowMode: shadowMode = 'disabled', Status: status } = reply;
+    // AWS does not say how it answers for an endpoint without one: with an empty reply, or with a code like its others.
+    if (status === 'deleting' || (!status && !reply.PolicyDocument)) return undefined;
+    if (shadowMode !== 'enabled' && shadowMode !== 'disabled') {
+      throw new Error(`Its shadow mode is ${shadowMode}, which this version of access-drift does not know.`);
+    }
+    return { document: required(reply, 'PolicyDocument'), shadowMode, status: status ?? 'active' };
+  } catch (error) {
+    // Out of time, the whole endpoint is left to the next round. One that has just been deleted is gone.
+    if (abortSignal.aborted || isNotFound(error)) throw error;
+    return isNotOffered(error) || /Policy.*NotFound/.test(errorCode(error)) ? undefined : { failure: failureOf(error) };
   }
 }

@@ -13,7 +13,7 @@ export function undefinedIfNotFound(error: unknown): undefined {
 }
 
 /** AWS's front door answers an unknown REST route as a denial, but in words that no policy's denial has. */
-function isNotOffered(error: unknown): boolean {
+export function isNotOffered(error: unknown): boolean {
   const code = errorCode(error);
   if (code === 'AccessDeniedException')
     return describeError(error).includes('Unable to determine service/operation name');

@@ -38,7 +38,8 @@ export function acceptances(ledger: Ledger, observation: Observation): Map<strin
     const stillDrift = (reported.get(subjectKeyOf(finding)) ?? []).flatMap(({ effects }) => effects);
     const effects = finding.effects.filter((effect) => !stillDrift.some((other) => isSame(effect, other)));
     const keepsNothing = effects.length === 0 && finding.effects.length > 0;
-    if (keepsNothing || (finding.kind !== 'cluster-setting' && !managed.has(targetKey(targetOf(finding))))) continue;
+    const isSetting = finding.kind === 'cluster-setting' || finding.kind === 'endpoint-setting';
+    if (keepsNothing || (!isSetting && !managed.has(targetKey(targetOf(finding))))) continue;
     accepted.set(finding.id, { ...drift, finding: { ...finding, effects } });
   }
   return accepted;

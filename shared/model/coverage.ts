@@ -20,6 +20,7 @@ export const SOURCES = {
   'identity-providers': { name: 'OIDC providers', switch: 'kubernetes' },
   // In CONFIG_MAP mode: an admin whom no API shows, so any name may be theirs. Leaving that mode gives them an entry.
   creator: { name: "the cluster's creator, an admin whom CONFIG_MAP mode hides" },
+  'vpn-policy': { name: 'VPN authorization policies' },
   nodes: { name: 'node groups and Fargate profiles' },
   iam: { name: "IAM's roles and users", switch: 'iam' },
   trust: { name: 'trust policies', switch: 'iam' },
@@ -110,7 +111,13 @@ function iamGaps({ scope, iam }: Read): Omit<Gap, 'target'>[] {
 }
 
 export function endpointGaps(endpoint: LiveEndpoint): Gap[] {
-  return endpoint.failure ? [{ source: 'grants', target: refOf(endpoint), failure: endpoint.failure }] : [];
+  const { failure, authorizationPolicy: policy } = endpoint;
+  const target = refOf(endpoint);
+  if (failure) return [{ source: 'grants', target, failure }];
+  if (!policy || !('failure' in policy)) return [];
+  return [
+    { source: 'vpn-policy', target, failure: because('Its authorization policy could not be read', policy.failure) },
+  ];
 }
 
 export function peopleGaps(inventory: Pick<Inventory, 'scope' | 'people'>): Gap[] {

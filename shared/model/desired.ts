@@ -1,3 +1,4 @@
+import type { AuthorizationPolicy } from './authorization-policy.js';
 import type { Grade } from './effect.js';
 import type { AccessPolicy } from './entry.js';
 import type { Escalation } from './escalation.js';
@@ -104,6 +105,7 @@ export interface ClusterBlock extends Block {
 
 export interface EndpointBlock extends Block {
   authorizationRules?: DeclaredRule[];
+  authorizationPolicy?: AuthorizationPolicy;
   eligible?: EligibleRule[];
   ignore: ({ targetNetworkCidr?: string; accessGroupId?: string } & Expiring)[];
 }

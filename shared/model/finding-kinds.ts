@@ -12,6 +12,7 @@ export const SECTIONS = [
   'rbac',
   'identity-providers',
   'trust',
+  'vpn-policy',
 ] as const;
 
 /** What a plan does about a finding. The first seven change an entry, and the rest a VPN rule. */
@@ -107,6 +108,11 @@ export const FINDING_KINDS: Record<FindingKind, KindFacts> = {
   'rule-failed': { ...RULE, repair: 'reauthorize' },
   'rule-description': { ...RULE, repair: 'reauthorize', causes: [AUTHORIZE], reversedBy: [REVOKE] },
   'cluster-setting': { ...TARGET, causes: ['UpdateClusterConfig'] },
+  'endpoint-setting': {
+    ...TARGET,
+    needs: ['vpn-policy'],
+    causes: ['DeleteClientVpnEndpointAuthorizationPolicy', 'ModifyClientVpnEndpointAuthorizationPolicy'],
+  },
   'target-missing': { ...TARGET, about: 'block', drift: 'missing' },
   'target-unmanaged': TARGET,
 };

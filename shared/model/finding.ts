@@ -32,6 +32,7 @@ export type FindingKind =
   | 'rule-failed'
   | 'rule-description'
   | 'cluster-setting'
+  | 'endpoint-setting'
   | 'target-missing'
   | 'target-unmanaged';
 
@@ -78,7 +79,7 @@ export interface Finding {
   service?: string;
   /** The item for the desired state that would declare what is live. */
   declaration?: Record<string, unknown>;
-  /** How a person repairs it, where that takes a write to Kubernetes or IAM. `edit` says what to do once `command` has run. */
+  /** How a person repairs it, where that takes a write that this tool never makes. `edit` says what to do once `command` has run. */
   fix?: { command: string; edit?: string };
   /** Left out: not known yet. */
   actor?: Actor;

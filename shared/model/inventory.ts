@@ -1,3 +1,4 @@
+import type { LiveAuthorizationPolicy } from './authorization-policy.js';
 import type { LiveEntry } from './entry.js';
 import type { AwsAuth, IdentityProvider, Rbac } from './kubernetes.js';
 import type { Directory } from './people.js';
@@ -86,6 +87,8 @@ export interface KubernetesChoices {
 export interface LiveEndpoint extends LiveTarget {
   type: 'vpn-endpoint';
   rules: LiveRule[];
+  /** Left out: it has none. */
+  authorizationPolicy?: SectionRead<LiveAuthorizationPolicy>;
 }
 
 export interface Principal {

@@ -103,7 +103,7 @@ function statesTopicOf({ kind, item = '' }: Finding, block: AnyBlock): boolean {
   const { inside, about } = FINDING_KINDS[kind];
   if (inside) return block[inside.list] !== undefined;
   if (about !== 'target') return (block.accessEntries ?? block.authorizationRules) !== undefined;
-  const settings: Record<string, unknown> = { ...block.settings, identityProviders: block.identityProviders };
+  const settings: Record<string, unknown> = { ...block, ...block.settings };
   return settings[item] !== undefined;
 }
 

@@ -15,7 +15,7 @@ export interface Change {
   subject: string;
   /** Left out: all that is known is that the target may have changed. */
   write?: EntryWrite | RuleWrite;
-  /** The cluster settings that it set. */
+  /** The settings that it set. */
   settings?: string[];
   actor: Actor;
   /** The role whose session made the call. */
@@ -41,8 +41,8 @@ const SCOPE = z.union([
 ]);
 // EC2's parameters have no types, so CloudTrail logs text such as 4711 or true as a number or a boolean.
 const ec2Text = z.union([z.string(), z.number(), z.boolean()]).optional();
-const ON_RULE = z.object({
-  ClientVpnEndpointId: z.string(),
+const ON_ENDPOINT = z.object({ ClientVpnEndpointId: z.string() });
+const ON_RULE = ON_ENDPOINT.extend({
   TargetNetworkCidr: z.string(),
   AccessGroupId: ec2Text,
   Description: ec2Text,
@@ -110,6 +110,11 @@ function detailsOf({
         description: request.Description?.toString(),
       };
       return { type: 'vpn-endpoint', name, subject: ruleSubject(rule), write: { operation, rule } };
+    }
+    case 'ModifyClientVpnEndpointAuthorizationPolicy':
+    case 'DeleteClientVpnEndpointAuthorizationPolicy': {
+      const name = ON_ENDPOINT.parse(input[`${operation}Request`] ?? input).ClientVpnEndpointId;
+      return { type: 'vpn-endpoint', name, subject: name, settings: ['authorizationPolicy'] };
     }
     case 'CreateClientVpnEndpoint': {
       const name = /cvpn-endpoint-[0-9a-f]+/.exec(JSON.stringify(responseElements))?.[0];

@@ -15,11 +15,24 @@ export function vpnRows({ account }: Inventory, { principals, endpoints, address
     behind.leadsToNamed(principal, true) ||
     (principal === ALL_GROUPS && !!(endpoints || address));
 
-  return ({ region, name, rules }: LiveEndpoint): VpnRow[] => {
+  return ({ region, name, rules, authorizationPolicy }: LiveEndpoint): VpnRow[] => {
+    const condition = conditionOf(authorizationPolicy);
     const present = rules.filter(isPresent);
     const rows = address ? reachOfAddress(present, address) : reachOf(present);
-    return rows.filter(isNamed).map((row) => ({ account, region, target: name, ...row }));
+    return rows
+      .filter(isNamed)
+      .map((row) => ({ account, region, target: name, ...row, ...(condition && { condition }) }));
   };
+}
+
+/** A policy decides by the device and the sign-in, which cannot be known here. One in shadow mode blocks nobody. */
+function conditionOf(policy: LiveEndpoint['authorizationPolicy']): string | undefined {
+  if (!policy) return undefined;
+  if ('failure' in policy)
+    return "the endpoint's authorization policy, if it has one, permits the connection (it could not be read)";
+  if (policy.shadowMode === 'enabled') return undefined;
+  const permits = "the endpoint's authorization policy permits the connection";
+  return policy.status === 'failed' ? `${permits}, or is not in force since it has failed` : permits;
 }
 
 function reachOf(rules: Rule[]) {
