@@ -102,6 +102,8 @@ export interface VpnRow extends Place, Behind {
   principal: string;
   ranges: string[];
   via: string[];
+  /** Follows "only if". Set if the endpoint has an authorization policy in force, or that could not be read. */
+  condition?: string;
 }
 
 /** The JSON of `who`. */

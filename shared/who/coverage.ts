@@ -24,6 +24,7 @@ const COULD_CHANGE_ANSWER: Record<Source, (gap: Gap, needs: Needs) => boolean> =
   rbac: always,
   'identity-providers': always,
   creator: always,
+  'vpn-policy': always,
   // They only tell whose a role is. What it may do is in its entry or its mapping.
   nodes: () => false,
   iam: (gap, { names }) => isUnread(gap) || names,

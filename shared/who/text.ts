@@ -224,6 +224,8 @@ function endpointBlock(
       ['heading', `VPN ${target.label ?? 'endpoint'}`],
       ['faint', ` (${target.name}, ${account ? '' : `${target.account}, `}${target.region})`],
     ),
+    // An authorization policy covers the whole endpoint.
+    ...(rows[0]?.condition ? [term.row(2, undefined, ['caution', `? only if ${rows[0].condition}`])] : []),
     ...[...rows.filter(isOpen), ...rows.filter((row) => !isOpen(row))].flatMap((row) => {
       const reach = question.address
         ? `by the ${row.via.join(', ')}, the longest prefix that matches`

@@ -41,7 +41,10 @@ export function findAccess(inventory: Inventory, asked: WhoQuestion): Found {
   const asksPeople = sightings.some(mayBePerson);
   const unnamed = holders.filter(({ status }) => status === 'unnamed').map(({ principal }) => principal);
   const beyondRead = unsought(seen, question);
-  const gaps = [...gapsIn(seen), ...trusted.gaps, ...(asksPeople ? unjudgedTrust(seen, iam) : [])];
+  // A policy only narrows, so it changes nothing on an endpoint where the answer has no row.
+  const reached = new Set(onVpn.map(({ target }) => target));
+  const unseen = gapsIn(seen).filter(({ source, target }) => source !== 'vpn-policy' || reached.has(target.name));
+  const gaps = [...unseen, ...trusted.gaps, ...(asksPeople ? unjudgedTrust(seen, iam) : [])];
   const { clusters, endpoints } = scopeOfQuestion(question);
   return {
     schemaVersion: 1,

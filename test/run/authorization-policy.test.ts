@@ -5,6 +5,9 @@ import { diffStates } from '../../shared/diff/diff.js';
 import { exitCodeOf } from '../../shared/report/exit-code.js';
 import { scan } from '../../shared/run/scan.js';
 import { parseChange } from '../../shared/trail/change.js';
+import { whoCsv } from '../../shared/who/csv.js';
+import { whoText } from '../../shared/who/text.js';
+import { whoHasAccess } from '../../shared/who/who.js';
 import { REGION, rule, VPN } from '../safety/document.js';
 import { useEngine } from '../safety/harness.js';
 
@@ -104,6 +107,37 @@ describe('a refused read', () => {
       ]);
     },
   );
+});
+
+describe('who', () => {
+  async function asker(policy, isRefused = false) {
+    const { base } = await world(policy, stating());
+    if (isRefused) sandbox.fail({ operation: GET, error: 'denied' });
+    const { inventory } = await scan({ ...base, runId: 'r' }, {});
+    return (question = {}) => whoHasAccess(inventory, question);
+  }
+
+  it('shows an enforced policy as a condition, in every format', async () => {
+    const answer = (await asker({ document }))();
+    const condition = "the endpoint's authorization policy permits the connection";
+    expect([answer.complete, answer.access]).toMatchObject([true, [{ principal: 'staff', condition }]]);
+    expect(whoText(answer)).toContain(`only if ${condition}`);
+    expect(whoCsv(answer)).toMatch(new RegExp(`^access,.*,staff,.*${condition}`, 'm'));
+  });
+
+  it.each([undefined, { document, shadowMode: true }])('shows no condition where nobody is blocked', async (policy) => {
+    expect((await asker(policy))().access.map(({ condition }) => condition)).toEqual([undefined]);
+  });
+
+  it('is incomplete after a refusal only if it has a row on that endpoint', async () => {
+    const ask = await asker({ document }, true);
+    expect(ask({ address: '10.0.0.1' })).toMatchObject({
+      complete: false,
+      access: [{ principal: 'staff', condition: expect.stringContaining('could not be read') }],
+      cannotSee: expect.arrayContaining([expect.stringContaining(`ec2:${GET}`)]),
+    });
+    expect(ask({ address: '10.7.0.1' })).toMatchObject({ complete: true, access: [] });
+  });
 });
 
 it.each([
