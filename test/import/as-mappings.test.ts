@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { withReader } from '../../sandbox/kubernetes/reader.js';
+import { CALLER_ROLE, withReader } from '../../sandbox/kubernetes/reader.js';
 import { importState } from '../../shared/import/import.js';
 import { parseDesiredState, scan } from '../../shared/index.js';
+import { readerAccess } from '../../shared/kubernetes/reader.js';
 import { REGION, role } from '../support/builders.js';
 import { useSandbox } from '../support/sandbox.js';
 
@@ -20,7 +21,13 @@ useSandbox({
 async function scanWith(cluster, data) {
   const file = { name: 'aws-auth', text: JSON.stringify({ metadata: { name: 'aws-auth' }, data }) };
   const { text } = importState('aws-auth', file, { cluster, region: REGION, asMappings: true });
-  const { targets, findings } = await scan(parseDesiredState([{ name: 'access.yaml', text }]), { clusters: [cluster] });
+  const { accessEntries, roleBindings } = readerAccess([CALLER_ROLE]).desiredState;
+  const rest = JSON.stringify({ version: 1, clusters: [{ name: cluster, accessEntries, roleBindings }] });
+  const desired = parseDesiredState([
+    { name: 'access.yaml', text },
+    { name: 'rest.yaml', text: rest },
+  ]);
+  const { targets, findings } = await scan(desired, { clusters: [cluster] });
   return {
     status: targets[0].status,
     kinds: findings.filter(({ severity }) => severity !== 'info').map(({ kind }) => kind),
