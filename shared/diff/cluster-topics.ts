@@ -11,11 +11,11 @@ import { describeTime } from '../model/text.js';
 import { boundPaths, gradeOf, inForce, pathsOf, subjectsOf } from './declared-paths.js';
 import { itemChange } from './item-change.js';
 import type { Place } from './places.js';
-import { only, type Statement } from './statements.js';
+import { INSIDE, only, type Statement } from './statements.js';
 import { both, EVERYONE, type Pair, type Side, type Topic, topicsOf, type Verdict } from './topic.js';
 
 const MAX_MEMBERS = 10;
-const LISTS = { entry: 'accessEntries', mapping: 'awsAuth', binding: 'roleBindings' } as const;
+const LISTS = { entry: 'accessEntries', mapping: INSIDE, binding: INSIDE } as const;
 
 const gradeGains = (gains: Effect[]) => severityOf(gains.filter((effect) => 'grade' in effect));
 

@@ -99,11 +99,7 @@ function causesOn(type: TargetType, versions: Pair<Version>, states: Pair<Desire
   const topics = [
     ...(type === 'cluster' ? clusterTopics(sides, now) : [ruleTopic(sides, now, groupNames)]),
     ...eligibleTopics(sides, now),
-    ...oversightTopics(
-      sides,
-      both(states, ({ mode }) => mode),
-      now,
-    ),
+    ...oversightTopics(sides, states, now),
   ];
   const verdicts = compareTopics(topics, sides, places);
 

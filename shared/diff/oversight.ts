@@ -13,10 +13,10 @@ import { isAtLeast, type Severity } from '../model/severity.js';
 import type { Mode } from '../model/target.js';
 import type { Settings } from './facts.js';
 import { describeEnd } from './item-change.js';
-import { ANY, only, type Statement } from './statements.js';
+import { ANY, INSIDE, only, type Statement } from './statements.js';
 import { both, EVERYONE, factsIn, type Pair, type Side, type Topic, topicsOf, type Verdict } from './topic.js';
 
-export function oversightTopics(sides: Pair<Side>, modes: Pair<Mode>, now: number): Topic[] {
+export function oversightTopics(sides: Pair<Side>, states: Pair<DesiredState>, now: number): Topic[] {
   return [
     ...topicsOf(sides, 'list', (subject) =>
       presence(
@@ -31,9 +31,16 @@ export function oversightTopics(sides: Pair<Side>, modes: Pair<Mode>, now: numbe
       ),
     ),
     ...topicsOf(sides, 'ignore', (subject) => ignoreTopic(subject, now)),
-    ...topicsOf(sides, 'setting', (key) => ({ judge: (own) => settingChange(key as keyof Settings, own) })),
+    ...topicsOf(sides, 'setting', (key) => ({
+      around: (side) => (key === 'identityProviders' ? [side.about('list', INSIDE)] : []),
+      judge: (own, around) => settingChange(key as keyof Settings, own, around),
+    })),
+    ...topicsOf(sides, 'kubernetes', () => ({ judge: (own) => kubernetesChange(own, states) })),
     ...topicsOf(sides, 'owner', () => ({ judge: ownerChange })),
-    modeTopic(sides, modes),
+    modeTopic(
+      sides,
+      both(states, ({ mode }) => mode),
+    ),
   ];
 }
 
@@ -42,6 +49,15 @@ function presence(added: Verdict, dropped: Verdict): Omit<Topic, 'own'> {
     judge: ({ before: [was], after: [is] }) =>
       was && !is ? [{ ...dropped, statement: was }] : is && !was ? [{ ...added, statement: is }] : [],
   };
+}
+
+/** A block overrides the top level, and among a cluster's blocks `false` wins. */
+function kubernetesChange(own: Pair<Statement[]>, states: Pair<DesiredState>): Verdict[] {
+  const isRead = (side: keyof Pair<unknown>) =>
+    own[side].length > 0 ? own[side].every(({ item }) => item) : states[side].kubernetes !== false;
+  if (isRead('before') === isRead('after')) return [];
+  const statement = own.after.find(({ item }) => item === isRead('after')) ?? own.before[0];
+  return [{ ...switchedTo('kubernetes', isRead('after')), statement, path: [] }];
 }
 
 function ownerChange(own: Pair<Statement[]>): Verdict[] {
@@ -117,8 +133,11 @@ const OPENS: Record<keyof Settings, (before: string[], after: string[]) => boole
   authorizationPolicy: (before, after) => after.some(isShadowed) && !before.every(isShadowed),
 };
 
-function settingChange(key: keyof Settings, own: Pair<Statement[]>): Verdict[] {
-  const { before, after } = both(own, (statements) => [...factsIn(statements).keys()].sort());
+/** `implied` holds a statement where a setting that is left out means none. */
+function settingChange(key: keyof Settings, own: Pair<Statement[]>, implied: Pair<Statement[]>): Verdict[] {
+  const stated = (side: keyof Pair<unknown>) =>
+    own[side].length === 0 && implied[side].length > 0 ? ['none'] : [...factsIn(own[side]).keys()].sort();
+  const [before, after] = [stated('before'), stated('after')];
   if (sameSet(before, after)) return [];
   const values = both(own, (statements) => sortedSet(only('setting', statements).flatMap(({ item }) => item)));
   const statement =
@@ -183,12 +202,13 @@ const coverage = (key: string, severity: Severity, says: string): Verdict => ({
   path: [key],
 });
 
-function switched(source: 'kubernetes' | 'iam'): Rule {
-  return ({ before, after }) => {
-    if (before[source] === after[source]) return [];
-    return [
-      after[source] === false ? coverage(source, 'high', 'is no longer read') : coverage(source, 'info', 'is now read'),
-    ];
+const switchedTo = (source: string, isRead: boolean) =>
+  isRead ? coverage(source, 'info', 'is now read') : coverage(source, 'high', 'is no longer read');
+
+function switched(source: 'kubernetes' | 'iam' | 'people'): Rule {
+  return (states) => {
+    const { before, after } = both(states, (state) => state[source] !== false);
+    return before === after ? [] : [switchedTo(source, after)];
   };
 }
 
@@ -232,11 +252,13 @@ const TOP_LEVEL: Record<keyof DesiredState, Rule | 'by target'> = {
       : [coverage('unmanaged', isAtLeast(after, before) ? 'low' : 'high', `is now ${after} (was ${before})`)];
   },
   people(states) {
+    if (states.before.people === false || states.after.people === false) return switched('people')(states);
     const { before, after } = both(states, ({ people }) =>
       people ? `read in ${people.region ?? 'the default region'} as ${people.roleArn ?? 'the caller'}` : undefined,
     );
     if (before === after) return [];
-    if (after === undefined) return [coverage('people', 'high', 'is no longer read')];
+    if (after === undefined)
+      return [coverage('people', 'high', 'is left out, so a run that cannot read it still passes')];
     return [
       before
         ? coverage('people', 'high', `is now ${after} (was ${before})`)

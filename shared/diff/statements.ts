@@ -38,10 +38,11 @@ interface Items {
   rule: DeclaredRule;
   eligible: Eligible;
   ignore: Expiring;
-  /** Its subject is the list's key. */
+  /** Its subject is what the list has checked. */
   list: unknown;
   allow: unknown;
   mode: Mode;
+  kubernetes: boolean;
   owner: string;
   setting: string[];
 }
@@ -80,6 +81,14 @@ type Fields<B> = Record<keyof B, 'selects' | 'position' | ((block: B) => Speaker
 
 const plain = (text: string, until = Infinity): Fact[] => [{ text, until, path: [] }];
 
+/** Any of a cluster's lists makes it managed, and then its aws-auth, RBAC and OIDC providers are all checked. */
+export const INSIDE = 'access inside Kubernetes';
+const CHECKS: Record<string, string[]> = {
+  accessEntries: ['accessEntries', INSIDE],
+  awsAuth: [INSIDE],
+  roleBindings: [INSIDE],
+};
+
 function listed<T extends Expiring>(
   key: string,
   items: T[] | undefined,
@@ -87,7 +96,10 @@ function listed<T extends Expiring>(
 ): Speaker[] {
   if (!items) return [];
   return [
-    () => [{ kind: 'list', subject: key, item: true, facts: plain(key), path: [key] }],
+    ...(CHECKS[key] ?? [key]).map(
+      (subject): Speaker =>
+        () => [{ kind: 'list', subject, item: true, facts: plain(subject), path: [key] }],
+    ),
     ...items.map((item, index) => (fill: Fill) => say(item, [key, item.writtenAt ?? index], fill)),
   ];
 }
@@ -155,13 +167,10 @@ const CLUSTER: Fields<ClusterBlock> = {
   ...BLOCK,
   settings: (block) => settings(block.settings),
   identityProviders: ({ identityProviders }) => settings({ identityProviders }),
-  kubernetes: ({ kubernetes }) => {
-    const item = [String(kubernetes)];
-    const facts = plain(String(kubernetes));
-    return kubernetes === undefined
+  kubernetes: ({ kubernetes: item }) =>
+    item === undefined
       ? []
-      : [() => [{ kind: 'setting', subject: 'kubernetes', item, facts, path: ['kubernetes'] }]];
-  },
+      : [() => [{ kind: 'kubernetes', subject: 'kubernetes', item, facts: plain(`${item}`), path: ['kubernetes'] }]],
   accessEntries: ({ accessEntries }) =>
     listed('accessEntries', accessEntries, (item, path, fill) => [
       { kind: 'entry', subject: principalOf(item, fill), item, facts: entryFacts(item), path },

@@ -31,7 +31,7 @@ export function unnamedChanges({ before, after }: Pair<Version>) {
       const verdict: Omit<Verdict, 'kind' | 'subject'> = kept.has(address)
         ? {
             severity: isOpen ? 'critical' : endpoint ? 'high' : severityOf(effects),
-            says: `gets ${through}${endpoint ? ` to ${listOf(networks)}` : ''}. ${reason.replace(/\.$/, '')}`,
+            says: `gets ${through}${endpoint ? ` to ${listOf(networks)}` : ''}. ${reason.replace(/^Left out/, 'Not declared').replace(/\.$/, '')}`,
             effects,
           }
         : { severity: 'low', says: `no longer gets unnamed ${through}` };

@@ -111,13 +111,32 @@ describe('one edit is one change', () => {
       'high',
       'hidden by an ignore',
     ],
-    ['people', prod({}, { people: true }), prod(), 'high', 'people is no longer read'],
+    ['people', prod({}, { people: true }), prod(), 'high', 'people is left out'],
+    ['people off', prod(), prod({}, { people: false }), 'high', 'people is no longer read'],
+    ['people on', prod({}, { people: false }), prod(), 'info', 'people is now read'],
+    ['iam off', prod(), prod({}, { iam: false }), 'high', 'iam is no longer read'],
+    ['kubernetes off', prod(), prod({}, { kubernetes: false }), 'high', 'kubernetes is no longer read'],
+    ['kubernetes off in a block', prod(), prod({ kubernetes: false }), 'high', 'no longer read. On cluster prod.'],
+    ['kubernetes on in a block', prod({ kubernetes: false }), prod({ kubernetes: true }), 'info', 'is now read'],
+    [
+      'a block that no longer overrides kubernetes: false',
+      prod({ kubernetes: true }, { kubernetes: false }),
+      prod({}, { kubernetes: false }),
+      'high',
+      'no longer read. On cluster prod.',
+    ],
+    ['a dropped awsAuth', prod({ awsAuth: [entry('x')] }), prod(), 'low', 'no longer has an aws-auth mapping'],
+    ['a dropped roleBindings', bound({ group: 'g', clusterRole: 'view' }), prod(), 'low', 'no longer has ClusterRole'],
+    ['dropped providers', prod({ identityProviders: ['https://idp.example.com'] }), prod(), 'medium', 'is now none'],
+    ['a first provider', prod(), prod({ identityProviders: ['https://idp.example.com'] }), 'high', '(was none)'],
+    ['the only list', { clusters: [{ name: 'prod', awsAuth: [] }] }, {}, 'high', 'Kubernetes is no longer checked'],
+    ['an accepted unmanaged', prod(), prod({}, { unmanaged: 'info' }), 'high', 'is now info (was medium)'],
     ['allow', prod(), prod({ allow: ['replace'] }), 'high', 'replace is now lifted'],
     ['mode', prod(), prod({}, { mode: 'enforce' }), 'high', 'mode is now enforce'],
     ["a block's mode", prod({ mode: 'enforce' }), prod(), 'high', 'no longer repair'],
     ['maxRemovals', prod(), prod({}, { limits: { maxRemovals: 99 } }), 'high', 'is now 99 (was 10)'],
     ['grace', prod(), prod({}, { limits: { grace: '0s' } }), 'high', 'limits.grace'],
-    ['unmanaged', prod({}, { unmanaged: 'high' }), prod(), 'high', 'unmanaged is now info'],
+    ['unmanaged', prod({}, { unmanaged: 'high' }), prod(), 'high', 'unmanaged is now medium'],
     ['account', prod({}, { account: ACCOUNT }), prod(), 'high', 'any account'],
     ['a dropped region', prod(), prod({}, { regions: ['eu-west-1'] }), 'high', 'drops us-east-1'],
     ['regions spelt out', prod({}, { regions: 'all' }), prod(), 'high', 'drops every region but'],
@@ -326,3 +345,8 @@ clusters:
     expect(diffStates(before, after).changes).toMatchObject([{ file: 'access.yaml', line: 6 }]);
   });
 });
+
+it.each([{ awsAuth: [] }, { roleBindings: [] }, { identityProviders: [] }, { kubernetes: true }])(
+  'takes %j on a managed cluster for the default',
+  (block) => expect([changesOf(prod(block), prod()), changesOf(prod(), prod(block))]).toEqual([[], []]),
+);

@@ -43,6 +43,7 @@ const cluster = record(
   {
     ...common,
     endpointPublicAccess: fc.boolean(),
+    kubernetes: fc.boolean(),
     identityProviders: few(one('https://idp.example.com')),
     accessEntries: few(
       record(
@@ -82,6 +83,7 @@ const state = record(
   {
     mode: one('notify', 'enforce'),
     unmanaged: one('info', 'high'),
+    kubernetes: fc.boolean(),
     limits: record({}, { maxRemovals: one(1, 10), grace: one('0s', '15m') }),
   },
 ) as fc.Arbitrary<State>;
