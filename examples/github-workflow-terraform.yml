@@ -62,12 +62,13 @@ jobs:
             sed 's/^/    /' | tee "$RUNNER_TEMP/notes"
           { printf '### Imported from Terraform\n\n'; cat "$RUNNER_TEMP/notes"; } > review/import.md
       # A change to access is no failure here. An invalid file or an unread target still is.
+      # A pull request's role may not read Identity Center. Each cluster must let it in: see docs/kubernetes.md.
       - name: Diff and plan
         run: |
           access-drift diff ssm:/access-drift/desired-state access --format markdown --fail-on never > review/diff.md
           # Only diff reads access that is not named yet, such as a new role's.
           access-drift import terraform "$RUNNER_TEMP/plan.json" --partial --named-only > access/terraform.yaml
-          access-drift plan --desired access --format markdown --fail-on never > review/plan.md
+          access-drift plan --desired access --no-people --format markdown --fail-on never > review/plan.md
       - name: Summarize
         if: ${{ !cancelled() }}
         run: for part in review/*.md; do cat "$part"; echo; done >> "$GITHUB_STEP_SUMMARY"

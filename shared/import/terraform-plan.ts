@@ -22,6 +22,7 @@ const NEEDED: Partial<Record<Resource['kind'], string[]>> = {
     'subject.name',
     'subject.namespace',
   ],
+  role: ['rule.api_groups', 'rule.resources', 'rule.verbs'],
   'identity-provider': ['cluster_name', 'oidc.issuer_url'],
 };
 
@@ -207,7 +208,8 @@ function hasUnknownContent({ kind, values }: Instance, unknown: Fields): boolean
   if (['yaml_body', 'manifest', 'content', 'override_namespace'].some((name) => unknown[name] === true)) return true;
   const { kind: objectKind, metadata } = asMap(values.manifest);
   const { metadata: unknownMetadata, ...body } = asMap(unknown.manifest);
-  const grants = body.kind === true || /RoleBinding$/.test(String(objectKind)) || asMap(metadata).name === 'aws-auth';
+  const grants =
+    body.kind === true || /Role(Binding)?$/.test(String(objectKind)) || asMap(metadata).name === 'aws-auth';
   return grants && holdsUnknown([body, asMap(unknownMetadata).namespace]);
 }
 

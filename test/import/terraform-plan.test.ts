@@ -340,6 +340,11 @@ describe('the diff of a plan whose access is not named yet', () => {
     ],
     ["an admin binding's subject", 'critical', binding('kubernetes_cluster_role_binding_v1', 'cluster-admin')],
     ["a viewer binding's subject", 'medium', binding('kubernetes_role_binding_v1', 'view')],
+    [
+      "a role's verbs",
+      'high',
+      { type: 'kubernetes_cluster_role_v1', planned: {}, unknown: { rule: [{ verbs: [true] }] } },
+    ],
     ['a manifest', 'high', { type: 'kubectl_manifest', planned: {}, unknown: { yaml_body: true } }],
     [
       'an issuer',
@@ -368,6 +373,18 @@ describe('the diff of a plan whose access is not named yet', () => {
     const deferred_changes = [{ resource_change: { type: POLICY, address: `${POLICY}.later`, change } }];
     const { changes } = diffStates(filesOf(plan([])), filesOf(plan([], { deferred_changes })));
     expect(changes).toMatchObject([{ severity: 'critical' }]);
+  });
+
+  it('grades a binding and an aws-auth that are known, but not their cluster', () => {
+    const subject = [{ kind: 'Group', name: 'guests' }];
+    const planned = { role_ref: [{ kind: 'ClusterRole', name: 'cluster-admin' }], subject };
+    const mapRoles = `[{ rolearn: "${role('guest')}", groups: [system:masters] }]`;
+    const input = plan([
+      { type: 'kubernetes_cluster_role_binding_v1', planned },
+      { type: 'kubernetes_config_map_v1_data', planned: { ...AWS_AUTH, data: { mapRoles } } },
+    ]);
+    const { changes } = diffStates(filesOf(plan([])), filesOf(input));
+    expect(changes).toMatchObject(Array(2).fill({ kind: 'unnamed', severity: 'critical' }));
   });
 
   it('is empty where the plan does not touch what is left out', () => {

@@ -35,6 +35,39 @@ resource "aws_eks_access_entry" "builder" {
   user_name         = var.user_name
 }`;
 
+/** A new role is made an admin through a module, and a new endpoint is opened to everyone. */
+const VENDOR_TF = `
+resource "aws_iam_role" "vendor" {
+  name               = "vendor"
+  assume_role_policy = jsonencode({ Version = "2012-10-17", Statement = [] })
+}
+module "admins" {
+  source = "./admins"
+  roles  = { vendor = aws_iam_role.vendor.arn }
+}
+resource "terraform_data" "endpoint" {
+  input = "${VPN}"
+}
+resource "aws_ec2_client_vpn_authorization_rule" "everyone" {
+  client_vpn_endpoint_id = terraform_data.endpoint.output
+  target_network_cidr    = "10.30.0.0/16"
+  authorize_all_groups   = true
+}`;
+const ADMINS_TF = `
+variable "roles" { type = map(string) }
+resource "aws_eks_access_entry" "this" {
+  for_each      = var.roles
+  cluster_name  = "staging"
+  principal_arn = each.value
+}
+resource "aws_eks_access_policy_association" "this" {
+  for_each      = var.roles
+  cluster_name  = "staging"
+  principal_arn = aws_eks_access_entry.this[each.key].principal_arn
+  policy_arn    = "${ADMIN.policyArn}"
+  access_scope { type = "cluster" }
+}`;
+
 const sandbox = useSandbox({ ...demoAccount, principals: [...demoAccount.principals, BUILDER] });
 const stack = useStack(sandbox, { allowRemediation: 'true' });
 let tools: { path: string[]; env: Record<string, string> };
@@ -140,6 +173,31 @@ it('deploys, adopts no hand-made grant in silence, and repairs only what Terrafo
 
   await terraform('destroy', '-auto-approve');
   expect([entry(ON_CALL), entry(BUILDER), rule('on-call')]).toEqual([undefined, undefined, undefined]);
+});
+
+it('shows a pull request that makes a new role an admin, and acts on no placeholder', { timeout: SLOW }, async () => {
+  const { job, cwd, read } = await repository();
+  mkdirSync(join(cwd, 'terraform/admins'));
+  writeFileSync(join(cwd, 'terraform/admins/main.tf'), ADMINS_TF);
+  writeFileSync(join(cwd, 'terraform/vendor.tf'), VENDOR_TF);
+
+  let imported: string;
+  const afterStep = async (name: string) => {
+    if (name === 'Import') imported = read('access/terraform.yaml');
+  };
+  await job('review', { afterStep });
+  const diff = read('review/diff.md').replace(/[\\`]/g, '');
+  expect(diff).toMatch(/critical\*\* aws_iam_role\.vendor gets .* On cluster staging\..*\n.*gains cluster admin/);
+  expect(diff).toMatch(/critical\*\* Everyone gets .*10\.30\.0\.0\/16.* On VPN endpoint terraform_data\.endpoint/);
+  expect(read('review/plan.md')).toContain('on-call');
+
+  writeFileSync(join(cwd, 'access/terraform.yaml'), imported);
+  sandbox.calls.length = 0;
+  for (const command of ['publish', 'scan --desired', 'plan --desired', 'remediate --yes --desired']) {
+    const { code, stderr } = await runCli([...command.split(' '), join(cwd, 'access')]);
+    expect([code, stderr], command).toEqual([1, expect.stringContaining('gives access that is not named yet')]);
+  }
+  expect(sandbox.calls.filter(({ write }) => write)).toEqual([]);
 });
 
 it("removes none of Terraform's access after a job that fails", { timeout: SLOW }, async () => {
