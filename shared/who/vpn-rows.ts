@@ -26,7 +26,7 @@ export function vpnRows({ account }: Inventory, { principals, endpoints, address
 }
 
 /** A policy decides by the device and the sign-in, which cannot be known here. One in shadow mode blocks nobody. */
-function conditionOf(policy: LiveEndpoint['authorizationPolicy']): string | undefined {
+export function conditionOf(policy: LiveEndpoint['authorizationPolicy']): string | undefined {
   if (!policy) return undefined;
   if ('failure' in policy)
     return "the endpoint's authorization policy, if it has one, permits the connection (it could not be read)";

@@ -3,6 +3,7 @@ import { coverageOf } from '../../shared/compare/coverage.js';
 import { parseDesiredState } from '../../shared/desired/parse.js';
 import { diffStates } from '../../shared/diff/diff.js';
 import { exitCodeOf } from '../../shared/report/exit-code.js';
+import { pageData } from '../../shared/report/html/page-data.js';
 import { scan } from '../../shared/run/scan.js';
 import { parseChange } from '../../shared/trail/change.js';
 import { whoCsv } from '../../shared/who/csv.js';
@@ -123,6 +124,13 @@ describe('who', () => {
     expect([answer.complete, answer.access]).toMatchObject([true, [{ principal: 'staff', condition }]]);
     expect(whoText(answer)).toContain(`only if ${condition}`);
     expect(whoCsv(answer)).toMatch(new RegExp(`^access,.*,staff,.*${condition}`, 'm'));
+  });
+
+  it('gives the page the same condition', async () => {
+    const { base } = await world({ document }, stating());
+    const { inventory } = await scan({ ...base, runId: 'r' }, {});
+    const [{ condition }] = whoHasAccess(inventory).access;
+    expect(pageData({ accounts: [{ inventory }] }).vpnPaths).toMatchObject([{ condition: String(condition) }]);
   });
 
   it.each([undefined, { document, shadowMode: true }])('shows no condition where nobody is blocked', async (policy) => {

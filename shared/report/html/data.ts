@@ -39,7 +39,7 @@ export type ClusterPath = Held &
   Pick<ClusterRow, 'grade' | 'namespaces' | 'via' | 'escalation' | 'condition' | 'component'>;
 
 /** An authorization rule, with the narrower prefixes that other rules decide. */
-export type VpnPath = Held & Pick<Cell, 'prefix' | 'holes'>;
+export type VpnPath = Held & Pick<Cell, 'prefix' | 'holes'> & Pick<ClusterRow, 'condition'>;
 
 /** What findings on different targets have in common. */
 export interface Cause extends Pick<Finding, 'kind' | 'severity' | 'summary' | 'owner'> {

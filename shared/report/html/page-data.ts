@@ -15,6 +15,7 @@ import { refOf, TARGET_TYPES, type TargetRef, targetKey, targetOf } from '../../
 import { count, describeTime } from '../../model/text.js';
 import type { WhoAnswer, WhoQuestion, WhoTarget } from '../../who/answer.js';
 import { limitsOf, weigh } from '../../who/conclude.js';
+import { conditionOf } from '../../who/vpn-rows.js';
 import { findAccess } from '../../who/who.js';
 import { describeName, nameHolder } from '../../who/wording.js';
 import { groupWarnings } from '../grouping.js';
@@ -93,12 +94,14 @@ export function pageData({ accounts, report, answer }: PageSource): PageData {
       const { index, unmarked, findings } = on(endpoint);
       const markOf = context && ruleMarker(endpoint, findings, context);
       const rules = endpoint.rules.filter(isPresent);
+      const condition = conditionOf(endpoint.authorizationPolicy);
       const asked = rules.filter((rule) => !who.question.principals || vpnGroups.has(groupOf(rule)));
       const byPrefix = groupBy(asked, (rule) => rule.targetNetworkCidr);
       for (const { prefix, holes } of cellsOf(rules).filter((cell) => rangesIn(cell).length > 0)) {
         for (const rule of byPrefix.get(prefix) ?? []) {
           const holder = holderOf({ principal: groupOf(rule), isVpnGroup: true });
-          fold<Omit<VpnPath, 'targets'>>(vpnPaths, { holder, prefix, holes, ...(markOf?.(rule) ?? unmarked) }, index);
+          const path = { holder, prefix, holes, condition, ...(markOf?.(rule) ?? unmarked) };
+          fold<Omit<VpnPath, 'targets'>>(vpnPaths, path, index);
         }
       }
     }

@@ -211,14 +211,20 @@ function IntoCluster({ path }: { path: ClusterPath }) {
 }
 
 function ThroughVpn({ path }: { path: ReachedPath }) {
-  const { prefix, holes, ranges } = path;
+  const { prefix, holes, ranges, condition } = path;
   const excepted = !ranges && holes.length > 0 && (
     <span class="quiet holes">
       Except where a longer prefix decides: <Some items={holes} most={8} draw={(hole) => <Range range={hole} />} />
     </span>
   );
+  const notes = (
+    <>
+      {excepted}
+      {condition && <span class="caution">Only if {condition}.</span>}
+    </>
+  );
   return (
-    <Way path={path} notes={excepted}>
+    <Way path={path} notes={notes}>
       <Step kind={ranges ? 'rule with the longest prefix' : 'authorization rule'}>{prefix}</Step>
       <Step kind={excepted ? 'reaches part of' : 'reaches'} tone="reach">
         <Some items={ranges ?? [prefix]} most={6} draw={(range) => <Range range={range} />} />

@@ -73,11 +73,12 @@ function accessRows({ holder, people, paths }: Answer<ClusterPath | ReachedPath>
   return paths.flatMap((path) => {
     const row = {
       ...{ principal: holder.principal, trusts: holder.trusts?.join('; '), mark: path.mark, until: path.until },
+      condition: path.condition,
       note: [path.reason, unnamed].filter(Boolean).join('. '),
       ...('prefix' in path
         ? { ranges: (path.ranges ?? rangesIn(path)).join(' '), via: `authorization rule ${path.prefix}` }
         : {
-            ...{ grade: path.grade, escalation: path.escalation, condition: path.condition },
+            ...{ grade: path.grade, escalation: path.escalation },
             namespaces: path.namespaces?.join(' '),
             via: path.via.join(' > '),
           }),
