@@ -61,6 +61,8 @@ export async function startSandbox(firstSeed: Seed = {}, givenOptions?: Partial<
     }
     const length = Buffer.byteLength(answer.body);
     response.writeHead(answer.status, {
+      // Clients set their clocks by it, so it must be the time by which tokens are judged. Node's own may not be.
+      date: new Date().toUTCString(),
       ...answer.headers,
       'content-length': length,
       'x-amzn-requestid': randomUUID(),
