@@ -21,9 +21,7 @@ export function awaitedFindings(
   inventory: Inventory,
   now: Date,
 ): Map<string, string> {
-  // The inventory may lack the sections that only the earlier version asked for.
-  const clusters = earlier.clusters.map(({ awsAuth, roleBindings, identityProviders, ...block }) => block);
-  const before = diffsOf(compare({ ...earlier, clusters }, inventory, now));
+  const before = diffsOf(compare(earlier, inventory, now));
   const awaited = new Map<string, string>();
   for (const [key, diff] of diffsOf(comparison)) {
     for (const finding of diff.findings) {

@@ -4,10 +4,9 @@ import { authorOfWrites } from '../history/authors.js';
 import { recordHistory } from '../history/record.js';
 import { recordRepairs } from '../ledger/record.js';
 import type { Comparison } from '../model/comparison.js';
-import { describeError, UserError } from '../model/errors.js';
+import { describeError } from '../model/errors.js';
 import type { Outcome } from '../model/plan.js';
 import type { Report } from '../model/report.js';
-import { exclusionWarnings } from '../model/scope.js';
 import { type ScopedTarget, targetKey, targetOf } from '../model/target.js';
 import { isReady } from '../plan/actions.js';
 import { acquireLock, type Lock } from '../store/lock.js';
@@ -50,11 +49,6 @@ export async function repair(context: RunContext, request: RepairRequest, makePr
   try {
     const proposal = await makeProposal();
     const { id, actions } = proposal.plan;
-    const [mistyped] = exclusionWarnings(proposal.scan.inventory);
-    // Whoever approved a plan has seen its targets and this warning.
-    if (mistyped && request.approve === undefined && actions.some(isReady)) {
-      throw new UserError(`${mistyped} Nothing was changed. If it is right, run plan and approve that plan.`);
-    }
     if (request.approve !== undefined && request.approve !== id) {
       const message = `The plan is now ${id}, not the approved ${request.approve}. Review it, and approve it with the same options.`;
       proposal.refusal ??= { code: 'plan-changed', message };
