@@ -11,7 +11,16 @@ const BOUND = {
   'access-drift-reader': 'access-drift-reader',
 };
 const inGroup = (...kubernetesGroups) => ({ kubernetesGroups });
-const planOf = (entries, mappings = [], more = {}) => planFor({ entries, cluster: inside(mappings, BOUND), ...more });
+const roleBindings = Object.entries(BOUND).map(([group, name]) => ({
+  subject: { kind: 'Group', name: group },
+  roleRef: { kind: 'ClusterRole', name },
+  maxGrade: 'cluster-admin',
+}));
+/** Every mapping and binding is declared, unless `block` says otherwise. */
+function planOf(entries, mappings = [], { block = {}, ...more } = {}) {
+  const awsAuth = mappings.map(({ principal, groups }) => ({ principalArn: principal, groups }));
+  return planFor({ entries, cluster: inside(mappings, BOUND), block: { awsAuth, roleBindings, ...block }, ...more });
+}
 const besideOps = (liveEntries, declaredEntries = []) => [
   [live('ops', ADMIN), ...liveEntries],
   [declared('ops', ADMIN), ...declaredEntries],
@@ -73,12 +82,15 @@ describe('lock-out', () => {
   const lastAdminEntry = [[live('ci', ADMIN), live('qa')], [declared('qa')]];
   const foreign = { ...mapped('ops', MASTERS), principal: 'arn:aws:iam::444455556666:role/ops' };
 
-  const declaring = ({ principal, groups }) => ({ awsAuth: [{ principalArn: principal, groups }] });
-
   it.each([
     ['is mapped', [mapped('ops', MASTERS)], {}, 'ready'],
     ['is mapped to a bound group', [mapped('ops', 'platform')], {}, 'ready'],
-    ['has a mapping that no list checks', [mapped('ops', MASTERS)], { block: { awsAuth: undefined } }, 'lock-out'],
+    [
+      'has a mapping, and the block no awsAuth',
+      [mapped('ops', MASTERS)],
+      { block: { awsAuth: undefined } },
+      'lock-out',
+    ],
     [
       'has a mapping that is ignored',
       [mapped('ops', MASTERS)],
@@ -92,8 +104,7 @@ describe('lock-out', () => {
     ['is in another account', [foreign], {}, 'lock-out'],
     ['needs a certain session name', [mapped('ops', '{{SessionName}}')], {}, 'lock-out'],
   ])('when the other admin %s', (_, mappings, more, status) => {
-    const block = { ...declaring(mappings[0]), ...more.block };
-    expect(outline(planOf(lastAdminEntry, mappings, { ...more, block }))).toEqual([`Delete ci: ${status}`]);
+    expect(outline(planOf(lastAdminEntry, mappings, more))).toEqual([`Delete ci: ${status}`]);
   });
 
   it('keeps the group that carries the last admin, unless a policy takes its place', () => {
@@ -133,7 +144,7 @@ describe('lock-out', () => {
     const caller = `arn:aws:sts::${ACCOUNT}:assumed-role/me/ann`;
     const entries = besideOps([live('team/me', ADMIN)]);
     expect(outline(planOf(entries, [], { caller }))).toEqual(['Delete me: lock-out']);
-    expect(outline(planFor({ entries, caller }))).toEqual(['Delete me: ready']);
+    expect(outline(planFor({ entries, caller, cluster: { rbac: undefined } }))).toEqual(['Delete me: ready']);
     const narrowed = besideOps([live('me', ADMIN)], [declared('me', { accessPolicies: [policy('AdminView')] })]);
     expect(outline(planOf(narrowed, [], { caller }))).toEqual(['Associate me: ready', 'Disassociate me: ready']);
   });

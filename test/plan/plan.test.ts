@@ -46,13 +46,6 @@ it('skips a broad rule while the narrow one that limits it is held', () => {
   });
 });
 
-it('says what unseen aws-auth mappings mean for a create and a delete', () => {
-  const entries = [[live('old', VIEW)], [declared('new', ADMIN)]];
-  const { notes } = planFor({ entries, cluster: { settings: { authenticationMode: 'API_AND_CONFIG_MAP' } } });
-  expect(notes.map(({ message }) => /can (hide|uncover)/.exec(message)[1])).toEqual(['hide', 'uncover']);
-  expect(planFor({ entries }).notes).toEqual([]);
-});
-
 describe("a plan's ID", () => {
   const withStranger = (fields) => ({ entries: [[live('ops', ADMIN), live('x', fields)], [declared('ops', ADMIN)]] });
   const { id } = planFor(withStranger(VIEW));

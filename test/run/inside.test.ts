@@ -102,12 +102,16 @@ describe.each(Object.keys(FAULTS))('with the API %s', (fault) => {
   );
 });
 
-describe('a file without the new keys', () => {
+describe('a file that lists only entries', () => {
   beforeEach(() => void addIntern());
 
-  it('makes no Kubernetes or identity-provider call, in a scan or a repair', async () => {
-    expect(kindsIn(await library.scan(stateWith()))).toEqual(['entry-unexpected']);
-    const repaired = await perform(await contextOf(stateWith()), parseRequest({ action: 'remediate' }));
+  it('makes no Kubernetes or identity-provider call once that is turned off, in a scan or a repair', async () => {
+    const state = stateWith({ kubernetes: false });
+    expect(kindsIn(await library.scan(state))).toEqual(['entry-unexpected']);
+    const repaired = await perform(
+      await contextOf(state),
+      parseRequest({ action: 'remediate', allow: ['revives-mapping'] }),
+    );
     expect(repaired.remaining).toEqual([]);
     expect(callsInside()).toEqual([]);
   });
@@ -115,22 +119,23 @@ describe('a file without the new keys', () => {
   it.each([
     ['scan', library.scan],
     ['plan', library.plan],
-  ])("reads the inside when the library's %s is asked to", async (_, call) => {
-    await call(stateWith(), { kubernetes: true });
+  ])("has the inside read by the library's %s", async (_, call) => {
+    await call(stateWith());
     expect(new Set(callsInside().map(({ operation }) => operation))).toEqual(
       new Set([...READS, 'ListIdentityProviderConfigs']),
     );
   });
 
-  it('reads the inside for a request that asks, and again after its repair', async () => {
-    const repaired = await perform(
-      await contextOf(stateWith()),
-      parseRequest({ action: 'remediate', kubernetes: true }),
-    );
-    expect(repaired.remaining).toEqual([]);
+  it('has it read before and after a repair, which writes only to entries', async () => {
+    const { findings, remaining } = await perform(await contextOf(stateWith()), parseRequest({ action: 'remediate' }));
+    expect(kindsIn({ findings: findings.filter(({ id }) => remaining.includes(id)) })).toEqual([
+      'binding-unexpected',
+      'mapping-unexpected',
+    ]);
     const operations = sandbox.calls.map(({ operation }) => operation);
     expect(operations.indexOf('GetAwsAuth')).toBeLessThan(operations.indexOf('DeleteAccessEntry'));
     expect(operations.lastIndexOf('GetAwsAuth')).toBeGreaterThan(operations.indexOf('DeleteAccessEntry'));
+    expect(sandbox.calls.filter(({ write }) => write).map(({ operation }) => operation)).toEqual(['DeleteAccessEntry']);
   });
 
   it('keeps --kubernetes in the command that it suggests', async () => {
@@ -141,8 +146,8 @@ describe('a file without the new keys', () => {
   });
 
   it.each([
-    ['true', 1],
-    ['', undefined],
+    ['', 1],
+    ['false', undefined],
   ])('is read by the list function as READ_KUBERNETES=%j says', async (value, reads) => {
     vi.spyOn(logger, 'info').mockImplementation(() => {});
     const variables = { STATE_BUCKET: 'state', DESIRED_STATE_PARAMETER: '/desired', ALLOW_REMEDIATION: 'false' };
@@ -155,11 +160,12 @@ describe('a file without the new keys', () => {
     expect(sandbox.counts.get('GetAwsAuth')).toBe(reads);
   });
 
-  it('with `kubernetes` only warns a caller who may not list identity providers, until the file states them', async () => {
+  it('is unknown to a caller who may not list identity providers, and its entries are still repaired', async () => {
     sandbox.fail({ operation: 'ListIdentityProviderConfigs', error: 'denied' });
-    const { targets, warnings } = await library.scan(stateWith(), { kubernetes: true });
-    expect(targets).toMatchObject([{ status: 'drifted' }]);
-    expect(JSON.stringify(warnings)).toContain('eks:ListIdentityProviderConfigs');
-    expect((await library.scan(stateWith({ identityProviders: [] }))).targets).toMatchObject([{ status: 'unknown' }]);
+    const { targets, plan } = await library.plan(stateWith());
+    expect(targets).toMatchObject([
+      { status: 'unknown', reason: expect.stringContaining('eks:ListIdentityProviderConfigs') },
+    ]);
+    expect(plan.actions).toMatchObject([{ operation: 'DeleteAccessEntry', status: 'ready' }]);
   });
 });

@@ -36,16 +36,11 @@ describe('a filter', () => {
     expect(accessWrites(sandbox)).toEqual([]);
   });
 
-  it.each(['!prdo', '!prdo-*'])('that excludes nothing, as %s does, needs an approved plan', async (typo) => {
+  it.each(['!prdo', '!prdo-*'])('that excludes nothing, as %s does, is an error', async (typo) => {
     const { ask } = await drifted(admin('intern'));
     const clusters = [typo];
     await expect(ask({ action: 'remediate', clusters })).rejects.toThrow(`${typo} excludes no cluster in eu-west-1`);
     expect(accessWrites(sandbox)).toEqual([]);
-
-    const { plan, warnings } = await ask({ action: 'plan', clusters });
-    expect(warnings[0].message).toContain(`${typo} excludes no cluster`);
-    await ask({ action: 'remediate', clusters, approve: plan.id });
-    expect(principals()).toEqual([role('ops')]);
   });
 
   it('that excludes a cluster spares it, with no warning', async () => {

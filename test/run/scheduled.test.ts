@@ -13,6 +13,7 @@ import { minutesAgo, onEntry } from '../trail/support.js';
 
 const { sandbox, start } = useEngine();
 const OPS = { entries: [admin('ops')] };
+const ENTRIES_ONLY = edited(OPS, (document) => Object.assign(document, { kubernetes: false }));
 const cluster = (entries, more = {}) => ({
   clusters: [{ name: CLUSTER, entries: [admin('ops'), ...entries], ...more }],
 });
@@ -105,14 +106,17 @@ it('snoozes a VPN group by its label', async () => {
 describe('a scan', () => {
   const watching = (seed, declared = OPS) => schedule(seed, declared, { enforcing: false });
 
-  it('says once that a managed cluster has no access entries to check', async () => {
-    const { run } = await watching({ clusters: [{ name: CLUSTER, authenticationMode: 'CONFIG_MAP' }] });
+  it('says once that a managed cluster has nothing to check, with Kubernetes turned off', async () => {
+    const { run } = await watching({ clusters: [{ name: CLUSTER, authenticationMode: 'CONFIG_MAP' }] }, ENTRIES_ONLY);
     expect([await run(), await run()]).toEqual([['target-unknown high'], []]);
   });
 
   it("reports a hand-set username on a node group's role", async () => {
     const nodegroups = [{ name: 'workers', nodeRole: role('nodes') }];
-    const { run } = await watching(cluster([{ ...entry('nodes'), username: 'kubernetes-admin' }], { nodegroups }));
+    const { run } = await watching(
+      cluster([{ ...entry('nodes'), username: 'kubernetes-admin' }], { nodegroups }),
+      ENTRIES_ONLY,
+    );
     expect(await run()).toEqual(['opened high']);
   });
 
@@ -131,12 +135,12 @@ describe('a scan', () => {
   it('takes a known orphan for a new admin only if IAM stays unreadable', async () => {
     const { run } = await watching({ ...cluster([admin('gone')]), deletedPrincipals: [role('gone')] });
     await run();
-    const lift = sandbox.fail({ operation: 'ListRoles', error: 'denied' });
+    const lift = sandbox.fail({ service: 'iam', operation: 'ListRoles', error: 'denied' });
     const during = await run();
     lift();
-    expect([during, await run()]).toEqual([[], []]);
+    expect([during, await run()]).toEqual([['target-unknown high'], ['target-recovered high']]);
 
-    sandbox.fail({ operation: 'ListRoles', error: 'denied' });
+    sandbox.fail({ service: 'iam', operation: 'ListRoles', error: 'denied' });
     await run();
     vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 15 * 60_000 });
     expect(await run()).toEqual(['opened critical']);

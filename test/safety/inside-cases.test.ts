@@ -23,35 +23,32 @@ describe('a viewer whose entry hides an admin mapping', () => {
   const live = { entries: [admin('ops'), viewer('ci')], mappings: [master('ci')] };
   const desired = { entries: [admin('ops')] };
 
-  it('keeps the entry once aws-auth is read', async () => {
+  it('keeps the entry', async () => {
     const { ask } = await begin(live, desired);
-    const { plan } = await ask({ ...remediate, kubernetes: true });
+    const { plan } = await ask(remediate);
     expect(outline(plan)).toEqual(['Delete ci: revives-mapping']);
     expect(plan.notes).toEqual([]);
     expect(hasEntry('ci')).toBe(true);
   });
 
-  it('is only warned about where nobody asked, and no cluster is called', async () => {
+  it('keeps it where Kubernetes is turned off, and no cluster is called', async () => {
     const { ask } = await begin(live, desired);
-    const { plan } = await ask(remediate);
-    expect(outline(plan)).toEqual(['Delete ci: done']);
-    expect(plan.notes).toMatchObject([{ message: expect.stringContaining('may revive a mapping') }]);
+    expect(outline((await ask({ ...remediate, kubernetes: false })).plan)).toEqual(['Delete ci: revives-mapping']);
     expect(sandbox.calls.filter(({ service }) => service === 'kubernetes')).toEqual([]);
   });
 
-  it.each(['GetAwsAuth', 'ListClusterRoleBindings'])('is not written to while %s is refused', async (operation) => {
-    const { ask, enforce: unattended, base } = await begin(live, { entries: [admin('ops'), viewer('new')] });
-    Object.assign(base, { kubernetes: true });
+  it.each(['GetAwsAuth', 'ListClusterRoleBindings'])('keeps it while %s is refused', async (operation) => {
+    const { ask, enforce: unattended } = await begin(live, desired);
     sandbox.fail({ operation, error: 'denied' });
-    for (const report of [await ask({ ...remediate, allow: ['revives-mapping'] }), await unattended()]) {
-      expect(report.targets).toMatchObject([{ status: 'unknown' }]);
+    for (const { targets, plan } of [await ask(remediate), await unattended()]) {
+      expect([targets[0].status, outline(plan)]).toEqual(['unknown', ['Delete ci: revives-mapping']]);
     }
     expect(accessWrites(sandbox)).toEqual([]);
   });
 
-  it('is not made an admin by the undo of a run that had only --kubernetes', async () => {
+  it('is not made an admin by an undo', async () => {
     const { ask } = await begin({ ...live, entries: [admin('ops')] }, { entries: live.entries });
-    const { runId } = await ask({ ...remediate, kubernetes: true });
+    const { runId } = await ask(remediate);
     expect(outline((await ask({ action: 'undo', runId })).plan)).toEqual(['Delete ci: revives-mapping']);
   });
 });

@@ -56,11 +56,7 @@ export function insideOracle(account: Account, live: Doors, desired: Doors) {
       if (held && createdAt > held.createdAt) return deadHides ? [] : powersOf(arn, undefined, honoured(live));
       return powersOf(arn, held && { ...held, accessPolicies: [...held.policies.values()] }, honoured(live));
     });
-  const agreed = honoured({
-    ...desired,
-    mappings: desired.mappings ?? live.mappings,
-    bindings: desired.bindings ?? live.bindings,
-  });
+  const agreed = honoured(desired);
   const wanted = principals.flatMap(({ arn }) =>
     powersOf(
       arn,

@@ -7,11 +7,11 @@ import { parseDesiredState } from '../../shared/desired/parse.js';
 import { parseAwsAuth } from '../../shared/kubernetes/aws-auth.js';
 import { NO_MEMORY } from '../../shared/model/memory.js';
 import { plan } from '../../shared/plan/plan.js';
-import { iamOf, inventoryOf, liveCluster, liveEntry } from '../support/builders.js';
+import { DENIED, iamOf, inventoryOf, liveCluster, liveEntry } from '../support/builders.js';
 import { ACCOUNT, CLUSTER } from './document.js';
 import { desiredOf, seedOf } from './inside.js';
 import { insideOracle } from './inside-oracle.js';
-import { worlds } from './inside-worlds.js';
+import { type World, worlds } from './inside-worlds.js';
 import { search } from './worlds.js';
 
 // The planner alone, without HTTP: many more worlds fit in the time, and no recheck can cover for a bad plan.
@@ -58,26 +58,45 @@ function write(account, { operation, subject, username, kubernetesGroups, policy
   else entry.policies.delete(policyArn);
 }
 
+/** Makes the plan's ready writes, and counts them. The planner sees nothing of the `unread` sections. */
+function carryOut({ mode, live, desired, iam }: World, unread: string[] = []): number {
+  const account = createAccount({ ...seedOf(live, mode), ...iam });
+  const oracle = insideOracle(account, live, desired);
+  const state = parseDesiredState([{ name: 'access.yaml', text: desiredOf(desired) }]);
+  const now = new Date();
+  const inventory = inventoryIn(account, now);
+  for (const section of unread) inventory.clusters[0][section] &&= { failure: DENIED };
+  const caller = `arn:aws:sts::${ACCOUNT}:assumed-role/sandbox/run`;
+  const unattended = unread.length > 0;
+  const options = { ...state, memory: NO_MEMORY, now, allow: ['replace' as const], unattended, caller };
+  const ready = plan(compare(state, inventory, now), options).actions.filter(({ status }) => status === 'ready');
+
+  for (const action of ready) {
+    write(account, action);
+    expect(oracle.broken(), `after step ${action.step}, ${action.operation}`).toEqual([]);
+  }
+  expect(oracle.canStillRead()).toBe(true);
+  return ready.length;
+}
+
 it('no ready step gives anyone more than the live and the desired state did, or takes the last admin', {
   timeout: 0,
 }, () => {
   let writes = 0;
-  const property = fc.property(worlds, ({ mode, live, desired, iam }) => {
-    const account = createAccount({ ...seedOf(live, mode), ...iam });
-    const oracle = insideOracle(account, live, desired);
-    const state = parseDesiredState([{ name: 'access.yaml', text: desiredOf(desired) }]);
-    const now = new Date();
-    const caller = `arn:aws:sts::${ACCOUNT}:assumed-role/sandbox/run`;
-    const options = { ...state, memory: NO_MEMORY, now, allow: ['replace' as const], unattended: false, caller };
-    const { actions } = plan(compare(state, inventoryIn(account, now), now), options);
-
-    for (const action of actions.filter(({ status }) => status === 'ready')) {
-      write(account, action);
-      writes++;
-      expect(oracle.broken(), `after step ${action.step}, ${action.operation}`).toEqual([]);
-    }
-    expect(oracle.canStillRead()).toBe(true);
+  const property = fc.property(worlds, (world) => {
+    writes += carryOut(world);
   });
   fc.assert(property, search(400));
   expect(writes).toBeGreaterThan(400);
+});
+
+it('nor does the schedule, where aws-auth or RBAC could not be read', { timeout: 0 }, () => {
+  let writes = 0;
+  // What is bound to everyone comes with any entry, so only holding every write would guard against it.
+  const named = worlds.filter(({ live }) => !live.bindings?.some(({ group }) => group === 'system:authenticated'));
+  const property = fc.property(named, fc.subarray(['awsAuth', 'rbac'], { minLength: 1 }), (world, unread) => {
+    writes += carryOut(world, unread);
+  });
+  fc.assert(property, search(300));
+  expect(writes).toBeGreaterThan(50);
 });

@@ -10,8 +10,7 @@ const { sandbox, start } = useEngine();
 
 /** Repairs the world with these guards lifted, and gives each promise that a write broke. */
 async function repair({ mode, live, desired, iam, fault, how }: World, lifted: string[] = []): Promise<string[]> {
-  const { base, ask, enforce } = await start({ ...seedOf(live, mode), ...iam }, desiredOf(desired));
-  Object.assign(base, { kubernetes: true });
+  const { ask, enforce } = await start({ ...seedOf(live, mode), ...iam }, desiredOf(desired));
   const oracle = insideOracle(sandbox.account, live, desired);
   const broken: string[] = [];
   sandbox.onCall(({ write, service, operation }, phase) => {

@@ -22,7 +22,7 @@ export interface Bound {
   namespaces?: string[];
 }
 
-/** In a desired state, a list that is left out is not managed. */
+/** In a desired state, a list that is left out is empty. */
 export interface Doors {
   entries: Entry[];
   mappings?: Mapped[];
