@@ -50,12 +50,18 @@ export function seedOf({ entries, mappings = [], bindings = [] }: Doors, mode = 
   return { clusters: [{ name: CLUSTER, authenticationMode: mode as 'API', entries, kubernetes }] };
 }
 
+const bounded = (one: Bound) =>
+  one.clusterRole === 'config-writer' ? { ...one, escalations: ['edit-aws-auth'] } : one;
+
 export function desiredOf({ entries, mappings, bindings }: Doors, maxRemovals?: number): string {
   const document = JSON.parse(documentOf({ entries, maxRemovals }));
   const readers = [
     { group: READER, clusterRole: READER },
     { group: READER, role: READER, namespaces: ['kube-system'] },
   ];
-  Object.assign(document.clusters[0], { awsAuth: mappings, roleBindings: bindings && [...readers, ...bindings] });
+  Object.assign(document.clusters[0], {
+    awsAuth: mappings,
+    roleBindings: bindings && [...readers, ...bindings.map(bounded)],
+  });
   return JSON.stringify(document);
 }
