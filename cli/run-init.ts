@@ -1,20 +1,22 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { join } from 'shlex';
 import type { Aws } from '../shared/aws/connection.js';
-import { baselineOfAccounts } from '../shared/baseline/baseline.js';
-import { type Except, parseExcept, regionsToRead } from '../shared/baseline/except.js';
+import { type Baseline, baselineOfAccounts } from '../shared/baseline/baseline.js';
+import { type Except, exceptIn, parseExcept, regionsToRead } from '../shared/baseline/except.js';
 import { type AccountSurvey, surveyAccount } from '../shared/baseline/survey-account.js';
 import { readSourceFiles } from '../shared/desired/files.js';
 import { checkOption } from '../shared/desired/issues.js';
 import { parameterSource } from '../shared/desired/parameter.js';
 import { regionsSchema } from '../shared/desired/schema.js';
 import { readGrants } from '../shared/grants/records.js';
+import { kubernetesChoicesOf } from '../shared/inventory/inside.js';
 import { readInventory } from '../shared/inventory/read-inventory.js';
 import type { ReadOptions } from '../shared/inventory/reading.js';
 import type { AccountResults } from '../shared/model/account.js';
 import { describeError, UserError } from '../shared/model/errors.js';
 import type { Grant } from '../shared/model/grant.js';
-import { byText, count, listOf } from '../shared/model/text.js';
+import { byText, count, listOf, printable } from '../shared/model/text.js';
 import { eachAccount } from '../shared/organization/each-account.js';
 import { EXIT } from '../shared/report/exit-code.js';
 import { selectionOf } from './accounts.js';
@@ -26,6 +28,7 @@ import { saveFile } from './save-file.js';
 import { withAws } from './with-aws.js';
 
 const STDOUT = '-';
+const REST = 'rest.yaml';
 
 export async function runInit(options: InitOptions): Promise<void> {
   const { out, overwrite, kubernetes, iam, region } = options;
@@ -38,11 +41,13 @@ export async function runInit(options: InitOptions): Promise<void> {
   const { results, skipped, regions, except, grants } = await withAws(options, async (aws) => {
     const except = options.except && (await readExcept(aws, options.except, out));
     const regions = regionsToRead(asked, except);
-    const scope = scopeOf({ kubernetes, iam, people: false });
+    const scope = scopeOf({ kubernetes, iam: iam ?? except?.iam, people: false });
     const grants: Grant[] = [];
     const survey = async (own: Aws, onProgress?: ReadOptions['onProgress']) => {
       grants.push(...(await readGrants(await openStore(own, options.state ?? DEFAULT_STATE))));
-      return surveyAccount(await readInventory(own, { regions, scope, onProgress }), except);
+      const { account } = await own.identity();
+      const kubernetesChoices = except && kubernetesChoicesOf({ ...exceptIn(except, account), regions });
+      return surveyAccount(await readInventory(own, { regions, scope, kubernetesChoices, onProgress }), except);
     };
     const read = await withProgress<AccountResults<AccountSurvey>>(async (onProgress) =>
       selection
@@ -52,7 +57,8 @@ export async function runInit(options: InitOptions): Promise<void> {
     // Accounts finish in any order, and the same access must give the same text.
     return { ...read, regions, except, grants: grants.sort((a, b) => byText(a.account, b.account)) };
   });
-  const { text, review, clusters, endpoints, unread } = baselineOfAccounts(results, regions, except, grants);
+  const baseline = baselineOfAccounts(results, regions, { except, grants, sources: { kubernetes, iam } });
+  const { text, review, clusters, endpoints, unread } = baseline;
   if (out === STDOUT) print(text);
   else await save(text, options);
 
@@ -64,9 +70,10 @@ export async function runInit(options: InitOptions): Promise<void> {
   const holds = `${count(clusters, 'cluster')} and ${count(endpoints, 'VPN endpoint')} in ${accounts}`;
   const lines = [out === STDOUT ? `Read ${holds}.` : `Wrote ${out}: ${holds}.`];
   if (skipped.length > 0) lines.push(`Skipped as not active: ${listOf(skipped.map(({ id }) => id))}.`);
-  if (review.length > 0) lines.push('', `${review.length} to review:`, review.map((line) => `  - ${line}`).join('\n'));
+  if (review.length > 0) lines.push('', `${review.length} to review:`, ...review.map(bullet));
   if (unread > 0) {
     lines.push('', `The baseline is incomplete: ${count(unread, 'target')} could not be read in full.`);
+    lines.push(...baseline.notRead.map(bullet), ...waysOn(baseline, options));
     process.exitCode = EXIT.notChecked;
   }
   const desired =
@@ -79,6 +86,27 @@ export async function runInit(options: InitOptions): Promise<void> {
       `Next: delete from the file what should not exist, then run access-drift scan${desired}${same}.`,
     ].join('\n'),
   );
+}
+
+const bullet = (line: string) => `  - ${line}`;
+
+function waysOn({ switches }: Baseline, options: InitOptions): string[] {
+  const { except = [], out, account, role, profile } = options;
+  const files = [...except, out === STDOUT ? DEFAULT_DESIRED : out];
+  const same = [
+    ...(account ? ['--account', ...account] : []),
+    ...(role ? ['--role', role] : []),
+    ...(profile ? ['--profile', profile] : []),
+  ];
+  const other = existsSync(REST) || out === REST ? `rest-${files.length}.yaml` : REST;
+  // A parameter cannot be named together with files.
+  const given = except.some((source) => source.startsWith('ssm:')) ? except : files;
+  const command = printable(join(['access-drift', 'init', '--except', ...given, '--out', other, ...same]));
+  const keys = switches.map((key) => `${key}: false`).join(' and ');
+  return [
+    `Once you can read them, add the rest: ${command}`,
+    ...(keys ? [`Scans exit with 3 until then. To do without, write ${keys} at the top of the file.`] : []),
+  ];
 }
 
 async function readExcept(aws: Aws, sources: string[], out: string): Promise<Except> {

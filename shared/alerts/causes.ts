@@ -1,8 +1,9 @@
-import type { Alert, FindingAlert, RunAlert, TargetAlert } from '../model/alert.js';
+import type { Alert, FindingAlert, NewlyReadAlert, RunAlert, TargetAlert } from '../model/alert.js';
 import { causeOf, groupAlike } from '../model/cause.js';
 import { groupBy } from '../model/collections.js';
 import { worstFirst } from '../model/severity.js';
 import { targetKey, targetOf } from '../model/target.js';
+import { causeOfFailure } from '../model/unread.js';
 
 /** Alerts that are shown as one notice, which takes its wording from `first`. */
 export interface Cause<A extends Alert = Alert> {
@@ -11,7 +12,7 @@ export interface Cause<A extends Alert = Alert> {
   label: string;
 }
 
-export type AnyCause = Cause<FindingAlert> | Cause<TargetAlert | RunAlert>;
+export type AnyCause = Cause<FindingAlert> | Cause<TargetAlert | RunAlert> | Cause<NewlyReadAlert>;
 
 const LABELS: Record<Alert['event'], string> = {
   opened: 'New',
@@ -33,6 +34,7 @@ const LABELS: Record<Alert['event'], string> = {
   'run-recovered': 'Resolved',
   'export-failed': 'Export failed',
   'export-recovered': 'Resolved',
+  'newly-read': 'Upgrade',
   test: 'Test',
 };
 
@@ -44,6 +46,9 @@ const LABELS_OF_NEW: Partial<typeof LABELS> = {
   repaired: 'Found and repaired',
   closed: 'Came and went',
 };
+
+/** For what is closed because nothing looks at it any more. It may still be there. */
+export const UNCHECKED = 'No longer checked';
 
 export function isResolved({ event }: Pick<Alert, 'event'>): boolean {
   return ['repaired', 'closed', 'target-recovered', 'run-recovered', 'export-recovered', 'grant-ended'].includes(event);
@@ -60,8 +65,8 @@ export function causesOf(alerts: Alert[]): AnyCause[] {
   const unmanaged = new Set(alerts.filter(isNewlyUnmanaged).map(placeOf));
   const latest = [...byFinding.values()].flatMap((ofFinding) =>
     ofFinding.slice(-1).map((alert) => {
-      if (alert.event === 'closed' && (alert.unchecked || unmanaged.has(placeOf(alert))))
-        return { alert, label: 'No longer checked' };
+      if (('unchecked' in alert && alert.unchecked) || (alert.event === 'closed' && unmanaged.has(placeOf(alert))))
+        return { alert, label: UNCHECKED };
       if (alert.event === 'reminder' && alert.endedSnooze) return { alert, label: 'Snooze ended' };
       const isNew = ofFinding.some(({ event }) => event === 'opened');
       return { alert, label: (isNew && LABELS_OF_NEW[alert.event]) || LABELS[alert.event] };
@@ -90,6 +95,8 @@ function whatHappened(alert: Alert): unknown[] {
   }
   if (!('target' in alert)) return [alert.message];
   if (alert.event === 'person-gained') return [alert.id];
-  // After its code, an AWS error names the resource, which differs for each target.
-  return [alert.target.type, alert.event === 'target-unknown' ? alert.message.split(': ', 1)[0] : alert.message];
+  return [
+    alert.target.type,
+    alert.event === 'target-unknown' ? causeOfFailure(alert.message, alert.target) : alert.message,
+  ];
 }

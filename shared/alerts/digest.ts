@@ -3,7 +3,7 @@ import { sortedSet } from '../model/collections.js';
 import { shortHash } from '../model/hash.js';
 import { SEVERITIES, type Severity, worstOf } from '../model/severity.js';
 import { tally } from '../model/text.js';
-import { byUrgency, causesOf, isResolved } from './causes.js';
+import { byUrgency, causesOf, isResolved, UNCHECKED } from './causes.js';
 import { clip, jsonBytes, takeWhileFits } from './fit.js';
 import { type Notice, noticeOf } from './notice.js';
 import { describeAccount, type Origin } from './origin.js';
@@ -95,6 +95,7 @@ function shorten(alert: Alert): SentAlert {
 
 function tallyNotices(notices: Notice[]): string {
   if (notices.every(({ event }) => event === 'test')) return 'test alert';
-  const states = notices.map((notice) => (isResolved(notice) ? 'resolved' : notice.severity));
-  return tally([...SEVERITIES, 'resolved'], states);
+  const stateOf = (notice: Notice) =>
+    notice.label === UNCHECKED ? 'no longer checked' : isResolved(notice) ? 'resolved' : notice.severity;
+  return tally([...SEVERITIES, 'no longer checked', 'resolved'], notices.map(stateOf));
 }

@@ -1,4 +1,4 @@
-import type { Alert, Enforcement, FindingAlert, RunAlert, TargetAlert } from '../model/alert.js';
+import type { Alert, Enforcement, FindingAlert, NewlyReadAlert, RunAlert, TargetAlert } from '../model/alert.js';
 import { groupBy } from '../model/collections.js';
 import { summarizeEffects } from '../model/effect-summary.js';
 import type { Actor } from '../model/finding.js';
@@ -7,12 +7,14 @@ import { shortPrincipal } from '../model/principal.js';
 import type { Severity } from '../model/severity.js';
 import { describeTarget, isTargetType, TARGET_TYPES, type TargetRef, targetOf } from '../model/target.js';
 import { count, describeTime, listOf } from '../model/text.js';
+import { byCause } from '../model/unread.js';
 import { describeRevision, describeTerm } from '../report/wording.js';
 import { whereToLook } from '../trail/audit-log.js';
-import { type AnyCause, type Cause, isResolved } from './causes.js';
+import { type AnyCause, type Cause, isResolved, UNCHECKED } from './causes.js';
 import { clip } from './fit.js';
+import { aboutNewlyRead } from './newly-read.js';
 import { type Origin, targetLink } from './origin.js';
-import { command, nextSteps, type Step } from './suggested-steps.js';
+import { command, letReaderIn, nextSteps, type Step } from './suggested-steps.js';
 
 /** One cause, in the words that every channel uses. All but `steps[].code` is single lines of printable text. */
 export interface Notice {
@@ -36,9 +38,7 @@ const MAX_HEADLINE = 500;
 const MAX_FACT = 700;
 
 export function noticeOf(cause: AnyCause, origin: Origin): Notice {
-  const { headline, facts, link, steps } = isAboutFinding(cause)
-    ? aboutFinding(cause, origin)
-    : aboutRun(cause, origin);
+  const { headline, facts, link, steps } = draftOf(cause, origin);
   return {
     event: cause.first.event,
     severity: cause.first.severity,
@@ -48,6 +48,15 @@ export function noticeOf(cause: AnyCause, origin: Origin): Notice {
     link,
     steps,
   };
+}
+
+function draftOf(cause: AnyCause, origin: Origin): Draft {
+  if (isAboutFinding(cause)) return aboutFinding(cause, origin);
+  return isNewlyRead(cause) ? aboutNewlyRead(cause.first, origin) : aboutRun(cause, origin);
+}
+
+function isNewlyRead(cause: AnyCause): cause is Cause<NewlyReadAlert> {
+  return cause.first.event === 'newly-read';
 }
 
 function isAboutFinding(cause: AnyCause): cause is Cause<FindingAlert> {
@@ -62,6 +71,7 @@ function aboutFinding(cause: Cause<FindingAlert>, origin: Origin): Draft {
   const targets = findings.map(targetOf);
   const where = describeTargets(targets);
   const isOver = isResolved(first) || first.event === 'came-and-went';
+  const lasting = cause.label === UNCHECKED ? 'Effect when last checked' : 'Effect while it lasted';
   const { about = 'target', causes = [], inside, whoChanged } = factsOfStored(kind) ?? {};
   const hasAuthor = about !== 'block' && (about !== 'target' || causes.length > 0);
   const actors = findings.flatMap(({ actor }) => actor ?? []);
@@ -75,7 +85,7 @@ function aboutFinding(cause: Cause<FindingAlert>, origin: Origin): Draft {
       Where: listTargets(targets),
       'Accepted by':
         !!accepter && `${accepter}, which declares or ignores it. The access stays, and is no longer reported`,
-      [accepter ? 'Effect that stays' : isOver ? 'Effect while it lasted' : 'Effect']: listOf(effects, 5, '; '),
+      [accepter ? 'Effect that stays' : isOver ? lasting : 'Effect']: listOf(effects, 5, '; '),
       Who: (actors.length > 0 || (!isOver && !accepter && hasAuthor)) && who,
       'Was snoozed': !!first.endedSnooze && describeTerm(first.endedSnooze),
       'Open since': first.event === 'reminder' && describeTime(first.firstSeenAt),
@@ -100,8 +110,11 @@ function aboutRun({ first, alerts }: Cause<TargetAlert | RunAlert>, origin: Orig
     const How = 'No entry changed. Identity Center assigned them, added them to a group, or enabled them';
     return { headline: first.message, facts: { Where: listTargets(first.clusters), How }, steps: [look] };
   }
-  const targets = alerts.flatMap((alert) => ('target' in alert ? alert.target : []));
+  const placed = alerts.filter((alert) => 'target' in alert);
+  const targets = placed.map(({ target }) => target);
+  const why = byCause(placed, ({ message }) => message)[0]?.reason ?? first.message;
   const unnoticed = first.target.type === 'directory' ? 'People who gain access through it' : 'Drift there';
+  if (isUnchecked) steps.push(...letReaderIn([{ reason: why, targets }], origin));
   if (first.grant && !isResolved(first)) {
     const { subject, target } = first.grant;
     const where = targets.length > 1 ? [] : [target.type === 'cluster' ? '--cluster' : '--endpoint', target.name];
@@ -109,7 +122,7 @@ function aboutRun({ first, alerts }: Cause<TargetAlert | RunAlert>, origin: Orig
   }
   return {
     headline: `${describeTargets(targets)}: ${isUnchecked ? `${unnoticed} will go unnoticed.` : first.message}`,
-    facts: { Where: listTargets(targets), Why: isUnchecked && first.message },
+    facts: { Where: listTargets(targets), Why: isUnchecked && why },
     link: targetLink(origin.partition, first.target),
     steps,
   };

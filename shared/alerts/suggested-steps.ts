@@ -4,7 +4,7 @@ import type { FindingAlert } from '../model/alert.js';
 import type { Finding } from '../model/finding.js';
 import { factsOfStored } from '../model/finding-kinds.js';
 import { DEFAULT_FUNCTION } from '../model/names.js';
-import { isTargetType, TARGET_TYPES } from '../model/target.js';
+import { isTargetType, TARGET_TYPES, type TargetRef } from '../model/target.js';
 import { printable } from '../model/text.js';
 import type { Cause } from './causes.js';
 import { takeWhileFits } from './fit.js';
@@ -30,6 +30,14 @@ export function command(origin: Pick<Origin, 'homeRegion' | 'functionName'>, wor
     ...(functionName === DEFAULT_FUNCTION ? [] : ['--function', functionName]),
   ];
   return printable(join(['access-drift', ...words, '--deployed', ...flags, ...stack]));
+}
+
+/** For the first cluster whose failure says that this is the cure. */
+export function letReaderIn(unread: { reason: string; targets: TargetRef[] }[], origin: Origin): Step[] {
+  const [first, next] = unread.flatMap(({ reason, targets }) => (reason.includes('reader-access') ? targets : []));
+  if (!first) return [];
+  const label = `Print what lets the stack in${next ? ', for each cluster in turn' : ''}`;
+  return [{ label, code: command(origin, ['reader-access'], ['--cluster', first.name, '--region', first.region]) }];
 }
 
 export function nextSteps({ first, alerts }: Cause<FindingAlert>, origin: Origin): Step[] {

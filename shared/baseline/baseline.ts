@@ -4,12 +4,13 @@ import { type AccountResult, statedAccounts } from '../model/account.js';
 import { sortedSet, without } from '../model/collections.js';
 import { UserError } from '../model/errors.js';
 import { endOf, type Grant } from '../model/grant.js';
-import { describeTarget, type Target, type TargetRef, targetKey } from '../model/target.js';
+import { describeTarget, type Sources, type Target, type TargetRef, targetKey } from '../model/target.js';
 import { describeTime } from '../model/text.js';
 import type { Except } from './except.js';
 import { foldBlocks } from './fold.js';
 import type { Survey } from './survey.js';
 import type { AccountSurvey } from './survey-account.js';
+import { notesOnUnread, switchesOf } from './unread.js';
 
 export interface Baseline {
   text: string;
@@ -19,6 +20,17 @@ export interface Baseline {
   endpoints: number;
   /** Targets, regions and accounts that could not be read, in whole or in part. What was not read is left out. */
   unread: number;
+  /** One line for each cause that kept a part of some clusters from being read, with its cure. */
+  notRead: string[];
+  /** The keys that would turn those parts off. */
+  switches: (keyof Sources)[];
+}
+
+interface Given {
+  except?: Except;
+  grants?: Grant[];
+  /** Those that are turned off are written into the file. */
+  sources?: Sources;
 }
 
 const HEADING = [
@@ -42,8 +54,7 @@ interface StatedRegions {
 export function baselineOfAccounts(
   results: AccountResult<AccountSurvey>[],
   asked: Regions,
-  except?: Except,
-  grants: Grant[] = [],
+  { except, grants = [], sources = {} }: Given = {},
 ): Baseline {
   const accounts = accountsToState(results, except);
   const read = results.flatMap((result) => {
@@ -58,11 +69,9 @@ export function baselineOfAccounts(
     ...read.flatMap((account) => account.targets).filter(({ region }) => !denied.includes(region)),
   ];
   const unread = targets.filter(({ status }) => status === 'unknown');
-  if (surveys.length === 0 && unread.length + unreadParts.length > 0) {
+  if (surveys.length === 0 && unread.length > 0) {
     const reasons = unread.map((target) => ({ subject: describeTarget(target), message: target.reason ?? '' }));
-    throw new UserError(
-      ['No cluster or VPN endpoint could be read:', ...reviewLines([...reasons, ...unreadParts])].join('\n  '),
-    );
+    throw new UserError(['No cluster or VPN endpoint could be read:', ...reviewLines(reasons)].join('\n  '));
   }
 
   const surveyed = new Map(surveys.map(({ target }) => [targetKey(target), target.type]));
@@ -74,22 +83,26 @@ export function baselineOfAccounts(
       .filter((target) => !surveyed.has(targetKey(target)))
       .map((target) => ({ subject: describeTarget(target), message: `Left out. ${target.reason}` })),
     ...read.flatMap((account) => account.gaps),
-    ...unreadParts,
     ...surveys.flatMap(notesOnProviders),
     ...surveys.flatMap((survey) => survey.leftOut),
   ];
   const settings = {
     ...(!except?.account && { account: accounts.length > 1 ? accounts : accounts[0] }),
     ...(!except?.regions && { regions }),
+    ...(sources.kubernetes === false && except?.kubernetes !== false && { kubernetes: false }),
+    ...(sources.iam === false && except?.iam !== false && { iam: false }),
   };
+  const notRead = notesOnUnread(unreadParts, labelOf);
+  const blocks = foldBlocks(surveys, targets, accounts);
   const clusters = [...surveyed.values()].filter((type) => type === 'cluster').length;
   return {
-    text: writeDraft({ heading: HEADING, review: general, settings, blocks: foldBlocks(surveys, targets, accounts) }),
+    text: writeDraft({ heading: HEADING, review: [...notRead, ...general], settings, blocks }),
     review: reviewLines([...surveys.flatMap(notesOnItems), ...general]),
     clusters,
     endpoints: surveyed.size - clusters,
-    unread:
-      new Set([...unread, ...read.flatMap((account) => account.unreadInside)].map(targetKey)).size + denied.length,
+    unread: new Set([...unread, ...unreadParts.map(({ target }) => target)].map(targetKey)).size + denied.length,
+    notRead: reviewLines(notRead),
+    switches: switchesOf(unreadParts),
   };
 }
 
@@ -132,8 +145,7 @@ function labelled(survey: AccountSurvey, account: string): AccountSurvey {
     targets: survey.targets.map(own),
     surveys: survey.surveys.map((one) => ({ ...one, target: own(one.target), leftOut: one.leftOut.map(placed) })),
     gaps: survey.gaps.map(placed),
-    unreadInside: survey.unreadInside.map(own),
-    unreadParts: survey.unreadParts.map(placed),
+    unreadParts: survey.unreadParts.map((part) => ({ ...part, target: own(part.target) })),
   };
 }
 

@@ -10,12 +10,11 @@ import type { DesiredState } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import type { Inventory } from '../model/inventory.js';
 import { listOf } from '../model/text.js';
-import { listsRead } from './inside.js';
 
 type Regions = DesiredState['regions'];
 
 /** What `import --partial` writes states no regions. */
-export type Except = Pick<DesiredState, 'account' | 'clusters' | 'vpnEndpoints'> & { regions?: Regions };
+export type Except = Omit<DesiredState, 'regions'> & { regions?: Regions };
 
 export function parseExcept(files: readonly SourceFile[]): Except {
   const documents = files.flatMap((file) => readYaml(file).documents);
@@ -51,23 +50,26 @@ export function exceptIn(except: Except, account: string): Except {
   return inAccount(except, account);
 }
 
-/** Its blocks for the targets that exist, each with only the lists that were read there. */
+/** Its blocks for the targets that exist. What is to be had on request counts as declared, or a loan would never end. */
 export function blocksToCompare(except: Except, { clusters, endpoints }: Inventory) {
   return {
-    clusters: clusters.flatMap((cluster) => {
-      const lists = listsRead(cluster);
-      return except.clusters
+    clusters: clusters.flatMap((cluster) =>
+      except.clusters
         .filter((block) => matches(block, cluster))
         .map((block) => ({
           ...block,
           names: [cluster.name],
           regions: [cluster.region],
           settings: {},
-          awsAuth: lists.awsAuth && block.awsAuth,
-          roleBindings: lists.roleBindings && block.roleBindings,
+          accessEntries: [...(block.accessEntries ?? []), ...(block.eligible ?? [])],
           identityProviders: undefined,
-        }));
-    }),
-    vpnEndpoints: except.vpnEndpoints.filter((block) => endpoints.some((endpoint) => matches(block, endpoint))),
+        })),
+    ),
+    vpnEndpoints: except.vpnEndpoints
+      .filter((block) => endpoints.some((endpoint) => matches(block, endpoint)))
+      .map((block) => ({
+        ...block,
+        authorizationRules: [...(block.authorizationRules ?? []), ...(block.eligible ?? [])],
+      })),
   };
 }

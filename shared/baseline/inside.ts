@@ -15,18 +15,8 @@ import { type Account, add, identify, leaveOut, type Survey } from './survey.js'
 /** What a desired state reads as a pattern or a variable. */
 const SPECIAL = ['*', ...VARIABLES.map((name) => `\${${name}}`)];
 
-/** A scan for either list reads both, so neither is declared unless all that was asked for was read. */
-export function listsRead({ awsAuth, rbac }: LiveCluster): { awsAuth?: []; roleBindings?: [] } {
-  if (!wasRead(rbac) || (awsAuth && !wasRead(awsAuth))) return {};
-  return { ...(awsAuth && { awsAuth: [] }), roleBindings: [] };
-}
-
-/** What was asked for and could not be read, with the reason. */
-export function insideGaps({ awsAuth, rbac, identityProviders }: LiveCluster) {
-  const sections = { 'awsAuth and roleBindings': awsAuth && !wasRead(awsAuth) ? awsAuth : rbac, identityProviders };
-  return Object.entries(sections).flatMap(([subject, section]) =>
-    section && 'failure' in section ? [{ subject, message: `Left out. ${section.failure.reason}` }] : [],
-  );
+function listsRead({ awsAuth, rbac }: LiveCluster): Survey['lists'] {
+  return { ...(wasRead(awsAuth) && { awsAuth: [] }), ...(wasRead(rbac) && { roleBindings: [] }) };
 }
 
 /** `findings` are what the cluster has beyond empty lists, so they hold none of the defaults. */

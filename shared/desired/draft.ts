@@ -46,7 +46,7 @@ interface Draft {
   heading: string[];
   /** Those that no item carries. */
   review: ReviewNote[];
-  settings: { account?: string | string[]; regions?: string[] | 'all' };
+  settings: { account?: string | string[]; regions?: string[] | 'all'; kubernetes?: boolean; iam?: boolean };
   blocks: DraftBlock[];
   unnamed?: Unnamed[];
 }

@@ -4,6 +4,7 @@ import type { Alert, Enforcement } from '../model/alert.js';
 import type { Comparison } from '../model/comparison.js';
 import type { PinnedState } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
+import type { Section } from '../model/finding-kinds.js';
 import { shortHash } from '../model/hash.js';
 import { STORE_PREFIXES } from '../model/names.js';
 import type { Status } from '../model/report.js';
@@ -35,6 +36,8 @@ export interface OpenFinding {
   snoozeEndedAt?: string;
   /** A new cluster has lacked it since it was created. Such findings share one alert, and close without one. */
   sinceCreation?: true;
+  /** It was announced only as a part of `newly-read`. Unless it gets worse, nothing more is said of it. */
+  summarized?: true;
   blocked?: Extract<Enforcement, { state: 'blocked' }>;
   /** The guards, or `failed`, that a `repair-blocked` alert has already named. */
   announcedBlocks?: string[];
@@ -52,6 +55,8 @@ export interface ClosedFinding {
 export interface Period {
   since: string;
   announced: boolean;
+  /** On an unknown cluster whose entries could still be read: what could not. */
+  partly?: readonly Section[];
 }
 
 export interface TargetRecord {
@@ -105,6 +110,8 @@ export interface Ledger extends Pick<Status, 'lastScan' | 'lastFailure'> {
   exportFailure?: Period;
   /** Left out until a run reads people. */
   admins?: AdminRole[];
+  /** By target key: what an earlier release did not check, and no full scan has read since. Left out before 0.3.0. */
+  neverRead?: Record<string, Section[]>;
 }
 
 export const EMPTY_LEDGER: Ledger = {
@@ -144,6 +151,7 @@ const SHAPE = z.object({
   admins: z
     .array(z.object({ arn: z.string(), readAt: time, clusters: z.array(placed), people: z.array(z.string()) }))
     .optional(),
+  neverRead: z.record(z.string(), z.array(z.string())).optional(),
   reads: z.record(z.string(), time),
   repairs: z.array(z.object({ findingId: z.string(), at: time })),
   outbox: z.array(z.object({ alert: graded.extend({ at: time, finding: finding.optional() }) })),

@@ -5,6 +5,7 @@ import { DAY, hasLasted, isBefore } from '../model/time.js';
 import { observeAdmins } from './admins.js';
 import type { Ledger } from './ledger.js';
 import { alertFields, type Observation, type Run } from './ledger.js';
+import { foldNewlyRead } from './newly-read.js';
 import { observeFindings, observeShortLived } from './open-findings.js';
 import { observeTargets } from './targets.js';
 
@@ -19,12 +20,12 @@ export function observe(ledger: Ledger, observation: Observation): Ledger {
   const { alerts: targetAlerts, ...targets } = observeTargets(ledger, observation);
   const { alerts: shortLivedAlerts, closed } = observeShortLived(findings, observation);
   const { alerts: peopleAlerts, admins } = observeAdmins(ledger, observation, findingAlerts);
-  const next = enqueue({ ...ledger, ...findings, ...targets, closed, ...(admins && { admins }) }, [
-    ...findingAlerts,
-    ...shortLivedAlerts,
-    ...targetAlerts,
-    ...peopleAlerts,
-  ]);
+  const { alerts, ...folded } = foldNewlyRead(ledger, observation, {
+    open: findings.open,
+    targets: targets.targets,
+    alerts: [...findingAlerts, ...shortLivedAlerts, ...targetAlerts, ...peopleAlerts],
+  });
+  const next = enqueue({ ...ledger, ...targets, ...folded, closed, ...(admins && { admins }) }, alerts);
   return forgetOld(addActors(noteScan(next, observation), observation.comparison.findings), observation.now);
 }
 

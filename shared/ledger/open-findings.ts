@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import { BY_MAPPING } from '../access/paths.js';
 import { coverageOf } from '../compare/coverage.js';
 import { isOnlyMissing, withNote } from '../compare/findings.js';
 import { isLeftBy } from '../grants/items.js';
@@ -8,7 +7,6 @@ import { groupBy } from '../model/collections.js';
 import type { AcceptedDrift } from '../model/comparison.js';
 import { type AccessEffect, isGradeAtLeast } from '../model/effect.js';
 import type { Finding } from '../model/finding.js';
-import { factsOfStored } from '../model/finding-kinds.js';
 import { dueAfterSnooze, findSnooze, snoozeEndedAfter } from '../model/memory.js';
 import { isAtLeast, type Severity, worstFirst, worstOf } from '../model/severity.js';
 import { subjectKeyOf, targetKey, targetOf } from '../model/target.js';
@@ -25,6 +23,7 @@ import {
   type Run,
 } from './ledger.js';
 import { appearanceOf } from './new-targets.js';
+import { isTurnedOff, sectionsShowing } from './sections.js';
 
 interface Outcome {
   open: OpenFinding[];
@@ -83,7 +82,8 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
       if (endedSnooze) open = { ...open, snoozeEndedAt: now.toISOString() };
       const alert = findingAlert(event, { ...open, finding: told }, enforcement(open), observation);
       outcome.alerts.push({ ...alert, ...(event === 'reminder' && endedSnooze && { endedSnooze }) });
-      open = { ...open, announced: { at: now.toISOString(), severity: worstAnnounced(open, told.severity) } };
+      const announced = { at: now.toISOString(), severity: worstAnnounced(open, told.severity) };
+      open = { ...open, announced, summarized: undefined };
     }
     outcome.open.push(open);
   }
@@ -102,7 +102,7 @@ export function observeFindings(ledger: Ledger, observation: Observation): Outco
       !present.has(targetKey(targetOf(finding))) &&
       finding.kind !== 'target-missing' &&
       appearedAt(targetOf(finding));
-    if (wentWithCluster || (open.sinceCreation && !observation.written?.has(finding.id))) continue;
+    if (wentWithCluster || ((open.sinceCreation || open.summarized) && !observation.written?.has(finding.id))) continue;
     outcome.alerts.push(
       ...(acceptance ? acceptedAlerts(acceptance, open, observation) : closingAlerts(open, observation)),
     );
@@ -184,7 +184,7 @@ function alertEventOf(open: OpenFinding, known: OpenFinding | undefined, { contr
   if (!announced) return isBefore(now.toISOString(), quietUntil) ? undefined : 'opened';
   if (known && isWorse(finding, known)) return 'worsened';
   if (untoldSnoozeEnd(open, controls, now)) return 'reminder';
-  const isDue = finding.severity === 'critical' && hasLasted(announced.at, DAY, now);
+  const isDue = finding.severity === 'critical' && !open.summarized && hasLasted(announced.at, DAY, now);
   return isDue && !findSnooze(controls.snoozes, finding, now) ? 'reminder' : undefined;
 }
 
@@ -211,13 +211,7 @@ function isEndedGrant(finding: Finding, { pinned: { grants = [] }, canEnforce, n
 }
 
 function isNoLongerRead(finding: Finding, { comparison }: Observation): boolean {
-  const facts = factsOfStored(finding.kind);
-  const isOfTrust = facts?.needs.includes('trust');
-  if (isOfTrust && comparison.scope.iam === false) return true;
-  const isMapped = isOfTrust && gainsOf(finding).some(({ via }) => via.includes(BY_MAPPING));
-  if (!facts?.inside && !isMapped) return false;
-  const key = targetKey(targetOf(finding));
-  return comparison.clusters.some(({ live }) => !live.rbac && targetKey(live) === key);
+  return isTurnedOff(comparison, targetOf(finding), sectionsShowing(finding));
 }
 
 function worstAnnounced({ announced }: OpenFinding, severity: Severity): Severity {

@@ -1,6 +1,7 @@
 import { targetCoverageOf } from '../compare/coverage.js';
 import type { GrantEvent, TargetAlert } from '../model/alert.js';
-import type { EndpointDiff } from '../model/comparison.js';
+import type { Comparison, EndpointDiff } from '../model/comparison.js';
+import type { Section } from '../model/finding-kinds.js';
 import { isPresent, isSettling, ruleSubject } from '../model/rule.js';
 import { isAtLeast, type Severity } from '../model/severity.js';
 import { refOf, subjectKey, type Target, type TargetRef, targetKey } from '../model/target.js';
@@ -8,6 +9,7 @@ import { hasLasted, isBefore, latest, MINUTE } from '../model/time.js';
 import type { Ledger, Period, TargetRecord } from './ledger.js';
 import { alertFields, type Observation } from './ledger.js';
 import { appearanceOf } from './new-targets.js';
+import { isTurnedOff } from './sections.js';
 
 /** How long throttling may hide a target, or a rule may take to settle, before anyone is told. */
 const ALERT_AFTER_MINUTES = 30;
@@ -20,7 +22,9 @@ const SEVERITY: Record<TargetEvent, Severity> = {
   'rule-stuck': 'medium',
 };
 
-type Announce = (event: TargetEvent, target: TargetRef, message: string) => boolean;
+type Announce = (event: TargetEvent, target: TargetRef, message: string, unchecked?: boolean) => boolean;
+
+const TURNED_OFF = 'What could not be read is now turned off. The rest is checked.';
 
 /** Follows each target's status. A run that read only some of a cluster's principals says nothing about it. */
 export function observeTargets(
@@ -36,12 +40,13 @@ export function observeTargets(
   const appearance = appearanceOf(ledger, observation);
 
   const alerts: TargetAlert[] = [];
-  const announce: Announce = (event, about, message) => {
+  const announce: Announce = (event, about, message, unchecked) => {
     const target = refOf(about);
     const severity = SEVERITY[event];
     // An unread target is announced whatever the minimum severity, since it may hide any finding.
     if (event === 'rule-stuck' && !isAtLeast(severity, minimumSeverity)) return false;
-    alerts.push({ ...alertFields(event, subjectKey(target, message), observation), severity, target, message });
+    const fields = alertFields(event, subjectKey(target, message), observation);
+    alerts.push({ ...fields, severity, target, message, ...(unchecked && { unchecked }) });
     return true;
   };
 
@@ -54,10 +59,15 @@ export function observeTargets(
 
     if (target?.status === 'unknown' || target?.status === 'not-covered') {
       const appearedAt = appearance(target);
+      const partly = target.status === 'unknown' && unreadParts(target, comparison);
       // The reader's own entry arrives with the rest of a new cluster's access, and leaves with it.
-      const mayWait = appearedAt && target.status === 'unknown' && !comparison.unread[key]?.includes('entries');
-      const waitMinutes = mayWait ? pinned.state.limits.graceMs / MINUTE : 0;
-      const unknown = stillUnknown(target, known?.unknown, waitMinutes, now, announce);
+      const waitMinutes = appearedAt && partly ? pinned.state.limits.graceMs / MINUTE : 0;
+      // Having been told that its inside is unread, nobody knows that its entries are too.
+      const period = known?.unknown?.partly && !partly ? undefined : known?.unknown;
+      // The inside of an unmanaged cluster hides no drift, and its finding says how much was read.
+      const mayTell = partly && target.mode === undefined ? () => false : announce;
+      const unknown = stillUnknown(target, period, waitMinutes, now, mayTell);
+      if (partly && (!period?.announced || period.partly)) unknown.partly = partly;
       records.set(key, {
         managed: target.mode !== undefined,
         ...known,
@@ -67,7 +77,10 @@ export function observeTargets(
         unknown,
       });
     } else if (target) {
-      if (known?.unknown?.announced) announce('target-recovered', target, 'It can be checked again.');
+      if (known?.unknown?.announced) {
+        const isOff = known.unknown.partly && isTurnedOff(comparison, target, known.unknown.partly);
+        announce('target-recovered', target, isOff ? TURNED_OFF : 'It can be checked again.', isOff);
+      }
       const diff = endpoints.get(key);
       records.set(key, {
         target,
@@ -81,10 +94,11 @@ export function observeTargets(
     } else if (known) {
       const { type, region } = known.target;
       const isDropped = type !== 'directory' && !comparison.scope.targets && !comparison.regions.includes(region);
+      const isOff = type === 'directory' && comparison.scope.people === false;
       if (isDropped && known.managed)
         announce('target-unknown', known.target, 'Its region has left the desired state.');
       else if (known.unknown?.announced)
-        announce('target-recovered', known.target, whyNoLongerUnknown(known, isDropped));
+        announce('target-recovered', known.target, whyNoLongerUnknown(known, isDropped, isOff), isDropped || isOff);
       records.delete(key);
     }
   }
@@ -98,9 +112,15 @@ export function observeTargets(
   return { targets: [...records.values()], reads, alerts };
 }
 
-function whyNoLongerUnknown({ target }: TargetRecord, isDropped: boolean): string {
-  if (isDropped) return 'It is no longer scanned.';
-  if (target.type === 'directory') return 'It can be read again, or is no longer asked for.';
+/** Undefined unless it is a cluster whose entries were read. */
+function unreadParts(target: Target, { unread }: Comparison): readonly Section[] | undefined {
+  const sections = unread[targetKey(target)];
+  return target.type === 'cluster' && !sections?.includes('entries') ? sections : undefined;
+}
+
+function whyNoLongerUnknown({ target }: TargetRecord, isDropped: boolean, isOff: boolean): string {
+  if (isDropped || isOff) return 'It is no longer scanned.';
+  if (target.type === 'directory') return 'It can be read again, or is no longer required.';
   return target.type === 'region' ? 'It can be listed again.' : 'It no longer exists.';
 }
 

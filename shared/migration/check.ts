@@ -13,7 +13,7 @@ import { parsePrincipalArn } from '../model/principal.js';
 import { checkFiltersMatch } from '../model/scope.js';
 import { refOf } from '../model/target.js';
 import { byText } from '../model/text.js';
-import { joinReasons } from '../report/unread.js';
+import { joinReasons } from '../model/unread.js';
 import { replacementFor } from './replacement.js';
 
 type Gap = Pick<MigrationTarget, 'effects' | 'accessEntries' | 'inexpressible' | 'notes'>;

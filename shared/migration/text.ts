@@ -4,9 +4,9 @@ import type { MigrationCheck, MigrationTarget } from '../model/migration.js';
 import { shortPrincipal } from '../model/principal.js';
 import { describeTarget } from '../model/target.js';
 import { count } from '../model/text.js';
+import { byCause } from '../model/unread.js';
 import { describePlace, nameTargets } from '../report/grouping.js';
 import { paragraphs, type TerminalOptions, type Tone, terminal } from '../report/terminal.js';
-import { byCause } from '../report/unread.js';
 
 const TONES: Record<MigrationTarget['status'], Tone> = { ready: 'good', 'not-ready': 'bad', unknown: 'caution' };
 

@@ -26,7 +26,7 @@ export interface FindingAlert extends AlertFields {
   finding: Finding;
   firstSeenAt: string;
   enforcement: Enforcement;
-  /** It is `closed` because the desired state no longer has its cluster's inside read, so it may still be there. */
+  /** It is `closed` because its source was turned off, so it may still be there. */
   unchecked?: true;
   /** On a `reminder` that is sent because this snooze has ended. */
   endedSnooze?: Pause;
@@ -41,6 +41,8 @@ export interface TargetAlert extends AlertFields {
   target: TargetRef;
   message: string;
   grant?: Grant;
+  /** It is `target-recovered` because what could not be read was turned off. */
+  unchecked?: true;
   /** On `person-gained`: their user names, how many more there are, and where they became cluster admin. */
   people?: string[];
   morePeople?: number;
@@ -52,5 +54,21 @@ export interface RunAlert extends AlertFields {
   message: string;
 }
 
+/** The first few of `targetCount` targets. */
+export interface SomeTargets {
+  targets: TargetRef[];
+  targetCount: number;
+}
+
+/** Stands for all that shows only because an upgrade reads more. */
+export interface NewlyReadAlert extends AlertFields {
+  event: 'newly-read';
+  message: string;
+  /** How many there are. `worst` has the first few causes. */
+  findings: number;
+  worst: (Pick<Finding, 'kind' | 'severity' | 'subject' | 'summary'> & SomeTargets)[];
+  unreadable: ({ reason: string } & SomeTargets)[];
+}
+
 /** One alert, waiting in the outbox or on its way. */
-export type Alert = FindingAlert | TargetAlert | RunAlert;
+export type Alert = FindingAlert | TargetAlert | RunAlert | NewlyReadAlert;

@@ -3,7 +3,7 @@ import type { Gap } from '../model/coverage.js';
 import { UserError } from '../model/errors.js';
 import { idleExclusions } from '../model/glob.js';
 import { TARGET_TYPES, type TargetRef } from '../model/target.js';
-import { describeUnread } from '../report/unread.js';
+import { describeUnread } from '../model/unread.js';
 import type { WhoAnswer, WhoName } from './answer.js';
 import { coverageOf } from './coverage.js';
 import { turnedOff } from './limits.js';

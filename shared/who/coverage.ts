@@ -4,7 +4,7 @@ import { type Gap, isUnread, leftOutOf, type Source } from '../model/coverage.js
 import { COMING_OR_GOING, type Inventory } from '../model/inventory.js';
 import { refOf, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
-import { byCause, joinReasons } from '../report/unread.js';
+import { byCause, joinReasons } from '../model/unread.js';
 import type { WhoAnswer, WhoTarget } from './answer.js';
 
 /** What a question needs, beyond the ways into its targets. */

@@ -22,6 +22,7 @@ function accountWith(account: string, clusters: Record<string, string[]>, fields
   const principals = [...new Set(Object.values(clusters).flat())].map((name) => ({
     arn: arn(name),
     createdAt: '2020-01-01T00:00:00.000Z',
+    trust: { trusted: [] },
   }));
   return inventoryOf({
     account,
@@ -39,7 +40,7 @@ function init(inventories, { failed = [], other = undefined } = {}) {
   const others = other ? [{ name: 'other.yaml', text: other }] : [];
   const except = other && parseExcept(others);
   const read = inventories.map((inventory) => ({ id: inventory.account, value: surveyAccount(inventory, except) }));
-  const baseline = baselineOfAccounts([...read, ...failed], 'all', except);
+  const baseline = baselineOfAccounts([...read, ...failed], 'all', { except });
   const state = parseDesiredState([{ name: 'access.yaml', text: baseline.text }, ...others]);
   return { ...baseline, state, document: parse(baseline.text) };
 }
@@ -102,10 +103,7 @@ it('adds up with other files, whose blocks count only in their own accounts', ()
     { other },
   );
   expect(document.account).toEqual([A, B, C]);
-  expect(outline(document)).toEqual([
-    ['prod', A, []],
-    ['prod', B, [own('dev')]],
-  ]);
+  expect(outline(document)).toEqual([['prod', B, [own('dev')]]]);
 });
 
 it('scans clean in every account, with no warning', () => {

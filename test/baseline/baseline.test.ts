@@ -139,14 +139,14 @@ it('refuses when it could read nothing', () => {
   expect(() => init(accountWith([liveCluster({ failure: DENIED })]))).toThrow(/could be read.*AccessDenied/s);
 });
 
-it('still scans clean when IAM and node groups cannot be read', () => {
+it('finds no drift, but is incomplete, when IAM and node groups cannot be read', () => {
   const entries = [liveEntry(ssoRole('Dev', 'a1')), liveEntry(role('nodes'), NODE)];
   const cluster = liveCluster({ entries, failedLookups: [{ lookup: 'nodegroup', failure: DENIED }] });
-  const { scan, review } = init(
+  const { scan, notRead, unread } = init(
     accountWith([cluster], [], { iam: { roles: { failure: DENIED }, users: { principals: [] } } }),
   );
-  expect(scan.targets).toMatchObject([{ status: 'in-sync' }]);
-  expect(review).toEqual([expect.stringContaining('IAM roles'), expect.stringContaining('Node groups')]);
+  expect([scan.findings, unread]).toEqual([[], 1]);
+  expect(notRead).toEqual([expect.stringContaining('node groups'), expect.stringContaining("IAM's roles")]);
 });
 
 it('writes a 40-cluster, 600-entry fleet in under a third of a flat list', () => {

@@ -1,11 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
-import { expect, it } from 'vitest';
+import { beforeEach, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { demoAccount, demoDesiredState } from '../../sandbox/demo-account.js';
-import { readerManifests } from '../../shared/kubernetes/reader.js';
-import { KUBERNETES_READER } from '../../shared/model/names.js';
 import { CLI, runCli, startProgram, workspace } from '../support/cli.js';
 import { useSandbox } from '../support/sandbox.js';
 
@@ -57,25 +54,61 @@ it.each([{ 'access.yaml': 'mine' }, {}])('leaves %j as it was when the disk has 
   expect(Object.fromEntries(readdirSync(cwd).map((name) => [name, written(cwd)]))).toEqual(files);
 });
 
-it('with --kubernetes, declares the inside of the cluster that lets it in, and exits with 3 for the other', async () => {
-  const { Arn } = await new STSClient().send(new GetCallerIdentityCommand());
-  const caller = Arn.replace(/:sts::(\d+):assumed-role\/([^/]+).*/, ':iam::$1:role/$2');
-  const region = 'ap-south-1';
-  const awsAuth = { mapRoles: JSON.stringify([{ rolearn: caller, groups: [KUBERNETES_READER] }]) };
-  const kubernetes = { awsAuth, objects: readerManifests() };
-  sandbox.account.addCluster({ name: 'open', region, authenticationMode: 'CONFIG_MAP', kubernetes });
-  sandbox.account.addCluster({ name: 'shut', region, authenticationMode: 'API_AND_CONFIG_MAP' });
+it('declares a hidden admin with no flag, and lists it and an open trust policy for review', async () => {
+  const arn = 'arn:aws:iam::111122223333:role/ci-deploy';
+  const Statement = [{ Effect: 'Allow', Principal: { AWS: '*' }, Action: 'sts:AssumeRole' }];
+  sandbox.account.setTrustPolicy(arn, { Version: '2012-10-17', Statement });
   const cwd = workspace();
-  expect(await runCli(['init', '--kubernetes', '--region', region], { cwd })).toMatchObject({
-    code: 3,
-    stdout: expect.stringMatching(/awsAuth and roleBindings on shut: Left out\..*401/),
+  const { stdout } = await runCli(['init'], { cwd });
+  expect(stdout).toMatch(/old-jenkins in aws-auth on .*: Cluster admin/);
+  expect(stdout.match(/role\/ci-deploy on .*: Trusts .*Scans report it/g)).toHaveLength(1);
+  expect(written(cwd)).toMatch(/awsAuth:.*role\/old-jenkins/s);
+  expect(written(cwd)).not.toMatch(/(awsAuth|roleBindings|identityProviders): \[\]/);
+});
+
+describe('with clusters that do not let it in', () => {
+  const region = 'ap-south-1';
+  const init = (cwd, ...flags) => runCli(['init', '--region', region, ...flags], { cwd });
+  beforeEach(() => {
+    for (const [index, name] of ['a', 'b', 'c', 'd'].entries()) {
+      sandbox.account.addCluster({ name, region, authenticationMode: index % 2 ? 'API' : 'API_AND_CONFIG_MAP' });
+    }
   });
-  expect(parse(written(cwd)).clusters).toEqual([
-    { name: ['open', 'shut'], region, identityProviders: [] },
-    { name: 'open', region, awsAuth: [expect.anything()], roleBindings: [expect.anything(), expect.anything()] },
-    { name: 'shut', region, accessEntries: [] },
-  ]);
-  expect((await runCli(['scan'], { cwd })).code).toBe(0);
+
+  it('writes their entries, exits with 3 and gives the cure once', async () => {
+    const cwd = workspace();
+    const { code, stdout } = await init(cwd);
+    expect(code).toBe(3);
+    expect(stdout.match(/reader-access/g)).toHaveLength(1);
+    expect(stdout).toMatch(/on a, b, c and 1 other: Not read.*401/);
+    expect(stdout).toMatch(/init --except access\.yaml --out rest\.yaml\n.*kubernetes: false/);
+    expect(parse(written(cwd))).toEqual({
+      version: 1,
+      account: '111122223333',
+      regions: [region],
+      clusters: [{ name: ['a', 'b', 'c', 'd'], region, accessEntries: [] }],
+    });
+    expect((await runCli(['scan'], { cwd })).code).toBe(3);
+  });
+
+  it('writes --no-kubernetes and --no-iam into the file, so that a plain scan is clean', async () => {
+    const cwd = workspace();
+    expect((await init(cwd, '--no-kubernetes', '--no-iam')).code).toBe(0);
+    expect(parse(written(cwd))).toMatchObject({ kubernetes: false, iam: false });
+    expect((await runCli(['scan'], { cwd })).code).toBe(0);
+  });
+
+  it.each([
+    [{ kubernetes: false }, 0],
+    [{ clusters: [{ name: '*', kubernetes: false }] }, 0],
+    [{ clusters: [{ name: 'a', kubernetes: false }] }, 3],
+  ])('with --except, reads nothing that %j turns off', async (choice, expected) => {
+    const cwd = workspace({ 'mine.yaml': JSON.stringify({ version: 1, ...choice }) });
+    const { code, stdout } = await init(cwd, '--except', 'mine.yaml');
+    expect(code).toBe(expected);
+    expect(stdout).not.toMatch(/on a\b/);
+    expect(parse(written(cwd))).not.toHaveProperty('kubernetes');
+  });
 });
 
 it('writes the rest beside the files of a directory, again and again', async () => {
@@ -96,8 +129,7 @@ it('has nothing to add to a published baseline', async () => {
   await runCli(['init', '--region', 'eu-west-1'], { cwd });
   expect((await runCli(['publish', 'access.yaml'], { cwd })).code).toBe(0);
   const { code, stdout } = await runCli(['init', '--except', 'ssm:', '--out', '-'], { cwd });
-  expect([code, stdout]).toEqual([0, expect.stringContaining('accessEntries: []')]);
-  expect(stdout).not.toMatch(/principalArn|permissionSet|targetNetworkCidr/);
+  expect([code, parse(stdout)]).toEqual([0, { version: 1 }]);
 });
 
 it('lists for review what a grant has only lent', async () => {

@@ -22,7 +22,12 @@ function init(entries, other, endpoints = []) {
   const { text, review } = baselineOf(inventory, 'all', parseExcept([fileOf(other)]));
   const { findings } = compare(parseDesiredState([fileOf(other), { name: 'rest.yaml', text }]), inventory, NOW);
   const document = parse(text);
-  return { document, review, written: document.clusters[0].accessEntries, drift: findings.map(({ kind }) => kind) };
+  return {
+    document,
+    review,
+    written: document.clusters?.[0].accessEntries ?? [],
+    drift: findings.map(({ kind }) => kind),
+  };
 }
 
 it('writes only what the other files neither declare nor ignore', () => {
@@ -108,4 +113,10 @@ it('writes only the mappings and bindings that they lack, and none where those w
     blocksFor(clusterWith({ mappings, bindings: [bind('Group dev', 'view'), bind('Group ops', 'edit')] })),
   ).toMatchObject([{ awsAuth: [{ principalArn: own('ops') }], roleBindings: [{ group: 'ops' }] }]);
   expect(blocksFor(liveCluster({}))).toEqual([{ name: 'prod', region: 'eu-west-1', accessEntries: [] }]);
+});
+
+it('does not make lasting what they only lend', () => {
+  const live = liveEntry(role('on-call'), { accessPolicies: [edit()] });
+  const other = declaring({ principalArn: role('on-call'), onRequest: '1h', accessPolicies: [edit()] });
+  expect(init([live], other).written).toEqual([]);
 });

@@ -17,7 +17,7 @@ const NODE_GROUP = { arn: role('nodes'), usedBy: 'nodegroup', name: 'general', s
 const IAM = iamOf([...['ci', 'team/ops', 'a-deploy', 'b-deploy', 'nodes'].map(role), SSO, user('team/ann')]);
 const pathless = (arn) => arn.replace(/:role\/.*\//, ':role/');
 
-const accountWith = (clusters) => inventoryOf({ clusters, iam: IAM, scope: { kubernetes: true } });
+const accountWith = (clusters) => inventoryOf({ clusters, iam: IAM });
 
 function init(...clusters) {
   const inventory = accountWith(clusters);
@@ -48,7 +48,6 @@ it('writes what clusters share once, and none of the defaults', () => {
         { permissionSet: 'Dev', groups: ['dev'] },
       ],
       roleBindings: [{ group: 'dev', clusterRole: 'edit', namespaces: ['api', 'web'], maxGrade: 'write' }],
-      identityProviders: [],
     },
     { name: 'b', region: 'eu-west-1', roleBindings: [{ group: 'dev', clusterRole: 'view', maxGrade: 'read-only' }] },
   ]);
@@ -94,7 +93,7 @@ it.each([
   ['mapping-unexpected', { mappings: [mapping(role('ci'), ['${cluster}-admins'])] }],
 ])('leaves out, with a note, what a scan then reports as %s', (kind, fields) => {
   const { review, blocks, scan } = init(clusterWith(fields));
-  expect(blocks).toMatchObject([{ awsAuth: [], roleBindings: [] }]);
+  expect(blocks).toEqual([{ name: 'prod', region: 'eu-west-1', accessEntries: [] }]);
   expect(review).toEqual([expect.stringContaining('Left out')]);
   expect(scan.findings).toMatchObject([{ kind }]);
 });
@@ -107,21 +106,29 @@ it('lets a scan see a missing role appear with more than read-only access', () =
 });
 
 it.each([
-  ['awsAuth', ['identityProviders']],
-  ['rbac', ['identityProviders']],
-  ['identityProviders', ['awsAuth', 'roleBindings']],
-])('declares nothing that rests on %s where that was not read, but keeps the entries', (section, kept) => {
-  const { blocks, review, unread } = init(
-    clusterWith({ entries: [liveEntry(role('ci'))], [section]: { failure: DENIED } }),
+  ['awsAuth', 'aws-auth', ['roleBindings', 'identityProviders']],
+  ['rbac', 'RBAC', ['awsAuth', 'identityProviders']],
+  ['identityProviders', 'OIDC providers', ['awsAuth', 'roleBindings']],
+])('writes all that it read where %s was not, and turns nothing off', (section, name, kept) => {
+  const { blocks, notRead, unread, text, scan } = init(
+    clusterWith({
+      entries: [liveEntry(role('ci'))],
+      mappings: [mapping(role('ops'), MASTERS)],
+      bindings: [bind('Group dev', 'view')],
+      providers: [{ name: 'id', issuerUrl: ISSUER }],
+      [section]: { failure: DENIED },
+    }),
   );
   expect(blocks.map(Object.keys)).toEqual([['name', 'region', 'accessEntries', ...kept]]);
-  expect(review).toContainEqual(expect.stringMatching(/on prod: Left out\. AccessDenied/));
-  expect(unread).toBe(1);
+  expect([unread, notRead]).toEqual([1, [`${name} on prod: Not read. ${DENIED.reason}`]]);
+  expect(text).not.toContain('kubernetes:');
+  expect(scan).toMatchObject({ findings: [], targets: [{ status: 'unknown' }] });
 });
 
-it('refuses when the only cluster has no entries and its inside cannot be read', () => {
-  const cluster = clusterWith({ settings: CONFIG_MAP, awsAuth: { failure: DENIED } });
-  expect(() => init(cluster)).toThrow(/could be read.*AccessDenied/s);
+it('manages a cluster without entries by one empty list, unless its aws-auth was not read', () => {
+  const cluster = (fields) => clusterWith({ settings: CONFIG_MAP, ...fields });
+  expect(init(cluster()).blocks).toEqual([{ name: 'prod', region: 'eu-west-1', awsAuth: [] }]);
+  expect(init(cluster({ awsAuth: { failure: DENIED } }))).toMatchObject({ blocks: undefined, unread: 1 });
 });
 
 const anyName = fc.oneof(

@@ -1,11 +1,13 @@
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { buildDigest } from '../../shared/alerts/digest.js';
+import { slackMessage } from '../../shared/alerts/slack/render.js';
+import { refused } from '../../shared/kubernetes/failures.js';
 import { addSnoozes } from '../../shared/ledger/controls.js';
 import { updateLedger } from '../../shared/ledger/ledger.js';
 import { readMemory, readStatus } from '../../shared/ledger/read.js';
 import { statusText } from '../../shared/report/status.js';
 import { ORIGIN } from '../alerts/samples.js';
-import { liveEntry } from '../support/builders.js';
+import { DENIED, liveEntry } from '../support/builders.js';
 import { bound, holdingClusters, LEGACY, mapped, opened, REFUSED, stating } from './inside.js';
 import { at, HOUR, INTERN, iso, onlyPrincipal, world } from './world.js';
 
@@ -29,7 +31,7 @@ it.each(['view', 'cluster-admin'])(
   async (role) => {
     const { events } = world();
     const cluster = { entries: [liveEntry(INTERN, { kubernetesGroups: ['ops'] })], bindings: [bound('ops', role)] };
-    const state = stating({ accessEntries: [], awsAuth: [] });
+    const state = stating({ accessEntries: [], roleBindings: [{ group: 'ops', clusterRole: role }] });
     expect(await events(0, seeing(cluster, state))).toEqual(['opened']);
     expect(await events(15, seeing({ ...cluster, rbac: REFUSED }, state))).toEqual(['target-unknown']);
     expect(await events(30, seeing(cluster, state))).toEqual(['target-recovered']);
@@ -49,7 +51,7 @@ it.each(['awsAuth', 'rbac'])(
 
 it('announces a mapping that gains more', async () => {
   const { events } = world();
-  const state = stating({ awsAuth: [] });
+  const state = stating({ accessEntries: [], ignore: [{ group: 'ops' }] });
   const mappings = [mapped(LEGACY, ['ops'])];
   await events(0, seeing({ mappings, bindings: [bound('ops', 'view')] }, state));
   expect(await events(15, seeing({ mappings, bindings: [bound('ops', 'cluster-admin')] }, state))).toEqual([
@@ -66,11 +68,60 @@ it("keeps a binding's finding through a run that reads one principal", async () 
   expect(await openKinds(store)).toHaveLength(2);
 });
 
-it('does not call a finding resolved when the desired state stops asking for its section', async () => {
-  const { alerts } = world();
-  await alerts(0, seeing(DRIFT));
-  const unasked = seeing({ awsAuth: undefined, rbac: undefined }, stating({ accessEntries: [] }));
-  expect(labelsOf(await alerts(15, unasked))).toEqual(['No longer checked', 'No longer checked']);
+describe('turning Kubernetes off', () => {
+  const OFF = { awsAuth: undefined, rbac: undefined, identityProviders: undefined };
+  const identityProviders = { providers: [{ name: 'id', issuerUrl: 'https://id.example.com' }] };
+
+  it.each(['API_AND_CONFIG_MAP', 'CONFIG_MAP'])('calls nothing resolved on a %s cluster', async (mode) => {
+    const { alerts } = world();
+    const settings = { authenticationMode: mode };
+    await alerts(0, seeing({ ...DRIFT, identityProviders, settings }));
+    const closed = (await alerts(15, seeing({ ...OFF, settings }))).filter(({ event }) => event === 'closed');
+    const digest = buildDigest(ORIGIN, { alerts: closed, runId: 'run' });
+    expect(digest.notices.map(({ label }) => label)).toEqual(Array(3).fill('No longer checked'));
+    expect(digest.title).toContain('3 no longer checked');
+    expect(JSON.stringify(slackMessage(JSON.stringify(digest)))).not.toMatch(/resolved|✅|while it lasted/i);
+  });
+
+  it('does not say that an unreadable cluster can be checked again', async () => {
+    const { alerts } = world();
+    await alerts(0, seeing({ rbac: REFUSED }));
+    expect(labelsOf(await alerts(15, seeing(OFF)))).toEqual(['No longer checked']);
+  });
+});
+
+it('says so when a cluster whose inside is unread loses its entries too', async () => {
+  const { events } = world();
+  expect(await events(0, seeing({ rbac: REFUSED }))).toEqual(['target-unknown']);
+  expect(await events(15, seeing({ failure: DENIED }))).toEqual(['target-unknown']);
+  expect(await events(30, seeing({ rbac: REFUSED }))).toEqual([]);
+  expect(await events(45, seeing({ failure: DENIED }))).toEqual([]);
+});
+
+it('tells of clusters that keep the reader out once, with one cure', async () => {
+  const refusal = (statusCode) => ({
+    failure: { reason: refused({ statusCode, isStatus: true }).message, transient: false },
+  });
+  const clusters = [
+    opened({ name: 'a', awsAuth: refusal(401), rbac: refusal(401) }),
+    opened({ name: 'b', awsAuth: refusal(403), rbac: refusal(403) }),
+    opened({ name: 'c', rbac: refusal(403) }),
+  ];
+  const alerts = await world().alerts(0, { state: stating(), inventory: holdingClusters(...clusters) });
+  expect(buildDigest(ORIGIN, { alerts, runId: 'run' }).notices).toMatchObject([
+    {
+      headline: expect.stringMatching(/^3 clusters/),
+      steps: [{}, { code: expect.stringMatching(/^access-drift reader-access --deployed --cluster a /) }],
+    },
+  ]);
+});
+
+it('alerts about a directory that refuses only if it is required', async () => {
+  const { events } = world();
+  const inventory = { ...holdingClusters(opened()), people: { failure: DENIED } };
+  expect(await events(0, { state: stating(), inventory })).toEqual([]);
+  expect(await events(HOUR, { state: stating(), inventory })).toEqual([]);
+  expect(await events(2 * HOUR, { state: stating(), inventory, scope: { people: {} } })).toEqual(['target-unknown']);
 });
 
 it.each(['group viewers', 'viewers', 'view*'])("mutes a subject's reminder with a snooze of %s", async (principal) => {

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { DEFAULTS } from '../../shared/desired/parse.js';
 import { readStatus } from '../../shared/ledger/read.js';
 import * as build from '../support/builders.js';
 import { ADMIN, at, HOUR, holding, INTERN, world } from './world.js';
@@ -6,8 +7,8 @@ import { ADMIN, at, HOUR, holding, INTERN, world } from './world.js';
 const ROLES = ['ops', 'ci', 'dev', 'audit'].map(build.role);
 const DECLARED = ROLES.map((arn) => holding(arn, 'View'));
 const accessEntries = ROLES.map((arn) => build.declaredEntry(arn, { accessPolicies: [build.policy('View')] }));
-const stateWith = (fields) =>
-  build.desiredState({ clusters: [build.clusterBlock({ names: ['*'], accessEntries, ...fields })] });
+const stateWith = (fields, top) =>
+  build.desiredState({ clusters: [build.clusterBlock({ names: ['*'], accessEntries, ...fields })], ...top });
 const NO_RBAC = { rbac: { roles: [], bindings: [], namespaces: [] } };
 
 /** `prod`, in sync, and the preview cluster if there is one. */
@@ -70,6 +71,15 @@ describe('a preview cluster', () => {
   it('alerts at once if its entries cannot be read, since they may hide an admin', async () => {
     const { scan } = await account();
     expect(await scan(5, { failure: build.DENIED })).toMatchObject([{ event: 'target-unknown' }]);
+  });
+
+  it('alerts once, naming its admins, if no block manages it and it keeps the reader out', async () => {
+    const { life } = await account(stateWith({ names: ['prod'] }, { unmanaged: DEFAULTS.unmanaged }));
+    const cluster = { entries: [ADMIN], rbac: { failure: build.DENIED } };
+    const sent = await life([5, { status: 'CREATING' }], [20, cluster], [HOUR, cluster], [48 * HOUR, cluster]);
+    expect(sent).toMatchObject([
+      { event: 'opened', severity: 'medium', finding: { summary: expect.stringContaining('user/intern') } },
+    ]);
   });
 
   it('is like any other after a week', async () => {

@@ -26,7 +26,7 @@ const iam = (name: string) => `arn:aws:iam::111122223333:${name}`;
 beforeEach(() => void vi.setSystemTime('2026-12-01T00:21:00Z'));
 afterEach(() => void vi.useRealTimers());
 
-const sandbox = useSandbox(json('account.json'));
+const sandbox = useSandbox(json('account.json'), { admitAllCallers: true });
 
 async function withParameters(name: string) {
   const aws = await connect();

@@ -1,7 +1,7 @@
 import type { KnownBlock } from '@slack/types';
 import * as z from 'zod';
 import type { Severity } from '../../model/severity.js';
-import { isResolved } from '../causes.js';
+import { isResolved, UNCHECKED } from '../causes.js';
 import type { Digest } from '../digest.js';
 import { badge, leftOut } from '../digest-text.js';
 import { clip, jsonBytes, takeWhileFits } from '../fit.js';
@@ -99,6 +99,7 @@ function inOneLine(notice: Notice): KnownBlock {
 }
 
 function marked(notice: Notice): string {
+  if (notice.label === UNCHECKED) return `${MARKS.info} ${badge(notice)}`;
   return `${isResolved(notice) ? RESOLVED_MARK : MARKS[notice.severity]} ${badge(notice)}`;
 }
 

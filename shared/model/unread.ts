@@ -1,7 +1,7 @@
 // What could not be read, told once for each cause.
-import type { Alike } from '../model/cause.js';
-import { groupBy } from '../model/collections.js';
-import { describeTarget, type TargetRef, targetKey } from '../model/target.js';
+import type { Alike } from './cause.js';
+import { groupBy } from './collections.js';
+import { describeTarget, type TargetRef, targetKey } from './target.js';
 
 export interface Cause<Item> {
   items: Item[];
@@ -19,12 +19,16 @@ export function joinReasons(reasons: readonly string[]): string {
 }
 
 /** A reason ends with its cure, so those that end alike are one cause. */
+export function causeOfFailure(reason: string, target: TargetRef): string {
+  return `${target.type} ${sentencesIn(anywhere(reason, target)).at(-1)}`;
+}
+
 export function byCause<Item extends { target: TargetRef }>(
   items: readonly Item[],
   reasonOf: (item: Item) => string,
 ): Cause<Item>[] {
   const general = (item: Item) => anywhere(reasonOf(item), item.target);
-  const causes = groupBy(items, (item) => `${item.target.type} ${sentencesIn(general(item)).at(-1)}`);
+  const causes = groupBy(items, (item) => causeOfFailure(reasonOf(item), item.target));
   return [...causes.values()].map((same) => {
     const targets = [...new Map(same.map(({ target }) => [targetKey(target), target])).values()] as Alike<TargetRef>;
     const exact = new Set(same.map(reasonOf));
