@@ -20,7 +20,7 @@ export interface Baseline {
   endpoints: number;
   /** Targets, regions and accounts that could not be read, in whole or in part. What was not read is left out. */
   unread: number;
-  /** One line for each cause that kept a part of some clusters from being read, with its cure. */
+  /** One line for each cause that kept a part of some targets from being read, with its cure. */
   notRead: string[];
   /** The keys that would turn those parts off. */
   switches: (keyof Sources)[];
@@ -84,6 +84,7 @@ export function baselineOfAccounts(
       .map((target) => ({ subject: describeTarget(target), message: `Left out. ${target.reason}` })),
     ...read.flatMap((account) => account.gaps),
     ...surveys.flatMap(notesOnProviders),
+    ...surveys.flatMap(noteOnShadowMode),
     ...surveys.flatMap((survey) => survey.leftOut),
   ];
   const settings = {
@@ -172,6 +173,11 @@ function notesOnGrants(grants: Grant[], results: AccountResult<AccountSurvey>[])
 function notesOnProviders({ target, identityProviders = [] }: Survey): ReviewNote[] {
   const message = 'An OIDC provider, whose users sign in with no IAM principal.';
   return identityProviders.map((subject) => ({ subject, on: labelOf(target), message }));
+}
+
+function noteOnShadowMode({ target, authorizationPolicy }: Survey): ReviewNote[] {
+  if (authorizationPolicy?.shadowMode !== 'enabled') return [];
+  return [{ subject: 'authorizationPolicy', on: labelOf(target), message: 'In shadow mode, so it blocks nobody.' }];
 }
 
 function notesOnItems({ target, lists, ignore }: Survey): ReviewNote[] {

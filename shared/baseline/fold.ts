@@ -6,22 +6,23 @@ import { byText } from '../model/text.js';
 import { LISTS, type List, type Survey } from './survey.js';
 
 type Place = Survey['target'];
+type Setting = Pick<DraftBlock, 'identityProviders' | 'authorizationPolicy'>;
 
-/** What one target adds to a block: an item of a list, a list with nothing in it, or its identity providers. */
+/** What one target adds to a block: an item of a list, a list with nothing in it, or a setting. */
 interface Grant {
   target: Place;
   list?: List;
   item?: DraftItem;
-  identityProviders?: string[];
+  setting?: Setting;
 }
 
 interface Group {
   targets: Place[];
-  content: Pick<DraftBlock, List | 'identityProviders' | 'ignore'>;
+  content: Pick<DraftBlock, List | 'ignore'> & Setting;
 }
 
-const grantKey = ({ target, list, item, identityProviders }: Grant) =>
-  JSON.stringify([target.type, list, item?.declaration, item?.review, identityProviders]);
+const grantKey = ({ target, list, item, setting }: Grant) =>
+  JSON.stringify([target.type, list, item?.declaration, item?.review, setting]);
 const placesKey = (targets: Place[]) => targets.map(targetKey).join(' ');
 
 /**
@@ -40,10 +41,10 @@ export function foldBlocks(surveys: Survey[], known: TargetRef[], accounts: stri
   for (const same of groupBy(withClusterVariable(surveys.flatMap(grantsOf)), grantKey).values()) {
     // Two bindings can grant one target the same.
     const content = contentFor([...new Map(same.map(({ target }) => [targetKey(target), target])).values()]);
-    const { list, item, identityProviders } = same[0] ?? {};
+    const { list, item, setting } = same[0] ?? {};
     if (list) content[list] ??= [];
     if (list && item) content[list]?.push(item);
-    if (identityProviders) content.identityProviders = identityProviders;
+    Object.assign(content, setting);
   }
   for (const { target, ignore } of surveys.filter((survey) => survey.ignore.length > 0)) {
     const content = contentFor([target]);
@@ -53,13 +54,14 @@ export function foldBlocks(surveys: Survey[], known: TargetRef[], accounts: stri
   return [...groups.values()].sort(widestFirst).flatMap((group) => blocksFor(group, known, accounts));
 }
 
-function grantsOf({ target, lists, identityProviders }: Survey): Grant[] {
+function grantsOf({ target, lists, identityProviders, authorizationPolicy }: Survey): Grant[] {
   const grants = LISTS.flatMap((list): Grant[] => {
     const items = lists[list];
     // A target with nothing to declare still needs its empty list, to be managed.
     return items?.length === 0 ? [{ target, list }] : (items ?? []).map((item) => ({ target, list, item }));
   });
-  return identityProviders ? [...grants, { target, identityProviders }] : grants;
+  const setting = identityProviders ? { identityProviders } : authorizationPolicy && { authorizationPolicy };
+  return setting ? [...grants, { target, setting }] : grants;
 }
 
 /** One item for a subject and a role, in all of its namespaces. */

@@ -40,7 +40,12 @@ export function surveyAccount(inventory: Inventory, declared?: Except): AccountS
   const surveys = [
     ...comparison.clusters.filter(({ live }) => hasEntries(live)).map((cluster) => surveyCluster(cluster, context)),
     ...surveyInsides(inventory, comparison, context, except),
-    ...comparison.endpoints.map(surveyEndpoint),
+    ...comparison.endpoints.map((endpoint) =>
+      surveyEndpoint(
+        endpoint,
+        !!except?.vpnEndpoints.some((block) => block.authorizationPolicy && matches(block, endpoint.live)),
+      ),
+    ),
   ];
   return {
     regions: inventory.regions,

@@ -7,10 +7,12 @@ import { check } from '../desired/issues.js';
 import { entrySchema, ruleIgnoreSchema, ruleSchema } from '../desired/item-schemas.js';
 import { bindingSchema, clusterIgnoreSchema, mappingSchema } from '../desired/kubernetes-schemas.js';
 import type { Rights } from '../model/access.js';
+import type { AuthorizationPolicy } from '../model/authorization-policy.js';
 import { without } from '../model/collections.js';
 import type { ClusterDiff, EndpointDiff, EntryDiff } from '../model/comparison.js';
 import { type AccessPolicy, customGroups, type Entry, findPolicy, STANDARD } from '../model/entry.js';
 import type { Iam } from '../model/iam.js';
+import { wasRead } from '../model/inventory.js';
 import { permissionSetOf } from '../model/principal.js';
 import { isPresent, prefixLength, type Rule } from '../model/rule.js';
 import type { TargetRef } from '../model/target.js';
@@ -29,6 +31,7 @@ export interface Survey {
   /** Only those that were read. */
   lists: Partial<Record<List, SurveyedItem[]>>;
   identityProviders?: string[];
+  authorizationPolicy?: AuthorizationPolicy;
   ignore: SurveyedItem[];
   leftOut: ReviewNote[];
 }
@@ -66,8 +69,15 @@ export function surveyCluster({ live: cluster, entries, access }: ClusterDiff, h
   return survey;
 }
 
-export function surveyEndpoint({ live: endpoint, rules }: EndpointDiff): Survey {
+/** `isPolicyStated`: the other files state its authorization policy, and a second statement could only contradict them. */
+export function surveyEndpoint({ live: endpoint, rules }: EndpointDiff, isPolicyStated: boolean): Survey {
   const survey: Survey = { target: endpoint, lists: { items: [] }, ignore: [], leftOut: [] };
+  const policy = endpoint.authorizationPolicy;
+  if (wasRead(policy) && !isPolicyStated) {
+    const { document, shadowMode, status } = policy;
+    if (status === 'failed') leaveOut(survey, 'authorizationPolicy', 'it has failed, and may not be in force.');
+    else survey.authorizationPolicy = { document: document.replaceAll('\r\n', '\n'), shadowMode };
+  }
   for (const { subject, live } of rules.filter(({ standing }) => standing === 'undeclared')) {
     if (live?.status === 'failed') {
       leaveOut(survey, subject, 'the rule has failed. A repair revokes it.');

@@ -1,5 +1,7 @@
 // Writes the documents that `init` and `import` make, with what a person should look at as comments.
-import { Document, isMap, isScalar, isSeq, Scalar, visit } from 'yaml';
+
+import { Document, isMap, isPair, isScalar, isSeq, Scalar, visit } from 'yaml';
+import type { AuthorizationPolicy } from '../model/authorization-policy.js';
 import { groupBy } from '../model/collections.js';
 import { describeError, UserError } from '../model/errors.js';
 import { TARGET_TYPES, type TargetType } from '../model/target.js';
@@ -29,6 +31,7 @@ export interface DraftBlock {
   roleBindings?: DraftItem[];
   /** Issuer URLs. */
   identityProviders?: string[];
+  authorizationPolicy?: AuthorizationPolicy;
   ignore?: DraftItem[];
 }
 
@@ -110,6 +113,7 @@ function documentOf({ heading, review, settings, blocks, unnamed = [] }: Draft):
         awsAuth: inside.awsAuth?.map(itemNode),
         roleBindings: inside.roleBindings?.map((item) => Object.assign(itemNode(item), { flow: true })),
         identityProviders: inside.identityProviders,
+        authorizationPolicy: inside.authorizationPolicy,
         ignore: ignore.length > 0 ? ignore.map(itemNode) : undefined,
       };
       return Object.assign(document.createNode(block, options), { spaceBefore: index > 0 });
@@ -135,8 +139,14 @@ function layOut(document: Document): string {
       if (isSeq(value)) value.flow = value.items.every(isScalar);
       if (isMap(value) && isScalar(key)) value.flow = key.value === 'accessScope';
     },
-    Scalar(_, node) {
-      if (typeof node.value === 'string' && escaped(node.value) !== node.value) node.type = Scalar.QUOTE_DOUBLE;
+    Scalar(role, node, path) {
+      if (typeof node.value !== 'string') return;
+      const pair = path.at(-1);
+      // A Cedar policy is written line by line, so that a change to it can be reviewed.
+      const isPolicy = role === 'value' && isPair(pair) && isScalar(pair.key) && pair.key.value === 'document';
+      const lines = isPolicy ? node.value.split('\n') : [node.value];
+      if (lines.some((line) => escaped(line) !== line)) node.type = Scalar.QUOTE_DOUBLE;
+      else if (isPolicy) node.type = Scalar.BLOCK_LITERAL;
     },
   });
   return document

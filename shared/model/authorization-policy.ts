@@ -17,7 +17,7 @@ const TOKEN = /"(?:\\.|[^"\\])*"|\/\/[^\r\n]*|\w+|\S/g;
 /** Equal for documents that differ only in layout, line endings, comments or the order of their statements. */
 export function documentId(document: string): string {
   const statements: string[][] = [[]];
-  for (const [token] of document.matchAll(TOKEN)) {
+  for (const [token] of document.replaceAll('\r\n', '\n').matchAll(TOKEN)) {
     if (token === ';') statements.push([]);
     else if (!token.startsWith('//')) statements.at(-1)?.push(token);
   }
