@@ -40,7 +40,7 @@ describe('signing in', () => {
       };`;
     const env = { NODE_OPTIONS: `--import=data:text/javascript;base64,${btoa(clock)}` };
     await runCli(['who', '--kubernetes', '--region', 'eu-west-1'], { env });
-    const calls = sandbox.calls.filter(({ operation }) => operation === 'ListRoles');
+    const calls = sandbox.calls.filter(({ operation }) => operation.startsWith('ListClusterRole'));
     expect(new Set(calls.map(({ status }) => status))).toEqual(new Set([200]));
   });
 });
