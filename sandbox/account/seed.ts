@@ -1,3 +1,4 @@
+import type { Hosting } from '../kubernetes/objects.js';
 import type { RateLimit } from '../options.js';
 
 export const DEFAULT_REGION = 'eu-west-1';
@@ -23,7 +24,7 @@ export interface EntrySeed {
   accessPolicies?: PolicySeed[];
 }
 
-export interface KubernetesSeed {
+export interface KubernetesSeed extends Hosting {
   /** The `data` of the aws-auth ConfigMap. Left out, there is no such ConfigMap. */
   awsAuth?: Record<string, string>;
   /** RBAC manifests, besides the defaults. One with a default's kind and name takes its place. */

@@ -12,7 +12,7 @@ export interface Hosting {
 }
 
 /** What a cluster holds behind its own API. */
-export interface KubernetesState extends Hosting, Omit<KubernetesSeed, 'objects'> {
+export interface KubernetesState extends Omit<KubernetesSeed, 'objects'> {
   /** By `objectKey`. Defaults are shared between clusters, so replace an object instead of editing it. */
   objects: Record<Kind, Map<string, Manifest>>;
   /** The lists that are being paged through. Once one is gone, its next page is a 410. */
