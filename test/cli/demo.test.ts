@@ -29,6 +29,7 @@ it('tells the whole story, whatever profile, endpoints and proxy are set, and le
   const [beforeWho, who] = stdout.split('== 7.');
   expect(beforeWho).not.toMatch(/old-jenkins|incident-response/);
   expect(who).toMatch(/old-jenkins.*system:masters/s);
+  expect(who).toContain('sre@example.com');
   expect(who).toMatch(/on-call.*incident-response/s);
   expect([real.calls, readdirSync(options.cwd)]).toEqual([[], ['config']]);
 });
@@ -39,7 +40,7 @@ it('serves the sandbox with shell lines that outrank a profile, and cleans up', 
   const script = `${output.stdout}\nexec "$@"`;
   const scan = startProgram(
     'sh',
-    ['-c', script, 'sh', process.execPath, CLI, 'scan', '--kubernetes', '--desired', file],
+    ['-c', script, 'sh', process.execPath, CLI, 'scan', '--desired', file],
     pointingAtRealAccount(),
   );
   expect(await scan.result).toMatchObject({ code: 2, stdout: expect.stringContaining('5 findings') });

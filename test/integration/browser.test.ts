@@ -165,6 +165,12 @@ describe('what was not read', () => {
     expect(await texts(page, 'tbody td:last-child')).toEqual(times(4, () => 'Not read'));
   });
 
+  it('is in the banner when it was turned off', async () => {
+    const page = await open(await fromCli('scan --no-kubernetes --no-people'));
+    expect(await page.locator('.summary').innerText()).toMatch(/4 targets, read in part.*Left out: aws-auth.*people/s);
+    expect(await amounts(page)).toEqual(['Incomplete: no findings in the part that was read']);
+  });
+
   it('is told without a script too', async () => {
     const page = await open(company(), { javaScriptEnabled: false });
     expect(await page.locator('body').innerText()).toMatch(/9 findings.*Not read: cluster locked.*not authorized/s);
@@ -216,7 +222,7 @@ it('prints all that is selected, under the account, time, coverage and filters',
   const lastRow = text.slice(text.indexOf('role/team-59'), text.indexOf('Coverage'));
   expect(lastRow).toContain('cluster-39');
   expect(text.match(/cluster-39/g).length).toBeGreaterThanOrEqual(60);
-  expect(text).toContain('Who can assume each role');
+  expect(text).toContain('Who is behind the accounts');
   expect(text).not.toContain('role/reader');
   expect(await texts(page, '.pager span')).toEqual(['Page 1 of 3']);
   await page.getByRole('link', { name: 'Next' }).click();
@@ -379,7 +385,7 @@ describe('from the command line', () => {
     const desired = demoDesiredState
       .replace('authenticationMode: API\n', '$&    owner: platform\n')
       .replace('role/ci-integration-tests\n', '$&        expires: 2099-01-01\n');
-    demo ??= fromCli('scan --kubernetes --people', desired);
+    demo ??= fromCli('scan', desired);
     return demo;
   }
 
@@ -449,7 +455,8 @@ describe('from the command line', () => {
     expect(await texts(page, 'header nav a')).toEqual(['Access', 'Matrix', 'Coverage']);
     expect(await amounts(page)).toEqual(['At least 2 principals']);
     await page.getByRole('link', { name: 'Clear' }).click();
-    expect(await amounts(page)).toEqual(['At least 4 principals', 'Not read']);
+    expect(await amounts(page)).toEqual(['At least 2 principals', 'Not read']);
+    expect(await page.locator('main').innerText()).toContain('This page holds only the access of intruder.');
   });
 });
 

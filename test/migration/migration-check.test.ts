@@ -2,10 +2,12 @@ import { describe, expect, it } from 'vitest';
 import { binding } from '../../sandbox/kubernetes/manifests.js';
 import { CALLER_ROLE, withReader } from '../../sandbox/kubernetes/reader.js';
 import { migrationCheck } from '../../shared/index.js';
+import { checkMigration } from '../../shared/migration/check.js';
 import { migrationText } from '../../shared/migration/text.js';
-import { policy, REGION, role, ssoRole, user } from '../support/builders.js';
+import { inventoryOf, policy, REGION, role, ssoRole, user } from '../support/builders.js';
 import { runCli, workspace } from '../support/cli.js';
 import { useSandbox } from '../support/sandbox.js';
+import { opened } from '../who/support.js';
 
 const NODE = { username: 'system:node:{{EC2PrivateDNSName}}', groups: ['system:bootstrappers', 'system:nodes'] };
 const FOREIGN = 'arn:aws:iam::444455556666:role/vendor';
@@ -103,7 +105,9 @@ it('exits with 2, and with 0 once the entries that it prints are applied', async
       ],
     }),
   });
-  expect(await runCli(['remediate', '--yes', ...where, '--desired', '.'], { cwd })).toMatchObject({ code: 0 });
+  // The files declare neither the mappings nor the bindings, which are findings of their own.
+  const repair = ['remediate', '--yes', ...where, '--desired', '.', '--fail-on', 'never'];
+  expect(await runCli(repair, { cwd })).toMatchObject({ code: 0 });
   const after = await runCli(['migration-check', ...where, '--format', 'json']);
   expect(after.code).toBe(0);
   expect(JSON.parse(after.stdout).targets).toMatchObject([{ status: 'ready', effects: [], notes: [] }]);
@@ -178,6 +182,20 @@ it('needs no access to a cluster that is in API mode', async () => {
 
 it('does not take an aws-auth that is past its limits for empty', async () => {
   expect(await targetOf('too-deep')).toMatchObject({ status: 'unknown', reason: expect.stringContaining('nested') });
+});
+
+it('tells once of clusters that one cause keeps shut', async () => {
+  for (const name of ['a', 'b', 'c']) {
+    sandbox.account.addCluster({ name: `shut-${name}`, region: REGION, authenticationMode: 'API_AND_CONFIG_MAP' });
+  }
+  const text = migrationText(await check('shut-*'));
+  expect(text.match(/reader-access/g)).toHaveLength(1);
+  expect(text).toMatch(/3 clusters: could not tell\n +shut-a, shut-b, shut-c/);
+});
+
+it('is not ready where only a part of aws-auth could be parsed', () => {
+  const clusters = [opened([], [], { awsAuth: { mappings: [], faults: [], unread: 'mapUsers is too deep.' } })];
+  expect(checkMigration(inventoryOf({ clusters })).targets).toMatchObject([{ status: 'unknown' }]);
 });
 
 it('refuses a name that matches no cluster', async () => {

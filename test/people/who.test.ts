@@ -177,6 +177,6 @@ it.each([
   expect(answer.complete).toBe(false);
   expect(rowOf(answer, ADMINS)).not.toHaveProperty('people');
   expect(reasonOf(answer)).toMatch(new RegExp(`${operation}.*Grant the read permissions`));
-  expect(whoCsv(answer)).toContain('Its people cannot be named');
+  expect(whoCsv(answer)).toContain('Its people are unknown');
   expect(textOf(whoHasAccess(inventory, { principals: ['cy'] }))).toContain('That is no proof that there is none');
 });

@@ -1,5 +1,7 @@
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { targetKey } from '../../shared/model/target.js';
+import { htmlDocument } from '../../shared/report/html/document.js';
+import { pageData } from '../../shared/report/html/page-data.js';
 import { selectAccess } from '../../shared/report/html/select/access.js';
 import { csvOfView } from '../../shared/report/html/select/csv.js';
 import { describeAmount } from '../../shared/report/html/select/targets.js';
@@ -63,7 +65,7 @@ const accessEntries = [{ principalArn: user('intern'), kubernetesGroups: ['jobs'
 
 it.each([
   [{ awsAuth: [], roleBindings: [{ group: 'auditors', clusterRole: 'view' }] }, ['none', 'undeclared', 'undeclared']],
-  [{}, ['uncompared', 'uncompared', 'uncompared']],
+  [{}, ['undeclared', 'undeclared', 'undeclared']],
   [
     {
       awsAuth: [{ principalArn: LEGACY, groups: ['system:masters'], expires: SOON }],
@@ -155,10 +157,47 @@ it('drops from an address what no control would show', () => {
   expect(readAddress('#tab=constructor', data)).toEqual({ tab: 'findings' });
 });
 
-it('is not complete where IAM could not be listed, though every target was read', () => {
-  const clusters = [liveCluster({ entries: [entry('ops', policy('View'))] })];
+it('is not complete where IAM could not be listed', () => {
+  const clusters = [opened({ entries: [entry('ops', policy('View'))] })];
   const desired = declaring({ clusters: [{ name: 'prod', accessEntries: [] }] });
   const refused = { failure: { reason: 'IAM refused.', transient: false } };
   expect(scanned({ clusters }, desired).complete).toBe(true);
   expect(scanned({ clusters, iam: { roles: refused, users: refused } }, desired).complete).toBe(false);
+});
+
+describe('what the read lacks', () => {
+  const arn = build.ssoRole('Admins', 'a');
+  const entries = [liveEntry(arn, { accessPolicies: [policy('View')] }), entry('ops')];
+  const clusters = [opened({ entries })];
+  const desired = declaring({ clusters: [{ name: 'prod', accessEntries: [] }] });
+  const banner = (data) => htmlDocument(data, { script: '', style: '' }).match(/<noscript>.*<\/noscript>/s)[0];
+  const amountFor = (data, who) => describeAmount(0, 'principal', selectAccess(data, { tab: 'access', who }).clusters);
+
+  it.each([
+    [{ clusters }, /1 target, all read/],
+    [{ clusters: [liveCluster({ entries })] }, /read in part\. Left out: RBAC, OIDC providers\./],
+    [{ clusters, scope: { iam: false } }, /read in part\. Left out: trust policies\./],
+    [{ clusters, scope: { people: false } }, /read in part\. Left out: people\./],
+    [{ clusters, people: REFUSED }, /read in part/],
+  ])('is in the banner (%#)', (live, words) => {
+    expect(banner(scanned(live, desired))).toMatch(words);
+    expect(banner(pageData({ accounts: [{ inventory: build.inventoryOf(live) }] }))).toMatch(words);
+  });
+
+  it('keeps a search for a person from finding nobody, and gives the reason once', () => {
+    const data = scanned({ clusters, people: REFUSED }, desired);
+    expect([amountFor(data, 'ana'), amountFor(data, 'role/none')]).toEqual([
+      'Incomplete: no principals in the part that was read',
+      'No principals',
+    ]);
+    expect(JSON.stringify(data).split(REFUSED.failure.reason)).toHaveLength(2);
+  });
+
+  it('includes everyone but the names that who was asked about', () => {
+    const inventory = build.inventoryOf({ clusters });
+    const data = pageData({ accounts: [{ inventory }], answer: whoHasAccess(inventory, { principals: ['ops'] }) });
+    expect(data.holders.map(({ label }) => label)).toEqual(['role/ops']);
+    expect(amountFor(data, 'Admins')).toBe('Not read');
+    expect(csvOfView(data, { tab: 'access' })).toContain('This page holds only the access of ops.');
+  });
 });

@@ -24,6 +24,7 @@ const LOOSE = document(subject(MAIN, 'repo:*'));
 const PARTNER = { ...admin('x'), principalArn: 'arn:aws:iam::444455556666:role/partner' };
 const ENTRIES = [admin('ci'), entry('viewer', policy('View')), PARTNER];
 const LEGACY = { rolearn: role('legacy'), username: 'legacy', groups: ['system:masters'] };
+const awsAuth = [{ principalArn: role('legacy'), username: 'legacy', groups: ['system:masters'] }];
 
 const sandbox = useSandbox(
   {
@@ -46,12 +47,15 @@ const sandbox = useSandbox(
   { admitAllCallers: true },
 );
 
-/** Runs that share a store. Each takes keys for the desired state, and for its one block. */
+/** Runs that share a store. Each takes keys for the desired state, and for the block of prod. */
 async function runs(name = 'prod') {
   const [aws, store] = [await connected(), memoryStore()];
   return async (keys = {}, block = {}) => {
-    const clusters = [{ name, accessEntries: ENTRIES, ...block }];
-    const text = JSON.stringify({ version: 1, regions: [REGION], people: true, clusters, ...keys });
+    const clusters = [
+      { name, accessEntries: ENTRIES },
+      { name: 'prod', awsAuth, ...block },
+    ];
+    const text = JSON.stringify({ version: 1, regions: [REGION], clusters, ...keys });
     const state = parseDesiredState([{ name: 'access.yaml', text }]);
     const desired = { read: async () => ({ state, revision: { version: '1' } }) };
     const context = { aws, desired, store, runId: newRunId(new Date()) };
@@ -64,13 +68,12 @@ async function runs(name = 'prod') {
   };
 }
 
-it('grades an open role by its access, by entry or by mapping, and only when people are asked for', async () => {
+it('grades an open role by its access, by entry or by mapping, unless IAM is turned off', async () => {
   const run = await runs();
-  const awsAuth = [{ principalArn: role('legacy'), username: 'legacy', groups: ['system:masters'] }];
-  expect((await run({}, { awsAuth })).found).toEqual([]);
+  expect((await run()).found).toEqual([]);
 
   for (const name of ['ci', 'viewer', 'legacy']) sandbox.account.setTrustPolicy(role(name), LOOSE);
-  const { found, comparison } = await run({}, { awsAuth });
+  const { found, comparison } = await run();
   expect(found.sort()).toEqual([
     'critical trust-open role/ci',
     'critical trust-open role/legacy',
@@ -78,7 +81,7 @@ it('grades an open role by its access, by entry or by mapping, and only when peo
   ]);
   expect(comparison.findings.filter(({ repairable }) => repairable)).toEqual([]);
 
-  const without = await run({ people: undefined }, { awsAuth });
+  const without = await run({ iam: false });
   expect(without.found).toEqual([]);
   expect(JSON.stringify(without.inventory)).not.toContain('trust');
   expect(without.alerts).toMatchObject(Array(3).fill({ event: 'closed', unchecked: true }));
@@ -96,7 +99,7 @@ it.each([
   spoil();
   const blind = await run();
   expect(blind).toMatchObject({ open: ['trust-open'], alerts: [] });
-  expect(JSON.stringify(blind.comparison.warnings)).toContain('A role that trusts everyone may go unnoticed');
+  expect(blind.comparison.targets).toMatchObject([{ status: 'unknown', reason: expect.stringContaining('trust') }]);
   const answer = whoHasAccess(blind.inventory, { principals: ['ci'] });
   expect(answer).toMatchObject({ complete: false, access: [{ trusts: [expect.stringMatching(/^unknown: /)] }] });
 
@@ -107,9 +110,10 @@ it.each([
 it('does not call a mapped role repaired when aws-auth is no longer read', async () => {
   const run = await runs();
   sandbox.account.setTrustPolicy(role('legacy'), LOOSE);
-  const awsAuth = [{ principalArn: role('legacy'), username: 'legacy', groups: ['system:masters'] }];
-  expect((await run({}, { awsAuth })).open).toEqual(['trust-open']);
-  expect((await run()).alerts).toMatchObject([{ event: 'closed', unchecked: true }]);
+  expect((await run()).open).toEqual(['trust-open']);
+  expect((await run({ kubernetes: false }, { awsAuth: undefined })).alerts).toMatchObject([
+    { event: 'closed', unchecked: true },
+  ]);
 });
 
 it('is hidden by an ignore until that expires', async () => {
@@ -139,7 +143,7 @@ it('makes one notice for all clusters, with one command that edits the policy', 
 
 it('shows in who, as JSON, text and CSV', async () => {
   sandbox.account.setTrustPolicy(role('viewer'), document(anyone()));
-  const answer = whoHasAccess(await read({ scope: { clusters: ['dev'], people: true } }));
+  const answer = whoHasAccess(await read({ scope: { clusters: ['dev'] } }));
 
   expect(answer.access).toMatchObject([
     { trusts: ['GitHub repository acme/app, branch main'] },
@@ -148,5 +152,5 @@ it('shows in who, as JSON, text and CSV', async () => {
   ]);
   expect(whoText(answer)).toMatch(/branch main[\s\S]*! it is open to anyone\s+trusts every AWS account/);
   expect(whoCsv(answer)).toMatch(/,trusts,trust_open[\s\S]*,"every AWS account",true/);
-  expect(JSON.stringify(whoHasAccess(await read()).access)).not.toContain('trust');
+  expect(JSON.stringify(whoHasAccess(await read({ scope: { iam: false } })).access)).not.toContain('trust');
 });

@@ -62,6 +62,7 @@ describe('a question', () => {
       grade: 'write',
       namespaces: ['web'],
       via: ['aws-auth', 'group deployers', 'RoleBinding web/grant', 'ClusterRole edit'],
+      trusts: ['no principal that an Allow statement lets assume it'],
     });
   });
 
@@ -86,6 +87,7 @@ describe('a question', () => {
   it.each<[object, RegExp]>([
     [{ clusters: ['prdo'] }, /No cluster .* matches prdo/],
     [{ clusters: ['prod', 'stagign'] }, /matches stagign/],
+    [{ clusters: ['!prdo'] }, /!prdo excludes no cluster/],
     [{ endpoints: ['cvpn-1'] }, /No VPN endpoint/],
     [{ regions: ['eu-west-9'] }, /eu-west-9/],
     [{ clusters: [] }, /empty/],
@@ -145,7 +147,7 @@ describe('what it cannot see', () => {
       'an unlisted region',
       { unlisted: [{ region: REGION, type: 'cluster', ...failure }] },
       false,
-      /region eu-west-1: AccessDenied/,
+      /region eu-west-1: .*AccessDenied/,
     ],
     ['unread RBAC', { clusters: [opened([], [], { rbac: failure })] }, false, /AccessDenied/],
     ['an unread aws-auth', { clusters: [opened([], [], { awsAuth: failure })] }, false, /AccessDenied/],
@@ -160,34 +162,34 @@ describe('what it cannot see', () => {
       'unlisted roles',
       { clusters: [opened([])], iam: { ...iamOf([]), roles: failure } },
       false,
-      /IAM could not be listed/,
+      /IAM's roles .*could not be listed/,
     ],
     [
       'a CONFIG_MAP cluster',
       { clusters: [liveCluster({ settings: { authenticationMode: 'CONFIG_MAP' } })] },
       false,
-      /--kubernetes/,
+      /aws-auth lets into prod.*turned off/,
     ],
     [
       'its creator',
       { clusters: [opened([], [], { settings: { authenticationMode: 'CONFIG_MAP' } })] },
-      true,
+      false,
       /The creator of prod/,
     ],
     [
-      'an aws-auth not asked for',
+      'an aws-auth that is turned off',
       { clusters: [opened([], [], { awsAuth: undefined })] },
-      true,
-      /aws-auth lets into prod. Add --kubernetes/,
+      false,
+      /aws-auth lets into prod/,
     ],
-    ['RBAC not asked for', { clusters: [liveCluster()] }, true, /RBAC .* on prod.*--kubernetes/],
+    ['RBAC that is turned off', { clusters: [liveCluster()] }, false, /RBAC .* on prod.*turned off/],
     [
       'OIDC users',
       { clusters: [opened([], [], { identityProviders: { providers: [provider] } })] },
       true,
       /OIDC provider https:\/\/id/,
     ],
-    ['targets that the read left out', { scope: { clusters: ['prod'] } }, true, /Any cluster other than prod/],
+    ['targets that the read left out', { scope: { clusters: ['prod'] } }, false, /Any cluster other than prod/],
   ])('names %s', (_, fields, complete, sentence) => {
     expect(whoHasAccess(inventoryOf(fields))).toMatchObject({
       complete,
@@ -202,7 +204,7 @@ describe('what it cannot see', () => {
 
   it('names those whom a filter drops, but who may have what was asked for', () => {
     const clusters = [liveCluster({ entries: [liveEntry(role('ops'), { kubernetesGroups: ['viewers'] })] })];
-    expect(whoHasAccess(inventoryOf({ clusters }), { grade: 'cluster-admin' }).cannotSee[0]).toMatch(
+    expect(whoHasAccess(inventoryOf({ clusters }), { grade: 'cluster-admin' }).cannotSee.join()).toMatch(
       /ungraded access of role\/ops/,
     );
     expect(whoHasAccess(inventory, { namespace: 'web' }).cannotSee[0]).toMatch(

@@ -27,7 +27,7 @@ const textOf = (clusters: LiveCluster[], question?: WhoQuestion) =>
 const admin = (name: string) => liveEntry(role(name), { accessPolicies: [policy('ClusterAdmin')] });
 
 const fleet = Array.from({ length: 40 }, (_, index) =>
-  liveCluster({
+  opened([], [], {
     name: `c${index}`,
     entries: [
       admin('everywhere'),
@@ -125,7 +125,7 @@ it('exits with 1 on a mistyped cluster, and with 3 on one that it cannot see int
     stdout: '',
     stderr: expect.stringContaining('matches prdo'),
   });
-  sandbox.account.cluster('staging').authenticationMode = 'CONFIG_MAP';
+  sandbox.fail({ operation: 'ListAccessEntries', region: 'us-east-1', error: 'denied' });
   expect(await runCli(['who'])).toMatchObject({ code: 3, stdout: expect.stringContaining('NOT READ') });
 });
 
@@ -139,11 +139,11 @@ describe('inside a cluster', () => {
   useSandbox({ principals: [role('legacy-ci')], clusters: [withReader(cluster), { ...cluster, name: 'shut' }] });
 
   it('finds the admin that the EKS API hides, and shows none of the default bindings', async () => {
-    const before = await who({ clusters: ['prod'], grade: 'cluster-admin' });
+    const before = await who({ kubernetes: false, clusters: ['prod'], grade: 'cluster-admin' });
     expect(before.access).toEqual([]);
-    expect(whoText(before)).toMatch(/aws-auth may let more people into 1 cluster.*no proof/s);
+    expect(whoText(before)).toMatch(/Left out: aws-auth, RBAC.*no proof/s);
 
-    const after = await who({ kubernetes: true });
+    const after = await who();
     expect(after.targets.map(({ status }) => status)).toEqual(['read', 'unknown']);
     expect(after.access.filter((row) => !('component' in row))).toMatchObject([
       { principal: role('legacy-ci'), grade: 'cluster-admin' },
