@@ -21,7 +21,7 @@ const HIDES: Partial<Record<Source, (clusters: string) => string>> = {
     `The creator of ${clusters}, an admin whom no API shows in CONFIG_MAP mode. In API_AND_CONFIG_MAP mode they get an entry`,
   iam: () => 'Whether every role and user shown still exists',
   trust: () => 'Whom each role trusts',
-  people: () => 'Which people are behind each role and VPN group',
+  people: () => 'Who in Identity Center is behind each role and VPN group',
 };
 
 const nameAll = (targets: TargetRef[]) => listOf(targets.map(({ name }) => name).sort());

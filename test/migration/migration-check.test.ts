@@ -97,17 +97,10 @@ it('exits with 2, and with 0 once the entries that it prints are applied', async
 
   const cwd = workspace({
     'new.yaml': before.stdout.slice(before.stdout.indexOf('# These entries')),
-    'existing.yaml': JSON.stringify({
-      version: 1,
-      regions: [REGION],
-      clusters: [
-        { name: 'prod', accessEntries: [{ principalArn: CALLER_ROLE, kubernetesGroups: ['access-drift-reader'] }] },
-      ],
-    }),
   });
-  // The files declare neither the mappings nor the bindings, which are findings of their own.
-  const repair = ['remediate', '--yes', ...where, '--desired', '.', '--fail-on', 'never'];
-  expect(await runCli(repair, { cwd })).toMatchObject({ code: 0 });
+  // It writes what it read, though some other clusters are shut.
+  expect(await runCli(['init', '--region', REGION], { cwd })).toMatchObject({ code: 3 });
+  expect(await runCli(['remediate', '--yes', ...where, '--desired', '.'], { cwd })).toMatchObject({ code: 0 });
   const after = await runCli(['migration-check', ...where, '--format', 'json']);
   expect(after.code).toBe(0);
   expect(JSON.parse(after.stdout).targets).toMatchObject([{ status: 'ready', effects: [], notes: [] }]);

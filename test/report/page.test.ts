@@ -158,7 +158,7 @@ it('drops from an address what no control would show', () => {
 });
 
 it('is not complete where IAM could not be listed', () => {
-  const clusters = [opened({ entries: [entry('ops', policy('View'))] })];
+  const clusters = [opened({ identityProviders: { providers: [] }, entries: [entry('ops', policy('View'))] })];
   const desired = declaring({ clusters: [{ name: 'prod', accessEntries: [] }] });
   const refused = { failure: { reason: 'IAM refused.', transient: false } };
   expect(scanned({ clusters }, desired).complete).toBe(true);
@@ -168,7 +168,7 @@ it('is not complete where IAM could not be listed', () => {
 describe('what the read lacks', () => {
   const arn = build.ssoRole('Admins', 'a');
   const entries = [liveEntry(arn, { accessPolicies: [policy('View')] }), entry('ops')];
-  const clusters = [opened({ entries })];
+  const clusters = [opened({ identityProviders: { providers: [] }, entries })];
   const desired = declaring({ clusters: [{ name: 'prod', accessEntries: [] }] });
   const banner = (data) => htmlDocument(data, { script: '', style: '' }).match(/<noscript>.*<\/noscript>/s)[0];
   const amountFor = (data, who) => describeAmount(0, 'principal', selectAccess(data, { tab: 'access', who }).clusters);
