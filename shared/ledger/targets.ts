@@ -74,6 +74,7 @@ export function observeTargets(
         target,
         checkedAt: readAt,
         appearedAt,
+        ...(partly && { desiredVersion: pinned.revision.version }),
         unknown,
       });
     } else if (target) {

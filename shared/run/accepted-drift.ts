@@ -9,7 +9,7 @@ import { isWritten } from '../model/entry-writes.js';
 import type { Finding, FindingKind } from '../model/finding.js';
 import { FINDING_KINDS } from '../model/finding-kinds.js';
 import type { Inventory } from '../model/inventory.js';
-import { subjectKey, subjectKeyOf, targetKey, targetOf } from '../model/target.js';
+import { subjectKey, subjectKeyOf, type Target, targetKey, targetOf } from '../model/target.js';
 import { isBefore, later } from '../model/time.js';
 import { ignoreUnusable } from '../store/documents.js';
 import { attribute, CLOCK_SKEW_MS } from '../trail/attribute.js';
@@ -101,8 +101,11 @@ function predates({ kind, severity, actor }: Finding, entryCreatedAt?: string, p
 function oldestLastRead({ targets, lastScan }: Ledger, { pinned, comparison }: Compared): number {
   const current = Number(pinned.revision.version);
   const lastRead = new Map(targets.map(({ target, desiredVersion }) => [targetKey(target), desiredVersion]));
+  const withEntries = new Set(comparison.clusters.map(({ live }) => targetKey(live)));
+  const wasCompared = (target: Target) =>
+    withEntries.has(targetKey(target)) || (target.status !== 'unknown' && target.status !== 'not-covered');
   return comparison.targets
-    .filter(({ status, mode }) => mode && status !== 'unknown' && status !== 'not-covered')
+    .filter((target) => target.mode && wasCompared(target))
     .map((target) => Number(lastRead.get(targetKey(target)) ?? lastScan?.desiredState.version))
     .filter(Number.isInteger)
     .reduce((a, b) => Math.min(a, b), current);

@@ -23,8 +23,8 @@ function stack(first, settings) {
   const publish = (minute, state) =>
     versions.push({ state, revision: { version: `${versions.length + 1}`, source: 'main', publishedAt: iso(minute) } });
   const desired = { read: async (version) => versions[version - 1] ?? Promise.reject(new UserError('It is gone.')) };
-  async function scan(minute, entries, { trail, scope = {} } = {}) {
-    const clusters = [build.liveCluster({ entries, principalArns: scope.targets?.[0].principalArns })];
+  async function scan(minute, entries, { trail, scope = {}, inside = {} } = {}) {
+    const clusters = [build.liveCluster({ entries, principalArns: scope.targets?.[0].principalArns, ...inside })];
     const inventory = build.inventoryOf({ startedAt: iso(minute), scope, clusters });
     const result = await examine({ store, desired, trail }, versions.at(-1), inventory);
     await recordComparison(store, { ...result, shortLived: [], runId: `run-${minute}`, now: at(minute), ...settings });
@@ -33,6 +33,16 @@ function stack(first, settings) {
   publish(-10, first);
   return { publish, scan, versions };
 }
+
+it('announces access that a version accepts on a cluster whose RBAC is never read, and then looks no further back', async () => {
+  const { publish, scan, versions } = stack(declaring([]));
+  const unread = { inside: { rbac: { failure: build.DENIED } } };
+  await scan(0, [], unread);
+  publish(5, granting('ClusterAdmin'));
+  expect(await scan(15, [made(2, ADMIN)], unread)).toMatchObject([{ event: 'accepted', severity: 'critical' }]);
+  Object.defineProperty(versions, 0, { get: () => expect.unreachable('The first version was read again.') });
+  expect(await scan(30, [made(2, ADMIN)], unread)).toEqual([]);
+});
 
 describe('an open finding', () => {
   it.each([
