@@ -11,7 +11,7 @@ import { type AdminRole, alertFields, type Ledger, type Observation } from './le
 
 const SEVERITY = 'high';
 const MOST_NAMED = 8;
-/** So that an alert fits in a digest. `who --people` lists them all. */
+/** So that an alert fits in a digest. `who` lists them all. */
 const MOST_CARRIED = 200;
 
 interface Gain extends Person {

@@ -6,16 +6,17 @@ import { targetCoverageOf } from '../compare/coverage.js';
 import { inAccount } from '../model/account.js';
 import type { Alert, FindingAlert, NewlyReadAlert } from '../model/alert.js';
 import { causeOf, groupAlike } from '../model/cause.js';
+import type { Comparison } from '../model/comparison.js';
 import { type Grade, isGradeAtLeast } from '../model/effect.js';
 import type { Finding } from '../model/finding.js';
 import type { Section } from '../model/finding-kinds.js';
 import { isFullScope } from '../model/scope.js';
 import { worstFirst, worstOf } from '../model/severity.js';
-import { refOf, type Target, targetKey, targetOf } from '../model/target.js';
+import { refOf, type Target, type TargetRef, targetKey, targetOf } from '../model/target.js';
 import { count } from '../model/text.js';
 import { byCause } from '../model/unread.js';
 import { alertFields, type Ledger, type Observation, type OpenFinding, type TargetRecord } from './ledger.js';
-import { sectionOf, sectionsShowing } from './sections.js';
+import { isTurnedOff, sectionOf, sectionsShowing } from './sections.js';
 
 const MOST_NAMED = 5;
 /** So that the alert fits in a digest. `status` lists them all. */
@@ -47,7 +48,7 @@ export function foldNewlyRead(ledger: Ledger, observation: Observation, step: St
     if (finding.kind === 'target-unmanaged')
       return isFirst && (current.get(key)?.mode !== undefined || !records.get(key)?.managed);
     if (!before) return isFirst && finding.kind === 'role-widened' && !breaksMaxGrade(finding, observation);
-    const isRegraded = isFirst || (sections.includes('rbac') && !comparison.unread[key]?.includes('rbac'));
+    const isRegraded = isFirst || (sections.includes('rbac') && wasRead(comparison, targetOf(finding), 'rbac'));
     return isRegraded && !before.quietUntil && isUnchanged(finding, before.finding);
   }
 
@@ -108,10 +109,14 @@ function stillUnread(neverRead: Record<string, Section[]>, records: TargetRecord
   const isCovered = targetCoverageOf(comparison);
   const pairs = records.flatMap(({ target }) => {
     const key = targetKey(target);
-    const left = neverRead[key]?.filter((section) => !isCovered(target) || comparison.unread[key]?.includes(section));
+    const left = neverRead[key]?.filter((section) => !isCovered(target) || !wasRead(comparison, target, section));
     return left?.length ? [[key, left] as const] : [];
   });
   return Object.fromEntries(pairs);
+}
+
+function wasRead(comparison: Comparison, target: TargetRef, section: Section): boolean {
+  return !comparison.unread[targetKey(target)]?.includes(section) && !isTurnedOff(comparison, target, [section]);
 }
 
 /** Earlier releases held a role to a stated `maxGrade`, and to nothing else. */

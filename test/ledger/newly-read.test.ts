@@ -83,9 +83,12 @@ it('leaves the alert to the first full scan', async () => {
   expect(await scan(15, mixed)).toMatchObject([{ event: 'newly-read', findings: 60 }]);
 });
 
-it('sums up the clusters that can be read only later, too', async () => {
+it.each([
+  ['unreadable', { ...TIMED_OUT, awsAuth: TIMED_OUT.rbac }],
+  ['turned off', UNREAD],
+])('sums up later the clusters that were %s at first', async (_, atFirst) => {
   const { scan } = await upgraded();
-  await scan(15, () => ({ ...TIMED_OUT, awsAuth: TIMED_OUT.rbac }));
+  await scan(15, () => atFirst);
   const alerts = (await scan(30, () => HIDDEN)).filter(({ event }) => event !== 'target-recovered');
   expect(alerts).toMatchObject([{ event: 'newly-read', findings: 80 }]);
 });

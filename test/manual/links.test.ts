@@ -27,7 +27,7 @@ function linksOf(page: string) {
     });
 }
 
-it.each(['README.md', 'CONTRIBUTING.md', ...manual])('%s links only to what exists', (page) => {
+it.each(['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', ...manual])('%s links only to what exists', (page) => {
   const broken = linksOf(page).filter(
     ({ file, anchor }) => !existsSync(file) || (anchor && !anchorsOf(file).includes(anchor)),
   );
