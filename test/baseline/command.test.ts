@@ -70,6 +70,7 @@ describe('with clusters that do not let it in', () => {
   const region = 'ap-south-1';
   const init = (cwd, ...flags) => runCli(['init', '--region', region, ...flags], { cwd });
   beforeEach(() => {
+    sandbox.options.admitAllCallers = false;
     for (const [index, name] of ['a', 'b', 'c', 'd'].entries()) {
       sandbox.account.addCluster({ name, region, authenticationMode: index % 2 ? 'API' : 'API_AND_CONFIG_MAP' });
     }

@@ -104,8 +104,8 @@ describe('what a new document makes missing', () => {
 describe('an unmanaged target', () => {
   const state = desiredState();
 
-  it('is no news by default', async () => {
-    expect(await world().events(0, { state })).toEqual([]);
+  it('is news by default', async () => {
+    expect(await world().events(0, { state })).toEqual(['opened']);
   });
 
   it('alerts once, as high, if it was managed, even with a failed read in between', async () => {
