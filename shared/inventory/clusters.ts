@@ -3,10 +3,10 @@ import type { LimitFunction } from 'p-limit';
 import pMap from 'p-map';
 import { sortedSet } from '../model/collections.js';
 import { errorCode } from '../model/errors.js';
-import { type AwsRole, COMING_OR_GOING, type LiveCluster, type ReadFailure } from '../model/inventory.js';
+import { type AwsRole, COMING_OR_GOING, type LiveCluster, type ReadFailure, wasRead } from '../model/inventory.js';
 import type { ScopedTarget } from '../model/target.js';
 import { byText } from '../model/text.js';
-import { combine, LOOKUPS, lookUpAll, lookUpBriefly } from './aws-roles.js';
+import { combine, LOOKUPS, type Lookups, lookUpAll, lookUpBriefly } from './aws-roles.js';
 import { describeCluster, settingsOf } from './describe-cluster.js';
 import { findEntry, listEntries } from './entries.js';
 import { type Asked, readInside, sectionsAsked, sectionsDue } from './inside.js';
@@ -117,12 +117,19 @@ async function finish(
   const untilFailure = { ...reading, abortSignal: anySignal(reading.abortSignal, stop.signal) };
   const entries = readEntries(untilFailure, cluster, slots);
   entries.catch(() => stop.abort());
-  Object.assign(cluster, await readInside(reading, cluster, sectionsDue(cluster), described));
   const { principalArns } = cluster;
+  const due = cluster.failedLookups.filter(({ failure }) => failure.outOfTime).map(({ lookup }) => lookup);
+  // The wait for a silent endpoint is used for the lookups, which count unless aws-auth arrives after all.
+  let early: Promise<Lookups> | undefined;
+  const onSilence = () => {
+    if (!principalArns) early = lookUpAll(untilFailure, cluster, due);
+  };
+  const inside = await readInside({ ...reading, onSilence }, cluster, sectionsDue(cluster), described);
+  Object.assign(cluster, inside);
+  const foundEarly = await early;
   // Which lookups are worth a narrowed run's few calls depends on the entries.
   if (principalArns) await entries;
 
-  const due = cluster.failedLookups.filter(({ failure }) => failure.outOfTime).map(({ lookup }) => lookup);
   const redone = new Set<string>(principalArns ? LOOKUPS : due);
   const kept = {
     awsRoles: cluster.awsRoles.filter(({ usedBy }) => !redone.has(usedBy)),
@@ -130,7 +137,7 @@ async function finish(
   };
   const found = principalArns
     ? await lookUpBriefly(untilFailure, cluster, principalArns)
-    : await lookUpAll(untilFailure, cluster, due);
+    : (!wasRead(inside.awsAuth) && foundEarly) || (await lookUpAll(untilFailure, cluster, due));
   Object.assign(cluster, combine([kept, found]));
   cluster.awsRoles.sort((a, b) => byText(`${a.usedBy} ${a.name}`, `${b.usedBy} ${b.name}`));
   await entries;

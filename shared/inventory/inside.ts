@@ -109,7 +109,7 @@ async function readKubernetes(
 }
 
 async function signIn(
-  { aws, abortSignal, pageTurns }: Reading,
+  { aws, abortSignal, pageTurns, onSilence }: Reading,
   cluster: TargetRef,
   described: Cluster,
 ): Promise<KubernetesClient> {
@@ -122,5 +122,5 @@ async function signIn(
   }
   const token = await signToken(aws, cluster, described);
   const api = { endpoint: new URL(endpoint), ca, token, settings: settingsOf(described) };
-  return openClient({ ...api, proxyCa: aws.caBundle, turns: pageTurns }, abortSignal);
+  return openClient({ ...api, proxyCa: aws.caBundle, turns: pageTurns, onSilence }, abortSignal);
 }

@@ -47,6 +47,8 @@ export interface Reading {
   inTurn<T>(read: () => Promise<T>): Promise<T>;
   /** The few turns at large replies, which a cluster takes only once it has answered. */
   pageTurns: LimitFunction;
+  /** Called if a cluster's Kubernetes API is slow to give its first answer. */
+  onSilence?(): void;
 }
 
 /** Runs `read`, and cuts its calls off at the deadline. One that starts late first gets a short time for `minimumReads`. */

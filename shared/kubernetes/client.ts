@@ -11,6 +11,8 @@ import { garbled, KubernetesError, pastLimit, refused, unreachable } from './fai
 export const LIMITS = {
   connectMs: 5_000,
   silenceMs: 10_000,
+  /** A cluster that is up nearly always answers sooner. */
+  usualMs: 3_000,
   /** For all of one cluster's reads, as is `clusterMb`. It starts with the cluster's turn. */
   clusterMs: 120_000,
   clusterMb: 256,
@@ -33,6 +35,8 @@ export interface ClusterApi {
   proxyCa?: string;
   /** Every request but the first waits for one of these, which is kept until `close`. */
   turns?: LimitFunction;
+  /** Called if the first answer takes longer than usual, so that other work need not wait for it. */
+  onSilence?(): void;
 }
 
 export interface Resource<T> {
@@ -71,6 +75,7 @@ export function openClient(api: ClusterApi, abortSignal?: AbortSignal): Kubernet
   let first: Promise<WholeResponse | undefined> | undefined;
   let turn: Promise<void> | undefined;
   let received = 0;
+  const silence = setTimeout(() => api.onSilence?.(), LIMITS.usualMs);
 
   /** Undefined if the reply is larger than `maxMb`. */
   async function exchange(request: HttpRequest, maxMb: number): Promise<WholeResponse | undefined> {
@@ -110,6 +115,7 @@ export function openClient(api: ClusterApi, abortSignal?: AbortSignal): Kubernet
       throw error;
     });
     let response = await first;
+    clearTimeout(silence);
     if (!isFirst || !response) {
       turn ??= takeTurn();
       await turn;
@@ -176,6 +182,7 @@ export function openClient(api: ClusterApi, abortSignal?: AbortSignal): Kubernet
         ({ expired }) => (expired ? 0 : undefined),
       ),
     close() {
+      clearTimeout(silence);
       ended.abort();
       transport.destroy();
     },

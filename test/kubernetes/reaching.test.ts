@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { LIMITS } from '../../shared/kubernetes/client.js';
 import { listen } from '../aws/servers.js';
-import { named, read, times } from '../inventory/support.js';
+import { named, read, role, times } from '../inventory/support.js';
 import { runCli } from '../support/cli.js';
 import { useSandbox } from '../support/sandbox.js';
 
@@ -14,7 +14,7 @@ const INSIDE = { scope: { kubernetes: true } };
 const READ = { bindings: expect.any(Array) };
 const SOON = { timeout: 25_000 };
 
-const sandbox = useSandbox({}, { admitAllCallers: true, pageSize: 500 });
+const sandbox = useSandbox({}, { admitAllCallers: true });
 const cluster = (name: string, more = {}) => ({ name, authenticationMode: 'API_AND_CONFIG_MAP', ...more });
 const reasonsOf = ({ clusters }) => [
   ...new Set(clusters.flatMap(({ awsAuth, rbac }) => [awsAuth, rbac].flatMap((it) => it?.failure.reason ?? []))),
@@ -98,6 +98,23 @@ describe('many clusters', () => {
     const answered = () => sandbox.calls.filter(({ operation, status }) => operation === 'GetAwsAuth' && status);
     await vi.waitFor(() => expect([answered().length, waiting.length]).toEqual([40, 32]), SOON).finally(release);
     expect((await reading).clusters.map(({ rbac }) => rbac)).toMatchObject(Array(40).fill(READ));
+  }, 60_000);
+
+  it('have their node groups looked up during the wait, and again if aws-auth arrives after all', async () => {
+    sandbox.reset({ clusters: [cluster('late'), cluster('api', { authenticationMode: 'API' })] });
+    const { release } = hold();
+    LIMITS.usualMs = 1;
+    const reading = read(INSIDE);
+    const lookups = () => sandbox.calls.filter(({ operation, status }) => operation === 'ListNodegroups' && status);
+    await vi.waitFor(() => expect(lookups()).toHaveLength(2), SOON);
+    sandbox.account.cluster('late').nodegroups.push({ name: 'new', nodeRole: role('node') });
+    release();
+    expect(named(await reading, 'late').awsRoles).toMatchObject([{ arn: role('node') }]);
+    expect(
+      lookups()
+        .map(({ input }) => input.clusterName)
+        .sort(),
+    ).toEqual(['api', 'late', 'late']);
   }, 60_000);
 
   it.each([
