@@ -65,7 +65,9 @@ export function clusterNamer(targets: WhoTarget[], namesAccounts = false) {
     // Nothing says that a cluster which was not read in full lacks the access.
     const lacking = rest.filter(({ isRead }) => isRead);
     const unread = rest.length - lacking.length;
-    if (lacking.length > MOST_NAMES_IN_LINE || unread >= having.length) {
+    // Where some of those that have it were read only in part, "all that were read" would name no set.
+    const isVague = unread > 0 && having.some(({ isRead }) => !isRead);
+    if (lacking.length > MOST_NAMES_IN_LINE || unread >= having.length || isVague) {
       return `${amount} [${remember(numbers, list(having), () => numbers.size + 1)}]`;
     }
     const but = lacking.length > 0 ? ` but ${list(lacking)}` : '';

@@ -100,7 +100,9 @@ it('exits with 2, and with 0 once the entries that it prints are applied', async
   });
   // It writes what it read, though some other clusters are shut.
   expect(await runCli(['init', '--region', REGION], { cwd })).toMatchObject({ code: 3 });
-  expect(await runCli(['remediate', '--yes', ...where, '--desired', '.'], { cwd })).toMatchObject({ code: 0 });
+  // The only admin's new entry hides their mapping a moment before its policy is associated.
+  const repair = ['remediate', '--yes', ...where, '--desired', '.', '--allow', 'lock-out'];
+  expect(await runCli(repair, { cwd })).toMatchObject({ code: 0 });
   const after = await runCli(['migration-check', ...where, '--format', 'json']);
   expect(after.code).toBe(0);
   expect(JSON.parse(after.stdout).targets).toMatchObject([{ status: 'ready', effects: [], notes: [] }]);

@@ -56,6 +56,11 @@ it('claims nothing about a cluster that it could not read', () => {
   expect(text).toMatch(/NOT READ.*cluster shut.*Cluster admin.*incomplete/s);
 });
 
+it('lists the clusters that give access, where all were read in part', () => {
+  const text = textOf(fleet.map((cluster) => ({ ...cluster, rbac: { failure: DENIED } })));
+  expect(text).toMatch(/role\/most +on 39 clusters \[\d\]/);
+});
+
 it("does not hide a node's role that was given more", () => {
   const entries = [liveEntry(role('nodes'), { type: 'EC2_LINUX' })];
   expect(textOf([opened([], [bind('system:nodes', 'cluster-admin')], { entries })])).toMatch(
