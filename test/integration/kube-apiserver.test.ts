@@ -101,12 +101,10 @@ it("init --kubernetes declares only the reader's two bindings on an untouched se
       name: CLUSTER,
       region: REGION,
       accessEntries: [],
-      awsAuth: [],
       roleBindings: [
         { group, clusterRole: group, maxGrade: 'read-only' },
         { group, role: group, namespaces: ['kube-system'], maxGrade: 'read-only' },
       ],
-      identityProviders: [],
     },
   ]);
   const { code, stdout } = await runCli(['scan', '--format', 'json'], { cwd });
