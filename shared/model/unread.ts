@@ -20,7 +20,10 @@ export function joinReasons(reasons: readonly string[]): string {
 
 /** A reason ends with its cure, so those that end alike are one cause. */
 export function causeOfFailure(reason: string, target: TargetRef): string {
-  return `${target.type} ${sentencesIn(anywhere(reason, target)).at(-1)}`;
+  const [start, ...detail] = sentencesIn(anywhere(reason, target)).at(-1)?.split(': ') ?? [];
+  // After its code, an error of AWS's may also name the target outside an ARN.
+  const words = detail.flatMap((part) => part.split(/[\s'".,]+/)).filter((word) => word !== target.name);
+  return [target.type, start, ...words].join(' ');
 }
 
 export function byCause<Item extends { target: TargetRef }>(

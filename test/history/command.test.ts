@@ -17,7 +17,8 @@ it('records what scans, a repair and its undo saw, and answers without calling A
   sandbox.calls.length = 0;
   const byTool = { name: expect.stringMatching(/^access-drift for .*\/operator$/) };
   const { periods, gaps } = JSON.parse(await cli('history', '--principal', 'intern', '--format', 'json'));
-  expect(gaps).toEqual([]);
+  // The name could also be a person's, in the VPN groups that the directory does not have.
+  expect(gaps).toMatchObject([{ section: 'people', cause: 'not-covered', subjects: ['dba', 'developers'] }]);
   expect(periods).toMatchObject([
     { access: [{ grade: 'cluster-admin' }], began: { runId }, ended: { runId, actor: byTool } },
     { access: [{ grade: 'cluster-admin' }], began: { actor: byTool } },

@@ -66,7 +66,7 @@ describe('a finding', () => {
         resourceArn: sandbox.account.cluster(CLUSTER).entries.get(role('dev')).arn,
       }),
     );
-    expect(await who()).toEqual(['cluster-setting: first', 'entry-tags: first', 'target-unmanaged: undefined']);
+    expect(await who()).toEqual(['cluster-setting: first', 'target-unmanaged: undefined', 'entry-tags: first']);
   });
 
   it.each([
