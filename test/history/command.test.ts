@@ -30,8 +30,9 @@ it('records what scans, a repair and its undo saw, and answers without calling A
       columns: true,
     }).flatMap(({ subject, grade }) => (grade === 'cluster-admin' ? subject.split('/').at(-1) : []));
   const admins = 'AWSReservedSSO_PlatformAdmins_7c1e94b05fa3d268';
-  expect(await holdersAt(periods[0].began.by)).toEqual([admins, 'intern']);
-  expect(await holdersAt(periods[0].ended.by)).toEqual([admins]);
+  // A role has a row for each person behind it.
+  expect(new Set(await holdersAt(periods[0].began.by))).toEqual(new Set([admins, 'on-call', 'intern']));
+  expect(new Set(await holdersAt(periods[0].ended.by))).toEqual(new Set([admins, 'on-call']));
   expect(sandbox.calls).toEqual([]);
 });
 
