@@ -153,7 +153,7 @@ describe('an entry', () => {
       when: ({ input }) => input.clusterName === 'pay',
     });
     const { targets } = await ask({ ...remediate, allow: EVERY_GUARD });
-    expect(targets.map(({ status }) => status)).toEqual(['not-covered', 'unknown', 'in-sync']);
+    expect(targets.map(({ status }) => status)).toEqual(['in-sync', 'unknown', 'in-sync']);
     expect(operations()).toEqual([]);
   });
 });

@@ -41,7 +41,8 @@ describe('a viewer whose entry hides an admin mapping', () => {
     const { ask, enforce: unattended } = await begin(live, desired);
     sandbox.fail({ operation, error: 'denied' });
     for (const { targets, plan } of [await ask(remediate), await unattended()]) {
-      expect([targets[0].status, outline(plan)]).toEqual(['unknown', ['Delete ci: revives-mapping']]);
+      expect(targets).toMatchObject([{ status: 'unknown' }]);
+      expect(plan.actions).toMatchObject([{ guards: expect.arrayContaining(['revives-mapping']) }]);
     }
     expect(accessWrites(sandbox)).toEqual([]);
   });

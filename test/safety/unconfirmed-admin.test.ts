@@ -15,11 +15,11 @@ describe('an only admin that is declared in another account', () => {
   const foreign = elsewhere(admin('ops'));
 
   it.each([
-    ['the admin policy', admin('ops')],
-    ['a Kubernetes group', { ...entry('ops'), kubernetesGroups: ['platform'] }],
-  ])('does not replace one who has %s, in the first run or the next', async (_, real) => {
+    ['the admin policy', admin('ops'), remediate],
+    ['an ungraded group', { ...entry('ops'), kubernetesGroups: ['platform'] }, { ...remediate, kubernetes: false }],
+  ])('does not replace one who has %s, in the first run or the next', async (_, real, request) => {
     const { ask } = await start(clusterOf(real), { entries: [elsewhere(real)] });
-    for (const report of [await ask(remediate), await ask(remediate)]) {
+    for (const report of [await ask(request), await ask(request)]) {
       expect(deletion(report)?.holds).toEqual([{ guard: 'lock-out', reason: expect.stringContaining(ELSEWHERE) }]);
     }
     expect(principals()).toContain(role('ops'));
