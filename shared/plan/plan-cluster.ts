@@ -1,6 +1,6 @@
-import { groupBy } from '../model/collections.js';
+import { groupBy, without } from '../model/collections.js';
 import type { ClusterDiff, EntryDiff } from '../model/comparison.js';
-import { isClusterAdminPolicy } from '../model/entry.js';
+import { customUsername, isClusterAdminPolicy } from '../model/entry.js';
 import type { EntryAction, Hold } from '../model/plan.js';
 import {
   byStep,
@@ -67,7 +67,7 @@ function clusterActions(cluster: ClusterDiff, firstStep: number, { caller }: Pla
     const own = byPrincipal.get(action.subject) ?? [];
     const successor = (diff.succeededBy && byPrincipal.get(diff.succeededBy)) || [];
     const wholeEntry = own.filter((other) => other.action.step < action.step && isWholeEntry(other.action));
-    const grants = [...own, ...successor].filter((other) => other.phase < phase && !isTagging(other.action));
+    const grants = [...own, ...successor].filter((other) => other.phase < phase && !givesNothing(other.action));
     action.dependsOn = [...wholeEntry, ...grants].map((other) => other.action.step);
   }
   return phased.map(({ action }) => action);
@@ -86,8 +86,11 @@ function phaseOf(action: EntryAction, own: EntryAction[], { dead, wanted }: Entr
   return isExchange ? EXCHANGE : REMOVAL;
 }
 
-function isTagging({ operation }: EntryAction): boolean {
-  return operation === 'TagResource' || operation === 'UntagResource';
+/** Nothing needs to wait for tags, or for an update that only drops groups. */
+function givesNothing(action: EntryAction): boolean {
+  if (action.operation !== 'UpdateAccessEntry') return ['TagResource', 'UntagResource'].includes(action.operation);
+  const { username, kubernetesGroups = [], before } = action;
+  return username === customUsername(before) && without(kubernetesGroups, before?.kubernetesGroups ?? []).length === 0;
 }
 
 function simulateCluster(

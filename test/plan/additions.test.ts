@@ -5,7 +5,7 @@ import { textReport } from '../../shared/report/text.js';
 import { reportOf } from '../../shared/run/scan.js';
 import { compareOne } from '../compare/support.js';
 import { policy, role } from '../support/builders.js';
-import { ADMIN, declared, live, minutesAgo, outline, planFor, VIEW } from './support.js';
+import { ADMIN, declared, inside, live, minutesAgo, outline, planFor, VIEW } from './support.js';
 
 const OWNED = { ...VIEW, managedBy: 'terraform', repairAdditions: true };
 const ADDED = { accessPolicies: [policy('View'), policy('ClusterAdmin')] };
@@ -21,6 +21,17 @@ const planOf = (held, ...items) =>
 describe('repairAdditions', () => {
   it('repairs an added policy, and leaves the rest of the same entry to its owner', () => {
     expect(outline(planOf({ ...ADDED, kubernetesGroups: ['extra'] }, OWNED))).toEqual([
+      'Update ci: managed-elsewhere',
+      'Disassociate ci: ready',
+    ]);
+  });
+
+  it('does not wait for the held removal of a group that nothing binds', () => {
+    const entries = [
+      [live('ops', ADMIN), live('ci', { ...ADDED, kubernetesGroups: ['extra'] })],
+      [declared('ops', ADMIN), declared('ci', OWNED)],
+    ];
+    expect(outline(planFor({ entries, cluster: inside([]), unattended: true }))).toEqual([
       'Update ci: managed-elsewhere',
       'Disassociate ci: ready',
     ]);
