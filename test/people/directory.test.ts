@@ -24,8 +24,8 @@ describe('"not found"', () => {
 
   it('for the store itself is unknown', async () => {
     const { directory } = sandbox.account;
-    sandbox.onCall(({ service }) => {
-      if (service === 'identitystore') directory.identityStoreId = 'd-0000000000';
+    sandbox.onCall(({ operation }) => {
+      if (operation === 'ListAccountAssignments') directory.identityStoreId = 'd-0000000000';
     });
     expect(await peopleOf(ADMINS)).toBeUndefined();
   });

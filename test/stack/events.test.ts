@@ -60,7 +60,7 @@ const callsOfStack = () =>
   sandbox.calls.filter(({ service, accessKeyId }) => ['eks', 'ec2'].includes(service) && accessKeyId !== 'person');
 
 describe('a hand-made admin', () => {
-  it.each([10, 1000])('among %i entries is one Slack post naming the person, for at most 8 calls', async (size) => {
+  it.each([10, 1000])('among %i entries is one Slack post naming the person, for at most 9 calls', async (size) => {
     const posts = await serveWebhook();
     for (let n = 2; n < size; n++) sandbox.account.putEntry('prod', admin(role(`member-${n}`)));
     sandbox.account.cluster('prod').nodegroups = [...'abcdefgh'].map((name) => ({ name, nodeRole: role('nodes') }));
@@ -70,7 +70,8 @@ describe('a hand-made admin', () => {
 
     expect(alerts()).toMatchObject([{ event: 'opened', severity: 'critical', finding: { subject: role('intern') } }]);
     expect(posts).toEqual([expect.stringContaining(PERSON)]);
-    expect(callsOfStack().length).toBeLessThanOrEqual(8);
+    expect(callsOfStack().length).toBeLessThanOrEqual(9);
+    expect(callsOfStack().filter(({ operation }) => operation === 'ListIdentityProviderConfigs')).toHaveLength(1);
     expect(principalsOn(sandbox, 'prod')).toHaveLength(size);
   });
 

@@ -8,6 +8,7 @@ import { useStack } from '../support/stack.js';
 import { accessWrites, admin, newsIn, role } from './account.js';
 
 const OPS = admin(role('ops'));
+const ISSUER = 'https://login.example.com';
 const sandbox = useSandbox({
   principals: [role('legacy')],
   clusters: [
@@ -15,14 +16,18 @@ const sandbox = useSandbox({
       name: 'prod',
       authenticationMode: 'API_AND_CONFIG_MAP',
       entries: [OPS],
-      identityProviders: [{ name: 'staff', issuerUrl: 'https://login.example.com' }],
+      identityProviders: [{ name: 'staff', issuerUrl: ISSUER }],
     },
   ],
 });
 
 const rolesOf = (stack) => ['list', 'remediate'].map((name) => stack.template.one('IAM::Role', name).arn);
 const desired = (lists) =>
-  JSON.stringify({ version: 1, regions: ['eu-west-1'], clusters: [{ name: 'prod', ...lists }] });
+  JSON.stringify({
+    version: 1,
+    regions: ['eu-west-1'],
+    clusters: [{ name: 'prod', identityProviders: [ISSUER], ...lists }],
+  });
 const mapRoles = (items) => sandbox.account.setAwsAuth('prod', { mapRoles: JSON.stringify(items) });
 const MASTERS = { rolearn: role('legacy'), username: 'legacy', groups: ['system:masters'] };
 

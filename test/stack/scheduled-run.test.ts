@@ -46,6 +46,10 @@ describe.each(BUILDS)('a stack that may write, from %s', (_, build) => {
       fargateProfiles: [{ name: 'jobs', podExecutionRoleArn: role('pods') }],
       capabilities: [{ name: 'argo', type: 'ARGOCD', roleArn: role('argo') }],
     });
+    sandbox.account.addCluster({
+      name: 'oidc',
+      identityProviders: [{ name: 'staff', issuerUrl: 'https://login.example.com' }],
+    });
     sandbox.account.addPrincipal(role('nodes'));
     sandbox.account.addPrincipal(role('reader'));
     sandbox.account.putEntry('prod', { ...admin(role('ci')), tags: { owner: 'nobody' } });
