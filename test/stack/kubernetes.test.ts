@@ -9,17 +9,20 @@ import { accessWrites, admin, newsIn, role } from './account.js';
 
 const OPS = admin(role('ops'));
 const ISSUER = 'https://login.example.com';
-const sandbox = useSandbox({
-  principals: [role('legacy')],
-  clusters: [
-    {
-      name: 'prod',
-      authenticationMode: 'API_AND_CONFIG_MAP',
-      entries: [OPS],
-      identityProviders: [{ name: 'staff', issuerUrl: ISSUER }],
-    },
-  ],
-});
+const sandbox = useSandbox(
+  {
+    principals: [role('legacy')],
+    clusters: [
+      {
+        name: 'prod',
+        authenticationMode: 'API_AND_CONFIG_MAP',
+        entries: [OPS],
+        identityProviders: [{ name: 'staff', issuerUrl: ISSUER }],
+      },
+    ],
+  },
+  { admitAllCallers: false },
+);
 
 const rolesOf = (stack) => ['list', 'remediate'].map((name) => stack.template.one('IAM::Role', name).arn);
 const desired = (lists) =>
@@ -82,7 +85,11 @@ describe('a stack that may write', () => {
   it('says once that a cluster keeps it out, and again when it is let in', async () => {
     const access = readerAccess(rolesOf(stack), { cluster: 'prod' });
     await stack.publish(
-      desired({ accessEntries: [OPS], ignore: rolesOf(stack).map((principalArn) => ({ principalArn })) }),
+      desired({
+        accessEntries: [OPS],
+        roleBindings: access.desiredState.roleBindings,
+        ignore: rolesOf(stack).map((principalArn) => ({ principalArn })),
+      }),
     );
     await stack.run();
     await stack.run();
