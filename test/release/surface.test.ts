@@ -14,6 +14,11 @@ const INTENDED_BREAKS = [
     parts: /^stack IDs \((default|writing|every option|own topic)\)$/,
     facts: / AWS::CloudWatch::Dashboard | output Dashboard$|\/Monitoring\/Dashboard\/Resource$/,
   },
+  {
+    what: 'an inventory says where Kubernetes is turned off, and no longer where it is asked for',
+    parts: /^exported types$/,
+    facts: /^Inventory\.insideRequests\[/,
+  },
 ];
 const isIntended = (part: string, fact: string) =>
   INTENDED_BREAKS.some(({ parts, facts }) => parts.test(part) && facts.test(fact));

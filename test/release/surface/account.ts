@@ -100,7 +100,10 @@ export const INSIDE_SEED = {
       ],
       kubernetes: {
         awsAuth: { mapRoles: JSON.stringify([{ rolearn: iam('ci'), username: 'ci', groups: ['system:masters'] }]) },
-        objects: [binding('debug', 'ClusterRole cluster-admin', 'Group debuggers')],
+        objects: [
+          binding('debug', 'ClusterRole cluster-admin', 'Group debuggers'),
+          binding('deploy', 'ClusterRole view', 'ServiceAccount ci/deploy'),
+        ],
       },
     },
   ],

@@ -80,6 +80,9 @@ export async function runCommands(sandbox, cwd: string) {
   await run('init --region eu-west-1 --out baseline.yaml');
   const { findings } = await json('scan --state .access-drift');
   await json('plan');
+  // A name that matches nothing, beside one that does, gives a warning.
+  writeFileSync(join(cwd, 'misspelt.yaml'), DESIRED.replace('"name":"staging"', '"name":["staging","stagign"]'));
+  await json('scan --desired misspelt.yaml');
   await json('snooze --for 1h --reason audit', findings.find(({ kind }) => kind === 'rule-missing').id);
   await json('snooze --principal deploy --cluster prod --for 1h');
   await json('pause --for 1h --reason upgrade');
@@ -106,7 +109,6 @@ export async function runCommands(sandbox, cwd: string) {
   }
 
   sandbox.reset(INSIDE_SEED);
-  sandbox.options.admitAllCallers = true;
   writeFileSync(join(cwd, 'inside.yaml'), INSIDE_DESIRED);
   const inside = ['--desired', 'inside.yaml', '--state', 'inside'];
   await json('grant on-call --cluster prod --for 1h --reason incident --yes', ...inside);

@@ -77,7 +77,6 @@ export async function invokeFunctions(sandbox, { directory, stacks }) {
 
     messages.push(...sandbox.account.messages);
     sandbox.reset(INSIDE_SEED);
-    sandbox.options.admitAllCallers = true;
     await publish(aws, { parameter: '/access-drift/desired-state', files: [{ ...files[0], text: INSIDE_DESIRED }] });
     const lending = { name: 'on-call', cluster: 'prod', for: '1h', reason: 'incident' };
     await request('grant', { ...lending, approve: (await request('plan-grant', lending)).plan.id });

@@ -17,7 +17,8 @@ type Facts = Record<string, string[]>;
  */
 export async function readSurface(): Promise<{ offers: Facts; asksFor: Facts }> {
   const directory = mkdtempSync(join(tmpdir(), 'access-drift-surface-'));
-  const sandbox = await startSandbox(SEED);
+  // As after `reader-access`. A cluster that keeps the caller out makes a command exit with 3.
+  const sandbox = await startSandbox(SEED, { admitAllCallers: true });
   isolateEnvironment(process.env, sandbox.url);
   try {
     const apps = synthesizeAll();
