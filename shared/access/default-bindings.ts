@@ -1,9 +1,9 @@
 // The bindings that Kubernetes and EKS make. Anyone can take a default's name or label, so each is known by its
 // subject, its role and its scope together.
 
-import type { BoundSubject } from '../model/access.js';
+import type { BoundSubject, Rights } from '../model/access.js';
 import { type Grade, isGradeAtLeast } from '../model/effect.js';
-import { AUTHENTICATED, MASTERS, type RoleRef } from '../model/kubernetes.js';
+import { AUTHENTICATED, MASTERS, type RbacSubject, type RoleRef } from '../model/kubernetes.js';
 
 const AUTHENTICATION_READER = 'kube-system/extension-apiserver-authentication-reader';
 const WINDOWS_NODES = 'eks:kube-proxy-windows';
@@ -73,15 +73,22 @@ export function limitOfDefault({ name }: RoleRef): Grade | undefined {
   return most === 'nothing' ? undefined : most;
 }
 
+/** Nodes, pods and scrapers are in these groups, and none of their default roles has a way up to cluster admin. */
+export function isOrdinaryGroup({ kind, name }: RbacSubject): boolean {
+  return kind === 'Group' && name !== MASTERS && (name.startsWith('system:') || name === WINDOWS_NODES);
+}
+
 /**
- * `grade` is what the role gives as it is now: once someone has widened a default role, its binding is no default.
+ * `rights` are what the role gives as it is now: once someone has widened a default role, its binding is no default.
  * `isJoined` says whether a mapping or an OIDC provider can put someone in a group.
  */
 export function isDefaultBinding(
   { subject, binding: { roleRef, namespace } }: BoundSubject,
-  grade?: Grade,
+  rights?: Rights,
   isJoined?: (group: string) => boolean,
 ): boolean {
+  const { grade, escalation } = rights ?? {};
+  if (escalation && isOrdinaryGroup(subject)) return false;
   // EKS keeps adding components, and no IAM principal can have such a name through an access entry.
   const isOfEks = subject.name.startsWith('eks:');
   if (isOfEks && subject.kind === 'User') return true;

@@ -87,7 +87,7 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
     return inForce.some(takesIt) || providers.some((provider) => canClaim(provider, { kind: 'Group', name }));
   }
 
-  const isDefault = (bound: BoundSubject, grade?: Rights['grade']) => isDefaultBinding(bound, grade, isJoined);
+  const isDefault = (bound: BoundSubject, rights?: Rights) => isDefaultBinding(bound, rights, isJoined);
 
   function throughBinding(principal: string, start: string[], { subject, binding }: BoundSubject): AccessPath[] {
     const rights = rightsOf(binding);
@@ -110,8 +110,7 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
         for (const bound of rbac?.[kind].get(name) ?? []) {
           reached?.add(bound);
           const isBuiltIn = kind === 'groups' && (name === MASTERS || (isNode && NODE_GROUPS.includes(name)));
-          const rights = rightsOf(bound.binding);
-          if (isBuiltIn && !rights?.escalation && isDefaultBinding(bound, rights?.grade)) continue;
+          if (isBuiltIn && isDefaultBinding(bound, rightsOf(bound.binding))) continue;
           paths.push(...throughBinding(principal, [door], bound));
         }
         const condition = `the session is named so that ${template} is ${name}`;
@@ -206,7 +205,7 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
     const bound = [...(rbac?.users.values() ?? []), ...(rbac?.groups.values() ?? [])].flat();
     const bySubject = bound.flatMap((one) => {
       const { subject, binding } = one;
-      if (isDefault(one, rightsOf(binding)?.grade)) return [];
+      if (isDefault(one, rightsOf(binding))) return [];
       const needsNoIam = subject.kind === 'ServiceAccount' || WITHOUT_IAM.test(subject.name);
       const provider = needsNoIam ? undefined : providers.find((candidate) => canClaim(candidate, subject));
       if (reached.has(one) && !provider && !needsNoIam) return [];

@@ -1,5 +1,5 @@
 // Compares a cluster's RBAC by what is granted: a subject, a role and a scope, whatever the binding is called.
-import { limitOfDefault } from '../access/default-bindings.js';
+import { isOrdinaryGroup, limitOfDefault } from '../access/default-bindings.js';
 import { OWNS_KUBE_SYSTEM } from '../access/grades.js';
 import type { BoundSubject, Rights } from '../model/access.js';
 import { groupBy, remember, sortedSet } from '../model/collections.js';
@@ -59,13 +59,14 @@ export function compareBindings(rbac: Rbac, blocks: ClusterBlock[], context: Ins
         }
         continue;
       }
-      if (access.isDefault(bound, rights?.grade) || unexpired(declared.ignoring(subject), now).length > 0) continue;
+      if (access.isDefault(bound, rights) || unexpired(declared.ignoring(subject), now).length > 0) continue;
       const grant = { subject, binding, rights, declarations: written };
       if (subject.kind === 'ServiceAccount') {
         if (isClusterAdmin(rights) || written.length > 0) undeclared.push(grant);
-      } else if (access.isDefault(bound))
-        widened.push({ ...grant, limit: limitOfDefault(binding.roleRef), newWaysUp: [] });
-      else undeclared.push(grant);
+      } else if (access.isDefault(bound)) {
+        const newWaysUp = isOrdinaryGroup(subject) ? access.escalationsOf(binding) : [];
+        widened.push({ ...grant, limit: limitOfDefault(binding.roleRef), newWaysUp });
+      } else undeclared.push(grant);
     }
   }
   const absent = absentGrants(declared, held, context);

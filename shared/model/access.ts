@@ -58,8 +58,8 @@ export interface ClusterAccess {
   rightsOf(binding: Pick<Binding, 'roleRef' | 'namespace'>): Rights | undefined;
   /** All of its ways up there, of which `rightsOf` names the first. */
   escalationsOf(binding: Pick<Binding, 'roleRef' | 'namespace'>): Escalation[];
-  /** Whether Kubernetes or EKS makes this binding, and its role is one that may give `grade`. */
-  isDefault(bound: BoundSubject, grade?: Rights['grade']): boolean;
+  /** Whether Kubernetes or EKS makes this binding, and its role is one that may give `rights`. */
+  isDefault(bound: BoundSubject, rights?: Rights): boolean;
   /** Whether IAM showed that the role or user exists. */
   isConfirmed(principalArn: string): boolean;
   /** The same cluster's answers, after its inside was read again. */

@@ -117,7 +117,7 @@ describe('a default binding', () => {
     [false, bind('Group system:nodes', 'eks:node-bootstrapper'), 'cluster-admin'],
     [false, bind('ServiceAccount kube-system/fake', 'system:controller:fake'), 'cluster-admin'],
   ])('is %s of %j, graded %s', (expected, binding, grade) => {
-    expect(isDefaultBinding({ subject: binding.subjects[0], binding }, grade)).toBe(expected);
+    expect(isDefaultBinding({ subject: binding.subjects[0], binding }, grade && { grade })).toBe(expected);
   });
 
   it('shows once its role has been widened', () => {

@@ -50,7 +50,7 @@ const byHand = (fields = {}) => {
 };
 const scan = (inventory, ...files) => compare(parseDesiredState(files), inventory, NOW).findings;
 const kinds = (inventory, ...files) => scan(inventory, ...files).map(({ kind }) => kind);
-const bindingsIn = ({ text }) => parse(text).clusters.flatMap(({ roleBindings = [] }) => roleBindings);
+const bindingsIn = ({ text }) => (parse(text).clusters ?? []).flatMap(({ roleBindings = [] }) => roleBindings);
 
 describe('after init', () => {
   it.each(Object.keys(WAYS))('a role with write access that gains %s is widened', (way) => {
@@ -154,5 +154,24 @@ describe('init --except', () => {
   it('does not make a temporary binding permanent', () => {
     const [{ expires }] = bindingsIn(beside(byHand({ expires: FUTURE }), live([EVERYTHING])));
     expect(Date.parse(expires)).toBe(Date.parse(FUTURE));
+  });
+});
+
+describe("the nodes' default role", () => {
+  const ROLE = 'eks:node-bootstrapper';
+  const OWN = can('create', 'certificatesigningrequests/selfnodeserver', 'certificates.k8s.io');
+  function withRules(...rules) {
+    const inventory = live(rules, [], ROLE);
+    inventory.clusters[0].rbac.bindings.push(bind('group system:nodes', ROLE));
+    return inventory;
+  }
+
+  it.each(Object.keys(WAYS))('is widened by %s, until that is declared', (way) => {
+    const [stock, grown] = [withRules(OWN), withRules(OWN, WAYS[way])];
+    expect(scan(stock, init(stock))).toEqual([]);
+    expect(scan(grown, init(stock))).toMatchObject([
+      { kind: 'role-widened', severity: 'high', summary: expect.stringContaining('has a way up to cluster admin') },
+    ]);
+    expect(scan(grown, init(grown))).toEqual([]);
   });
 });
