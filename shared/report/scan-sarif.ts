@@ -158,7 +158,7 @@ function placeOf(origin: string): Pick<SarifResult, 'file' | 'line'> {
 function categoryOf({ account }: Report, { scope, desired, accounts = [account] }: ScanRequest): string {
   const named = accounts === 'all' ? [accounts] : sortedSet(accounts);
   const given = Object.entries({ ...scope, desired }).flatMap(([key, value]) =>
-    value ? [[key, Array.isArray(value) ? sortedSet(value) : true]] : [],
+    value === undefined ? [] : [[key, Array.isArray(value) ? sortedSet(value) : Boolean(value)]],
   );
   const where = named.length === 1 ? named[0] : `accounts-${shortHash(named, 12)}`;
   return `scan/${where}${given.length > 0 ? `/with-${shortHash(given.sort(), 12)}` : ''}`;

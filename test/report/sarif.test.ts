@@ -78,6 +78,8 @@ it('gives scans that checked different things different categories', () => {
     { scope: { endpoints: ['prod'] } },
     { scope: { regions: ['eu-west-1'] } },
     { scope: { people: {} } },
+    { scope: { kubernetes: false } },
+    { scope: { iam: false } },
     { desired: ['team-a'] },
     { accounts: 'all' },
     { accounts: [build.ACCOUNT, '444455556666'] },
