@@ -48,7 +48,9 @@ function noteScan(ledger: Ledger, observation: Observation): Ledger {
   const { comparison, pinned, runId } = observation;
   const at = comparison.startedAt;
   if (!isFullScope(comparison.scope) || isBefore(at, ledger.lastScan?.at)) return ledger;
-  const { lastFailure, ...scanned } = { ...ledger, lastScan: { at, runId, desiredState: pinned.revision } };
+  const { leftOut } = comparison;
+  const lastScan = { at, runId, desiredState: pinned.revision, ...(leftOut.length > 0 && { leftOut }) };
+  const { lastFailure, ...scanned } = { ...ledger, lastScan };
   if (!lastFailure || observation.damage || isBefore(at, lastFailure.at)) return { ...scanned, lastFailure };
   return enqueue(scanned, [runAlert('run-recovered', 'A full scan has completed again.', observation)]);
 }

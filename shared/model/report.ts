@@ -60,8 +60,8 @@ export interface Report {
 /** The JSON of `status`, and of the commands that change it. */
 export interface Status {
   schemaVersion: 1;
-  /** The last one that read everything. */
-  lastScan?: { at: string; runId: string; desiredState: DesiredRevision };
+  /** The last one that sought every target, with the sources that were turned off for it. */
+  lastScan?: { at: string; runId: string; desiredState: DesiredRevision; leftOut?: LeftOut[] };
   /** Set until a scan completes again. */
   lastFailure?: { at: string; runId: string; reason: string };
   targets: Target[];

@@ -8,7 +8,7 @@ import { count, describeTime } from '../model/text.js';
 import { groupFindings } from './grouping.js';
 import { paragraphs, type Terminal, type TerminalOptions, type Tone, terminal } from './terminal.js';
 import { findingBlocks, gapBlock, TEXT_COLUMN } from './text-blocks.js';
-import { describeRevision, describeTerm, describeTruncation, tallyFindings } from './wording.js';
+import { describeLeftOut, describeRevision, describeTerm, describeTruncation, tallyFindings } from './wording.js';
 
 /** The status is where people look up an ID to snooze. */
 const EVERY_ID = { detail: true };
@@ -19,6 +19,7 @@ export function statusText(status: Status, options: TerminalOptions = {}): strin
   const findings = status.findings.toSorted(worstFirst);
   const none = lastScan ? 'No open findings.' : 'No findings are recorded.';
   const verdict = findings.length > 0 ? `${count(findings.length, 'open finding')}: ${tallyFindings(findings)}.` : none;
+  const leftOut = describeLeftOut({ leftOut: lastScan?.leftOut, targets });
   return paragraphs([
     healthBlock(term, status),
     gapBlock(term, targets, EVERY_ID),
@@ -31,7 +32,7 @@ export function statusText(status: Status, options: TerminalOptions = {}): strin
     }),
     controlBlock(term, status),
     grantBlock(term, status),
-    [term.line(['strong', verdict])],
+    [term.line(['strong', verdict]), ...(leftOut ? [term.row(0, undefined, ['caution', leftOut])] : [])],
     status.truncated ? [term.row(0, undefined, ['caution', describeTruncation(status.truncated)])] : [],
   ]);
 }
@@ -44,6 +45,7 @@ export function mergedStatusText({ accounts, targets, findings }: MergedStatus, 
   const read = accounts.filter(({ status }) => status === 'read');
   const tally = findings.length > 0 ? `: ${tallyFindings(findings)}` : '';
   const unscanned = read.filter(({ lastScan }) => !lastScan).length;
+  const narrowed = read.filter(({ lastScan }) => lastScan?.leftOut).length;
   const caution = (text: string) => term.row(0, undefined, ['caution', text]);
   return paragraphs([
     gapBlock(term, unread, {}),
@@ -64,6 +66,7 @@ export function mergedStatusText({ accounts, targets, findings }: MergedStatus, 
     [
       term.line(['strong', `${count(findings.length, 'open finding')} in ${count(read.length, 'account')}${tally}.`]),
       ...(unscanned > 0 ? [caution(`No full scan is recorded for ${count(unscanned, 'account')}.`)] : []),
+      ...(narrowed > 0 ? [caution(`The last scan left something out in ${count(narrowed, 'account')}.`)] : []),
       ...(unread.length > 0 ? [caution(`${count(unread.length, 'account')} could not be read.`)] : []),
     ],
   ]);

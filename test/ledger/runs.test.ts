@@ -3,6 +3,8 @@ import { addSnoozes, clearSnoozes, setPause } from '../../shared/ledger/controls
 import { drainOutbox } from '../../shared/ledger/outbox.js';
 import { readMemory, readStatus } from '../../shared/ledger/read.js';
 import { recordFailure, recordRepairs } from '../../shared/ledger/record.js';
+import { statusText } from '../../shared/report/status.js';
+import { liveCluster } from '../support/builders.js';
 import { ADMIN, at, declaring, HOUR, INTERN, iso, look, onlyPrincipal, PROD, queueAlerts, world } from './world.js';
 
 const eventsOf = (alerts) => alerts.map(({ event }) => event);
@@ -97,7 +99,7 @@ describe('a failed run', () => {
     const { lastFailure, lastScan } = await readStatus(here.store, at(45));
     expect([lastFailure, lastScan]).toEqual([
       undefined,
-      { at: iso(45), runId: 'run-45', desiredState: { version: '1' } },
+      { at: iso(45), runId: 'run-45', desiredState: { version: '1' }, leftOut: expect.any(Array) },
     ]);
   });
 
@@ -192,4 +194,14 @@ it('names the field that a stored finding has lost', async () => {
   ledger.open = [{ finding: { id: 'a', severity: 'low' }, firstSeenAt: iso(0), lastReadAt: iso(0) }];
   await store.put('ledger/ledger.json', JSON.stringify(ledger));
   await expect(readStatus(store, at(0))).rejects.toThrow('open[0].finding.kind is missing');
+});
+
+it('says in the status what the last scan left out', async () => {
+  const here = world();
+  const shown = async (minute) => statusText(await readStatus(here.store, at(minute)));
+  await here.record(0, { scope: { kubernetes: false } });
+  expect(await shown(0)).toMatch(/No open findings\.\nLeft out: RBAC/);
+  const whole = liveCluster({ rbac: { roles: [], bindings: [] }, identityProviders: { providers: [] } });
+  await here.record(15, { inventory: { clusters: [whole] } });
+  expect(await shown(15)).not.toContain('Left out');
 });
