@@ -51,7 +51,7 @@ export function compare(state: DesiredState, inventory: Inventory, now: Date): C
       .sort(worstFirst)
       .map(peopleNamer(inventory)),
     warnings: [
-      ...exclusionWarnings(inventory).map((message) => ({ message })),
+      ...exclusionWarnings(inventory),
       ...overruledOn(desired.clusters, inventory.clusters),
       ...overruledOn(desired.vpnEndpoints, inventory.endpoints),
       ...results.flatMap((result) => result.warnings),

@@ -37,7 +37,7 @@ export async function readInventory(aws: Aws, options: InventoryOptions): Promis
   const first = { schemaVersion: 1, account, partition, caller, startedAt, ...asked, ...outline, ...people } as const;
   const read = await readRegions(aws, first, options);
   const [mistyped] = scope.mayMatchNothing ? [] : exclusionWarnings(read);
-  if (mistyped) throw new UserError(mistyped);
+  if (mistyped) throw new UserError(mistyped.message);
   return remainingShards(read).length > 0 ? read : withPeople(aws, read, options);
 }
 

@@ -12,6 +12,8 @@ import type { Mode, Scope, Target, TargetRef } from './target.js';
 export interface Warning {
   message: string;
   target?: TargetRef;
+  /** It is about this exclusion, which matched nothing here and may be meant for another account. */
+  idleExclusion?: { noun: string; pattern: string };
 }
 
 /** Why an entry or a rule may exist. `aws` is an undeclared entry that AWS made for itself. */

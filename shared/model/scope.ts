@@ -1,3 +1,4 @@
+import type { Warning } from './comparison.js';
 import { UserError } from './errors.js';
 import { idleExclusions, matchesGlob, unmatchedPattern } from './glob.js';
 import type { Inventory } from './inventory.js';
@@ -49,12 +50,13 @@ export function checkFiltersMatch({ scope, regions, unlisted, ...found }: Invent
 }
 
 /** A mistyped exclusion takes in the very target that it was meant to spare. Among several accounts, it may be for another's. */
-export function exclusionWarnings({ scope, regions, unlisted, skipped = [] }: Inventory): string[] {
+export function exclusionWarnings({ scope, regions, unlisted, skipped = [] }: Inventory): Warning[] {
   return Object.entries(TARGET_TYPES).flatMap(([type, { noun, filter }]) => {
     if (unlisted.some((listing) => listing.type === type)) return [];
     const names = skipped.filter((target) => target.type === type).map(({ name }) => name);
-    return idleExclusions(names, scope[filter] ?? []).map(
-      (pattern) => `${pattern} excludes no ${noun} in ${regions.join(', ')}. Check its spelling.`,
-    );
+    return idleExclusions(names, scope[filter] ?? []).map((pattern) => ({
+      message: `${pattern} excludes no ${noun} in ${regions.join(', ')}. Check its spelling.`,
+      idleExclusion: { noun, pattern },
+    }));
   });
 }

@@ -9,6 +9,7 @@ import type { Plan } from '../model/plan.js';
 import type { Report } from '../model/report.js';
 import { worstFirst } from '../model/severity.js';
 import type { Scope, TargetRef } from '../model/target.js';
+import { count } from '../model/text.js';
 import {
   accountsOf,
   checkFiltersMatchSomewhere,
@@ -46,7 +47,9 @@ export function mergeReports(outcome: Outcome, filters: Filters = {}): Report {
     ...(leftOut.length > 0 && { leftOut }),
     findings: findings.sort(worstFirst),
     warnings: [
-      ...sentencesOf(outcome, ({ warnings }) => warnings.flatMap(({ target, message }) => (target ? [] : message)))
+      ...sentencesOf(outcome, ({ warnings }) =>
+        warnings.flatMap(({ target, idleExclusion, message }) => (target || idleExclusion ? [] : message)),
+      )
         .concat(excused.length > 0 ? describeExcused(excused) : [])
         .map((message) => ({ message })),
       ...aboutTargets(outcome, ({ warnings }) => warnings),
@@ -59,9 +62,20 @@ export function mergeReports(outcome: Outcome, filters: Filters = {}): Report {
     },
     truncated: mergeTruncations(gather(outcome, ({ truncated }) => (truncated ? [truncated] : []))),
   };
+  checkExclusions(outcome);
   if (filters.findings) checkFindingsExist(report, filters.findings);
   else checkFiltersMatchSomewhere(report, filters);
   return report;
+}
+
+/** An exclusion need not match in each account, but one that matches in none is mistyped. */
+function checkExclusions(outcome: Outcome): void {
+  const idle = gather(outcome, ({ warnings }) => warnings.flatMap(({ idleExclusion }) => idleExclusion ?? []));
+  const { length } = outcome.results;
+  for (const [problem, same] of groupBy(idle, ({ pattern, noun }) => `${pattern} excludes no ${noun}`)) {
+    if (new Set(same.map(({ account }) => account)).size === length)
+      throw new UserError(`${problem} in ${count(length, 'account')}. Check its spelling.`);
+  }
 }
 
 /** A block that names no account is not missing in an empty account, as long as it matches in another. */

@@ -41,6 +41,14 @@ describe('scan', () => {
     expect(textReport(report)).toContain('4 accounts (1 more is not active)');
   });
 
+  it.each([scan, plan])('refuses an exclusion only if it matches in no account', async (run) => {
+    await expect(run(desired(), { organization, clusters: ['!elt'] })).rejects.toThrow(
+      '!elt excludes no cluster in 4 accounts',
+    );
+    const { targets, warnings } = await run(desired(), { organization, clusters: ['!etl'] });
+    expect([targets.map(({ name }) => name), warnings]).toEqual([['prod', 'prod', 'prod'], []]);
+  });
+
   it('counts what is in sync once there is much of it', async () => {
     const report = await scan(desired(), { organization });
     report.targets = report.targets.flatMap((target) => [...'abcdef'].map((name) => ({ ...target, name })));
