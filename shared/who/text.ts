@@ -9,7 +9,7 @@ import { describePlace, nameTargets } from '../report/grouping.js';
 import { paragraphs, type Span, type Terminal, type TerminalOptions, type Tone, terminal } from '../report/terminal.js';
 import { describeAccounts, describeLeftOut } from '../report/wording.js';
 import type { ClusterRow, Holder, VpnRow, WhoAnswer, WhoTarget } from './answer.js';
-import { limitsOf, withoutAccount } from './conclude.js';
+import { withoutAccount } from './conclude.js';
 import { clusterNamer, type FoldedRow, foldRows } from './fold.js';
 import { peopleLines } from './people.js';
 import { trustLines } from './trust.js';
@@ -41,7 +41,7 @@ const INCOMPLETE = 'This answer is incomplete: what was not read could change it
 
 export function whoText(answer: WhoAnswer, options: TerminalOptions = {}): string {
   const term = terminal(options);
-  const { question, targets, access } = answer;
+  const { question, targets, access, cannotSee, unread = [] } = answer;
   const showsAll = question.principals || question.grade === 'cluster-admin';
   const onClusters = access.filter((row) => 'grade' in row);
   const shown = foldRows(
@@ -66,7 +66,7 @@ export function whoText(answer: WhoAnswer, options: TerminalOptions = {}): strin
     describeOutcome(answer).map((sentence) => term.row(0, undefined, sentence)),
     [
       term.line(['strong', 'What this cannot see']),
-      ...[...unneeded(answer), ...limitsOf(answer)].map((limit) => term.row(4, ['faint', '-'], limit)),
+      ...[...unneeded(answer), ...cannotSee.slice(unread.length)].map((limit) => term.row(4, ['faint', '-'], limit)),
     ],
     answer.complete ? [] : [term.row(0, undefined, ['caution', INCOMPLETE])],
   ]);
@@ -98,18 +98,16 @@ function titleBlock({ row }: Terminal, answer: WhoAnswer): string[] {
 }
 
 function unreadBlock({ row }: Terminal, { targets, unread = [], accounts }: WhoAnswer): string[] {
-  const withStatus = (wanted: WhoTarget['status']) =>
-    byCause(
-      targets.filter(({ status }) => status === wanted).map((target) => ({ target })),
-      ({ target }) => target.reason ?? '',
-    ).map((cause) => ({ ...cause, status: wanted }));
+  const uncovered = byCause(
+    targets.filter(({ status }) => status === 'not-covered').map((target) => ({ target })),
+    ({ target }) => target.reason ?? '',
+  );
   const causes = [
     ...unread.filter(({ couldChangeAnswer }) => couldChangeAnswer).map((cause) => ({ ...cause, status: 'unknown' })),
-    ...withStatus('not-covered'),
-    ...withStatus('pending'),
+    ...uncovered.map((cause) => ({ ...cause, status: 'not-covered' })),
   ];
   if (causes.length === 0) return [];
-  const amount = count(targets.filter(({ status }) => status !== 'read').length, 'target');
+  const amount = count(targets.filter(({ status }) => status !== 'read' && status !== 'pending').length, 'target');
   return [
     row(0, undefined, ['alarm', 'NOT READ'], ' ', ['strong', `${amount} may give access that is not shown.`]),
     ...causes.flatMap(({ status, targets, reason }) => {

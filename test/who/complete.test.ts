@@ -146,3 +146,10 @@ describe('40 clusters that cannot be read', () => {
     expect(answer.cannotSee.filter((limit) => limit.includes(words))).toHaveLength(1);
   });
 });
+
+it('raises no alarm beside a complete answer over a cluster that is being created', () => {
+  const answer = whoHasAccess(inventoryOf({ clusters: [liveCluster({ status: 'CREATING' })] }));
+  expect(answer.complete).toBe(true);
+  expect(textOf(answer)).not.toContain('NOT READ');
+  expect(textOf(answer)).toMatch(/What this cannot see.*prod.*It is CREATING/);
+});
