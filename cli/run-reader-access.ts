@@ -37,7 +37,7 @@ function instructions({ commands, awsAuth, desiredState: { awsAuth: mappings, ..
     indent(commands.join('\n')),
     '   On a CONFIG_MAP cluster, run "kubectl edit configmap aws-auth -n kube-system" instead, and add:',
     indent(yaml(awsAuth)),
-    "3. Declare this access, in those of these lists that the cluster's block already has:",
+    '3. Declare this access, in the block that manages the cluster. Leave out accessEntries if no block has that list:',
     indent(yaml(declared)),
     '   If you added mappings, declare them in place of the entries:',
     indent(yaml({ awsAuth: mappings })),

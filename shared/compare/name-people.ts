@@ -3,7 +3,7 @@ import type { Effect, Named } from '../model/effect.js';
 import { type Inventory, wasRead } from '../model/inventory.js';
 import { groupNameOf, peopleOf } from '../model/people.js';
 
-/** An effect is stored and sent whole, and a group may have thousands of members. `who --people` lists them all. */
+/** An effect is stored and sent whole, and a group may have thousands of members. `who` lists them all. */
 const MOST_NAMED = 8;
 
 /** Gives a function that adds people's names to the effects of a finding or an action. */

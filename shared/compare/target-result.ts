@@ -63,6 +63,7 @@ export function readOnly(target: Target, unread: readonly Section[], findings: F
 }
 
 export function unmanaged(target: LiveCluster | LiveEndpoint, severity: Severity, holds: string): Finding {
-  const summary = `No block gives it ${TARGET_TYPES[target.type].list}, so nothing checks ${holds}.`;
+  const takesNoEntries = target.type === 'cluster' && target.settings.authenticationMode === 'CONFIG_MAP';
+  const summary = `No block gives it ${takesNoEntries ? 'awsAuth' : TARGET_TYPES[target.type].list}, so nothing checks ${holds}.`;
   return newFinding(target, target.name, { kind: 'target-unmanaged', severity, summary });
 }

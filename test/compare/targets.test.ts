@@ -130,6 +130,13 @@ describe('cluster settings', () => {
   });
 });
 
+it('names the list that would manage a CONFIG_MAP cluster, which takes no entries', () => {
+  const clusters = [liveCluster({ settings: { authenticationMode: 'CONFIG_MAP' } })];
+  expect(run([], [], { clusters }).findings).toMatchObject([
+    { kind: 'target-unmanaged', summary: expect.stringContaining('No block gives it awsAuth,') },
+  ]);
+});
+
 describe('what could not be read', () => {
   it.each([
     [{ status: 'CREATING' }, 'pending'],
