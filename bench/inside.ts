@@ -54,7 +54,7 @@ export function fillClusters(account: Account, size: InsideSize): void {
   }
 }
 
-/** Declares the reader's entry, and nothing that would have a scan look inside. */
+/** Declares the reader's entry. */
 export const READER_BLOCK = { name: '*', accessEntries: [READER] };
 
 /** Also declares every mapping and binding, with each namespace named. */

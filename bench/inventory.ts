@@ -32,6 +32,8 @@ export function inventoryOf({ clusters, vpnEndpoints }: Fleet, roles: string[], 
       settings: { authenticationMode: 'API' },
       awsRoles: [],
       failedLookups: [],
+      rbac: { roles: [], bindings: [] },
+      identityProviders: { providers: [] },
       entries: entries.map((entry) => ({
         principalArn: entry.principalArn,
         accessPolicies: entry.accessPolicies,
@@ -51,7 +53,9 @@ export function inventoryOf({ clusters, vpnEndpoints }: Fleet, roles: string[], 
       rules: rules.map((rule) => ({ ...rule, destinationCidr: rule.targetNetworkCidr, status: 'active' })),
     })),
     iam: {
-      roles: { principals: roles.map((arn) => ({ arn, createdAt: '2020-01-01T00:00:00.000Z' })) },
+      roles: {
+        principals: roles.map((arn) => ({ arn, createdAt: '2020-01-01T00:00:00.000Z', trust: { trusted: [] } })),
+      },
       users: { principals: [] },
     },
   };

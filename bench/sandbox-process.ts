@@ -9,7 +9,7 @@ import type { Setup, Traffic } from './server.js';
 const { size, accounts = 1, inside, setsWithAccess, options }: Setup = JSON.parse(process.argv[2] ?? '');
 const directory = setsWithAccess ? makeDirectory(REGION) : undefined;
 const seed = size ? makeFleet(size) : makeOrganization(accounts);
-const sandbox = await startSandbox({ ...seed, directory }, { ...options, recordCalls: false });
+const sandbox = await startSandbox({ ...seed, directory }, { admitAllCallers: true, ...options, recordCalls: false });
 if (setsWithAccess) admitPermissionSets(sandbox.account, REGION, setsWithAccess);
 if (inside) fillClusters(sandbox.account, inside);
 // The clusters' ports are opened now, so that the first scan does not pay for it.

@@ -14,7 +14,7 @@ function added(bindings: number, pairs: number) {
     const runs: Record<'base' | 'full', Usage>[] = [];
     let calls = 0;
     while (runs.length < pairs) {
-      const base = await measureScan(SIZE, [READER_BLOCK]);
+      const base = await measureScan(SIZE, [{ ...READER_BLOCK, kubernetes: false }]);
       if ((await takeTraffic()).kubernetesCalls > 0) throw new Error('The scan to compare with read inside a cluster.');
       runs.push({ base, full: await measureScan(SIZE, [insideBlock(inside)]) });
       calls = (await takeTraffic()).kubernetesCalls;

@@ -5,7 +5,8 @@ import { withServer } from '../server.js';
 
 const size = { clusters: 100, entries: 100 };
 const PAIRS = 3;
-const CALLS_PER_CLUSTER = 5;
+/** Six to EKS, and the four lists of RBAC. */
+const CALLS_PER_CLUSTER = 10;
 /** The caller's identity, a region's two listings, and IAM's two. */
 const CALLS_PER_RUN = 5;
 
