@@ -6,6 +6,8 @@ import { findProgram, run } from './programs.js';
 
 // W3005 is about the redundant DependsOn that the CDK writes.
 const IGNORED = ['--ignore-checks', 'W3005'];
+// This action is newer than cfn-lint's list of them.
+const NEW_ACTION = "'getclientvpnendpointauthorizationpolicy' is not one of";
 
 it.each([
   ['eu-west-1', Object.values(VARIANTS)],
@@ -21,9 +23,12 @@ it.each([
     '--regions',
     region,
     ...IGNORED,
+    '--non-zero-exit-code',
+    'none',
     '--template',
     ...templates,
     ...Object.values(PLAIN_TEMPLATES),
   ];
-  expect(JSON.parse(await run(await findProgram('cfn-lint'), args))).toEqual([]);
+  const matches = JSON.parse(await run(await findProgram('cfn-lint'), args));
+  expect(matches.filter(({ Message }) => !Message.startsWith(NEW_ACTION))).toEqual([]);
 });
