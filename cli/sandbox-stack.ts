@@ -1,6 +1,7 @@
 // The stack's own handlers, run in this process against the sandbox. Each is loaded when it is first called.
 import { randomUUID } from 'node:crypto';
 import type { Context } from 'aws-lambda';
+import { STACK_ROLE } from '../sandbox/demo-account.js';
 import { isolateEnvironment } from '../sandbox/environment.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
 import { describeError } from '../shared/model/errors.js';
@@ -26,7 +27,7 @@ export function deployStack(sandbox: Sandbox, { desiredState, onEmail }: StackOp
   const { account } = sandbox;
   isolateEnvironment(process.env, sandbox.url);
   const region = process.env.AWS_REGION as string;
-  const role = 'access-drift-stack';
+  const role = STACK_ROLE;
   const emailTopicArn = account.arn('sns', region, 'access-drift-email');
   const variables: Partial<Record<FunctionVariable, string>> = {
     STATE_BUCKET: SANDBOX_BUCKET,

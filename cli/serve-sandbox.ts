@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { quote } from 'shlex';
-import { demoAccount, demoDesiredState, driftDemoAccount } from '../sandbox/demo-account.js';
+import { demoAccount, driftDemoAccount, withStack } from '../sandbox/demo-account.js';
 import { DEMO_ROLE, demoOrganization, driftDemoMembers } from '../sandbox/demo-organization.js';
 import { sandboxVariables } from '../sandbox/environment.js';
 import { startSandbox } from '../sandbox/sandbox.js';
@@ -15,15 +15,15 @@ import { deployStack, runScheduledScan, SANDBOX_BUCKET } from './sandbox-stack.j
 
 /** Serves until it is interrupted. Its standard output is a shell script, comments included. Alerts go to standard error. */
 export async function serveSandbox({ port, drift, scanEvery, accounts }: SandboxOptions): Promise<void> {
-  const seed = accounts ? demoOrganization(accounts) : demoAccount;
+  const { seed, desiredState } = accounts ? withStack(demoOrganization(accounts), DEMO_ROLE) : withStack(demoAccount);
   const sandbox = await startSandbox(seed, { port, recordCalls: false, settleMs: 2000 }).catch((error) => {
     throw new UserError(`Cannot serve on port ${port} (${error.message}). Choose another --port, or leave it out.`);
   });
   const changes = drift ? [...driftDemoAccount(sandbox.account), ...driftDemoMembers(sandbox.accounts.values())] : [];
   const directory = await mkdtemp(join(tmpdir(), 'access-drift-sandbox-'));
   const desired = join(directory, DEFAULT_DESIRED);
-  await writeFile(desired, demoDesiredState);
-  deployStack(sandbox, { desiredState: demoDesiredState, onEmail: (text) => note(`\n${text.trimEnd()}`) });
+  await writeFile(desired, desiredState);
+  deployStack(sandbox, { desiredState, onEmail: (text) => note(`\n${text.trimEnd()}`) });
   const stop = new AbortController();
   const interrupted = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]).then(() => stop.abort());
 

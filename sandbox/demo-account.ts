@@ -4,6 +4,7 @@ import { accessPolicyArn, associate, type Entry } from './account/entries.js';
 import type { ClusterSeed, EntrySeed, PolicySeed, Seed } from './account/seed.js';
 import { type Caller, trailRecord } from './account/trail.js';
 import { binding } from './kubernetes/manifests.js';
+import { READER, withReader } from './kubernetes/reader.js';
 
 const ACCOUNT = '111122223333';
 const VPN = 'cvpn-endpoint-0a1b2c3d4e5f67890';
@@ -206,6 +207,31 @@ vpnEndpoints:
       - { targetNetworkCidr: 10.20.0.0/16, accessGroupId: developers, description: Staging }
       - { targetNetworkCidr: 10.30.0.0/24, accessGroupId: dba, description: Databases }
 `;
+
+export const STACK_ROLE = 'access-drift-stack';
+
+/** The account and its desired state once a stack is deployed. Each cluster lets it read, and these other roles. */
+export function withStack(seed: Seed, ...otherReaders: string[]): { seed: Seed; desiredState: string } {
+  const readers = [STACK_ROLE, ...otherReaders].map(role);
+  const reader = `  - name: "*"
+    accessEntries:
+${readers.map((arn) => `      - { principalArn: "${arn}", kubernetesGroups: [${READER}] }`).join('\n')}
+    roleBindings:
+      - { group: ${READER}, clusterRole: ${READER} }
+      - { group: ${READER}, role: ${READER}, namespaces: [kube-system] }
+
+`;
+  const Principal = { Service: 'lambda.amazonaws.com' };
+  const stackRole = { arn: role(STACK_ROLE), trustPolicy: trusting({ Principal, Action: 'sts:AssumeRole' }) };
+  return {
+    seed: {
+      ...seed,
+      principals: [...(seed.principals ?? []), stackRole],
+      clusters: seed.clusters?.map((one) => readers.reduce((cluster, arn) => withReader(cluster, arn), one)),
+    },
+    desiredState: demoDesiredState.replace('vpnEndpoints:', `${reader}vpnEndpoints:`),
+  };
+}
 
 /** Makes everyday changes by hand to an account seeded with `demoAccount`, and says what each one was. */
 export function driftDemoAccount(account: Account): string[] {

@@ -1,6 +1,7 @@
 import type { Account } from './account/account.js';
 import type { ClusterSeed, EntrySeed, Seed } from './account/seed.js';
 import { demoAccount } from './demo-account.js';
+import { withReader } from './kubernetes/reader.js';
 
 export const DEMO_ROLE = 'audit';
 
@@ -17,10 +18,11 @@ function member(index: number): Seed {
   const round = Math.floor(index / TEAMS.length);
   const team = `${TEAMS[index % TEAMS.length]}${round > 0 ? `-${round + 1}` : ''}`;
   const role = (name: string) => `arn:aws:iam::${account}:role/${name}`;
-  const cluster = (name: string, own: EntrySeed[]): ClusterSeed => ({
-    name,
-    entries: [entry(role('platform-admin'), 'ClusterAdmin'), entry(role('ci-deploy'), 'Edit'), ...own],
-  });
+  const cluster = (name: string, own: EntrySeed[]): ClusterSeed =>
+    withReader(
+      { name, entries: [entry(role('platform-admin'), 'ClusterAdmin'), entry(role('ci-deploy'), 'Edit'), ...own] },
+      role(DEMO_ROLE),
+    );
   return {
     account,
     alias: team,

@@ -3,7 +3,7 @@ import type { ClusterSeed } from '../account/seed.js';
 import { withoutRolePath } from './authenticate.js';
 import { binding, RBAC_GROUP, role, rule } from './manifests.js';
 
-const READER = 'access-drift-reader';
+export const READER = 'access-drift-reader';
 
 /** The role behind an access key that the seed's `callers` does not name, in the default account. */
 export const CALLER_ROLE = 'arn:aws:iam::111122223333:role/sandbox';
