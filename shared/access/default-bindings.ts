@@ -80,23 +80,24 @@ export function isOrdinaryGroup({ kind, name }: RbacSubject): boolean {
 
 /**
  * `rights` are what the role gives as it is now: once someone has widened a default role, its binding is no default.
- * `isJoined` says whether a mapping or an OIDC provider can put someone in a group.
+ * `isJoined` says whether someone can sign in as a user or a group.
  */
 export function isDefaultBinding(
   { subject, binding: { roleRef, namespace } }: BoundSubject,
   rights?: Rights,
-  isJoined?: (group: string) => boolean,
+  isJoined?: (subject: RbacSubject) => boolean,
 ): boolean {
   const { grade, escalation } = rights ?? {};
   if (escalation && isOrdinaryGroup(subject)) return false;
   // EKS keeps adding components, and no IAM principal can have such a name through an access entry.
   const isOfEks = subject.name.startsWith('eks:');
-  if (isOfEks && subject.kind === 'User') return true;
+  // A mapping can. Its bindings then count, unless it takes the one name that is cluster admin already.
+  if (isOfEks && subject.kind === 'User') return subject.name === 'eks:addon-manager' || !isJoined?.(subject);
   const known = DEFAULTS.get(`${subject.kind} ${subject.name}`);
   const role = namespace === undefined ? roleRef.name : roleRef.kind === 'Role' && `${namespace}/${roleRef.name}`;
   // People name their own groups like this too, but those have members. So has the group of Windows nodes.
   const isEksGroup = isOfEks && subject.kind === 'Group' && subject.name !== WINDOWS_NODES;
-  if (role && (known?.includes(role) || (isEksGroup && roleRef.name.startsWith('eks:') && !isJoined?.(subject.name)))) {
+  if (role && (known?.includes(role) || (isEksGroup && roleRef.name.startsWith('eks:') && !isJoined?.(subject)))) {
     const most = limitOfDefault(roleRef);
     return grade === undefined || (most !== undefined && isGradeAtLeast(most, grade));
   }

@@ -81,7 +81,8 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
     return known.get(where);
   }
 
-  function isJoined(name: string): boolean {
+  function isJoined({ kind, name }: RbacSubject): boolean {
+    if (kind === 'User') return inForce.some(({ username }) => username === name);
     const takesIt = ({ principal, groups }: Mapping) =>
       groups.some((group) => namesMatching(fillTemplate(group, principal), [name]).length > 0);
     return inForce.some(takesIt) || providers.some((provider) => canClaim(provider, { kind: 'Group', name }));

@@ -52,7 +52,9 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
   // Nothing is compared on an unmanaged cluster, but its finding names the admins, so it needs every way in.
   const gaps = clusterGaps(live, context.read).filter(({ source }) => isManaged || isWayIn(source));
   const unreadGaps = gaps.filter(isUnread);
-  const hasUnmanaged = !isManaged || !(hasEntries || isConfigMap);
+  // With all its access in an aws-auth that its own block leaves out, there is nothing to manage.
+  const isExcused = isConfigMap && !live.awsAuth && blocks.some(({ kubernetes }) => kubernetes === false);
+  const hasUnmanaged = !isExcused && !(isManaged && (hasEntries || isConfigMap));
   const parts = [settings, providers, compared, inside, trust];
   const findings = [
     ...parts.flatMap((part) => part.findings),

@@ -18,11 +18,13 @@ import type { Scan } from '../run/scan.js';
 import { describeDetails, describeSubject, type ExportedFinding, gapFinding, NOT_CHECKED } from './exported.js';
 import { comparedNothing, gapsOf } from './outline.js';
 import { type SarifResult, sarifLog } from './sarif.js';
+import { describeLeftOut } from './wording.js';
 
 const MAX_SUBJECT = 300;
 const MAX_DETAILS = 700;
 
 const GAP_RULE = { id: `scan/${NOT_CHECKED}`, description: 'A target could not be checked' };
+const LEFT_OUT_RULE = { id: 'scan/left-out', description: 'A source of access was left out' };
 const NOTHING_COMPARED = {
   rule: GAP_RULE,
   severity: 'high',
@@ -146,8 +148,17 @@ export function scanSarif(
     ...(comparedNothing(report) ? [{ ...NOTHING_COMPARED, ...placeOf(top) }] : []),
   ];
   const findings = report.findings.map((finding) => resultOf(finding, finding.account));
+  // The file can turn a source off too, and the alerts about that source then close.
+  const message = describeLeftOut(report);
+  const leftOut = message
+    ? [{ rule: LEFT_OUT_RULE, severity: 'info' as const, message, fingerprint: 'left-out', ...placeOf(top) }]
+    : [];
   const coverage = unchecked.length > 0 ? 'partial' : 'whole';
-  return sarifLog([...unchecked, ...findings], { category: categoryOf(report, request), version, coverage });
+  return sarifLog([...unchecked, ...leftOut, ...findings], {
+    category: categoryOf(report, request),
+    version,
+    coverage,
+  });
 }
 
 function placeOf(origin: string): Pick<SarifResult, 'file' | 'line'> {

@@ -302,3 +302,18 @@ describe('identity providers', () => {
     expect(both.targets[0].reason).toMatch(/identityProviders.*Make them agree/);
   });
 });
+
+it('counts a binding to an eks: user once a mapping takes that name', () => {
+  const awsAuth = [{ principalArn: role('ci'), username: 'eks:ci' }];
+  const bindings = [bind('user eks:ci', 'cluster-admin')];
+  expect(found(compareInside({}, { bindings }))).toEqual([]);
+  expect(found(compareInside({ awsAuth }, { bindings, mapRoles: [mapRole('ci', [], 'eks:ci')] }))).toEqual([
+    'critical binding-unexpected user eks:ci',
+  ]);
+});
+
+it('asks for no list on a CONFIG_MAP cluster that its own block leaves out', () => {
+  const off = { mode: 'CONFIG_MAP', awsAuth: undefined, rbac: undefined };
+  expect(found(compareInside({ accessEntries: undefined }, off))).toEqual(['medium target-unmanaged prod']);
+  expect(found(compareInside({ accessEntries: undefined, kubernetes: false }, off))).toEqual([]);
+});

@@ -34,6 +34,8 @@ const OPTIONS = { version: '1.0.0', defaultFile: 'access.yaml', scope: {} };
 const prod = (fields = {}) =>
   build.liveCluster({
     entries: [ADMIN],
+    rbac: { roles: [], bindings: [] },
+    identityProviders: { providers: [] },
     settings: { authenticationMode: 'API', endpointPrivateAccess: false },
     ...fields,
   });
@@ -165,4 +167,12 @@ it('is what scan --format sarif prints, with the usual exit code', async () => {
   const run = runIn(JSON.parse(stdout));
   expect([code, run.automationDetails.id]).toEqual([2, 'access-drift/scan/111122223333/']);
   expect(places(run)).toContainEqual(['entry-unexpected', 'access.yaml:6']);
+});
+
+it('says which source the desired state left out', () => {
+  const scan = scanOf({ clusters: [prod({ rbac: undefined, identityProviders: undefined })] });
+  const { results } = runIn(scanSarif(reportOf(scan), [scanNotes(scan)], OPTIONS));
+  expect(results).toContainEqual(
+    expect.objectContaining({ level: 'note', message: { text: 'Left out: RBAC, OIDC providers.' } }),
+  );
 });
