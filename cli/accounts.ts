@@ -6,17 +6,14 @@ import { checkSelection } from '../shared/organization/accounts.js';
 import { eachAccount, withAccount } from '../shared/organization/each-account.js';
 import type { AccountOptions, AwsOptions } from './options.js';
 import { withProgress } from './progress.js';
-import { withAws } from './with-aws.js';
+import { plainId, withAws } from './with-aws.js';
 
-/** Undefined without `--account`. */
+/** Undefined without `--role`. `--account` alone is a pin, which `withAws` checks. */
 export function selectionOf({ account, role }: AccountOptions): AccountSelection | undefined {
-  if (!account && role === undefined) return undefined;
+  if (role === undefined) return undefined;
   if (!account) throw new UserError('--role goes with --account. Name the accounts, or give --account all.');
-  if (role === undefined) throw new UserError('--account needs --role NAME: the role to assume in each account.');
   const isAll = account.length === 1 && account[0]?.toLowerCase() === 'all';
-  // The console shows an ID as 1111-2222-3333.
-  const ids = account.map((id) => id.replace(/^(\d{4})-(\d{4})-(\d{4})$/, '$1$2$3'));
-  const selection: AccountSelection = { accounts: isAll ? 'all' : [...new Set(ids)], role };
+  const selection: AccountSelection = { accounts: isAll ? 'all' : [...new Set(account.map(plainId))], role };
   checkSelection(selection);
   return selection;
 }

@@ -6,6 +6,7 @@ import { parameterSource } from '../shared/desired/parameter.js';
 import { publish } from '../shared/desired/publish.js';
 import { DEFAULT_FUNCTION, DEFAULT_PARAMETER } from '../shared/model/names.js';
 import type { Report } from '../shared/model/report.js';
+import { suggest } from '../shared/model/suggestion.js';
 import { exitCodeOf } from '../shared/report/exit-code.js';
 import { terminal } from '../shared/report/terminal.js';
 import { textReport } from '../shared/report/text.js';
@@ -45,7 +46,13 @@ async function tell(aws: Aws, { account }: Sandbox): Promise<void> {
 
   const store = s3Store(aws, 'access-drift-state');
   const desired = parameterSource(aws, DEFAULT_PARAMETER);
-  const newRun = (): RunContext => ({ aws, desired, store, runId: newRunId(new Date()) });
+  const newRun = (): RunContext => ({
+    aws,
+    desired,
+    store,
+    runId: newRunId(new Date()),
+    suggest: (words) => suggest(words, {}),
+  });
   const topic = (name: string) => account.arn('sns', aws.homeRegion, name);
   const channel = {
     topicArn: topic('access-drift'),

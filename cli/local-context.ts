@@ -4,12 +4,15 @@ import type { Aws } from '../shared/aws/connection.js';
 import { fileSource } from '../shared/desired/files.js';
 import type { DesiredSource } from '../shared/model/desired.js';
 import { GRANTS_KEY } from '../shared/model/names.js';
+import { suggest } from '../shared/model/suggestion.js';
 import { newRunId, type RunContext } from '../shared/run/context.js';
 import { locateState, openStore } from './open-store.js';
 import { DEFAULT_DESIRED, DEFAULT_STATE, parameterIn, type SourceOptions } from './options.js';
+import { type PinOptions, pinsOf } from './pins.js';
 
 /** What the engine needs for a run on this machine. Load it with `import()`. */
-export async function localContext(aws: Aws, { desired, state }: SourceOptions): Promise<RunContext> {
+export async function localContext(aws: Aws, options: PinOptions): Promise<RunContext> {
+  const { desired, state } = options;
   return {
     aws,
     desired: await openDesired(aws, desired ?? [DEFAULT_DESIRED]),
@@ -19,6 +22,7 @@ export async function localContext(aws: Aws, { desired, state }: SourceOptions):
       ? await openStore(aws, DEFAULT_STATE)
       : undefined,
     runId: newRunId(new Date()),
+    suggest: (words) => suggest(words, pinsOf(aws, options)),
   };
 }
 

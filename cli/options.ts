@@ -21,7 +21,7 @@ export function parameterIn(sources: string[], option: string): string | undefin
   return parameter.replace(SSM_PREFIX, '') || DEFAULT_PARAMETER;
 }
 
-export interface AwsOptions {
+export interface AwsOptions extends AccountOptions {
   profile?: string;
   homeRegion?: string;
   maxRate?: number;
@@ -143,10 +143,18 @@ export function awsOptions(): Option[] {
 export function accountOptions(howMany: 'one' | 'several' = 'several'): Option[] {
   return [
     howMany === 'one'
-      ? listOption('--account <id>', 'work in this account, through --role')
-      : listOption('--account <id...>', "work in these accounts, or all for the organization's active ones"),
+      ? listOption('--account <id>', 'refuse credentials for any other account; with --role, work there')
+      : listOption(
+          '--account <id...>',
+          "refuse credentials for any other account; with --role, work in these, or in all of the organization's",
+        ),
     new Option('--role <name>', 'with --account: the role to assume there'),
   ].map((option) => option.helpGroup('AWS:'));
+}
+
+/** For a command that has no `--role`. */
+export function pinOption(): Option {
+  return listOption('--account <id>', 'refuse credentials for any other account').helpGroup('AWS:');
 }
 
 export function scopeOptions(): Option[] {

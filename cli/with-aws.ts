@@ -7,10 +7,12 @@ import type { AwsOptions } from './options.js';
 /** Connects, does the work and disconnects. AWS's everyday refusals come out as advice. Load it with `import()`. */
 export async function withAws<T>(options: AwsOptions, work: (aws: Aws) => Promise<T>): Promise<T> {
   tuneHeap();
+  const pinned = pinnedAccount(options);
   let aws: Aws | undefined;
   try {
     const { homeRegion: region, profile, maxRate } = options;
     aws = await connect({ region, profile, maxRate, ...(process.stdin.isTTY && { askMfaCode }) });
+    if (pinned) await checkAccount(aws, pinned);
     return await work(aws);
   } catch (error) {
     const advice = error instanceof UserError ? undefined : explainAwsError(error);
@@ -18,6 +20,27 @@ export async function withAws<T>(options: AwsOptions, work: (aws: Aws) => Promis
   } finally {
     aws?.close();
   }
+}
+
+/** The console shows an ID as 1111-2222-3333. */
+export const plainId = (id: string) => id.replace(/^(\d{4})-(\d{4})-(\d{4})$/, '$1$2$3');
+
+/** `--account` without `--role`. */
+function pinnedAccount({ account, role }: AwsOptions): string | undefined {
+  if (!account || role !== undefined) return undefined;
+  const [id = '', another] = new Set(account.map(plainId));
+  if (another || id.toLowerCase() === 'all')
+    throw new UserError('--account needs --role NAME for several accounts: the role to assume in each.');
+  if (!/^\d{12}$/.test(id)) throw new UserError(`--account ${id} is not an account ID, which has 12 digits.`);
+  return id;
+}
+
+async function checkAccount(aws: Aws, pinned: string): Promise<void> {
+  const { account } = await aws.identity();
+  if (account === pinned) return;
+  throw new UserError(
+    `This command is for account ${pinned}, but these credentials are for ${account}. Nothing was done. Choose that account's credentials, as with --profile NAME.`,
+  );
 }
 
 /** Asks on standard error, so that a report can still be piped. */

@@ -10,6 +10,7 @@ import type { Inventory } from './model/inventory.js';
 import type { MigrationCheck } from './model/migration.js';
 import type { Plan } from './model/plan.js';
 import type { Report } from './model/report.js';
+import { suggest } from './model/suggestion.js';
 import { type Sources, sourcesOf } from './model/target.js';
 import { askAccounts } from './organization/ask.js';
 import { eachAccount } from './organization/each-account.js';
@@ -134,7 +135,15 @@ async function run(
   // A state that was handed in has no version to report.
   const desired = { read: async () => ({ state, revision: { version: '' } }), currentVersion: async () => '' };
   async function inOne(aws: Aws): Promise<Report> {
-    const context = { aws, desired, signal, sources: sourcesOf(request), runId: newRunId(new Date()) };
+    const context: RunContext = {
+      aws,
+      desired,
+      signal,
+      sources: sourcesOf(request),
+      runId: newRunId(new Date()),
+      suggest: (words) =>
+        suggest(words, { account: aws.account, role: organization?.role, profile, homeRegion: aws.homeRegion }),
+    };
     const { desiredState, ...report } = await work(context, {
       ...request,
       ...(organization && { mayMatchNothing: true }),

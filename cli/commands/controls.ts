@@ -9,6 +9,7 @@ import {
   type DeployedOptions,
   deployedOptions,
   formatOption,
+  pinOption,
   stateOption,
 } from '../options.js';
 import { print } from '../output.js';
@@ -84,6 +85,7 @@ export function addTestAlert(program: Command): void {
   addOptions(
     program.command('test-alert').description('have the stack send an alert, to prove the path to Slack and email'),
     deployedOptions(),
+    pinOption(),
     awsOptions(),
   ).action(testAlert);
 }

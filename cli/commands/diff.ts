@@ -1,5 +1,13 @@
 import type { Command } from 'commander';
-import { type AwsOptions, addOptions, awsOptions, failOnOption, formatOption, type ReportOptions } from '../options.js';
+import {
+  type AwsOptions,
+  addOptions,
+  awsOptions,
+  failOnOption,
+  formatOption,
+  pinOption,
+  type ReportOptions,
+} from '../options.js';
 
 export type DiffOptions = AwsOptions & ReportOptions;
 
@@ -12,6 +20,7 @@ export function addDiff(program: Command): void {
       .argument('<new>', 'the same'),
     formatOption('text', 'markdown', 'json', 'sarif'),
     failOnOption(),
+    pinOption(),
     awsOptions(),
   ).action(async (before: string, after: string, options: DiffOptions) =>
     (await import('../run-diff.js')).runDiff(before, after, options),

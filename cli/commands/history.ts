@@ -7,6 +7,7 @@ import {
   formatOption,
   type HistoryOptions,
   listOption,
+  pinOption,
   scopeOptions,
   stateOption,
 } from '../options.js';
@@ -30,6 +31,7 @@ export function addHistory(program: Command): void {
     formatOption('text', 'json', 'csv'),
     stateOption(),
     deployedOptions(),
+    pinOption(),
     awsOptions(),
   ).action(async (options: HistoryOptions) => (await import('../run-history.js')).runHistory(options));
 }

@@ -1,5 +1,13 @@
 import type { Command } from 'commander';
-import { type AwsOptions, addOptions, awsOptions, formatOption, listOption, type ScopeOptions } from '../options.js';
+import {
+  type AwsOptions,
+  addOptions,
+  awsOptions,
+  formatOption,
+  listOption,
+  pinOption,
+  type ScopeOptions,
+} from '../options.js';
 
 export type MigrationCheckOptions = AwsOptions & ScopeOptions & { format: string };
 
@@ -9,6 +17,7 @@ export function addMigrationCheck(program: Command): void {
     listOption('--cluster <name...>', 'only these clusters, by name or glob'),
     listOption('--region <region...>', 'the regions to read (default: every enabled one)'),
     formatOption('text', 'json'),
+    pinOption(),
     awsOptions(),
   ).action(async (options: MigrationCheckOptions) =>
     (await import('../run-migration-check.js')).runMigrationCheck(options),

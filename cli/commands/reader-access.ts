@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { addOptions, awsOptions, deployedOptions, formatOption } from '../options.js';
+import { addOptions, awsOptions, deployedOptions, formatOption, pinOption } from '../options.js';
 import type { ReaderAccessOptions } from '../run-reader-access.js';
 
 export function addReaderAccess(program: Command): void {
@@ -13,6 +13,7 @@ export function addReaderAccess(program: Command): void {
     new Option('--region <region>', "that cluster's region"),
     formatOption('yaml', 'json'),
     deployedOptions(),
+    pinOption(),
     awsOptions(),
   )
     .addHelpText('after', '\nExample:\n  access-drift reader-access --cluster prod | kubectl apply -f -')

@@ -4,6 +4,7 @@ import { connect } from '../../shared/aws/connection.js';
 import { parameterSource } from '../../shared/desired/parameter.js';
 import type { FunctionVariable } from '../../shared/model/names.js';
 import { SEVERITIES } from '../../shared/model/severity.js';
+import { suggest } from '../../shared/model/suggestion.js';
 import { newRunId, type RunContext } from '../../shared/run/context.js';
 import { s3Store } from '../../shared/store/s3.js';
 import type { Store } from '../../shared/store/store.js';
@@ -31,6 +32,9 @@ export async function withRunContext<T>(
     return await work({
       aws,
       runId,
+      // Only the remediate function answers people, so the name is its own.
+      suggest: (words) =>
+        suggest(words, { account: aws.account, homeRegion: aws.homeRegion, functionName: lambda.functionName }),
       desired: parameterSource(aws, variable('DESIRED_STATE_PARAMETER')),
       store: s3Store(aws, variable('STATE_BUCKET')),
       deadline: Date.now() + lambda.getRemainingTimeInMillis() - MARGIN_MS,

@@ -43,6 +43,8 @@ export interface Aws {
     overrides?: NoInfer<Config>,
   ): Client;
   identity(): Promise<Identity>;
+  /** The credentials' account, once `identity` has answered. */
+  account?: string;
   /** A connection as that role, with rate limits of its own. Its session begins at its first call, and is renewed. */
   assume(roleArn: string): Aws;
   /** The connection that this one was assumed from. */
@@ -193,6 +195,7 @@ async function readIdentity(aws: Aws): Promise<Identity> {
   const { Account: account, Arn: arn } = await aws.client(STSClient).send(new GetCallerIdentityCommand());
   const partition = arn?.split(':')[1];
   if (!account || !arn || !partition) throw new Error('STS did not say which account these credentials belong to.');
+  aws.account = account;
   return { account, partition, arn };
 }
 

@@ -4,6 +4,7 @@ import type { DesiredSource } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import type { Progress } from '../model/report.js';
 import type { Severity } from '../model/severity.js';
+import type { Suggest } from '../model/suggestion.js';
 import type { Sources } from '../model/target.js';
 import type { Store } from '../store/store.js';
 import type { Trail } from '../trail/trail.js';
@@ -19,6 +20,8 @@ export interface RunContext {
   /** Its credentials are the stack's, and not those of whoever asked. */
   actsForOthers?: boolean;
   runId: string;
+  /** A command to print, pinned to this run's account, store and region. */
+  suggest: Suggest;
   /** Where to learn who made a change. Left out: nobody is named. */
   trail?: Trail;
   /** For every read of the run, unless its own scope says otherwise. */

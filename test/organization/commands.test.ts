@@ -100,7 +100,7 @@ it("asks each account's stack, and takes one without a stack for unknown", async
 it.each([
   [`remediate ${ALL} --yes`, 'one account at a time'],
   [`undo 1 --account ${HUB},${SHOP} --role audit`, 'one account at a time'],
-  [`scan --account ${SHOP}`, '--account needs --role'],
+  ['scan --account all', '--account needs --role'],
   ['plan --role audit', '--role goes with --account'],
   [`who --account all,${SHOP} --role audit`, 'or all alone'],
   [`scan --account all --role ${admin(HUB).principalArn}`, '--role takes the name'],
