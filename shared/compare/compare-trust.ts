@@ -1,5 +1,5 @@
 // Finds the roles that hold access to a cluster and that anyone can take.
-import { join, quote } from 'shlex';
+
 import type { AccessPath, ClusterAccess } from '../model/access.js';
 import { groupBy, sortedSet } from '../model/collections.js';
 import type { ClusterBlock } from '../model/desired.js';
@@ -7,6 +7,7 @@ import type { Finding } from '../model/finding.js';
 import { matchesGlob } from '../model/glob.js';
 import type { LiveCluster } from '../model/inventory.js';
 import { parsePrincipalArn, shortPrincipal } from '../model/principal.js';
+import { shellCommand, shellWord } from '../model/shell.js';
 import { listOf } from '../model/text.js';
 import { EVERY_ACCOUNT, EVERY_REPOSITORY, type Everyone, type Trust, trustOf } from '../model/trust.js';
 import { expander } from './blocks.js';
@@ -66,8 +67,8 @@ function editCommand(roleArn: string): string {
   const name = parsePrincipalArn(roleArn)?.name;
   const [role, file] = [`--role-name=${name}`, `./${name}.trust.json`];
   return [
-    `${join(['aws', 'iam', 'get-role', role, '--query=Role.AssumeRolePolicyDocument', '--output=json'])} > ${quote(file)}`,
-    `\${EDITOR:-vi} ${quote(file)}`,
-    join(['aws', 'iam', 'update-assume-role-policy', role, `--policy-document=file://${file}`]),
+    `${shellCommand(['aws', 'iam', 'get-role', role, '--query=Role.AssumeRolePolicyDocument', '--output=json'])} > ${shellWord(file)}`,
+    `\${EDITOR:-vi} ${shellWord(file)}`,
+    shellCommand(['aws', 'iam', 'update-assume-role-policy', role, `--policy-document=file://${file}`]),
   ].join(' && ');
 }

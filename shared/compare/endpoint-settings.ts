@@ -1,4 +1,3 @@
-import { join } from 'shlex';
 import {
   type AuthorizationPolicy,
   describeAuthorizationPolicy,
@@ -9,6 +8,7 @@ import { endpointGaps, isUnread } from '../model/coverage.js';
 import type { EndpointBlock } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
 import { type LiveEndpoint, type ReadFailure, wasRead } from '../model/inventory.js';
+import { shellCommand } from '../model/shell.js';
 import { contradiction } from './blocks.js';
 import { newFinding } from './findings.js';
 import { ambiguity } from './target-result.js';
@@ -37,7 +37,7 @@ export function compareAuthorizationPolicy(
   if (differences.length === 0) return { findings: [], failures };
   // A document spans lines and can be long, so the command takes it from a file.
   const needsDocument = !live || live.status === 'failed' || !hasDocument(live, declared);
-  const command = join([
+  const command = shellCommand([
     ...['aws', 'ec2', 'modify-client-vpn-endpoint-authorization-policy', `--region=${endpoint.region}`],
     ...[`--client-vpn-endpoint-id=${endpoint.name}`, `--shadow-mode=${declared.shadowMode}`],
     ...(needsDocument ? ['--policy-document=file://policy.cedar'] : []),

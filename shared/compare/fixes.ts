@@ -1,8 +1,9 @@
 // How a person repairs what is inside a cluster. The tool itself never writes to Kubernetes.
-import { join } from 'shlex';
+
 import type { Finding } from '../model/finding.js';
 import { shortHash } from '../model/hash.js';
 import type { Binding, Mapping, RbacSubject, RoleRef } from '../model/kubernetes.js';
+import { shellCommand } from '../model/shell.js';
 import type { TargetRef } from '../model/target.js';
 import type { Context } from './target-result.js';
 
@@ -13,7 +14,7 @@ export function fixesFor({ region, name }: TargetRef, { partition, account }: Co
   // `aws eks update-kubeconfig` names a context after its cluster's ARN. Without one, kubectl would use whichever is current.
   const context = `--context=arn:${partition}:eks:${region}:${account}:cluster/${name}`;
   const kubectl = (namespace: string | undefined, ...words: string[]) =>
-    join(['kubectl', context, ...(namespace === undefined ? [] : [`--namespace=${namespace}`]), ...words]);
+    shellCommand(['kubectl', context, ...(namespace === undefined ? [] : [`--namespace=${namespace}`]), ...words]);
   const editAwsAuth = (edit: string): Fix => ({ command: kubectl('kube-system', 'edit', 'configmap/aws-auth'), edit });
 
   return {

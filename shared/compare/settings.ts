@@ -1,9 +1,9 @@
 import { containsCidr, mergeCidr, normalizeCidr } from 'cidr-tools';
-import { join } from 'shlex';
 import { sameSet, sortedSet } from '../model/collections.js';
 import type { ClusterBlock } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
 import { type ClusterSettings, type LiveCluster, type ReadFailure, wasRead } from '../model/inventory.js';
+import { shellCommand } from '../model/shell.js';
 import { contradiction } from './blocks.js';
 import { newFinding } from './findings.js';
 import { ambiguity } from './target-result.js';
@@ -54,7 +54,9 @@ export function compareProviders(cluster: LiveCluster, blocks: ClusterBlock[], i
     item: 'identityProviders',
     severity: extra ? 'high' : 'medium',
     summary: `identityProviders is ${listed(live)}; ${listed(declared)} is declared.${consequence}`,
-    ...(extra && { fix: { command: join(['aws', 'eks', 'disassociate-identity-provider-config', ...where, which]) } }),
+    ...(extra && {
+      fix: { command: shellCommand(['aws', 'eks', 'disassociate-identity-provider-config', ...where, which]) },
+    }),
   });
   return { findings: [finding], failures };
 }

@@ -1,9 +1,10 @@
 // What a cluster must hold before it can be read.
-import { join } from 'shlex';
+
 import { groupBy } from '../model/collections.js';
 import { UserError } from '../model/errors.js';
 import { KUBERNETES_READER } from '../model/names.js';
 import { parsePrincipalArn } from '../model/principal.js';
+import { shellCommand } from '../model/shell.js';
 
 const RBAC_GROUP = 'rbac.authorization.k8s.io';
 
@@ -50,7 +51,16 @@ export function readerAccess(
     principals,
     manifests: readerManifests(),
     commands: principals.map((arn) =>
-      join(['aws', 'eks', 'create-access-entry', ...where, '--principal-arn', arn, '--kubernetes-groups', ...groups]),
+      shellCommand([
+        'aws',
+        'eks',
+        'create-access-entry',
+        ...where,
+        '--principal-arn',
+        arn,
+        '--kubernetes-groups',
+        ...groups,
+      ]),
     ),
     awsAuth: Object.fromEntries(
       [...groupBy(mappings, ({ kind }) => kind)].map(([kind, own]) => [

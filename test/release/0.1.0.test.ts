@@ -1,4 +1,5 @@
 // What 0.1.0 wrote must mean the same to every later release. If this fails, change the code, not the fixtures.
+
 import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -17,6 +18,7 @@ import { scan } from '../../shared/run/scan.js';
 import { directoryStore } from '../../shared/store/directory.js';
 import { workspace } from '../support/cli.js';
 import { useSandbox } from '../support/sandbox.js';
+import { suggest } from '../support/suggest.js';
 
 const fixture = (name: string) => fileURLToPath(new URL(`../fixtures/release/0.1.0/${name}`, import.meta.url));
 const json = (name: string) => JSON.parse(readFileSync(fixture(name), 'utf8'));
@@ -34,7 +36,7 @@ async function withParameters(name: string) {
   for (const [Name, Value] of Object.entries<string>(json(name))) {
     await aws.client(SSMClient).send(new PutParameterCommand({ Name, Value, Type: 'String' }));
   }
-  return { aws, desired: parameterSource(aws, '/access-drift/desired-state') };
+  return { aws, suggest, desired: parameterSource(aws, '/access-drift/desired-state') };
 }
 
 describe('the desired state', () => {

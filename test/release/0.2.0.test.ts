@@ -1,5 +1,6 @@
 // What 0.2.0 wrote must mean the same to every later release. If this fails, change the code, not the fixtures.
 // The evening is that of 0.1.0.test.ts, so this checks what 0.2.0 added to it.
+
 import { cpSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
@@ -18,6 +19,7 @@ import { scan } from '../../shared/run/scan.js';
 import { directoryStore } from '../../shared/store/directory.js';
 import { workspace } from '../support/cli.js';
 import { useSandbox } from '../support/sandbox.js';
+import { suggest } from '../support/suggest.js';
 
 const fixture = (name: string) => fileURLToPath(new URL(`../fixtures/release/0.2.0/${name}`, import.meta.url));
 const json = (name: string) => JSON.parse(readFileSync(fixture(name), 'utf8'));
@@ -35,7 +37,7 @@ async function withParameters(name: string) {
   for (const [Name, Value] of Object.entries<string>(json(name))) {
     await aws.client(SSMClient).send(new PutParameterCommand({ Name, Value, Type: 'String' }));
   }
-  return { aws, desired: parameterSource(aws, '/access-drift/desired-state') };
+  return { aws, suggest, desired: parameterSource(aws, '/access-drift/desired-state') };
 }
 
 it.each(['desired', 'ssm-single.json', 'ssm-parts.json'])('the desired state is read from %s', async (name) => {

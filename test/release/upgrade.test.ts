@@ -1,4 +1,5 @@
 // Upgrades what earlier releases left behind, with and without the steps in CHANGELOG.md.
+
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -16,6 +17,7 @@ import { directoryStore } from '../../shared/store/directory.js';
 import { codeBlocks, commandsIn } from '../manual/guide.js';
 import { runCli, workspace } from '../support/cli.js';
 import { binding, useSandbox } from '../support/sandbox.js';
+import { suggest } from '../support/suggest.js';
 
 const NOW = '2026-12-01T00:21:00Z';
 const channel = { topicArn: 'arn:aws:sns:eu-west-1:111122223333:alerts', functionName: 'access-drift-remediate' };
@@ -62,6 +64,7 @@ describe.each(['0.1.0', '0.2.0'])('the file and the store of %s', (release) => {
       aws,
       store,
       runId,
+      suggest,
       desired: parameterSource(aws, '/access-drift/desired-state'),
     });
     await notify(contextOf('unsent'), channel);

@@ -1,4 +1,5 @@
 // Whole runs on a cluster whose inside is read, or cannot be.
+
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { handler as list } from '../../functions/list.js';
 import { logger } from '../../functions/support/telemetry.js';
@@ -17,6 +18,7 @@ import { admin, entry, policy } from '../safety/document.js';
 import { runCli, workspace } from '../support/cli.js';
 import { memoryStore } from '../support/memory-store.js';
 import { useSandbox } from '../support/sandbox.js';
+import { suggest } from '../support/suggest.js';
 
 const READS = ['GetAwsAuth', 'ListRoles', 'ListRoleBindings', 'ListClusterRoles', 'ListClusterRoleBindings'];
 const FAULTS = {
@@ -63,7 +65,7 @@ const callsInside = () =>
 
 async function contextOf(state) {
   const desired = { read: async () => ({ state, revision: { version: '1' } }), currentVersion: async () => '1' };
-  return { aws: await connected(), desired, store: memoryStore(), runId: newRunId(new Date()), pace: 0 };
+  return { aws: await connected(), desired, store: memoryStore(), runId: newRunId(new Date()), pace: 0, suggest };
 }
 
 afterEach(() => {

@@ -9,6 +9,7 @@ import { enforce } from '../../shared/run/repair.js';
 import { parseRequest, type RequestPayload } from '../../shared/run/requests.js';
 import { memoryStore } from '../support/memory-store.js';
 import { useSandbox } from '../support/sandbox.js';
+import { suggest } from '../support/suggest.js';
 import { clusterOracle } from './cluster-oracle.js';
 import { CLUSTER, type Declared, documentOf, REGION, VPN } from './document.js';
 import { vpnOracle } from './vpn-oracle.js';
@@ -27,7 +28,7 @@ export function useEngine() {
     const text = typeof declared === 'string' ? declared : documentOf(declared);
     const pinned = { state: parseDesiredState([{ name: 'access.yaml', text }]), revision: { version: '1' } };
     const desired = { read: async () => pinned, currentVersion: async () => '1' };
-    const base = { aws, desired, store: memoryStore(), pace: 0.001, canEnforce: true };
+    const base = { aws, desired, store: memoryStore(), pace: 0.001, canEnforce: true, suggest };
     const context = (given?: Partial<RunContext>) => ({ ...base, runId: newRunId(new Date()), ...given });
     const targets = [
       ...(seed.clusters ? [{ type: 'cluster' as const, region: REGION, name: CLUSTER }] : []),
