@@ -1,9 +1,9 @@
 import type { SourceFile } from '../desired/source-file.js';
 import { groupBy, remember, sortedSet } from '../model/collections.js';
 import type { DesiredState } from '../model/desired.js';
-import type { DesiredChange, DesiredDiff } from '../model/diff.js';
+import type { ChangeKind, DesiredChange, DesiredDiff } from '../model/diff.js';
 import { shortHash } from '../model/hash.js';
-import { worstFirst } from '../model/severity.js';
+import { isAtLeast, worstFirst } from '../model/severity.js';
 import { TARGET_TYPES, type TargetType } from '../model/target.js';
 import { byText, count, listOf } from '../model/text.js';
 import { accountGroups, inAccounts } from './accounts.js';
@@ -187,5 +187,14 @@ function changeOf(same: Cause[]): DesiredChange[] {
     same.flatMap(({ effects = [] }) => effects).map((effect) => [JSON.stringify(effect), effect]),
   );
   const id = shortHash([kind, severity, subjects, says, detail, noun, targets], 12);
-  return [{ id, kind, severity, summary, effects: [...effects.values()], targets, file, line }];
+  const loss = same.some(isLoss) && { loss: true as const };
+  return [{ id, kind, severity, summary, effects: [...effects.values()], ...loss, targets, file, line }];
+}
+
+/** These are graded by what goes unseen or unguarded. The other kinds are graded by what someone gains. */
+const OVERSIGHT: ChangeKind[] = ['coverage', 'ignore', 'guard', 'setting', 'no-admin', 'unsure'];
+
+function isLoss({ kind, severity, effects = [], takesAway }: Verdict): boolean {
+  const isLessWatched = OVERSIGHT.includes(kind) && isAtLeast(severity, 'high');
+  return takesAway || isLessWatched || effects.some(({ change }) => change === 'loses');
 }

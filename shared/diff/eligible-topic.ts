@@ -59,6 +59,7 @@ export function eligibleTopics(sides: Pair<Side>, now: number): Topic[] {
           says: clauses.join('; '),
           detail: JSON.stringify([added, dropped].map((some) => sortedSet(some.map(({ text }) => text)))),
           effects: grades.flatMap(({ effects }) => effects),
+          takesAway: dropped.length > 0,
           statement: (added[0] ?? kept[0] ?? first).statement,
           path: (added[0] ?? kept[0])?.path,
         },

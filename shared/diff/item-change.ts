@@ -75,6 +75,7 @@ export function itemChange({ kind, subject, own, ignores, now, effectsAt, gradeG
       says: clauses.join('; '),
       detail: JSON.stringify([added, dropped, moved].map((facts) => facts.map(({ text }) => text).sort())),
       effects: isHidden ? gains : effects,
+      takesAway: isHidden || lapsed.length > 0 || (ends.before > now && ends.after < ends.before),
       // For what was taken from an item, the item that remains.
       statement: first && dropped.includes(first) ? (own.after[0] ?? first.statement) : first?.statement,
       path,

@@ -67,7 +67,8 @@ function ownerChange(own: Pair<Statement[]>): Verdict[] {
   });
   if (before?.item === after?.item) return [];
   const says = `is now ${after?.item ?? 'left out'}${before ? ` (was ${before.item})` : ''}, which changes who is alerted`;
-  return [{ kind: 'setting', severity: 'medium', subject: 'owner', says, statement: after ?? before }];
+  const statement = after ?? before;
+  return [{ kind: 'setting', severity: 'medium', subject: 'owner', says, statement, takesAway: before !== undefined }];
 }
 
 function ignoreTopic(subject: string, now: number): Omit<Topic, 'own'> {

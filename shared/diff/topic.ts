@@ -29,6 +29,8 @@ export interface Verdict {
   /** Tells changes apart where `says` is cut short. */
   detail?: string;
   effects?: Effect[];
+  /** It is a loss, even if neither its effects nor its kind and severity say so. */
+  takesAway?: boolean;
   /** What to point at: a statement of either state, and a path below it. Without one, a top-level key. */
   statement?: Statement;
   path?: Path;

@@ -25,6 +25,8 @@ export interface DesiredChange {
   severity: Severity;
   summary: string;
   effects: Effect[];
+  /** Someone loses access by it, or less is watched or guarded. */
+  loss?: true;
   /** Names and patterns, with the regions and tags that narrow them. Empty for a top-level key. */
   targets: string[];
   /** In the new state, unless that is empty. */
