@@ -33,7 +33,7 @@ export function addControls(program: Command): void {
     return addOptions(program.command(name).description(description), own, shared);
   }
 
-  command('status', 'show the last scan, open findings, grants, snoozes and any pause').action(
+  command('status', 'show the last scan, open findings, grants, snoozes, any pause and recent repairs').action(
     (options: ControlOptions) => run({ action: 'status' }, options),
   );
 
@@ -43,7 +43,7 @@ export function addControls(program: Command): void {
     new Option('--principal <glob>', 'a principal or VPN group, by ARN, name or glob, even ahead of the grant'),
     new Option('--cluster <glob>', 'with --principal: only on these clusters'),
     new Option('--for <duration>', 'how long, such as 4h or 2d'),
-    new Option('--reason <text>', 'why, for whoever reads the status'),
+    new Option('--reason <text>', 'why; needed for a critical finding, or for over 24h'),
     new Option('--clear', "end the finding's or the principal's snooze, or else all").conflicts([
       'for',
       'reason',

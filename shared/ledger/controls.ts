@@ -17,6 +17,9 @@ export interface Controls {
 const KEY = `${STORE_PREFIXES.controls}controls.json`;
 export const NO_CONTROLS: Controls = { schemaVersion: 1, snoozes: [] };
 
+/** For how long an undo snoozes what it brings back. */
+export const UNDO_SNOOZE_MS = DAY;
+
 const KEEP_ENDED_MS = 7 * DAY;
 
 const timed = z.object({ until: z.iso.datetime({ offset: true }) });

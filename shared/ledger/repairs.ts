@@ -3,7 +3,7 @@ import { groupBy, sortedSet, without } from '../model/collections.js';
 import type { Finding } from '../model/finding.js';
 import { endsByItself, mutesAlerts } from '../model/guard.js';
 import { type Action, type Plan, wasWritten } from '../model/plan.js';
-import { targetKey, targetOf } from '../model/target.js';
+import { subjectKeyOf, targetKey, targetOf } from '../model/target.js';
 import type { Ledger, Observation, OpenFinding, Run } from './ledger.js';
 import { enqueue, observe } from './observe.js';
 import { findingAlert } from './open-findings.js';
@@ -16,10 +16,13 @@ export interface Repairs extends Omit<Observation, 'comparison'> {
   plan: Plan;
   after: Observation['comparison'];
   unattended: boolean;
+  /** Set if the run is an undo. */
+  undo?: { of: string; requestedBy?: string; writtenBy: string };
 }
 
 /** Records what a remediation found, what it changed, and what it could not. */
-export function observeRepairs(ledger: Ledger, { before, plan, after, unattended, ...run }: Repairs): Ledger {
+export function observeRepairs(ledger: Ledger, given: Repairs): Ledger {
+  const { before, plan, after, unattended, undo, ...run } = given;
   const actions = actionsByFinding(plan);
   const findingsWhere = (test: (own: Action[]) => boolean) =>
     [...actions].filter(([, own]) => test(own)).map(([id]) => id);
@@ -30,13 +33,27 @@ export function observeRepairs(ledger: Ledger, { before, plan, after, unattended
   const repaired = without(finished, stillOpen).filter((id) => written.has(id));
 
   const opened = observe(ledger, { ...run, comparison: before });
-  const closed = observe(opened, { ...run, comparison: after, written });
+  const closed = observe(opened, { ...run, comparison: { ...after, findings: creditUndo(given) }, written });
   const repairs = [
     ...closed.repairs.filter(({ runId, findingId }) => runId !== run.runId || !written.has(findingId)),
     ...repaired.map((findingId) => ({ findingId, runId: run.runId, at: run.now.toISOString() })),
   ];
   // Only unattended runs alert about blocks, since a person who asks for a repair sees its outcome.
   return unattended ? noteBlocks({ ...closed, repairs }, actions, stallsOf(before, plan), run) : { ...closed, repairs };
+}
+
+/** What an undo brings back is announced at once, minutes before CloudTrail could say who made it. */
+function creditUndo({ before, plan, after, undo, now }: Repairs): Finding[] {
+  if (!undo) return after.findings;
+  const lastCalls = new Map(plan.actions.filter(wasWritten).map((action) => [subjectKeyOf(action), action.operation]));
+  const earlier = new Map(before.findings.map(({ id, summary }) => [id, summary]));
+  const { requestedBy, writtenBy: arn } = undo;
+  const author = { name: requestedBy ?? arn, arn, time: now.toISOString(), tool: `access-drift undo ${undo.of}` };
+  return after.findings.map((finding) => {
+    const eventName = lastCalls.get(subjectKeyOf(finding));
+    const isItsDoing = eventName && earlier.get(finding.id) !== finding.summary;
+    return isItsDoing ? { ...finding, actor: { ...author, eventName, eventId: '' } } : finding;
+  });
 }
 
 function actionsByFinding({ actions }: Plan): Map<string, Action[]> {

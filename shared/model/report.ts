@@ -5,7 +5,7 @@ import type { DesiredRevision } from './desired.js';
 import type { Finding } from './finding.js';
 import type { Grant } from './grant.js';
 import type { Pause, Snooze } from './memory.js';
-import type { Plan } from './plan.js';
+import type { Action, Plan } from './plan.js';
 import type { Target } from './target.js';
 
 export interface Refusal {
@@ -57,6 +57,27 @@ export interface Report {
   truncated?: { findings: number; actions: number; fullReport: string };
 }
 
+/** A run that `undo` can take, as `status` lists it. */
+export interface RecentRepair {
+  runId: string;
+  /** When it began to write. */
+  at: string;
+  /** As the caller gave it: unverified. Left out in an unattended run. */
+  requestedBy?: string;
+  /** The identity whose permissions made the writes. Left out if no record could be read. */
+  writtenBy?: string;
+  /** Some of its writes. One that is `ready` has no stored outcome. */
+  actions: Pick<Action, 'targetType' | 'region' | 'target' | 'subject' | 'summary' | 'status'>[];
+  /** It has more than those. */
+  moreActions?: true;
+  /** It is an undo. `of` is left out where its records do not say of which run. */
+  undo?: { of?: string };
+  /** The undo that reversed it. `partly`: one of that undo's steps was held or failed, or it did not finish. */
+  undone?: { runId: string; at: string; requestedBy?: string; partly?: true };
+  /** Why one of its records could not be read. */
+  unreadable?: string;
+}
+
 /** The JSON of `status`, and of the commands that change it. */
 export interface Status {
   schemaVersion: 1;
@@ -72,6 +93,10 @@ export interface Status {
   grants?: Grant[];
   /** Why the grants could not be read. */
   grantsUnreadable?: string;
+  /** From `status` alone, newest first. An older stack leaves it out. */
+  repairs?: RecentRepair[];
+  /** Why the repairs could not be listed. */
+  repairsUnreadable?: string;
   /** The repair that holds the lock. `expired`: it ended without releasing it, and blocks nothing now. */
   lock?: { runId: string; expiresAt: string; expired: boolean } | { unreadable: string };
   /** Alerts that SNS has not accepted yet. */

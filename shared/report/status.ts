@@ -6,6 +6,7 @@ import type { MergedStatus, Status } from '../model/report.js';
 import { worstFirst } from '../model/severity.js';
 import { count, describeTime } from '../model/text.js';
 import { groupFindings } from './grouping.js';
+import { repairBlock } from './repairs.js';
 import { paragraphs, type Terminal, type TerminalOptions, type Tone, terminal } from './terminal.js';
 import { findingBlocks, gapBlock, TEXT_COLUMN } from './text-blocks.js';
 import { describeLeftOut, describeRevision, describeTerm, describeTruncation, tallyFindings } from './wording.js';
@@ -32,6 +33,7 @@ export function statusText(status: Status, options: TerminalOptions = {}): strin
     }),
     controlBlock(term, status),
     grantBlock(term, status),
+    repairBlock(term, status),
     [term.line(['strong', verdict]), ...(leftOut ? [term.row(0, undefined, ['caution', leftOut])] : [])],
     status.truncated ? [term.row(0, undefined, ['caution', describeTruncation(status.truncated)])] : [],
   ]);

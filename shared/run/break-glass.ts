@@ -1,12 +1,15 @@
+import { recentRepairs } from '../apply/recent-repairs.js';
 import { nearestWord } from '../desired/spelling.js';
 import { readGrants } from '../grants/records.js';
 import { addSnoozes, clearSnoozes, setPause } from '../ledger/controls.js';
 import { EMPTY_LEDGER, readLedgerOrStandby } from '../ledger/ledger.js';
 import { readStatus } from '../ledger/read.js';
-import { UserError } from '../model/errors.js';
+import { describeError, UserError } from '../model/errors.js';
 import { matchesGlob } from '../model/glob.js';
+import { findSnooze, type Snooze } from '../model/memory.js';
 import type { Status } from '../model/report.js';
 import { describeTime, listOf } from '../model/text.js';
+import { DAY } from '../model/time.js';
 import { asUnusable } from '../store/documents.js';
 import { lockStatus } from '../store/lock.js';
 import type { Store } from '../store/store.js';
@@ -33,7 +36,9 @@ export async function control(
       const { finding, principal, cluster } = request;
       if (cluster) await checkCluster(store, cluster, mayExist);
       const what = finding ? await openFinding(store, finding, now) : { principal, cluster };
-      await addSnoozes(store, [{ ...what, ...lasting(request) }], now);
+      const snooze = { ...what, ...lasting(request) };
+      if (!snooze.reason) await checkNeedsNoReason(store, snooze, now);
+      await addSnoozes(store, [snooze], now);
       break;
     }
     case 'clear-snoozes': {
@@ -50,7 +55,27 @@ export async function control(
       await setPause(store, undefined);
       break;
   }
-  return { ...(await readStatus(store, now)), lock: await lockStatus(store), ...(await openGrants(store)) };
+  const status = { ...(await readStatus(store, now)), lock: await lockStatus(store), ...(await openGrants(store)) };
+  return request.action === 'status' ? { ...status, ...(await repairsIn(store, now)) } : status;
+}
+
+/** The rest of the status does not depend on them, and a reader may have no right to their folder. */
+function repairsIn(store: Store, now: Date): Promise<Pick<Status, 'repairs' | 'repairsUnreadable'>> {
+  return recentRepairs(store, now).then(
+    (repairs) => ({ repairs }),
+    (error) => ({ repairsUnreadable: describeError(error) }),
+  );
+}
+
+/** A snooze mutes the reminders, so its reason is all that the next person has to go by. */
+async function checkNeedsNoReason(store: Store, snooze: Snooze, now: Date): Promise<void> {
+  const refusal = (why: string) => new UserError(`Nothing was snoozed: ${why}. Say why with --reason.`);
+  if (Date.parse(snooze.until) - now.getTime() > DAY) throw refusal('a snooze of over 24 hours needs a reason');
+  const { open } = await readLedgerOrStandby(store).catch(() => EMPTY_LEDGER);
+  const critical = open.flatMap(({ finding }) =>
+    finding.severity === 'critical' && findSnooze([snooze], finding, now) ? finding.id : [],
+  );
+  if (critical.length > 0) throw refusal(`a snooze of a critical finding (${listOf(critical)}) needs a reason`);
 }
 
 /** A damaged record of grants must not get in the way of a pause or a snooze. */

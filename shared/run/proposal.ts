@@ -28,6 +28,8 @@ export interface Proposal {
   /** The scan's comparison, as the request narrows or reverses it. */
   viewOf(comparison: Comparison): Comparison;
   about?: Report['about'];
+  /** The run that it reverses. */
+  undoOf?: string;
   comparison: Comparison;
   options: PlanOptions;
   plan: Plan;

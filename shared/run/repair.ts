@@ -133,7 +133,7 @@ async function record(
   proposal: Proposal,
   after: Scan | undefined,
 ): Promise<void> {
-  const { scan: before, plan, options, about } = proposal;
+  const { scan: before, plan, options, about, undoOf } = proposal;
   const { aws, runId, minimumSeverity, canEnforce } = context;
   const store = storeOf(context);
   const run = { pinned: before.pinned, runId, now: new Date() };
@@ -148,6 +148,7 @@ async function record(
       ...run,
       ...repairs,
       after: latest,
+      undo: undoOf ? { of: undoOf, requestedBy, writtenBy: (await aws.identity()).arn } : undefined,
       unattended,
       deploying,
       minimumSeverity,

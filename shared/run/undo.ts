@@ -1,21 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
+import { recentRepairs } from '../apply/recent-repairs.js';
 import { readUndoRecords } from '../apply/undo-records.js';
-import { addSnoozes } from '../ledger/controls.js';
+import { addSnoozes, UNDO_SNOOZE_MS } from '../ledger/controls.js';
 import { groupBy } from '../model/collections.js';
 import type { Comparison } from '../model/comparison.js';
 import { UserError } from '../model/errors.js';
 import { indexIam } from '../model/iam.js';
 import { subjectKeyOf } from '../model/target.js';
-import { DAY } from '../model/time.js';
+import { printable } from '../model/text.js';
 import { isReady } from '../plan/actions.js';
 import { reverse } from '../plan/reverse.js';
+import { describeRepair } from '../report/repairs.js';
+import type { Store } from '../store/store.js';
 import { withKnownOutcomes } from './confirm-writes.js';
 import { type RunContext, storeOf } from './context.js';
 import { type Proposal, planOptions, propose, scanInTime } from './proposal.js';
 import { targetsOf } from './repair-scope.js';
 import type { RequestTo } from './requests.js';
-
-const SNOOZE_MS = DAY;
 
 export interface UndoProposal extends Proposal {
   /** Keeps enforcement from redoing the repair at once. */
@@ -29,6 +30,7 @@ export async function proposeUndo(
   const { runId, allow, requestedBy } = request;
   const store = storeOf(context);
   const records = await readUndoRecords(store, runId);
+  if (records.length === 0) throw await noSuchRun(store, runId);
   const { account } = await context.aws.identity();
   const foreign = records.find((record) => record.account !== account);
   if (foreign) {
@@ -56,7 +58,7 @@ export async function proposeUndo(
 
   function snoozeRestored(): Promise<void> {
     const restored = new Set(proposal.plan.actions.filter(isReady).map(subjectKeyOf));
-    const until = new Date(Date.now() + SNOOZE_MS).toISOString();
+    const until = new Date(Date.now() + UNDO_SNOOZE_MS).toISOString();
     const snoozes = records
       .flatMap(({ findings }) => findings.filter((finding) => restored.has(subjectKeyOf(finding))))
       .map(({ id, severity }) => ({
@@ -69,5 +71,16 @@ export async function proposeUndo(
       }));
     return addSnoozes(store, snoozes, new Date());
   }
-  return { ...proposal, about: 'undo', snoozeRestored };
+  return { ...proposal, about: 'undo', undoOf: runId, snoozeRestored };
+}
+
+async function noSuchRun(store: Store, runId: string): Promise<UserError> {
+  const recent = await recentRepairs(store, new Date()).catch(() => []);
+  const lines = recent.map((repair) => printable(`  ${repair.runId}  ${describeRepair(repair)}`));
+  return new UserError(
+    [
+      `${store.location} has no record of a run ${runId} that changed anything. Check the ID, and use the same --state or --deployed as the repair did.`,
+      ...(lines.length > 0 ? ['Its recent repairs are:', ...lines] : []),
+    ].join('\n'),
+  );
 }

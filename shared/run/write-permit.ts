@@ -1,5 +1,5 @@
 import type { Applying } from '../apply/applying.js';
-import { type StoreOutcomes, storeUndoRecord } from '../apply/undo-records.js';
+import { closeUndoRecords, type OpenRecord, storeUndoRecord } from '../apply/undo-records.js';
 import { isLeftBy } from '../grants/items.js';
 import { readControls } from '../ledger/controls.js';
 import { describeError } from '../model/errors.js';
@@ -30,15 +30,15 @@ export function writePermit(context: RunContext, lock: Lock, proposal: Proposal,
   let stopped: string | undefined;
   let written = false;
   const steps = byStep(proposal.plan.actions);
-  const records: StoreOutcomes[] = [];
-  const unfinished = new Map<StoreOutcomes, Action[]>();
+  const records: OpenRecord[] = [];
+  const unfinished = new Map<OpenRecord, Action[]>();
 
   /** Outcomes are stored as the run goes, so that a kill leaves only the latest writes in doubt. */
   async function storeFinished(): Promise<void> {
-    for (const [storeOutcomes, actions] of unfinished) {
+    for (const [record, actions] of unfinished) {
       if (!actions.every(({ step }) => steps.get(step)?.status === 'done')) continue;
-      unfinished.delete(storeOutcomes);
-      await storeOutcomes(steps);
+      unfinished.delete(record);
+      await record.storeOutcomes(steps);
     }
   }
 
@@ -68,9 +68,7 @@ export function writePermit(context: RunContext, lock: Lock, proposal: Proposal,
     stopped: () => stopped,
     hasWritten: () => written,
 
-    async closeUndoRecords() {
-      for (const storeOutcomes of records) await storeOutcomes(steps);
-    },
+    closeUndoRecords: () => closeUndoRecords(records, steps),
 
     async mustStop() {
       if (stopped) return stopped;
@@ -87,19 +85,20 @@ export function writePermit(context: RunContext, lock: Lock, proposal: Proposal,
       try {
         await storeFinished();
         const { account, arn } = await aws.identity();
-        const storeOutcomes = await storeUndoRecord(storeOf(context), {
+        const record = await storeUndoRecord(storeOf(context), {
           schemaVersion: 1,
           runId,
           at: new Date().toISOString(),
           account,
           writtenBy: arn,
           requestedBy,
+          undoOf: proposal.undoOf,
           desiredState: revision,
           actions,
           findings: [...new Set(actions.flatMap(findingsOf))],
         });
-        records.push(storeOutcomes);
-        unfinished.set(storeOutcomes, actions);
+        records.push(record);
+        unfinished.set(record, actions);
         written ||= !stopped;
       } catch (error) {
         stopped ??= `The undo record could not be stored: ${describeError(error)}`;

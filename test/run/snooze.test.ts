@@ -12,7 +12,7 @@ import { useEngine } from '../safety/harness.js';
 import { DENIED, REGION } from '../support/builders.js';
 
 const { sandbox, start } = useEngine();
-const snooze = (cluster) => ({ action: 'snooze', principal: 'intern', cluster, for: '4h' });
+const snooze = (cluster) => ({ action: 'snooze', principal: 'intern', cluster, for: '4h', reason: 'outage' });
 
 async function scanned() {
   const live = { clusters: [{ name: CLUSTER, entries: [admin('ops'), admin('intern')] }] };
@@ -30,6 +30,24 @@ it('shows a snoozed finding with its reason and who gave it', async () => {
     expect(findings).toMatchObject([{ snooze: { reason: 'outage', requestedBy: 'dana' } }]);
   for (const text of [statusText(status), textReport(report), markdownReport(report)])
     expect(text).toMatch(/Snoozed until .* UTC, by dana: outage/);
+});
+
+describe('the reason for a snooze', () => {
+  it('is needed for a critical finding, however it is named', async () => {
+    const { ask } = await scanned();
+    const [{ id }] = (await ask({ action: 'status' })).findings;
+    for (const what of [{ finding: id }, { principal: 'intern' }, { principal: '*', cluster: 'pro*' }]) {
+      await expect(ask({ action: 'snooze', ...what, for: '1h' })).rejects.toThrow(`critical finding (${id}) needs a`);
+    }
+    expect((await ask({ action: 'status' })).snoozes).toEqual([]);
+    expect((await ask({ action: 'snooze', finding: id, for: '90d', reason: 'audit' })).snoozes).toHaveLength(1);
+  });
+
+  it('is otherwise needed only for over a day', async () => {
+    const { ask } = await scanned();
+    await expect(ask({ action: 'snooze', principal: 'glass', for: '25h' })).rejects.toThrow('over 24 hours');
+    expect((await ask({ action: 'snooze', principal: 'glass', for: '24h' })).snoozes).toHaveLength(1);
+  });
 });
 
 describe('the cluster of a snooze', () => {

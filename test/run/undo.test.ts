@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { readUndoRecords } from '../../shared/apply/undo-records.js';
+import { readLedger } from '../../shared/ledger/ledger.js';
 import { admin, CLUSTER, entry, policy, role, rule, VPN } from '../safety/document.js';
 import { accessWrites, useEngine } from '../safety/harness.js';
 
@@ -95,6 +96,22 @@ it('keeps enforcement from redoing the repair until its snooze is cleared', asyn
   await ask({ action: 'clear-snoozes' });
   await enforce();
   expect(principals()).toEqual([role('ops')]);
+});
+
+it('is named, with who ran it, as the cause of what it brings back and of nothing else', async () => {
+  const live = cluster(entry('ci', policy('View'), policy('Admin'), policy('Edit')));
+  const { ask, base } = await start(live, { entries: [admin('ops'), entry('ci', policy('View'))] });
+  const { id } = (await ask({ action: 'plan' })).findings.find(({ item }) => item.endsWith('AdminPolicy'));
+  const { runId } = await ask({ action: 'remediate', findings: [id] });
+  await ask({ action: 'undo', runId, requestedBy: 'lee' });
+
+  const { open, outbox } = await readLedger(base.store);
+  const actor = { name: 'lee', tool: `access-drift undo ${runId}`, eventName: 'AssociateAccessPolicy' };
+  expect(outbox.at(-1).alert).toMatchObject({ event: 'opened', finding: { id, actor } });
+  expect(open.map(({ finding }) => [finding.id === id, finding.actor?.name]).sort()).toEqual([
+    [false, undefined],
+    [true, 'lee'],
+  ]);
 });
 
 it('goes through the guards', async () => {
