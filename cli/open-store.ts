@@ -19,7 +19,9 @@ export async function locateState(aws: Aws, state: string): Promise<string> {
   if (state.includes(ACCOUNT)) return state.replaceAll(ACCOUNT, (await aws.identity()).account);
   if (!aws.origin) return state;
   const [{ account }, caller] = await Promise.all([aws.identity(), aws.origin.identity()]);
-  return account === caller.account ? state : `${state.replace(/\/$/, '')}/accounts/${account}`;
+  const [root, folder] = [state.replace(/\/$/, ''), `/accounts/${account}`];
+  // Messages name the folder itself, which must then mean the same.
+  return account === caller.account || root.endsWith(folder) ? state : root + folder;
 }
 
 /** Opens what `--state` names. Load it with `import()`. */
@@ -32,4 +34,9 @@ export async function openStore(aws: Aws, state: string): Promise<Store> {
   const { s3Store } = await import('../shared/store/s3.js');
   // A bucket that is named after an account is taken to be that account's. Any other is the caller's.
   return s3Store(bucket === /^s3:\/\/([^/]+)/i.exec(state)?.[1] ? (aws.origin ?? aws) : aws, bucket, prefix);
+}
+
+/** The connection, with a stack's region as its home. */
+export function atHome(aws: Aws, homeRegion: string): Aws {
+  return { ...aws, homeRegion, client: (Client, region, more) => aws.client(Client, region ?? homeRegion, more) };
 }

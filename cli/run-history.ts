@@ -6,9 +6,10 @@ import { historyText } from '../shared/history/text.js';
 import { readTime } from '../shared/history/times.js';
 import { UserError } from '../shared/model/errors.js';
 import { directoryStore } from '../shared/store/directory.js';
+import type { Store } from '../shared/store/store.js';
 import { tuneHeap } from './heap.js';
-import { isPlainDirectory, openStore } from './open-store.js';
-import { DEFAULT_STATE, type HistoryOptions, scopeOf } from './options.js';
+import { isPlainDirectory } from './open-store.js';
+import { type HistoryOptions, scopeOf } from './options.js';
 import { note, print, printJson, terminalOf } from './output.js';
 
 export async function runHistory(options: HistoryOptions): Promise<void> {
@@ -26,16 +27,22 @@ export async function runHistory(options: HistoryOptions): Promise<void> {
   print(historyText(answer, terminalOf(process.stdout)));
 }
 
-/** A directory needs no credentials and no region. */
 async function answerTo(question: Question, options: HistoryOptions, now: Date): Promise<Answer> {
-  const { state = DEFAULT_STATE, deployed } = options;
-  if (!deployed && isPlainDirectory(state)) return askHistory(directoryStore(state), question, now);
-  const { withAws } = await import('./with-aws.js');
-  return withAws(options, async (aws) => {
-    if (!deployed) return askHistory(await openStore(aws, state), question, now);
-    const { invoke } = await import('./invoke.js');
-    return fetchHistory((payload) => invoke(aws, options.function, payload), question);
-  });
+  const { state, account } = options;
+  const ask = (store: Store) => askHistory(store, question, now);
+  // A directory that is named needs no AWS, which takes time to load.
+  if (state !== undefined && !account && isPlainDirectory(state)) return ask(directoryStore(state));
+  const { inWorld } = await import('./enter-world.js');
+  return inWorld(
+    options,
+    'read',
+    async ({ aws, store }) => {
+      if (store) return ask(store);
+      const { invoke } = await import('./invoke.js');
+      return fetchHistory((payload) => invoke(aws, options.function, payload), question);
+    },
+    ask,
+  );
 }
 
 function spanOf(options: HistoryOptions, now: Date): Partial<Span> {

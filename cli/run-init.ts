@@ -9,7 +9,6 @@ import { readSourceFiles } from '../shared/desired/files.js';
 import { checkOption } from '../shared/desired/issues.js';
 import { parameterSource } from '../shared/desired/parameter.js';
 import { regionsSchema } from '../shared/desired/schema.js';
-import { readGrants } from '../shared/grants/records.js';
 import { kubernetesChoicesOf } from '../shared/inventory/inside.js';
 import { readInventory } from '../shared/inventory/read-inventory.js';
 import type { ReadOptions } from '../shared/inventory/reading.js';
@@ -20,8 +19,8 @@ import { byText, count, listOf, printable } from '../shared/model/text.js';
 import { eachAccount } from '../shared/organization/each-account.js';
 import { EXIT } from '../shared/report/exit-code.js';
 import { selectionOf } from './accounts.js';
-import { openStore } from './open-store.js';
-import { DEFAULT_DESIRED, DEFAULT_STATE, type InitOptions, parameterIn, scopeOf } from './options.js';
+import { loansIn } from './loans-in.js';
+import { DEFAULT_DESIRED, type InitOptions, parameterIn, scopeOf } from './options.js';
 import { note, print } from './output.js';
 import { withProgress } from './progress.js';
 import { saveFile } from './save-file.js';
@@ -44,7 +43,7 @@ export async function runInit(options: InitOptions): Promise<void> {
     const scope = scopeOf({ kubernetes, iam: iam ?? except?.iam, people: false });
     const grants: Grant[] = [];
     const survey = async (own: Aws, onProgress?: ReadOptions['onProgress']) => {
-      grants.push(...(await readGrants(await openStore(own, options.state ?? DEFAULT_STATE))));
+      grants.push(...(await loansIn(own, options)));
       const { account } = await own.identity();
       const kubernetesChoices = except && kubernetesChoicesOf({ ...exceptIn(except, account), regions });
       return surveyAccount(await readInventory(own, { regions, scope, kubernetesChoices, onProgress }), except);

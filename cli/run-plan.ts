@@ -1,34 +1,53 @@
-import { existsSync } from 'node:fs';
 import type { AccountSelection } from '../shared/model/account.js';
+import type { DesiredSource } from '../shared/model/desired.js';
 import type { Report } from '../shared/model/report.js';
 import { mergeReports } from '../shared/organization/merge-reports.js';
 import { exitCodeOf } from '../shared/report/exit-code.js';
 import { parseRequest, type RequestPayload } from '../shared/run/requests.js';
 import { inEachAccount, selectionOf } from './accounts.js';
 import type { PlanCommandOptions } from './commands/repairs.js';
-import { DEFAULT_STATE, planRequestOf } from './options.js';
+import { warnOfLeftBehind } from './left-behind.js';
+import { planRequestOf } from './options.js';
 import { send, sendQuietly } from './send-request.js';
 import { afterPlan, showReport } from './show-report.js';
 import { withAws } from './with-aws.js';
+import { decideWorld, readFilesOnce, type World } from './world.js';
 
 type PlanPayload = Extract<RequestPayload, { action: 'plan' }>;
 
-export async function runPlan(given: PlanCommandOptions): Promise<void> {
-  const selection = selectionOf(given);
-  // `remediate` will heed the snoozes kept there, and a plan that did not could never be approved.
-  const options = { ...given, state: given.state ?? (existsSync(DEFAULT_STATE) ? DEFAULT_STATE : undefined) };
+export async function runPlan(options: PlanCommandOptions): Promise<void> {
+  const selection = selectionOf(options);
   const payload: PlanPayload = { action: 'plan', ...planRequestOf(options), unattended: options.unattended };
-  const report = selection
-    ? await planAccounts(options, selection, payload)
-    : await withAws(options, (aws) => send<Report>(aws, options, payload));
-  await showReport(report, options.format, { detail: options.detail, next: afterPlan(report, given, ['remediate']) });
+  // A mistyped option is one error, and not one for each account.
+  parseRequest(payload);
+  const files = await readFilesOnce(options);
+  const { report, next } = await (selection
+    ? planAccounts(options, selection, payload, files)
+    : withAws(options, async (aws) => planOne(await decideWorld(aws, options, 'plan', files), payload)));
+  await showReport(report, options.format, { detail: options.detail, next });
   process.exitCode = exitCodeOf(report, options.failOn);
 }
 
-async function planAccounts(options: PlanCommandOptions, selection: AccountSelection, payload: PlanPayload) {
-  // A mistyped option is one error, and not one for each account.
-  parseRequest(payload);
-  const files = options.deployed ? {} : await (await import('./local-context.js')).readFilesOnce(options);
+async function planOne(world: World, payload: PlanPayload) {
+  const { obstacle, options } = world;
+  await warnOfLeftBehind(world);
+  const report = withObstacle(await send<Report>(world, payload), world);
+  const next = afterPlan(report, options, ['remediate']);
+  const instead = obstacle && !payload.unattended && next.length > 0;
+  return { report, next: instead ? [{ purpose: 'Before a repair', command: obstacle.command }] : next };
+}
+
+function withObstacle(report: Report, { obstacle }: World): Report {
+  if (!obstacle || !report.plan?.actions.length) return report;
+  return { ...report, warnings: [...report.warnings, { message: `This plan is only a preview. ${obstacle.why}` }] };
+}
+
+async function planAccounts(
+  options: PlanCommandOptions,
+  selection: AccountSelection,
+  payload: PlanPayload,
+  files?: DesiredSource,
+) {
   // Sent only where it is needed, since an older stack would refuse it.
   const leniency = (payload.clusters || payload.endpoints || payload.findings) && { mayMatchNothing: true };
   // The stacks cannot share a pace, and Identity Center's limit is the whole organization's.
@@ -36,8 +55,12 @@ async function planAccounts(options: PlanCommandOptions, selection: AccountSelec
   const outcome = await inEachAccount(
     options,
     selection,
-    (aws) => sendQuietly<Report>(aws, options, { ...payload, ...leniency }, files),
+    async (aws) => {
+      const world = await decideWorld(aws, options, 'plan', files);
+      return withObstacle(await sendQuietly<Report>(world, { ...payload, ...leniency }), world);
+    },
     concurrency,
   );
-  return mergeReports(outcome, payload);
+  const report = mergeReports(outcome, payload);
+  return { report, next: afterPlan(report, options, ['remediate']) };
 }

@@ -1,18 +1,19 @@
 import { createInterface } from 'node:readline';
-import type { Aws } from '../shared/aws/connection.js';
 import { UserError } from '../shared/model/errors.js';
 import type { Report } from '../shared/model/report.js';
 import { count } from '../shared/model/text.js';
 import { exitCodeOf } from '../shared/report/exit-code.js';
 import { textReport } from '../shared/report/text.js';
 import { parseRequest, type RequestPayload } from '../shared/run/requests.js';
-import { callerOf, inOneAccount } from './accounts.js';
+import { callerOf } from './accounts.js';
+import { inWorld } from './enter-world.js';
 import { leavingItRunning, stoppingSafely } from './interrupt.js';
-import { isInS3, locateState } from './open-store.js';
-import { DEFAULT_STATE, type DeployedOptions, type RepairOptions, type SourceOptions } from './options.js';
-import { note, terminalOf } from './output.js';
+import { refuseIfLeftBehind, refuseIfRunLeftBehind } from './left-behind.js';
+import type { RepairOptions } from './options.js';
+import { terminalOf } from './output.js';
 import { send } from './send-request.js';
 import { afterPlan, showReport } from './show-report.js';
+import type { World } from './world.js';
 
 /** How `remediate` and `undo` differ. */
 export interface Repair {
@@ -23,24 +24,25 @@ export interface Repair {
 }
 
 /** Plans, asks unless the options approve, and applies. Load it with `import()`. */
-export async function repair({ command, plan, apply }: Repair, given: RepairOptions): Promise<void> {
-  const options = { ...given, state: given.state ?? DEFAULT_STATE };
+export async function repair({ command, plan, apply }: Repair, options: RepairOptions): Promise<void> {
   // Refuse a mistyped option before the scan and the question.
   parseRequest(apply);
 
-  async function finish(report: Report, outcomeOnly = false): Promise<void> {
-    await showReport(report, options.format, {
-      outcomeOnly,
-      detail: options.detail,
-      next: afterPlan(report, given, command),
-    });
-    process.exitCode ??= exitCodeOf(report, options.failOn, true);
-  }
+  await inWorld(options, apply.action, async (world) => {
+    await (apply.action === 'undo' ? refuseIfRunLeftBehind(world, apply.runId) : refuseIfLeftBehind(world));
 
-  await inOneAccount(options, async (aws) => {
-    if (options.yes || options.approve !== undefined) return finish(await applyIn(aws, options, apply));
+    async function finish(report: Report, outcomeOnly = false): Promise<void> {
+      await showReport(report, options.format, {
+        outcomeOnly,
+        detail: options.detail,
+        next: afterPlan(report, world.options, command),
+      });
+      process.exitCode ??= exitCodeOf(report, options.failOn, true);
+    }
 
-    const planned = await send<Report>(aws, options, plan);
+    if (options.yes || options.approve !== undefined) return finish(await write(world, apply));
+
+    const planned = await send<Report>(world, plan);
     const ready = planned.plan?.actions.filter((action) => action.status === 'ready').length;
     if (!ready) return finish(planned);
     if (!process.stdin.isTTY) {
@@ -51,29 +53,16 @@ export async function repair({ command, plan, apply }: Repair, given: RepairOpti
     if (!(await confirm(`Make ${count(ready, 'change')} to account ${planned.account}?`))) {
       throw new UserError('Nothing was written: the plan was not approved.');
     }
-    const outcome = await applyIn(aws, options, { ...apply, approve: planned.plan?.id });
+    const outcome = await write(world, { ...apply, approve: planned.plan?.id });
     await finish(outcome, process.stdout.isTTY && !outcome.refusal);
   });
 }
 
-async function applyIn(aws: Aws, options: RepairOptions & { state: string }, apply: Repair['apply']): Promise<Report> {
-  if (!options.deployed && !isInS3(options.state)) {
-    note(
-      `The lock and the undo record are local, in ${await locateState(aws, options.state)}: the stack and other machines do not see them.`,
-    );
-  }
-  return write(aws, options, apply);
-}
-
 /** Sends a request that changes access, in the caller's name. Ctrl-C then cannot leave a change half made. */
-export async function write(
-  aws: Aws,
-  options: SourceOptions & DeployedOptions,
-  request: RequestPayload,
-): Promise<Report> {
-  const payload = { ...request, requestedBy: await callerOf(aws) };
-  if (options.deployed) return leavingItRunning(() => send<Report>(aws, options, payload));
-  return stoppingSafely((hooks) => send<Report>(aws, options, payload, hooks));
+export async function write(world: World, request: RequestPayload): Promise<Report> {
+  const payload = { ...request, requestedBy: await callerOf(world.aws) };
+  if (world.options.deployed) return leavingItRunning(() => send<Report>(world, payload));
+  return stoppingSafely((hooks) => send<Report>(world, payload, hooks));
 }
 
 export async function confirm(question: string): Promise<boolean> {

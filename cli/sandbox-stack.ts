@@ -46,6 +46,7 @@ export function deployStack(sandbox: Sandbox, { desiredState, onEmail }: StackOp
 
   account.callers.set(role, account.arn('sts', '', `assumed-role/${role}/${DEFAULT_FUNCTION}`));
   account.functions.set(`${region}/${DEFAULT_FUNCTION}`, (event) => invoke('remediate', event));
+  account.functionVariables.set(`${region}/${DEFAULT_FUNCTION}`, variables);
   account.parametersIn(region).set(DEFAULT_PARAMETER, {
     name: DEFAULT_PARAMETER,
     value: desiredState,

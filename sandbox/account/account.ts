@@ -298,6 +298,8 @@ export function createAccount(seed: Seed = {}, shared?: Callers) {
     objects: new Map<string, StoredObject>(),
     /** Lambda functions, by `REGION/NAME`. */
     functions: new Map<string, (payload: unknown) => unknown>(),
+    /** Their environment variables, by the same key. */
+    functionVariables: new Map<string, Record<string, string>>(),
     /** CloudTrail's record of the EKS and EC2 writes. */
     trail: [] as TrailRecord[],
     /** The inputs of the Step Functions executions that were started, by name. */

@@ -11,16 +11,20 @@ interface InvokeOutput {
   Payload: string;
 }
 
-const routed = restJson({ Invoke: 'POST /2015-03-31/functions/{FunctionName}/invocations' });
+const routed = restJson({
+  Invoke: 'POST /2015-03-31/functions/{FunctionName}/invocations',
+  GetFunctionConfiguration: 'GET /2015-03-31/functions/{FunctionName}/configuration',
+});
 
-/** The bodies are the function's own event and reply. A function that throws still answers 200, with a header. */
+/** An invocation's bodies are the function's own event and reply. A function that throws still answers 200, with a header. */
 const protocol: Protocol = {
   ...routed,
   decode(request) {
     const { operation, input } = routed.decode(request);
     return { operation, input: { FunctionName: input.FunctionName, Payload: request.body.toString() } };
   },
-  encode(output) {
+  encode(output, ...rest) {
+    if (!('Payload' in output)) return routed.encode(output, ...rest);
     const { FunctionError, Payload } = output as InvokeOutput;
     return { status: 200, headers: { ...(FunctionError && { 'x-amz-function-error': FunctionError }) }, body: Payload };
   },
@@ -30,10 +34,22 @@ function functionArn({ FunctionName }: InvokeInput, { account, region }: Context
   return FunctionName.startsWith('arn:') ? FunctionName : account.arn('lambda', region, `function:${FunctionName}`);
 }
 
-async function invoke(input: InvokeInput, context: Context): Promise<InvokeOutput> {
+function requireFunction(input: InvokeInput, context: Context) {
   const arn = functionArn(input, context);
-  const handler = context.account.functions.get(`${context.region}/${arn.split(':')[6]}`);
+  const name = arn.split(':')[6];
+  const key = `${context.region}/${name}`;
+  const handler = context.account.functions.get(key);
   if (!handler) throw new AwsError('ResourceNotFoundException', `Function not found: ${arn}`, 404);
+  return { arn, name, handler, variables: context.account.functionVariables.get(key) };
+}
+
+function getConfiguration(input: InvokeInput, context: Context) {
+  const { arn, name, variables } = requireFunction(input, context);
+  return { FunctionName: name, FunctionArn: arn, ...(variables && { Environment: { Variables: variables } }) };
+}
+
+async function invoke(input: InvokeInput, context: Context): Promise<InvokeOutput> {
+  const { handler } = requireFunction(input, context);
   try {
     return { Payload: JSON.stringify((await handler(JSON.parse(input.Payload || '{}'))) ?? null) };
   } catch (error) {
@@ -54,6 +70,11 @@ export const lambda: Service = {
       iamAction: 'lambda:InvokeFunction',
       resources: (input, context) => [functionArn(input, context)],
       run: invoke,
+    }),
+    GetFunctionConfiguration: operation<InvokeInput>({
+      iamAction: 'lambda:GetFunctionConfiguration',
+      resources: (input, context) => [functionArn(input, context)],
+      run: getConfiguration,
     }),
   },
 };

@@ -63,10 +63,11 @@ export async function readValue(
   ssm: SSMClient,
   name: string,
   version?: string | number,
+  abortSignal?: AbortSignal,
 ): Promise<StoredValue | undefined> {
   try {
     const Name = version === undefined ? name : `${name}:${version}`;
-    const { Parameter = {} } = await ssm.send(new GetParameterCommand({ Name, WithDecryption: true }));
+    const { Parameter = {} } = await ssm.send(new GetParameterCommand({ Name, WithDecryption: true }), { abortSignal });
     const { Value = '', Version = 0, LastModifiedDate = new Date(0) } = Parameter;
     return { value: Value, version: Version, writtenAt: LastModifiedDate };
   } catch (error) {

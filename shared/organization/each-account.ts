@@ -28,12 +28,15 @@ export async function eachAccount<T>(
   const { active, skipped } = await resolveAccounts(aws, selection, signal);
   // Bad credentials are one error, and not one for each account.
   await aws.identity();
+  // StackSets and Organizations give the role to every account but the management account.
+  const orAsCaller = selection.accounts === 'all' || selection.accounts.length > 1;
   const progress = { stage: 'accounts' as const, accounts: active.length, accountsDone: 0, failed: 0 };
   onProgress?.({ ...progress });
 
   async function visit(account: Account): Promise<AccountResult<T>> {
     try {
-      return { ...account, value: await withAccount(aws, account.id, selection.role, (own) => work(own, account)) };
+      const value = await withAccount(aws, account.id, selection.role, (own) => work(own, account), { orAsCaller });
+      return { ...account, value };
     } catch (error) {
       signal?.throwIfAborted();
       progress.failed += 1;
@@ -46,12 +49,13 @@ export async function eachAccount<T>(
   return { results: await pMap(active, visit, { concurrency, signal }), skipped };
 }
 
-/** Enters one account, does the work and disconnects. */
+/** Enters one account, does the work and disconnects. With `orAsCaller`, the caller's own account may lack the role. */
 export async function withAccount<T>(
   aws: Aws,
   account: string,
   role: string,
   work: (aws: Aws) => Promise<T>,
+  { orAsCaller = false } = {},
 ): Promise<T> {
   const caller = await aws.identity();
   const roleArn = `arn:${caller.partition}:iam::${account}:role/${role}`;
@@ -61,10 +65,11 @@ export async function withAccount<T>(
       () => assumed,
       (error) => {
         if (!errorCode(error).startsWith('AccessDenied')) throw error;
-        // StackSets and Organizations give the role to every account but the management account.
-        if (account === caller.account) return aws;
+        const isOwn = account === caller.account;
+        if (isOwn && orAsCaller) return aws;
+        const without = isOwn ? ', or leave out --role to use your own permissions' : '';
         throw new UserError(
-          `Could not assume ${roleArn}. Check that the role exists and trusts this caller. (${describeError(error)})`,
+          `Could not assume ${roleArn}. Check that the role exists and trusts this caller${without}. (${describeError(error)})`,
         );
       },
     );

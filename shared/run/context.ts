@@ -17,6 +17,8 @@ export interface RunContext {
   store?: Store;
   /** For a run without a store: one to read the grants from. */
   grantStore?: Store;
+  /** The desired state whose `onRequest` those grants rest on, where it is not this run's own. */
+  lender?: DesiredSource;
   /** Its credentials are the stack's, and not those of whoever asked. */
   actsForOthers?: boolean;
   runId: string;

@@ -8,7 +8,7 @@ import { makeGrant, planGrant } from './grant.js';
 import { proposeRepair, reportOfProposal } from './proposal.js';
 import { repair } from './repair.js';
 import type { Request } from './requests.js';
-import { checkStoreAccount } from './store-account.js';
+import { checkStoreAccount, claimStore } from './store-account.js';
 import { proposeUndo } from './undo.js';
 
 /** As long as someone in an outage should wait for a spelling check. */
@@ -17,7 +17,7 @@ const LOOK_MS = 10_000;
 /** Does what a person asked for, from the CLI or through the remediate function. */
 export async function perform(given: RunContext, request: Request): Promise<Report | Status> {
   const context = { ...given, sources: { ...given.sources, ...('allow' in request && sourcesOf(request as Sources)) } };
-  if (request.action !== 'status') await checkStoreAccount(context);
+  if (request.action !== 'status') await (request.action.startsWith('plan') ? checkStoreAccount : claimStore)(context);
   switch (request.action) {
     case 'plan':
       return {

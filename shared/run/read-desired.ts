@@ -1,7 +1,9 @@
+import { matches } from '../compare/blocks.js';
 import { withGrants } from '../grants/desired.js';
 import { readGrants } from '../grants/records.js';
 import { hasAccountBlocks, inAccount } from '../model/account.js';
-import type { PinnedState } from '../model/desired.js';
+import type { Block, Eligible, PinnedState } from '../model/desired.js';
+import type { Grant } from '../model/grant.js';
 import { asUnusable } from '../store/documents.js';
 import type { RunContext } from './context.js';
 
@@ -16,9 +18,25 @@ export async function readDesired(context: RunContext, version?: string): Promis
   if (grants instanceof Error) return { ...pinned, grantsDamage: grants.message };
   if (grants.length === 0) return pinned;
   const { account } = await context.aws.identity();
-  return withGrants(
-    pinned,
-    grants.filter((grant) => grant.account === account),
-    new Date(),
-  );
+  const own = grants.filter((grant) => grant.account === account);
+  const open = own.filter(({ removedAt }) => !removedAt);
+  // A run with a lender only previews, so it can do without.
+  const lent = open.length > 0 ? await context.lender?.read().catch(() => undefined) : undefined;
+  if (!lent) return withGrants(pinned, own, new Date());
+  const lender = inAccount(lent.state, account);
+  const state = {
+    ...pinned.state,
+    clusters: lendingAs(lender.clusters, pinned.state.clusters, open),
+    vpnEndpoints: lendingAs(lender.vpnEndpoints, pinned.state.vpnEndpoints, open),
+  };
+  return withGrants({ ...pinned, state }, own, new Date());
+}
+
+/** Adds to each block what the lender has on request for the targets of its open grants. */
+function lendingAs<B extends Block & { eligible?: Eligible[] }>(lender: B[], blocks: B[], open: Grant[]): B[] {
+  return blocks.map((block) => {
+    const targets = open.map(({ target }) => target).filter((target) => matches(block, target));
+    const lent = lender.flatMap((other) => (targets.some((one) => matches(other, one)) && other.eligible) || []);
+    return lent.length > 0 ? { ...block, eligible: [...(block.eligible ?? []), ...lent] } : block;
+  });
 }

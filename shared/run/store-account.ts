@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { readLedgerOrStandby } from '../ledger/ledger.js';
+import { readGrants } from '../grants/records.js';
+import { readLedgerOrStandby, updateLedger } from '../ledger/ledger.js';
 import { DAY_LOGS, STORE_PREFIXES } from '../model/names.js';
 import { ignoreUnusable, readDocument } from '../store/documents.js';
 import { requireSameAccount, type Store } from '../store/store.js';
@@ -14,10 +15,22 @@ export async function checkStoreAccount({ aws, store }: Pick<RunContext, 'aws' |
   if (store) requireSameAccount(store, await accountOf(store), (await aws.identity()).account);
 }
 
-/** A ledger from 0.1.0 names no account, but the history and the undo records beside it do. */
+/** Comes before a run's first write, so that a kill leaves no store that another account could take for its own. */
+export async function claimStore({ aws, store }: Pick<RunContext, 'aws' | 'store'>): Promise<void> {
+  if (!store) return;
+  const { account } = await aws.identity();
+  const owner =
+    (await accountOf(store)) ??
+    (await updateLedger(store, (ledger) => ({ ...ledger, account: ledger.account ?? account }))).account;
+  requireSameAccount(store, owner, account);
+}
+
+/** An older or a damaged ledger names no account, but the grants, the history and the undo records beside it do. */
 async function accountOf(store: Store): Promise<string | undefined> {
   const ledger = await readLedgerOrStandby(store).catch(ignoreUnusable);
   if (ledger?.account) return ledger.account;
+  const [grant] = (await readGrants(store).catch(ignoreUnusable)) ?? [];
+  if (grant) return grant.account;
   for (const prefix of [DAY_LOGS, STORE_PREFIXES.undo]) {
     for (const key of (await store.list(prefix)).slice(-MOST_DOCUMENTS_TRIED).reverse()) {
       const document = await readDocument<{ schemaVersion: 1; account: string }>(store, key, NAMES_ACCOUNT).catch(

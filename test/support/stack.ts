@@ -150,7 +150,8 @@ export function useStack(sandbox: Sandbox, context = {}, build = synthesize) {
   beforeEach(() => {
     Object.assign(stack, { variables: {}, timeoutsMs: {}, invocations: [], logs: [], denied: [] });
     sandbox.fail({ when: isDenied, error: 'denied' });
-    const { name } = stack.template.one('Lambda::Function', 'remediate');
+    const { name, Environment } = stack.template.one('Lambda::Function', 'remediate');
+    sandbox.account.functionVariables.set(`${REGION}/${name}`, { ...Environment.Variables });
     sandbox.account.functions.set(`${REGION}/${name}`, (event) => stack.invoke('remediate', event));
     for (const caller of ['list', 'remediate']) {
       const role = stack.template.one('IAM::Role', caller).name;

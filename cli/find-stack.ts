@@ -1,0 +1,97 @@
+// Looks for the account's stack, in every region. Load it with `import()`.
+import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import { SSMClient } from '@aws-sdk/client-ssm';
+import type { Aws } from '../shared/aws/connection.js';
+import { readValue } from '../shared/desired/parameter.js';
+import { enabledRegions } from '../shared/inventory/read-inventory.js';
+import { describeError, errorCode } from '../shared/model/errors.js';
+import { DEFAULT_FUNCTION, DEFAULT_PARAMETER, type FunctionVariable } from '../shared/model/names.js';
+import { SEVERITIES } from '../shared/model/severity.js';
+import { listOf } from '../shared/model/text.js';
+import type { RunContext } from '../shared/run/context.js';
+
+export interface Stack {
+  region: string;
+  bucket: string;
+  parameter: string;
+  /** What a run that records in its store must share with it. */
+  settings: Pick<RunContext, 'canEnforce' | 'minimumSeverity' | 'sources'>;
+}
+
+/** With neither `stack` nor `doubt`, there is certainly none. */
+export interface Search {
+  stack?: Stack;
+  /** Why it cannot be told. */
+  doubt?: string;
+  /** With a doubt: where something of a stack was seen. */
+  trace?: { region: string; parameter?: string };
+}
+
+/** A region that the organization forbids holds no working stack. */
+const FORBIDDEN_REGION = /explicit deny in a service control policy/;
+
+/** Never throws. `parameter` is one to look for beside the default. */
+export async function findStack(aws: Aws, limitMs: number, parameter = DEFAULT_PARAMETER): Promise<Search> {
+  const signal = AbortSignal.timeout(limitMs);
+  const lookIn = (region: string) => look(aws, region, [...new Set([DEFAULT_PARAMETER, parameter])], signal);
+  const home = await lookIn(aws.homeRegion);
+  if (home.stack) return home;
+
+  const others = await enabledRegions(aws, signal).then(
+    (regions) => Promise.all(regions.filter((region) => region !== aws.homeRegion).map(lookIn)),
+    (error): Search[] => [{ doubt: `The regions could not be listed: ${describeFailure(error, signal)}` }],
+  );
+  const stacks = others.flatMap(({ stack }) => stack ?? []);
+  if (stacks.length > 1) {
+    const regions = listOf(stacks.map(({ region }) => region));
+    return { doubt: `There are stacks in ${regions}. Choose one with --home-region.` };
+  }
+  if (stacks[0]) return { stack: stacks[0] };
+  const doubts = [home, ...others.filter(({ doubt }) => !FORBIDDEN_REGION.test(doubt ?? ''))];
+  return doubts.find(({ trace }) => trace) ?? doubts.find(({ doubt }) => doubt) ?? {};
+}
+
+async function look(aws: Aws, region: string, parameters: string[], abortSignal: AbortSignal): Promise<Search> {
+  const command = new GetFunctionConfigurationCommand({ FunctionName: DEFAULT_FUNCTION });
+  const ssm = aws.client(SSMClient, region);
+  const [lambda, ...values] = await Promise.allSettled([
+    aws.client(LambdaClient, region).send(command, { abortSignal }),
+    ...parameters.map((name) => readValue(ssm, name, undefined, abortSignal)),
+  ]);
+  if (lambda.status === 'fulfilled') {
+    const { Variables = {}, Error: failure } = lambda.value.Environment ?? {};
+    const stack = stackOf(region, Variables);
+    const why = failure?.Message ?? 'it names no bucket';
+    return stack ? { stack } : { doubt: `The settings of ${DEFAULT_FUNCTION} in ${region}: ${why}`, trace: { region } };
+  }
+
+  const parameter = parameters.find((_, index) => values[index]?.status === 'fulfilled' && values[index].value);
+  const trace = parameter === undefined ? undefined : { region, parameter };
+  const failed = [lambda, ...values].find(
+    (result) => result.status === 'rejected' && errorCode(result.reason) !== 'ResourceNotFoundException',
+  );
+  if (failed?.status === 'rejected')
+    return { doubt: `In ${region}: ${describeFailure(failed.reason, abortSignal)}`, trace };
+  if (!trace) return {};
+  return {
+    doubt: `${parameter} is published in ${region}, but there is no function ${DEFAULT_FUNCTION}. If the stack's has another name, give it with --function.`,
+    trace,
+  };
+}
+
+/** Every release, and the plain template, sets these variables. */
+function stackOf(region: string, variables: Partial<Record<FunctionVariable, string>>): Stack | undefined {
+  const { STATE_BUCKET: bucket, DESIRED_STATE_PARAMETER: parameter } = variables;
+  if (!bucket || !parameter) return undefined;
+  const offIf = (name: FunctionVariable) => (variables[name] === 'false' ? false : undefined);
+  const settings = {
+    canEnforce: variables.ALLOW_REMEDIATION === 'true',
+    minimumSeverity: SEVERITIES.find((severity) => severity === variables.MINIMUM_SEVERITY),
+    sources: { kubernetes: offIf('READ_KUBERNETES'), iam: offIf('READ_IAM'), people: offIf('READ_PEOPLE') },
+  };
+  return { region, bucket, parameter, settings };
+}
+
+function describeFailure(error: unknown, signal: AbortSignal): string {
+  return signal.aborted && /Abort|Timeout/.test(errorCode(error)) ? 'No answer came in time.' : describeError(error);
+}

@@ -1,0 +1,27 @@
+import { existsSync } from 'node:fs';
+import type { Aws } from '../shared/aws/connection.js';
+import { readGrants } from '../shared/grants/records.js';
+import { UserError } from '../shared/model/errors.js';
+import type { Grant } from '../shared/model/grant.js';
+import { requireStored } from './enter-world.js';
+import { openStore } from './open-store.js';
+import { DEFAULT_STATE, type InitOptions } from './options.js';
+import { note } from './output.js';
+import { decideWorld } from './world.js';
+
+/** The account's grants, which a baseline must not declare. */
+export async function loansIn(aws: Aws, options: InitOptions): Promise<Grant[]> {
+  const { store, stack, unseen, obstacle } = await decideWorld(aws, options, 'init');
+  if (obstacle && unseen?.stack?.settings.canEnforce) {
+    throw new UserError(
+      `${obstacle.why}\nWithout it, access that is only lent would be declared for good. Use credentials that may read that bucket.`,
+    );
+  }
+  if (obstacle) note(`warning: Access that a stack has lent cannot be told from the rest. ${obstacle.why}`);
+  // Of several accounts, most have had no grant.
+  if (store && !stack && options.state !== undefined && options.role === undefined) await requireStored(store);
+  const isLocalToo = (stack || !store) && existsSync(DEFAULT_STATE);
+  const stores = [store, isLocalToo ? await openStore(aws, DEFAULT_STATE) : undefined];
+  const grants = await Promise.all(stores.map((one) => (one ? readGrants(one) : [])));
+  return grants.flat().filter(({ account }) => account === aws.account);
+}

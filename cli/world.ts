@@ -1,0 +1,178 @@
+// The one place that decides which store and which desired state a command uses. Load it with `import()`.
+import { existsSync } from 'node:fs';
+import type { Aws } from '../shared/aws/connection.js';
+import { fileSource } from '../shared/desired/files.js';
+import { isSameState } from '../shared/desired/same.js';
+import type { DesiredSource } from '../shared/model/desired.js';
+import { describeError, UserError } from '../shared/model/errors.js';
+import { GRANTS_KEY } from '../shared/model/names.js';
+import { type Pins, suggest } from '../shared/model/suggestion.js';
+import { newRunId, type RunContext } from '../shared/run/context.js';
+import type { Store } from '../shared/store/store.js';
+import { deployedForm } from './deployed-form.js';
+import type { Search, Stack } from './find-stack.js';
+import { atHome, isInS3, openStore } from './open-store.js';
+import { DEFAULT_DESIRED, DEFAULT_STATE, parameterIn } from './options.js';
+import { type PinOptions, pinsOf } from './pins.js';
+
+interface UseFacts {
+  writes?: true;
+  /** It does its work even where the stack's records cannot be seen. */
+  previews?: true;
+  /** Beside a stack, what becomes of a file: used as it is, or only if it is what was published. Left out: not read. */
+  file?: 'used' | 'compared' | 'compared if named';
+}
+
+export const USES = {
+  scan: { previews: true, file: 'used' },
+  init: { previews: true },
+  plan: { previews: true, file: 'compared' },
+  remediate: { writes: true, file: 'compared' },
+  undo: { writes: true, file: 'compared if named' },
+  grant: { writes: true, file: 'compared if named' },
+  // No file may stand in the way of a loan's end.
+  revoke: { writes: true },
+  control: { writes: true },
+  read: {},
+} satisfies Record<string, UseFacts>;
+export type Use = keyof typeof USES;
+
+export interface World {
+  aws: Aws;
+  /** The options as given, with the store, the desired state and the home region that were decided on. */
+  options: PinOptions;
+  pins: Pins;
+  desired: DesiredSource;
+  /** Left out with `--deployed`, and in a preview that is in doubt. */
+  store?: Store;
+  /** Set if `store` is this stack's. */
+  stack?: Stack & { published: DesiredSource };
+  /** What is known of a stack whose store is not used. */
+  unseen?: Search;
+  /** Why a repair from here would be refused, and what to run instead. */
+  obstacle?: { why: string; command: string };
+}
+
+const LOOK_MS = 20_000;
+/** Where the answer only adds a remark, or takes some findings away. */
+const GLANCE_MS = 3000;
+
+/** `files` are the options' own, already read. */
+export async function decideWorld(aws: Aws, given: PinOptions, use: Use, files?: DesiredSource): Promise<World> {
+  const { writes, previews }: UseFacts = USES[use];
+  await aws.identity();
+  // Among several accounts, the caller's own may have been entered without the role.
+  const options = { ...given, ...(!aws.origin && { role: undefined }) };
+  const { state, desired = [DEFAULT_DESIRED], deployed } = options;
+  const world = { aws, options, pins: pinsOf(aws, options), desired: files ?? (await openDesired(aws, desired)) };
+  if (deployed) return world;
+  const isDirectory = state !== undefined && !isInS3(state);
+  if (isDirectory && !writes) return { ...world, store: await openStore(aws, state) };
+
+  const { findStack } = await import('./find-stack.js');
+  const limit = isDirectory || use === 'scan' ? GLANCE_MS : LOOK_MS;
+  const search = await findStack(aws, limit, parameterIn(desired, '--desired'));
+  if (state !== undefined) {
+    const stack = await (await import('./stack-store.js')).stackKeeping(aws, state, search);
+    return stack ? inStack(world, stack, use) : { ...world, store: await openStore(aws, state), unseen: search };
+  }
+  if (search.stack) return inStack(world, search.stack, use);
+
+  if (search.doubt) {
+    const why = `It is not known whether account ${aws.account} has a stack. ${search.doubt}`;
+    const command = deployedForm({ ...world.pins, homeRegion: search.trace?.region ?? aws.homeRegion });
+    if (previews) return { ...world, unseen: search, obstacle: { why, command } };
+    if (writes || !existsSync(DEFAULT_STATE)) {
+      throw new UserError(
+        `${writes ? 'Nothing was written. ' : ''}${why}\nIf it has none, name a store with --state. If it has one, ask it:\n  ${command}`,
+      );
+    }
+  }
+  if (use === 'grant') {
+    throw new UserError(
+      `Nothing was granted: account ${aws.account} has no stack, so nothing would end the grant. Deploy one with allowRemediation, or name a store with --state and run revoke --ended there yourself.`,
+    );
+  }
+  const local = { ...options, state: DEFAULT_STATE };
+  const store = await openStore(aws, DEFAULT_STATE);
+  return { ...world, options: local, pins: pinsOf(aws, local), store, unseen: search };
+}
+
+async function inStack(world: World, stack: Stack, use: Use): Promise<World> {
+  const { writes, previews, file }: UseFacts = USES[use];
+  const { aws, options: given } = world;
+  const home = atHome(aws, stack.region);
+  const command = deployedForm(pinsOf(home, given));
+  const { openStackStore } = await import('./stack-store.js');
+  const store = openStackStore(home, stack, previews ? undefined : command);
+  if (previews && given.state === undefined) {
+    const doubt = await store.get(GRANTS_KEY).then(() => undefined, describeError);
+    const why = `The stack's store, ${store.location}, cannot be read. ${doubt}`;
+    if (doubt) return { ...world, unseen: { stack, doubt }, obstacle: { why, command } };
+  }
+  if (use === 'grant' && !stack.settings.canEnforce && given.state === undefined) {
+    throw new UserError(
+      `Nothing was granted: the stack in ${stack.region} cannot write, so it would not end the grant. Deploy it with allowRemediation, or add --state ${store.location} and run revoke --ended yourself.`,
+    );
+  }
+
+  const parameter = [`ssm:${stack.parameter}`];
+  const published = await openDesired(home, parameter);
+  function using(desired: DesiredSource, names: string[] | undefined): World {
+    const options = { ...given, state: store.location, desired: names, homeRegion: stack.region };
+    return { aws, options, pins: pinsOf(home, options), desired, store, stack: { ...stack, published } };
+  }
+  const asPublished = using(published, parameter);
+  const hasOwn = given.desired
+    ? parameterIn(given.desired, '--desired') !== stack.parameter
+    : file !== 'compared if named' && existsSync(DEFAULT_DESIRED);
+  if (!file || !hasOwn) return asPublished;
+  const asGiven = using(world.desired, given.desired);
+  // A scan that names the stack's store records there.
+  if (file === 'used' && given.state === undefined) return asGiven;
+
+  const { state } = await world.desired.read();
+  const isSame = await published.read().then((theirs) => isSameState(state, theirs.state, aws.account), describeError);
+  if (isSame === true) return asPublished;
+  const names = given.desired ?? [DEFAULT_DESIRED];
+  const why = `${names.join(', ')} is not ${isSame ? 'known to be ' : ''}what the stack has published.${isSame ? ` ${isSame}` : ''}`;
+  const files = parameterIn(names, '--desired') === undefined ? asGiven.pins.desired : undefined;
+  const publish = files && suggest(['publish', ...files, '--parameter', stack.parameter], asGiven.pins);
+  if (!writes) return { ...asGiven, obstacle: { why, command: publish ?? command } };
+  throw new UserError(
+    [
+      `Nothing was written. ${why}`,
+      ...(publish ? ['If it is right, publish it first:', `  ${publish}`] : []),
+      `To go by what is published, add --desired ${parameter}, or ask the stack:`,
+      `  ${command}`,
+    ].join('\n'),
+  );
+}
+
+/** What the engine needs for a run on this machine. */
+export function contextOf({ aws, desired, store, stack, pins }: World): RunContext {
+  return {
+    aws,
+    desired,
+    store,
+    ...stack?.settings,
+    ...(stack && stack.published !== desired && { lender: stack.published }),
+    runId: newRunId(new Date()),
+    suggest: (words) => suggest(words, pins),
+  };
+}
+
+export async function openDesired(aws: Aws, sources: string[]): Promise<DesiredSource> {
+  const parameter = parameterIn(sources, '--desired');
+  if (parameter === undefined) return fileSource(sources);
+  return (await import('../shared/desired/parameter.js')).parameterSource(aws, parameter);
+}
+
+/** For a command that only reads. Files are parsed once, so that a pipe will do, and a fault in them is one error. */
+export async function readFilesOnce({ desired, deployed }: PinOptions): Promise<DesiredSource | undefined> {
+  // Without the default file, a stack's published state is used.
+  if (deployed || (desired ? parameterIn(desired, '--desired') !== undefined : !existsSync(DEFAULT_DESIRED))) return;
+  const source = fileSource(desired ?? [DEFAULT_DESIRED]);
+  const pinned = await source.read();
+  return { ...source, read: async () => pinned };
+}
