@@ -17,6 +17,7 @@ import {
 } from '../model/kubernetes.js';
 import { generatedUsername, isGeneratedUsername, parsePrincipalArn } from '../model/principal.js';
 import { isDefaultBinding } from './default-bindings.js';
+import { doubtAboutEntry, doubtAboutMapping, doubtAboutTrust } from './doubts.js';
 import { escalationsOf, gradePolicy, gradeRules, withJointEscalation } from './grades.js';
 import { indexRbac } from './rbac.js';
 import { fillTemplate, isTemplate, namesMatching } from './templates.js';
@@ -61,6 +62,8 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
   const awsAuth = honoursAwsAuth(cluster) && wasRead(cluster.awsAuth) ? cluster.awsAuth : undefined;
   const inForce = awsAuth?.mappings.filter(({ dead }) => !dead) ?? [];
   const mappings = new Map(inForce.map((mapping) => [signInKey(mapping.principal), mapping]));
+  const outranked = inForce.filter((mapping) => mappings.get(signInKey(mapping.principal)) !== mapping);
+  const twinned = new Set(outranked.map(({ principal }) => signInKey(principal)));
   const entries = new Map(cluster.entries.map((entry) => [signInKey(entry.principalArn), entry]));
   const providers = wasRead(cluster.identityProviders) ? cluster.identityProviders.providers : [];
   const sorted = {
@@ -184,6 +187,14 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
     return mappings.get(signInKey(principalArn)) ?? mappings.get(principalArn.split(':')[4] ?? '');
   }
 
+  function doubtAbout(principalArn: string, entry: Entry | undefined): string | undefined {
+    const mapping = entry ? undefined : mappingOf(principalArn);
+    const atDoor = mapping
+      ? doubtAboutMapping(mapping, withoutRolePath(principalArn), twinned.has(signInKey(principalArn)))
+      : entry?.type === STANDARD && doubtAboutEntry(entry);
+    return atDoor || doubtAboutTrust(principalArn, iam);
+  }
+
   function paths(): AccessPath[] {
     const reached = new Set<BoundSubject>();
     const isWorking = (entry: LiveCluster['entries'][number]) => !deathOf(entry, iam, cluster.readAt);
@@ -237,6 +248,7 @@ export function clusterAccess(cluster: ClusterDoors, iam: Iam, partition: string
     isDefault,
     principalOf,
     mappingOf,
+    doubtAbout,
     isConfirmed: (principalArn) => typeof iam.find(principalArn) === 'object',
     withInside: (inside) => clusterAccess({ ...cluster, ...inside }, iam, partition),
     ofMapping: (mapping) => ofMapping(mapping),

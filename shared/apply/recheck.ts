@@ -1,5 +1,6 @@
 // The guards that rest on more than a write's own subject, against what EKS, IAM and the cluster say now.
 import { isDeepStrictEqual } from 'node:util';
+import { type Candidate, candidatesOf, type Holding, holdingOf, isAwsAuthUnread } from '../access/admins.js';
 import type { Aws } from '../aws/connection.js';
 import { readEntry } from '../inventory/entries.js';
 import { rereadInside } from '../inventory/inside.js';
@@ -11,10 +12,9 @@ import type { Guard } from '../model/guard.js';
 import { wasRead } from '../model/inventory.js';
 import type { EntryAction } from '../model/plan.js';
 import { isWholeEntry } from '../plan/actions.js';
-import { changesOf, type Holding, holdingOf } from '../plan/holdings.js';
-import { type Candidate, candidatesOf, lockOutReason, mayRemain, type WayIn, waysTakenBy } from '../plan/lock-out.js';
+import { changesOf } from '../plan/holdings.js';
+import { lockOutReason, mayRemain, type WayIn, waysTakenBy } from '../plan/lock-out.js';
 import type { PlanOptions } from '../plan/options.js';
-import { isAwsAuthUnread } from '../plan/unread.js';
 import type { Applying } from './applying.js';
 
 const INSIDE_CHANGED =
@@ -49,7 +49,7 @@ export function rechecker(applying: Applying, cluster: ClusterDiff, options: Pla
       const paths = cluster.access
         .withEntry(principalArn, entry)
         .filter((path) => now.some((still) => isDeepStrictEqual(path, still)));
-      const remains = way.remainsWith({ principalArn, entry, paths }, candidate, cluster);
+      const remains = way.remainsWith({ principalArn, entry, paths }, candidate, { ...cluster, access });
       const works = remains ? await checkPrincipal(aws, candidate, entry) : 'no';
       if (works === 'unconfirmed') reason = lockOutReason(way, leaving, principalArn);
       if (works === 'yes' || !reason) return undefined;

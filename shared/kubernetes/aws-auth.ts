@@ -28,7 +28,9 @@ export function parseAwsAuth(data: Record<string, string>): AwsAuth {
     const value = 'value' in read ? read.value : null;
     if (Array.isArray(value)) {
       const items = value.map((item) => (list === 'mapAccounts' ? account(item) : mapping(list, item)));
-      return 'end' in read ? [...items, pastEnd(list, read.end)] : items;
+      const doubt = 'odd' in read && `${list} has ${read.odd}, for which EKS may refuse the whole list`;
+      const judged = doubt ? items.map((item) => ({ ...item, doubt })) : items;
+      return 'end' in read ? [...judged, pastEnd(list, read.end)] : judged;
     }
     if ('unread' in read) awsAuth.unread ??= `${list} could not be read. ${read.unread}`;
     else if ('invalid' in read) awsAuth.faults.push({ key: list, reason: read.invalid });
@@ -55,6 +57,7 @@ function mapping(list: keyof typeof ARN_KEYS, item: GoValue): Mapping {
   const remarks: string[] = [];
   const textOf = (value: GoValue, key: string) => {
     if (typeof value === 'string' || value === null) return value ?? undefined;
+    found.doubt = `its mapping has a value in ${key} that is not text`;
     remarks.push(
       value instanceof NotText
         ? `${value.source} in ${key} is ignored, since without quotes it is not text.`
@@ -73,8 +76,12 @@ function mapping(list: keyof typeof ARN_KEYS, item: GoValue): Mapping {
     else if (key !== 'groups') remarks.push(`The unknown key ${quote(written)} was not read.`);
     else if (value === null || Array.isArray(value))
       found.groups = (value ?? []).flatMap((one) => textOf(one, key) || []);
-    else remarks.push('Its groups are ignored, since they are not a list.');
+    else {
+      found.doubt = 'its mapping has groups that are not a list';
+      remarks.push('Its groups are ignored, since they are not a list.');
+    }
     if (key !== written && [arnKey, 'username', 'groups'].includes(key)) {
+      found.doubt = `EKS may ignore the key ${quote(written)} in its mapping`;
       remarks.push(
         `The key ${quote(written)} is read as ${key} by the open-source authenticator, but EKS may ignore it.`,
       );
@@ -112,7 +119,8 @@ export function markDead(mappings: Mapping[]): Mapping[] {
     const dead = one.dead ?? whyNoCaller(one) ?? whyOutranked(one);
     // Letter case is ignored throughout, but the rest of the engine knows an ARN by its lower-case start.
     const principal = one.principal.replace(CALLER, (start) => start.toLowerCase());
-    return { ...one, principal, ...(dead && { dead }) };
+    const respelled = principal !== one.principal && { doubt: 'aws-auth has its ARN in another letter case than IAM' };
+    return { ...one, principal, ...respelled, ...(dead && { dead }) };
   });
 }
 

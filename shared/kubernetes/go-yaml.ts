@@ -1,12 +1,15 @@
 // YAML as the authenticator's Go library reads it, which is more forgiving than we are with a desired state.
 import {
   Composer,
+  type CST,
+  type Document,
   isAlias,
   isMap,
   isScalar,
   isSeq,
   LineCounter,
   type ParsedNode,
+  visit,
   type YAMLError,
   type YAMLMap,
   type YAMLSeq,
@@ -23,9 +26,10 @@ export type GoValue = string | NotText | null | GoValue[] | Map<string, GoValue>
 
 /**
  * `end`: the line at which Go stops, if text that names someone follows. `invalid`: Go is known to refuse it too.
- * `unread`: Go may accept it, so nothing is known of what it holds.
+ * `unread`: Go may accept it, so nothing is known of what it holds. `odd`: what it has that some version of Go's parser
+ * may refuse, though it was read here.
  */
-type GoYaml = { value: GoValue; end?: string } | { invalid: string } | { unread: string };
+type GoYaml = { value: GoValue; end?: string; odd?: string } | { invalid: string } | { unread: string };
 
 /** Kubernetes stores no larger ConfigMap. */
 const MAX_BYTES = MEGABYTE;
@@ -36,6 +40,9 @@ const NUMBER = /^[-+]?(0x[\da-f]+|0o[0-7]+|0b[01]+|(\.\d+|\d+(\.\d*)?)(e[-+]?\d+
 
 /** Go looks a little way past the end of the list, and fails if it cannot split that into tokens. */
 const HARMLESS_REST = /^ *(\n[ \n]*(- |\w+:\s)|(\n[ \n]*)?[\w,;.\]}]+ *(\n|$))/;
+
+/** Anything but letters, digits, punctuation, spaces and line ends. A backslash starts an escape, and those differ. */
+const ODD_CHARACTER = /[^\p{L}\p{M}\p{N}\p{P}\p{S} \r\n]|\\|\r(?!\n)/u;
 
 class Refusal {
   constructor(readonly result: GoYaml) {}
@@ -62,14 +69,39 @@ export function readGoYaml(written: string): GoYaml {
     const rest = text.slice(end);
     const list = HARMLESS_REST.test(rest) && readGoYaml(`${text.slice(0, end)}\n`);
     if (!list || !('value' in list)) return { unread: reason };
-    return { value: list.value, ...(/arn:|\d{12}/i.test(rest) && { end: at(end + rest.search(/\S/)) }) };
+    return {
+      value: list.value,
+      odd: 'text after the end of the list',
+      ...(/arn:|\d{12}/i.test(rest) && { end: at(end + rest.search(/\S/)) }),
+    };
   }
   try {
-    return { value: toValue(document?.contents ?? null, at) };
+    const value = toValue(document?.contents ?? null, at);
+    const odd = ODD_CHARACTER.test(written)
+      ? 'a byte-order mark, a tab, a backslash or an invisible character'
+      : document && oddSyntax(document, tokens);
+    return { value, ...(odd && { odd }) };
   } catch (thrown) {
     if (thrown instanceof Refusal) return thrown.result;
     throw thrown;
   }
+}
+
+function oddSyntax(document: Document.Parsed, tokens: CST.Token[]): string | undefined {
+  if (document.errors.length > 0) return 'a comment with no space before it';
+  if (tokens.filter(({ type }) => type === 'document' || type === 'directive').length > 1) {
+    return 'a directive or a second document';
+  }
+  let odd: string | undefined;
+  visit(document, {
+    Value(_, node) {
+      const keys = isMap(node) ? node.items.map(({ key }) => String(key)).filter((key) => key !== '<<') : [];
+      if (new Set(keys).size < keys.length) odd = 'a key twice in one item';
+      else if (node.tag || /[^\w-]/.test(node.anchor ?? '')) odd = 'a tag or an unusual anchor';
+      else if (isScalar(node) && node.type === 'PLAIN' && node.source?.includes('?')) odd = 'a ? outside quotes';
+    },
+  });
+  return odd;
 }
 
 /** Go stops at the list's closing bracket, or at a line that is indented less than its first item. */

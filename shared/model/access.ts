@@ -62,6 +62,8 @@ export interface ClusterAccess {
   isDefault(bound: BoundSubject, rights?: Rights): boolean;
   /** Whether IAM showed that the role or user exists. */
   isConfirmed(principalArn: string): boolean;
+  /** Why the principal may be unable to sign in with this entry or, with none, through its mapping. */
+  doubtAbout(principalArn: string, entry: Entry | undefined): string | undefined;
   /** The same cluster's answers, after its inside was read again. */
   withInside(inside: Pick<LiveCluster, 'awsAuth' | 'rbac'>): ClusterAccess;
   /** Undefined unless RBAC was read. */

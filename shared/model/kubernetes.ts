@@ -12,6 +12,8 @@ export interface Mapping {
   dead?: string;
   /** What the authenticator reads otherwise than its author is likely to have meant. */
   remarks?: string[];
+  /** Why an authenticator may not read it as it was read here. */
+  doubt?: string;
 }
 
 export interface AwsAuth {

@@ -19,6 +19,8 @@ export interface Trusted {
   permissionSets?: string[];
   /** A condition or a Deny statement may keep that role out. */
   conditional?: true;
+  /** Nobody can count on this to assume the role: it names a service or nobody, is denied, or has a date. */
+  unusable?: true;
 }
 
 export type TrustPolicy = { trusted: Trusted[] } | { unreadable: string };

@@ -1,30 +1,16 @@
 // What one principal can do in a cluster, through its entry or the mapping under it, as a unit's writes are made.
+import { type Holding, holdingOf } from '../access/admins.js';
 import { pathsBeyond } from '../access/changes.js';
 import { rulesOfPath } from '../access/rbac.js';
 import type { AccessPath, ClusterAccess } from '../model/access.js';
-import type { Entry } from '../model/entry.js';
 import { afterWrite } from '../model/entry-writes.js';
 import type { EntryAction } from '../model/plan.js';
 import { isWholeEntry } from './actions.js';
-
-export interface Holding {
-  principalArn: string;
-  /** Its working entry. Without one, the paths are its mapping's. */
-  entry?: Entry;
-  paths: AccessPath[];
-}
 
 export interface Change {
   action: EntryAction;
   before: Holding;
   after: Holding;
-}
-
-export function holdingOf(access: ClusterAccess, principalArn: string, entry?: Entry, dead = false): Holding {
-  if (!entry || !dead) return { principalArn, entry, paths: access.withEntry(principalArn, entry) };
-  // AWS does not say whether a dead entry still outranks a mapping.
-  const condition = 'its dead access entry does not hide the mapping';
-  return { principalArn, paths: access.withEntry(principalArn, undefined).map((path) => ({ ...path, condition })) };
 }
 
 export function changesOf(access: ClusterAccess, start: Holding, unit: readonly EntryAction[]): Change[] {
@@ -36,11 +22,6 @@ export function changesOf(access: ClusterAccess, start: Holding, unit: readonly 
     }
     return { action, before, after };
   });
-}
-
-/** Whichever way the principal signs in. */
-export function isSameGrant(a: AccessPath, b: AccessPath): boolean {
-  return a.grade === b.grade && a.via.slice(1).join('\n') === b.via.slice(1).join('\n');
 }
 
 /** The name of the path's policy, or the kind and name of its role. */

@@ -1,26 +1,24 @@
+import {
+  type Candidate,
+  declaredPaths,
+  type Holding,
+  holdingOf,
+  isCertainAdmin,
+  isSameGrant,
+} from '../access/admins.js';
 import { honoursAwsAuth } from '../access/paths.js';
 import { isFullAdmin } from '../model/access.js';
-import { groupBy } from '../model/collections.js';
-import type { ClusterDiff, EntryDiff, Standing } from '../model/comparison.js';
+import type { ClusterDiff } from '../model/comparison.js';
 import type { Grade } from '../model/effect.js';
 import { STANDARD } from '../model/entry.js';
 import { principalKey } from '../model/iam.js';
-import { wasRead } from '../model/inventory.js';
 import { roleOfSession } from '../model/known-as.js';
 import { KUBERNETES_READER } from '../model/names.js';
 import { isServiceLinked } from '../model/principal.js';
-import { type Change, type Holding, holdingOf, isSameGrant } from './holdings.js';
+import type { Change } from './holdings.js';
 import type { PlanOptions } from './options.js';
 import { isInReaderGroup, losesARead } from './own-access.js';
-import { hasNameBeyond, hasRbacFailed, isAwsAuthUnread, mayHideMapping } from './unread.js';
-
-/** A principal with an entry, live or wanted, or with only a mapping. */
-export interface Candidate extends Pick<EntryDiff, 'principalArn' | 'live' | 'wanted' | 'lent' | 'dead' | 'confirmed'> {
-  /** Its entry's. */
-  standing?: Standing;
-  /** An entry for the same name under another path may hide its mapping. */
-  hasNamesake?: boolean;
-}
+import { hasNameBeyond, hasRbacFailed, isNewEntry, mayHideMapping } from './unread.js';
 
 /** A way into the cluster, of which one must remain. The planner and the check before each write both ask these. */
 export interface WayIn {
@@ -39,21 +37,27 @@ const CURE_FOR_UNREAD =
 
 export const WAYS_IN: WayIn[] = [
   {
+    isTakenBy: (change, end) => isNewEntry(change) && takesAdmin(change) && end.paths.some(isFullAdmin),
+    remainsWith: isCertainAdmin,
+    reason:
+      'The new entry hides its mapping before it has its policy, and no other declared admin is sure to get in if the run stops in between. Declare an entry with AmazonEKSClusterAdminPolicy for a second role, which aws-auth does not map, and run this again: that entry is made first.',
+  },
+  {
     isTakenBy: takesAdmin,
-    remainsWith: isDeclaredAdmin,
+    remainsWith: isCertainAdmin,
     reason:
       'It takes cluster admin away, and 0 declared admins with a working entry or mapping would remain. Declare one first.',
   },
   {
     isTakenBy: ({ before, after }, _, { live }) => hasRbacFailed(live) && hasNameBeyond(before, after),
-    remainsWith: isDeclaredAdmin,
+    remainsWith: isCertainAdmin,
     reason: `RBAC could not be read, so the group or username that it takes away may be the only admin's. ${CURE_FOR_UNREAD}`,
   },
   {
     // An admin's own entry goes ahead, since that is the cure.
     isTakenBy: (change, end, { live }, { mayHideUnread }) =>
       !mayHideUnread && mayHideMapping(change, live) && !end.paths.some(isFullAdmin),
-    remainsWith: isDeclaredAdmin,
+    remainsWith: isCertainAdmin,
     isUnseen: true,
     reason: `aws-auth could not be read, so the new entry may hide the only admin's mapping. ${CURE_FOR_UNREAD}`,
   },
@@ -64,8 +68,9 @@ export const WAYS_IN: WayIn[] = [
         ? holding.entry.type === STANDARD &&
           (!candidate.lent || candidate.lent.lasting !== undefined) &&
           candidate.standing !== 'aws' &&
-          !isServiceLinked(candidate.principalArn)
-        : isDeclaredAdmin(holding, candidate, cluster),
+          !isServiceLinked(candidate.principalArn) &&
+          !cluster.access.doubtAbout(candidate.principalArn, holding.entry)
+        : isCertainAdmin(holding, candidate, cluster),
     reason: "It deletes the cluster's last working STANDARD entry: 0 would remain, AWS's own aside.",
   },
   {
@@ -92,23 +97,6 @@ function takesAdmin({ action, before, after }: Change): boolean {
   );
 }
 
-function isDeclaredAdmin(holding: Holding, candidate: Candidate, cluster: ClusterDiff): boolean {
-  if (!holding.paths.some(isFullAdmin)) return false;
-  return declaredPaths(holding, candidate, cluster).some(isFullAdmin);
-}
-
-/** The paths that nobody is about to remove, and that need nothing else to be so. */
-function declaredPaths({ entry, paths }: Holding, candidate: Candidate, cluster: ClusterDiff) {
-  const { principalArn, standing, lent, hasNamesake } = candidate;
-  const wanted = lent ? lent.lasting : candidate.wanted;
-  const sure = paths.filter((path) => !path.condition && !cluster.isDrift?.(path) && !cluster.isIgnored?.(path));
-  // The authenticator may refuse what could not be parsed here, and the rest of aws-auth with it.
-  if (!entry) return hasNamesake || isAwsAuthUnread(cluster.live) ? [] : sure;
-  if (entry.type !== STANDARD || standing !== 'declared' || !wanted) return [];
-  const kept = entry === wanted ? paths : cluster.access.withEntry(principalArn, wanted);
-  return sure.filter((path) => kept.some((other) => isSameGrant(path, other)));
-}
-
 function stopsReading(before: Holding, end: Holding, { access, live }: ClusterDiff): boolean {
   return losesARead(access, before.paths, end.paths, honoursAwsAuth(live));
 }
@@ -116,21 +104,6 @@ function stopsReading(before: Holding, end: Holding, { access, live }: ClusterDi
 /** Whether this run signed in to the cluster as the principal, or tried to. */
 export function isCaller({ live }: ClusterDiff, principalArn: string, caller: string | undefined): boolean {
   return Boolean(live.rbac && caller && principalKey(roleOfSession(caller)) === principalKey(principalArn));
-}
-
-export function candidatesOf({ live, entries, access }: ClusterDiff): Candidate[] {
-  if (!wasRead(live.awsAuth)) return entries;
-  const byKey = groupBy(entries, ({ principalArn }) => principalKey(principalArn));
-  const read = live.principalArns && new Set(live.principalArns.map(principalKey));
-  const mappedOnly = live.awsAuth.mappings
-    .filter(({ list, dead }) => list !== 'mapAccounts' && !dead)
-    .map(access.principalOf)
-    // An entry that was not read may be hiding the mapping.
-    .filter((arn) => !byKey.has(principalKey(arn)) && (read?.has(principalKey(arn)) ?? true));
-  return [
-    ...entries.map((diff) => ({ ...diff, hasNamesake: byKey.get(principalKey(diff.principalArn))?.length !== 1 })),
-    ...mappedOnly.map((principalArn) => ({ principalArn, dead: false, confirmed: access.isConfirmed(principalArn) })),
-  ];
 }
 
 /** Whether the principal would count, as it was read or as it is wanted. */
@@ -161,8 +134,7 @@ const MAY_BE_ADMIN: Grade[] = ['cluster-admin', 'admin', 'ungraded'];
  * Why `leaving` must keep a way in that no principal confirmed by IAM would still have. `unconfirmed` is another that
  * would have it. That may be a mistyped ARN, so it can stand in for a viewer but not for an admin.
  */
-export function lockOutReason(way: WayIn, leaving: Holding, unconfirmed: string | undefined): string | undefined {
-  if (!unconfirmed) return way.reason;
+export function lockOutReason(way: WayIn, leaving: Holding, unconfirmed: string): string | undefined {
   if (!way.isUnseen && !leaving.paths.some(({ grade }) => MAY_BE_ADMIN.includes(grade))) return undefined;
   return `It may remove the last working admin. ${unconfirmed} would remain, but it is in another account or IAM did not confirm that it exists. Check that it can get in, or declare an admin that this account's IAM can confirm.`;
 }

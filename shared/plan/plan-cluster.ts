@@ -112,7 +112,8 @@ function simulateCluster(
     const lockOut = waysTakenBy(changes, candidate, cluster, options)
       .map((way) => {
         const { confirmed, unconfirmed } = principals.othersWith(way, candidate);
-        return confirmed ? undefined : lockOutReason(way, holding, unconfirmed);
+        if (confirmed) return undefined;
+        return unconfirmed ? lockOutReason(way, holding, unconfirmed) : principals.reasonFor(way);
       })
       .find(Boolean);
     const holds: Hold[] = [

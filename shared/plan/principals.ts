@@ -1,7 +1,14 @@
+import {
+  type Candidate,
+  candidatesOf,
+  type Holding,
+  holdingOf,
+  isCertainAdmin,
+  noteOnDoubtfulAdmin,
+} from '../access/admins.js';
 import { remember } from '../model/collections.js';
 import type { ClusterDiff } from '../model/comparison.js';
-import { type Holding, holdingOf } from './holdings.js';
-import { type Candidate, candidatesOf, type WayIn } from './lock-out.js';
+import type { WayIn } from './lock-out.js';
 
 /**
  * What a cluster's principals hold as its plan is played through. Working out a principal's paths is most of a plan's
@@ -30,7 +37,15 @@ export function principalsOf(cluster: ClusterDiff) {
     else holders.delete(candidate.principalArn);
   }
 
+  let doubtful: string | undefined;
+
   return {
+    /** Why the last one with this way in is kept. */
+    reasonFor(way: WayIn): string {
+      if (way.remainsWith !== isCertainAdmin) return way.reason;
+      doubtful ??= noteOnDoubtfulAdmin(candidates.values(), cluster);
+      return way.reason + doubtful;
+    },
     find: (principalArn: string) => candidates.get(principalArn),
     holdingOf: current,
     change(candidate: Candidate, holding: Holding): void {

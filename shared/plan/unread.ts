@@ -1,16 +1,11 @@
 // What a change to an entry may do through the aws-auth or the RBAC that a run did not see.
-import { honoursAwsAuth } from '../access/paths.js';
+import { type Holding, isAwsAuthUnread, isSameGrant } from '../access/admins.js';
 import { customUsername, type Entry, STANDARD } from '../model/entry.js';
 import { principalKey } from '../model/iam.js';
 import { type LiveCluster, wasRead } from '../model/inventory.js';
 import { parsePrincipalArn } from '../model/principal.js';
-import { type Change, type Holding, isSameGrant } from './holdings.js';
+import type { Change } from './holdings.js';
 import type { PlanOptions } from './options.js';
-
-/** Honoured, and turned off, refused or not wholly parsed. */
-export function isAwsAuthUnread(cluster: LiveCluster): boolean {
-  return honoursAwsAuth(cluster) && (!wasRead(cluster.awsAuth) || cluster.awsAuth.unread !== undefined);
-}
 
 /** Whoever turns a source off has chosen to be judged without it. Nobody chose a read that failed. */
 export function hasAwsAuthFailed(cluster: LiveCluster): boolean {
@@ -22,7 +17,7 @@ export function hasRbacFailed({ rbac }: LiveCluster): boolean {
 }
 
 /** An entry that is made again hides nothing that it did not hide before. */
-function isNewEntry({ action }: Change): boolean {
+export function isNewEntry({ action }: Change): boolean {
   return action.operation === 'CreateAccessEntry' && !action.before;
 }
 

@@ -1,4 +1,6 @@
 // The ways in which a change to an entry gives access that the entry does not show.
+
+import { isAwsAuthUnread } from '../access/admins.js';
 import { BY_ENTRY } from '../access/paths.js';
 import { type AccessPath, isFullAdmin } from '../model/access.js';
 import type { ClusterDiff } from '../model/comparison.js';
@@ -7,7 +9,7 @@ import type { Hold } from '../model/plan.js';
 import { count, listOf } from '../model/text.js';
 import { type Change, moreThan } from './holdings.js';
 import type { PlanOptions } from './options.js';
-import { hasRbacFailed, isAwsAuthUnread } from './unread.js';
+import { hasRbacFailed } from './unread.js';
 
 /** The objections of the guards to what one unit gives by a mapping or a binding. */
 export function unwantedGains(

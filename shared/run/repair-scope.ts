@@ -1,4 +1,6 @@
 // What a repair reads. A cluster's entries take two calls each, so a large one cannot be read again in a repair's time.
+
+import { type Candidate, candidatesOf } from '../access/admins.js';
 import { compare } from '../compare/compare.js';
 import { combine, lookUpAll } from '../inventory/aws-roles.js';
 import { listEntries } from '../inventory/entries.js';
@@ -12,7 +14,7 @@ import { principalKey } from '../model/iam.js';
 import type { Inventory, LiveCluster } from '../model/inventory.js';
 import type { Action } from '../model/plan.js';
 import { refOf, type ScopedTarget, targetKey, targetOf } from '../model/target.js';
-import { type Candidate, candidatesOf, mayRemain, WAYS_IN } from '../plan/lock-out.js';
+import { mayRemain, WAYS_IN } from '../plan/lock-out.js';
 import type { RunContext } from './context.js';
 import { examine, type Scan, takeInventory } from './scan.js';
 

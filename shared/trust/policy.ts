@@ -2,7 +2,7 @@
 import { parsePrincipalArn } from '../model/principal.js';
 import { EVERY_ACCOUNT, EVERY_REPOSITORY, type Everyone, type Trusted, type TrustPolicy } from '../model/trust.js';
 import { admits } from './admits.js';
-import { isLike, parseStatements, type Statement } from './statements.js';
+import { type Condition, isLike, parseStatements, type Statement } from './statements.js';
 import { GITHUB, otherAccounts, otherRepositories, type Stranger } from './strangers.js';
 import { describeConditions, issuerOf, namePrincipal } from './wording.js';
 
@@ -32,7 +32,7 @@ function trustedBy(allow: Statement, principal: Principal, statements: Statement
   if (!allow.covers(action)) {
     const isFederated = principal.id === '*' && FEDERATED_ACTIONS.some(allow.covers);
     const condition = allow.conditions.length > 0 ? `, if ${describeConditions(allow.conditions)}` : '';
-    return isFederated ? [{ who: `federated callers, with no provider named${condition}` }] : [];
+    return isFederated ? [{ who: `federated callers, with no provider named${condition}`, unusable: true }] : [];
   }
   const denies = statements.filter(
     ({ effect, covers, principals }) =>
@@ -55,7 +55,24 @@ function trustedBy(allow: Statement, principal: Principal, statements: Statement
     ...(principal.id === 'ec2.amazonaws.com' && { instances: true }),
     ...(permissionSets.length > 0 && { permissionSets }),
     ...(role && rest.length + denies.length > 0 && { conditional: true }),
+    ...(isUnusable(allow, principal, denies) && { unusable: true }),
   }));
+}
+
+/** IAM shows a principal's unique ID in place of its ARN once it is deleted. */
+const DELETED = /^(AROA|AIDA)[A-Z\d]+$/;
+
+function isUnusable({ conditions }: Statement, { type, id }: Principal, denies: Statement[]): boolean {
+  const isDated = ({ operator }: Condition) => operator.startsWith('Date');
+  // StringEquals takes a * for itself, and no name holds one.
+  const isNeverMet = ({ operator, negated, ifExists, values }: Condition) =>
+    operator.startsWith('StringEquals') && !negated && !ifExists && values.every((value) => value.includes('*'));
+  return (
+    (type === 'Service' && id !== 'account-access.amazonaws.com') ||
+    DELETED.test(id) ||
+    conditions.some((condition) => isDated(condition) || isNeverMet(condition)) ||
+    denies.some((deny) => deny.conditions.every(isDated))
+  );
 }
 
 const SET_PATTERN = /^arn:[^:]+:iam::([^:]+):role\/.*AWSReservedSSO_([\w+=,.@-]+?)(?:_?\*|_[\da-f]{16})$/;

@@ -99,7 +99,11 @@ export function iamOf(principals: (string | { arn: string; createdAt: string })[
   const ofKind = (kind: string) => ({
     principals: all
       .filter(({ arn }) => arn.includes(`::${ACCOUNT}:${kind}/`))
-      .map((principal) => (kind === 'role' ? { trust: { trusted: [] }, ...principal } : principal)),
+      .map((principal) =>
+        kind === 'role'
+          ? { trust: { trusted: [{ who: 'whoever this account allows in IAM' }] }, ...principal }
+          : principal,
+      ),
   });
   return { roles: ofKind('role'), users: ofKind('user'), readAt: NOW.toISOString() };
 }

@@ -62,7 +62,7 @@ describe('a question', () => {
       grade: 'write',
       namespaces: ['web'],
       via: ['aws-auth', 'group deployers', 'RoleBinding web/grant', 'ClusterRole edit'],
-      trusts: ['no principal that an Allow statement lets assume it'],
+      trusts: ['whoever this account allows in IAM'],
     });
   });
 
