@@ -24,7 +24,7 @@ export interface EntryRef {
 }
 
 /** EKS and IAM can take several seconds to show a change. These waits add up to about eight. */
-function consistency({ pace }: Applying) {
+function consistency({ pace }: Pick<Applying, 'pace'>) {
   return { retries: 5, minTimeout: 250 * pace };
 }
 
@@ -32,7 +32,7 @@ type Create = Extract<EntryWrite, { operation: 'CreateAccessEntry' }>;
 
 /** Gives the ARN of an entry that it made. That entry's tags are left to `tagNewEntry`. */
 export async function writeEntry(
-  applying: Applying,
+  applying: Pick<Applying, 'aws' | 'pace'>,
   ref: EntryRef,
   entryArn: string | undefined,
   write: EntryWrite,

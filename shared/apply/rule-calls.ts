@@ -16,7 +16,7 @@ const LEAST_RETRIES = 4;
 export const MS_PER_RULE = RATE.interval / RATE.limit;
 
 /** One for each region, since its endpoints share EC2's limit. */
-export function ruleWriter({ aws, pace }: Applying, region: string): RuleWriter {
+export function ruleWriter({ aws, pace }: Pick<Applying, 'aws' | 'pace'>, region: string): RuleWriter {
   const ec2 = aws.client(EC2Client, region);
   const throttle = () => pThrottle({ limit: RATE.limit, interval: RATE.interval * pace, strict: true });
 

@@ -1,23 +1,25 @@
 import { updateLedger } from '../ledger/ledger.js';
 import { enqueue } from '../ledger/observe.js';
 import type { GrantEvent } from '../model/alert.js';
-import { describeCaller, describeTerms, endOf, type Grant } from '../model/grant.js';
+import { describeCaller, describeTerms, endOf, type Grant, WHY_KEPT } from '../model/grant.js';
 import { shortHash } from '../model/hash.js';
-import type { Severity } from '../model/severity.js';
+import { worstOf } from '../model/severity.js';
 import { describeTime, listOf } from '../model/text.js';
 import type { Store } from '../store/store.js';
-import { describeGrantee, describeItem } from './items.js';
+import { describeBorrowers, describeGrantee, describeItem } from './items.js';
+
+const LEAST_SEVERITY = { granted: 'medium', 'grant-overdue': 'high' } as const;
 
 /** Queues the alert whatever `minimumSeverity` is: nobody approves a grant, so it must be seen. */
 export async function announce(store: Store, event: GrantEvent, grant: Grant, runId: string): Promise<void> {
   const id = shortHash([event, grant.id], 16);
-  const severity: Severity = event === 'grant-overdue' ? 'high' : 'medium';
+  const severity = event === 'grant-ended' ? 'medium' : worstOf([LEAST_SEVERITY[event], grant.severity ?? 'info']);
   const alert = {
     id,
     event,
     at: new Date().toISOString(),
     runId,
-    severity,
+    severity: severity ?? 'medium',
     target: grant.target,
     message: messageOf(event, grant),
     grant,
@@ -30,8 +32,9 @@ export async function announce(store: Store, event: GrantEvent, grant: Grant, ru
 function messageOf(event: GrantEvent, grant: Grant): string {
   const who = describeGrantee(grant);
   const what = listOf(grant.items.map(describeItem), 5, '; ');
-  if (event === 'granted') return `${who} is granted ${what} ${describeTerms(grant)}`;
+  if (event === 'granted') return `${who} is granted ${what} ${describeTerms(grant)}${describeBorrowers(grant, '. ')}`;
   const ended = `${grant.revokedBy ? `was revoked by ${describeCaller(grant.revokedBy)}` : 'ended'} at ${describeTime(endOf(grant))}`;
+  if (grant.keptBy) return `The grant of ${what} to ${who} ${ended}. ${WHY_KEPT[grant.keptBy]}`;
   return event === 'grant-ended'
     ? `The grant of ${what} to ${who} ${ended}, and its access is gone.`
     : `The grant of ${what} to ${who} ${ended}, but could not be removed. ${grant.notRemoved}`;

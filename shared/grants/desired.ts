@@ -1,9 +1,21 @@
 // Turns grants into ordinary items with an `expires`. A record only chooses among the items that the desired state makes
 // eligible, and can only shorten their time: what becomes desired is never taken from it. Pure.
-import { matches } from '../compare/blocks.js';
-import type { Block, DeclaredEntry, DeclaredRule, DesiredState, Eligible, PinnedState } from '../model/desired.js';
+import { expander, matches } from '../compare/blocks.js';
+import { unexpired } from '../compare/expiry.js';
+import type {
+  Block,
+  DeclaredEntry,
+  DeclaredRule,
+  DesiredState,
+  Eligible,
+  Expiring,
+  PinnedState,
+} from '../model/desired.js';
 import { STANDARD } from '../model/entry.js';
-import { endOf, type Grant, hasEnded, isRule } from '../model/grant.js';
+import { filterByGlob } from '../model/glob.js';
+import { endOf, type Grant, type Holdings, hasEnded, isRule } from '../model/grant.js';
+import { parsePrincipalArn, permissionSetOf } from '../model/principal.js';
+import { ALL_GROUPS } from '../model/rule.js';
 import { isBefore, later, MINUTE } from '../model/time.js';
 import { isSameAccess } from './items.js';
 
@@ -38,12 +50,36 @@ export function withGrants(pinned: PinnedState, stored: readonly Grant[], now: D
   return { ...pinned, state: { ...state, clusters, vpnEndpoints }, grants };
 }
 
-/** Whether all that it lent could be granted again. */
-export function isStillEligible(grant: Grant, state: DesiredState, now: Date): boolean {
-  return !hasEnded(
-    cutShort({ ...grant, startedAt: now.toISOString(), until: later(now, MINUTE), endedAt: undefined }, state, now),
-    now,
-  );
+/** What the state gives a grant's principal or group for good. It needs no IAM: a permission set is known by its role's name. */
+export function declaredFor(
+  { account, target, subject }: Pick<Grant, 'account' | 'target' | 'subject'>,
+  state: DesiredState,
+  tags: Record<string, string> | undefined,
+  now: Date,
+): Holdings {
+  const applies = (block: Block) => matches(block, { ...target, tags: tags ?? {} });
+  const lasting = <Item extends Expiring>(items: Item[] = []) => unexpired(items, now).filter(({ lentOn }) => !lentOn);
+  if (target.type !== 'cluster') {
+    const rules = state.vpnEndpoints
+      .filter(applies)
+      .flatMap((block) => lasting(block.authorizationRules))
+      .filter(({ accessGroupId = ALL_GROUPS }) => accessGroupId === subject);
+    return { rules: rules.map(({ targetNetworkCidr, accessGroupId }) => ({ targetNetworkCidr, accessGroupId })) };
+  }
+
+  const expand = expander(target, account);
+  const set = parsePrincipalArn(subject)?.account === account ? permissionSetOf(subject) : undefined;
+  const all = state.clusters.filter(applies).flatMap((block) => lasting(block.accessEntries));
+  const isNamed = ({ principalArn, permissionSet }: DeclaredEntry) =>
+    principalArn === undefined ? permissionSet === set : expand(principalArn) === subject;
+  const isMatched = ({ principalArn }: DeclaredEntry) =>
+    principalArn?.includes('*') && filterByGlob([subject], expand(principalArn)).length > 0;
+  const access = ({ username, kubernetesGroups, accessPolicies }: DeclaredEntry) => ({
+    username,
+    kubernetesGroups,
+    accessPolicies: unexpired(accessPolicies, now).map(({ policyArn, accessScope }) => ({ policyArn, accessScope })),
+  });
+  return { entries: all.filter(isNamed).map(access), byPattern: all.filter(isMatched).map(access) };
 }
 
 function cutShort(grant: Grant, state: DesiredState, now: Date): Grant {

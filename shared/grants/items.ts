@@ -80,3 +80,10 @@ export function describeGrantee({ subject, groupName, account, target }: Grant):
 export function describeGrant(grant: Grant): string {
   return `${describeGrantee(grant)} on ${describeTarget(grant.target)}: ${listOf(grant.items.map(describeItem), 5, '; ')}`;
 }
+
+/** Empty, without `lead`, where Identity Center did not say who they are. */
+export function describeBorrowers({ people, morePeople = 0 }: Grant, lead = ''): string {
+  if (!people) return '';
+  const names = [...people.map(({ name }) => name), ...(morePeople > 0 ? [`${morePeople} more`] : [])];
+  return `${lead}People who get it: ${listOf(names, names.length) || 'none so far'}.`;
+}

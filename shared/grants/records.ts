@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import type { Grant } from '../model/grant.js';
 import { GRANTS_KEY, STORE_PREFIXES } from '../model/names.js';
+import { SEVERITIES } from '../model/severity.js';
 import { byText } from '../model/text.js';
 import { DAY, hasLasted, isBefore } from '../model/time.js';
-import { readDocument, updateDocument } from '../store/documents.js';
+import { ignoreUnusable, readDocument, updateDocument } from '../store/documents.js';
 import type { Store } from '../store/store.js';
 
 interface Grants {
@@ -31,6 +32,10 @@ const entry = z.object({
   accessPolicies: z.array(z.object({ policyArn: z.string(), accessScope: scope })),
 });
 const rule = z.object({ targetNetworkCidr: z.union([z.cidrv4(), z.cidrv6()]), accessGroupId: optional });
+const holdings = z
+  .object({ entries: z.array(entry), byPattern: z.array(entry), rules: z.array(rule) })
+  .partial()
+  .optional();
 const SHAPE = z.object({
   grants: z.array(
     z.object({
@@ -40,6 +45,11 @@ const SHAPE = z.object({
       subject: z.string(),
       groupName: optional,
       items: z.array(z.union([entry, rule])),
+      before: holdings,
+      declared: holdings,
+      severity: z.enum(SEVERITIES).optional(),
+      people: z.array(caller).optional(),
+      overlapsUntil: time.optional(),
       requestedBy: caller,
       reason: z.string(),
       startedAt: time,
@@ -73,13 +83,23 @@ export function addGrant(store: Store, grant: Grant): Promise<unknown> {
 /** Sets these fields on the stored grant, and keeps whatever another run has set meanwhile. */
 export async function amendGrant(store: Store, grant: Grant, fields: Partial<Grant>): Promise<Grant> {
   const amended = { ...grant, ...fields };
-  if (fields.removedAt) await add(store, monthKey(fields.removedAt), amended);
-  await update(store, GRANTS_KEY, (grants) =>
-    grants
-      .map((stored) => (stored.id === grant.id ? { ...stored, ...fields } : stored))
-      .filter(({ removedAt }) => !removedAt || !hasLasted(removedAt, KEEP_REMOVED_MS, new Date())),
+  const { grants } = await update(store, GRANTS_KEY, (all) =>
+    all.map((stored) => (stored.id === grant.id ? { ...stored, ...fields } : stored)),
   );
+  if (fields.removedAt) await archive(store, grants, grant.id);
   return amended;
+}
+
+/** A grant leaves the list only once it is in the archive, so a damaged archive neither loses one nor keeps it open. */
+async function archive(store: Store, grants: Grant[], latest: string): Promise<void> {
+  const old: string[] = [];
+  for (const grant of grants) {
+    const { id, removedAt } = grant;
+    const isOld = removedAt && hasLasted(removedAt, KEEP_REMOVED_MS, new Date());
+    if (!removedAt || !(isOld || id === latest)) continue;
+    if ((await add(store, monthKey(removedAt), grant).catch(ignoreUnusable)) && isOld) old.push(id);
+  }
+  if (old.length > 0) await update(store, GRANTS_KEY, (all) => all.filter(({ id }) => !old.includes(id)));
 }
 
 const monthKey = (at: string) => `${ARCHIVE}${new Date(at).toISOString().slice(0, 7)}.json`;

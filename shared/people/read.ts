@@ -6,7 +6,7 @@ import { directoryFailures } from '../model/people.js';
 import { holdersIn } from './holders.js';
 
 /** Any other ID is another provider's, and the identity store would refuse to look for it. */
-const STORE_ID = /^([0-9a-f]{10}-)?[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$/;
+export const STORE_ID = /^([0-9a-f]{10}-)?[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$/;
 
 export function needsPeople({ people }: Inventory): boolean {
   return Boolean(people && 'failure' in people && people.failure.outOfTime);

@@ -132,7 +132,7 @@ function tagWrites(live: Record<string, string>, wanted: Record<string, string>)
   return writes;
 }
 
-function summarize(write: EntryWrite, entry: Entry | undefined, isMapped: boolean): string {
+export function summarize(write: EntryWrite, entry: Entry | undefined, isMapped: boolean): string {
   switch (write.operation) {
     case 'CreateAccessEntry':
       return `Create the entry${write.type === STANDARD ? '' : ` as ${write.type}`}${isMapped ? ', which hides its aws-auth mapping' : ''}`;

@@ -1,4 +1,4 @@
-import { describeGrant } from '../grants/items.js';
+import { describeBorrowers, describeGrant } from '../grants/items.js';
 import { describeTerms } from '../model/grant.js';
 import { tookEffect } from '../model/plan.js';
 import type { Report } from '../model/report.js';
@@ -20,12 +20,14 @@ export function grantText(report: Report, options: TerminalOptions & { proposed?
   const asked = grants.map((grant) =>
     term.row(0, undefined, ['strong', describeGrant(grant)], ` ${describeTerms(grant)}`),
   );
+  const people = report.about === 'grant' ? grants.map((grant) => describeBorrowers(grant)).filter(Boolean) : [];
   const notes = [...(plan?.notes ?? []), ...warnings].map(({ message }) => message);
   const verdict =
     refusal?.message ?? stopped ?? (grants.length === 0 ? 'No grant is waiting to be removed.' : undefined);
   return paragraphs([
     calls,
     options.proposed || refusal ? asked : grantBlock(term, report),
+    people.map((line) => term.row(0, undefined, line)),
     notes.map((note) => term.row(0, undefined, ['caution', note])),
     verdict ? [term.row(0, undefined, ['strong', verdict])] : [],
   ]);
@@ -37,6 +39,6 @@ export function grantExitCode({ about, plan, refusal, stopped, grants = [] }: Re
   if (about === 'grant' && !actions.every(tookEffect)) return EXIT.failed;
   const isDone =
     actions.every(({ status }) => status === 'done') &&
-    (about === 'grant' || grants.every(({ removedAt }) => removedAt));
+    (about === 'grant' || grants.every(({ removedAt, keptBy = 'grant' }) => removedAt && keptBy === 'grant'));
   return isDone ? EXIT.clean : EXIT.drift;
 }

@@ -1,6 +1,6 @@
 import { describeGrant } from '../grants/items.js';
 import { groupBy } from '../model/collections.js';
-import { describeTerms, type Grant, hasEnded } from '../model/grant.js';
+import { describeTerms, type Grant, hasEnded, WHY_KEPT } from '../model/grant.js';
 import type { Snooze } from '../model/memory.js';
 import type { MergedStatus, Status } from '../model/report.js';
 import { worstFirst } from '../model/severity.js';
@@ -133,6 +133,7 @@ export function grantBlock(
   if (grantsUnreadable) return [row(0, undefined, ['critical', 'The grants could not be read: '], grantsUnreadable)];
   return grants.flatMap((grant) => [
     row(TEXT_COLUMN, labelOf(grant), ['strong', describeGrant(grant)], ` ${describeTerms(grant)}`),
+    ...(grant.keptBy ? [row(TEXT_COLUMN, undefined, WHY_KEPT[grant.keptBy])] : []),
     ...(grant.removedAt || !hasEnded(grant, new Date())
       ? []
       : [
@@ -146,6 +147,7 @@ export function grantBlock(
 }
 
 function labelOf(grant: Grant): [Tone, string] {
+  if (grant.keptBy) return ['caution', 'ended'];
   if (grant.removedAt) return ['good', 'removed'];
   return hasEnded(grant, new Date()) ? ['critical', 'ended'] : ['caution', 'granted'];
 }

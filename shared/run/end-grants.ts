@@ -1,51 +1,53 @@
-import { coverageOf } from '../compare/coverage.js';
-import { mergePolicies } from '../compare/merge-entry.js';
+// The end of a grant needs its record and the API that made it. All else is used if it can be read, and never waited on.
+import pMap from 'p-map';
+import { type RuleWriter, ruleWriter } from '../apply/rule-calls.js';
+import { matches } from '../compare/blocks.js';
 import { announce } from '../grants/announce.js';
-import { isStillEligible } from '../grants/desired.js';
-import { describeGrantee, isLeftBy, isSameAccess } from '../grants/items.js';
+import { declaredFor, withGrants } from '../grants/desired.js';
+import { describeGrantee } from '../grants/items.js';
 import { amendGrant, readGrants } from '../grants/records.js';
-import { groupBy, sortedSet } from '../model/collections.js';
-import type { ClusterDiff, Comparison, EndpointDiff } from '../model/comparison.js';
+import { type Removal, type Remover, readTags, removeFromCluster, removeFromEndpoint } from '../grants/remove.js';
+import { isLive } from '../grants/seen.js';
+import { holderKey, isLeft, keeperOf, lentBy, type Seen } from '../grants/take-back.js';
+import { authorOfWrites } from '../history/authors.js';
+import { recordHistory } from '../history/record.js';
+import { recordRepairs } from '../ledger/record.js';
+import { checkStatedAccount, inAccount } from '../model/account.js';
+import { groupBy, remember } from '../model/collections.js';
 import type { PinnedState } from '../model/desired.js';
-import { type Entry, STANDARD } from '../model/entry.js';
-import { UserError } from '../model/errors.js';
-import { awaitsRemoval, type Grant, granteeOf, hasEnded, isRule } from '../model/grant.js';
-import type { Guard } from '../model/guard.js';
+import { describeError, UserError } from '../model/errors.js';
+import { awaitsRemoval, type Grant, granteeOf, type Holdings, hasEnded } from '../model/grant.js';
+import { shortHash } from '../model/hash.js';
 import { isKnownAs } from '../model/known-as.js';
-import { tookEffect } from '../model/plan.js';
+import type { Action } from '../model/plan.js';
 import type { Report } from '../model/report.js';
 import { isInScope } from '../model/scope.js';
-import { describeTarget, refOf, type ScopedTarget, targetKey } from '../model/target.js';
 import { listOf } from '../model/text.js';
-import { selectFindings } from '../plan/select.js';
+import { ignoreUnusable } from '../store/documents.js';
+import { acquireLock } from '../store/lock.js';
+import { requireSameAccount } from '../store/store.js';
 import { type RunContext, storeOf } from './context.js';
 import { callerOf } from './grant.js';
-import { type Proposal, planOptions, propose, scanInTime } from './proposal.js';
 import { readDesired } from './read-desired.js';
-import { repair, UNATTENDED_WAIT_MS } from './repair.js';
+import { UNATTENDED_WAIT_MS } from './repair.js';
+import { scanTargets, targetsOf } from './repair-scope.js';
 import type { RequestTo } from './requests.js';
 
-/** Any of these would let whoever holds a grant, or can write the controls, keep it past its end. */
-const LIFTED: Guard[] = [
-  'snoozed',
-  'paused',
-  'grace',
-  'flapping',
-  'mass-removal',
-  'affects-others',
-  'managed-elsewhere',
-  'service-access',
-  // The end of a loan only puts back what was there.
-  'revives-mapping',
-];
+const HOLDERS_AT_ONCE = 8;
+/** For the read that brings the ledger and the history up to date, once the access is gone. */
+const RECORDING_MS = 20_000;
+
+interface Asked {
+  /** How long to wait for VPN rules, in milliseconds. */
+  wait: number;
+  requestedBy?: string;
+}
 
 /** Removes what ended grants have left, whatever the `mode`. Undefined if there are none. */
 export async function endGrants(context: RunContext): Promise<Report | undefined> {
-  if ((await readGrants(storeOf(context))).every(({ removedAt }) => removedAt)) return undefined;
-  const due = await dueGrants(context);
-  return due.length > 0
-    ? remove(context, due, { allow: [], wait: UNATTENDED_WAIT_MS * (context.pace ?? 1) })
-    : undefined;
+  const { open } = await openGrants(context);
+  if (!open.some((grant) => awaitsRemoval(grant, new Date()))) return undefined;
+  return remove(context, () => true, { wait: UNATTENDED_WAIT_MS * (context.pace ?? 1) });
 }
 
 /** Ends the grants first, so that the next run removes them if this one cannot. */
@@ -54,9 +56,9 @@ export async function revoke(context: RunContext, request: RequestTo<'revoke'>):
   const store = storeOf(context);
   const [regions, clusters, endpoints] = [region, cluster, endpoint].map((one) => (one === undefined ? one : [one]));
   const isThere = ({ target }: Grant) => isInScope(target, { regions, clusters, endpoints });
-  if (name === undefined) return remove(context, (await dueGrants(context)).filter(isThere), request);
+  if (name === undefined) return remove(context, isThere, request);
 
-  const open = (await readGrants(store)).filter(({ removedAt }) => !removedAt);
+  const open = await storedGrants(context);
   const named = open.filter((grant) => isThere(grant) && isKnownAs(granteeOf(grant), [name]));
   if (named.length === 0) {
     const others = listOf(
@@ -70,142 +72,157 @@ export async function revoke(context: RunContext, request: RequestTo<'revoke'>):
   const now = new Date();
   const ending = { endedAt: now.toISOString(), revokedBy: await callerOf(context, request.requestedBy) };
   for (const grant of named) if (!hasEnded(grant, now)) await amendGrant(store, grant, ending);
-  return remove(context, named, request);
+  return remove(context, ({ id }) => named.some((grant) => grant.id === id), request);
 }
 
-async function dueGrants(context: RunContext): Promise<Grant[]> {
-  const { grants = [], grantsDamage } = await readDesired(context);
-  if (grantsDamage) throw new UserError(grantsDamage);
-  return grants.filter((grant) => awaitsRemoval(grant, new Date()));
+/** Another account's grants must not read as none. */
+async function storedGrants(context: RunContext): Promise<Grant[]> {
+  const store = storeOf(context);
+  const open = (await readGrants(store)).filter(({ removedAt }) => !removedAt);
+  if (open.length === 0) return open;
+  const { account } = await context.aws.identity();
+  const own = open.filter((grant) => grant.account === account);
+  if (own.length === 0) requireSameAccount(store, open[0]?.account, account);
+  return own;
 }
 
-async function remove(
-  context: RunContext,
-  chosen: Grant[],
-  request: { allow: Guard[]; wait: number; requestedBy?: string },
-): Promise<Report> {
-  const isChosen = ({ id }: Grant) => chosen.some((grant) => grant.id === id);
-  const settled: Grant[] = [];
-  const report = await repair(context, request, async () => {
-    const result = await scanInTime(context, { targets: targetsOfGrants(chosen) });
-    const options = await planOptions(context, result.pinned, [...request.allow, ...LIFTED]);
-    const due = (result.pinned.grants ?? []).filter((grant) => isChosen(grant) && awaitsRemoval(grant, options.now));
-    const proposal = propose(result, options, (comparison) => leftBy(due, comparison, result.pinned, options.now));
-    async function finish(outcome: Proposal, after: Comparison | undefined) {
-      for (const grant of due) settled.push(await settle(context, grant, outcome, after));
-    }
-    return { ...proposal, about: 'revoke', finish };
-  });
-  return { ...report, grants: settled };
+/** Each with the end that the desired state allows it, if that can be read. */
+async function openGrants(context: RunContext): Promise<{ open: Grant[]; pinned?: PinnedState; unread?: string }> {
+  const open = await storedGrants(context);
+  if (open.length === 0) return { open };
+  try {
+    const [{ state, revision }, { account }] = await Promise.all([context.desired.read(), context.aws.identity()]);
+    checkStatedAccount(state, account);
+    const pinned = withGrants({ state: inAccount(state, account), revision }, open, new Date());
+    return { open: pinned.grants ?? open, pinned };
+  } catch (error) {
+    return { open, unread: describeError(error) };
+  }
 }
 
-function targetsOfGrants(grants: Grant[]): ScopedTarget[] {
-  return [...groupBy(grants, ({ target }) => targetKey(target)).values()].flatMap((own) =>
-    own.slice(0, 1).map(({ target }) => ({
-      ...refOf(target),
-      ...(target.type === 'cluster' && { principalArns: sortedSet(own.map(({ subject }) => subject)) }),
-    })),
+async function remove(context: RunContext, isChosen: (grant: Grant) => boolean, asked: Asked): Promise<Report> {
+  const { aws, runId, signal, pace = 1, deadline = Infinity } = context;
+  const report: Report = {
+    schemaVersion: 1,
+    account: (await aws.identity()).account,
+    scannedAt: new Date().toISOString(),
+    about: 'revoke',
+    targets: [],
+    findings: [],
+    warnings: [],
+  };
+  const warn = (message: string) => void report.warnings.push({ message });
+  // Nobody else can hold a damaged lock.
+  const lock = await acquireLock(storeOf(context), runId).catch(ignoreUnusable);
+  if (lock && 'busy' in lock) return { ...report, refusal: { code: 'lock-busy', message: lock.busy } };
+  const unlock = async () => lock?.release().catch(() => undefined);
+
+  let ended: { grants: Grant[]; actions: Action[] }[];
+  try {
+    const { open, pinned, unread } = await openGrants(context);
+    const now = new Date();
+    const due = open.filter((grant) => isChosen(grant) && awaitsRemoval(grant, now));
+    if (unread) warn(`The desired state could not be read, so the grants' own records decided. ${unread}`);
+    if (due.length > 0) context.onWriting?.({ runId, unlock });
+    report.desiredState = pinned?.revision;
+
+    const remover = { aws, pace, signal, waitUntil: Math.min(Date.now() + asked.wait, deadline) };
+    const writers = new Map<string, RuleWriter>();
+    const writerIn = (region: string) => remember(writers, region, () => ruleWriter(remover, region));
+    // A VPN rule can take minutes, and no cluster should wait for it.
+    const holders = [...groupBy(due, holderKey).values()].sort(
+      ([a], [b]) => Number(b?.target.type === 'cluster') - Number(a?.target.type === 'cluster'),
+    ) as Removal['grants'][];
+    ended = await pMap(
+      holders,
+      async (grants) => {
+        const others = open.filter((other) => isLive(other, now) && holderKey(other) === holderKey(grants[0]));
+        const lent = others.map(lentBy);
+        const removal = { grants, given: [...lent, ...(await declaredNow(context, grants, pinned))], actions: [] };
+        const seen = await takeBack(remover, removal, writerIn).catch(describeError);
+        const settled = await pMap(grants, (grant) => settle(context, grant, removal, seen, lent, warn), {
+          concurrency: 1,
+        });
+        return { grants: settled, actions: removal.actions };
+      },
+      { concurrency: HOLDERS_AT_ONCE },
+    );
+  } finally {
+    await unlock();
+  }
+
+  const actions = ended.flatMap((one) => one.actions).map((action, index) => ({ ...action, step: index + 1 }));
+  const read = await record(context, actions, asked).catch((error) =>
+    warn(
+      `The ledger and the history were not brought up to date, and the next scan will do so: ${describeError(error)}`,
+    ),
   );
+  const plan = { id: shortHash([report.account, actions], 16), actions, notes: [] };
+  return { ...report, ...read, plan, grants: ended.flatMap(({ grants }) => grants) };
 }
 
-function leftBy(due: Grant[], all: Comparison, { state }: PinnedState, now: Date): Comparison {
-  const left = all.findings.filter((finding) => due.some((grant) => isLeftBy(grant, finding, now)));
-  const comparison = selectFindings(
-    all,
-    left.map(({ id }) => id),
-  );
-  // Access that can be granted again locks nobody out by ending, even where nobody is an admin for good.
-  const unlocked = <Diff extends ClusterDiff | EndpointDiff>(diff: Diff): Diff =>
-    due
-      .filter((grant) => targetKey(grant.target) === targetKey(diff.live))
-      .every(
-        (grant) => isStillEligible(grant, state, now) && !('entries' in diff && takesUnlentAdmin(grant, diff, all)),
-      )
-      ? { ...diff, allow: [...diff.allow, 'lock-out'] }
-      : diff;
-  return { ...comparison, clusters: comparison.clusters.map(unlocked), endpoints: comparison.endpoints.map(unlocked) };
+function takeBack(remover: Remover, removal: Removal, writerIn: (region: string) => RuleWriter): Promise<Seen> {
+  const { type, region } = removal.grants[0].target;
+  return type === 'cluster'
+    ? removeFromCluster(remover, removal)
+    : removeFromEndpoint(remover, removal, writerIn(region));
 }
 
-/** A lent entry goes whole, and may hold cluster admin that granting it again would not bring back. */
-function takesUnlentAdmin(
-  { subject, items }: Grant,
-  { entries, access }: ClusterDiff,
-  { partition }: Comparison,
-): boolean {
-  const isAdmin = (entry?: Entry) =>
-    entry !== undefined && access.withEntry(subject, entry).some(({ grade }) => grade === 'cluster-admin');
-  const { live, wanted } = entries.find(({ principalArn }) => principalArn === subject) ?? {};
-  const lent = items.flatMap((item) =>
-    isRule(item)
-      ? []
-      : {
-          ...item,
-          principalArn: subject,
-          type: STANDARD,
-          accessPolicies: mergePolicies(item.accessPolicies, partition),
-        },
-  );
-  return isAdmin(live) && ![wanted, ...lent].some(isAdmin);
+/** Where the desired state cannot say, what it gave when a repair last relied on it. */
+async function declaredNow({ aws }: RunContext, grants: Removal['grants'], pinned?: PinnedState): Promise<Holdings[]> {
+  const recorded = grants.flatMap(({ declared }) => declared ?? []);
+  if (!pinned) return recorded;
+  const [grant] = grants;
+  const { state } = pinned;
+  const blocks = grant.target.type === 'cluster' ? state.clusters : state.vpnEndpoints;
+  const needsTags = blocks.some((block) => block.matchTags && matches(block, grant.target));
+  const tags = needsTags ? await readTags(aws, grant.target).catch(() => undefined) : {};
+  return [declaredFor(grant, state, tags, new Date()), ...(tags ? [] : recorded)];
 }
 
-/** Closes the grant's record if its access is gone. Otherwise the record stays, and the next run tries again. */
+/** Closes the grant's record if a read showed its access gone. Otherwise the record stays, and the next run tries again. */
 async function settle(
   context: RunContext,
   grant: Grant,
-  outcome: Proposal,
-  after: Comparison | undefined,
+  { grants, given, actions }: Removal,
+  seen: Seen | string,
+  lentByOthers: Holdings[],
+  warn: (message: string) => void,
 ): Promise<Grant> {
   const store = storeOf(context);
-  const now = new Date();
   const { endedAt } = grant;
-  const obstacle = whyNotRemoved(grant, outcome, after);
-  if (obstacle === SETTLING) return grant;
-  if (obstacle) {
-    if (!grant.notRemoved) await announce(store, 'grant-overdue', { ...grant, notRemoved: obstacle }, context.runId);
-    return amendGrant(store, grant, { endedAt, notRemoved: obstacle });
+  const tell = (event: 'grant-ended' | 'grant-overdue', fields: Partial<Grant>) =>
+    announce(store, event, { ...grant, ...fields }, context.runId).catch(ignoreUnusable);
+  try {
+    if (typeof seen === 'string' || isLeft(seen, grants, given)) {
+      const failed = actions.find(({ status }) => status === 'failed');
+      const notRemoved = typeof seen === 'string' ? seen : failed && `${failed.operation}: ${failed.reason}`;
+      if (notRemoved && !grant.notRemoved) await tell('grant-overdue', { notRemoved });
+      return await amendGrant(store, grant, { endedAt, ...(notRemoved && { notRemoved }) });
+    }
+    const keptBy = keeperOf(seen, grants, lentByOthers, given);
+    const removed = { endedAt, removedAt: new Date().toISOString(), notRemoved: undefined, keptBy };
+    const isRenewed = keptBy === 'grant' && actions.length === 0;
+    if (!isRenewed) await tell('grant-ended', removed);
+    return await amendGrant(store, grant, removed);
+  } catch (error) {
+    warn(`The end of grant ${grant.id} could not be recorded, and the next run will do so: ${describeError(error)}`);
+    return grant;
   }
-  const isRenewed = outcome.scan.pinned.grants?.some(
-    (other) =>
-      !other.removedAt &&
-      !hasEnded(other, now) &&
-      other.subject === grant.subject &&
-      targetKey(other.target) === targetKey(grant.target) &&
-      grant.items.every((item) => other.items.some((kept) => isSameAccess(item, kept))),
-  );
-  const removed = { endedAt, removedAt: now.toISOString(), notRemoved: undefined };
-  if (!isRenewed) await announce(store, 'grant-ended', { ...grant, ...removed }, context.runId);
-  return amendGrant(store, grant, removed);
 }
 
-const SETTLING = 'settling';
-
-function whyNotRemoved(
-  grant: Grant,
-  { scan, plan, options }: Proposal,
-  after: Comparison | undefined,
-): string | undefined {
-  const { comparison } = scan;
-  const isOwn = (place: Grant['target']) => targetKey(place) === targetKey(grant.target);
-  if (![...comparison.clusters, ...comparison.endpoints].some(({ live }) => isOwn(live))) {
-    const target = comparison.targets.find(isOwn);
-    if (target)
-      return `The ${describeTarget(target)} is ${target.status}. ${target.reason ?? 'No block lists its access.'}`;
-    const { regions } = scan.pinned.state;
-    // A target that no longer exists took its access with it.
-    return regions === 'all' || regions.includes(grant.target.region)
-      ? undefined
-      : `The desired state no longer has the region ${grant.target.region}.`;
-  }
-  const left = comparison.findings.filter((finding) => isLeftBy(grant, finding, options.now));
-  const stuck = left.find(({ repairable }) => !repairable);
-  if (stuck) return stuck.summary;
-  const undone = plan.actions.find(
-    (action) => !tookEffect(action) && left.some(({ id }) => action.findingIds.includes(id)),
-  );
-  if (undone) return undone.holds.map(({ reason }) => reason).join(' ') || `${undone.operation}: ${undone.reason}`;
-  const isCovered = after && coverageOf(after);
-  const isGone =
-    left.every((finding) => isCovered?.(finding)) &&
-    !after?.findings.some((finding) => isLeftBy(grant, finding, options.now));
-  return isGone ? undefined : SETTLING;
+/** Closes the findings about what was removed, and says in the history who removed it. */
+async function record(context: RunContext, actions: Action[], { requestedBy }: Asked) {
+  if (actions.length === 0 || context.signal?.aborted) return undefined;
+  const { aws, runId, minimumSeverity, canEnforce } = context;
+  const store = storeOf(context);
+  const deadline = Math.min(context.deadline ?? Infinity, Date.now() + RECORDING_MS);
+  const pinned = await readDesired(context);
+  const { inventory, comparison } = await scanTargets({ ...context, deadline }, pinned, targetsOf(actions));
+  const run = { pinned, runId, now: new Date() };
+  const repairs = { before: comparison, after: comparison, plan: { id: '', actions: [], notes: [] } };
+  await recordRepairs(store, { ...run, ...repairs, unattended: false, minimumSeverity, canEnforce });
+  const actorOf = authorOfWrites(actions, (await aws.identity()).arn, requestedBy, run.now);
+  await recordHistory(store, { ...run, inventory, actorOf });
+  return { targets: comparison.targets };
 }

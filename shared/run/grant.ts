@@ -1,19 +1,30 @@
+import { pathChanges } from '../access/changes.js';
 import { compare } from '../compare/compare.js';
-import { isExcess } from '../compare/findings.js';
+import { isExcess, severityOf } from '../compare/findings.js';
+import { mergePolicies } from '../compare/merge-entry.js';
+import { namesOf } from '../compare/name-people.js';
 import { announce } from '../grants/announce.js';
 import { chooseGrant } from '../grants/choose.js';
-import { withGrants } from '../grants/desired.js';
-import { describeGrantee, isAbout } from '../grants/items.js';
+import { declaredFor, withGrants } from '../grants/desired.js';
+import { describeGrantee, isAbout, isSameAccess } from '../grants/items.js';
 import { addGrant, amendGrant } from '../grants/records.js';
+import { seenIn } from '../grants/seen.js';
+import { heldBeside, holderKey } from '../grants/take-back.js';
+import { withReading } from '../inventory/reading.js';
 import { readLedger } from '../ledger/ledger.js';
 import type { Comparison } from '../model/comparison.js';
+import type { Named } from '../model/effect.js';
+import { STANDARD } from '../model/entry.js';
 import { UserError } from '../model/errors.js';
 import type { FindingKind } from '../model/finding.js';
-import { type Caller, type Grant, isRule } from '../model/grant.js';
+import { type Caller, endOf, type Grant, isRule } from '../model/grant.js';
 import { tookEffect } from '../model/plan.js';
+import { permissionSetOf } from '../model/principal.js';
 import type { Report } from '../model/report.js';
-import { ruleSubject } from '../model/rule.js';
+import { prefixLength, ruleSubject } from '../model/rule.js';
+import { type Severity, worstOf } from '../model/severity.js';
 import { later } from '../model/time.js';
+import { STORE_ID } from '../people/read.js';
 import { isReady } from '../plan/actions.js';
 import { selectFindings } from '../plan/select.js';
 import { type RunContext, storeOf } from './context.js';
@@ -26,6 +37,8 @@ type GrantRequest = RequestTo<'plan-grant' | 'grant'>;
 
 /** With any of these on the principal, the writes of a grant would give it nothing. */
 const OBSTACLES: FindingKind[] = ['principal-missing', 'entry-missing', 'entry-stale', 'entry-orphaned', 'entry-type'];
+
+const NAMING_MS = 10_000;
 
 export async function callerOf({ aws, actsForOthers }: RunContext, requestedBy?: string): Promise<Caller> {
   return actsForOthers
@@ -67,7 +80,7 @@ async function proposeGrant(context: RunContext, request: GrantRequest): Promise
   // The desired state's own `onRequest` is leave to write there, whoever owns the rest.
   const options = await planOptions(context, before.pinned, [...request.allow, 'managed-elsewhere']);
   const { now } = options;
-  const grant: Grant = {
+  const asked: Grant = {
     id: context.runId,
     account: before.inventory.account,
     ...chooseGrant(request, before.pinned.state, before, now),
@@ -77,12 +90,19 @@ async function proposeGrant(context: RunContext, request: GrantRequest): Promise
     until: later(now, request.for),
   };
 
-  const pinned = { ...withGrants(before.pinned, [grant], now), grants: [...(before.pinned.grants ?? []), grant] };
+  const pinned = withGrants(before.pinned, [asked], now);
   const comparison = compare(pinned.state, before.inventory, now);
-  const obstacle = obstacleTo(grant, before.comparison, comparison) ?? heldAlready(grant, before);
+  const obstacle = obstacleTo(asked, before.comparison, comparison) ?? heldAlready(asked, before);
   if (obstacle) throw new UserError(`Nothing was granted. ${obstacle}`);
 
-  const proposal = propose({ ...before, pinned, comparison }, { ...options, mayHideUnread: true }, (all) =>
+  const grant = {
+    ...asked,
+    ...plannedEnd(asked, before, now),
+    severity: severityOfGrant(asked, comparison),
+    ...(await borrowersOf(context, asked, before)),
+  };
+  const lending = { ...pinned, grants: [...(before.pinned.grants ?? []), grant] };
+  const proposal = propose({ ...before, pinned: lending, comparison }, { ...options, mayHideUnread: true }, (all) =>
     selectFindings(
       all,
       all.findings.filter((finding) => isAbout(grant, finding)).map(({ id }) => id),
@@ -95,6 +115,55 @@ async function proposeGrant(context: RunContext, request: GrantRequest): Promise
     };
   }
   return { proposal: { ...proposal, about: 'grant' }, grant };
+}
+
+/** All that its end needs to know, so that no guard, and no other read, has to be asked then. */
+function plannedEnd(grant: Grant, { pinned, inventory }: Scan, now: Date): Pick<Grant, 'before' | 'overlapsUntil'> {
+  const open = (pinned.grants ?? []).filter((other) => !other.removedAt && holderKey(other) === holderKey(grant));
+  const seen = seenIn(inventory, grant) ?? {};
+  const ends = grant.items.map((item) =>
+    Math.max(
+      ...open
+        .filter(({ items }) => items.some((one) => isSameAccess(one, item)))
+        .map(endOf)
+        .map(Date.parse),
+    ),
+  );
+  const covered = Math.min(...ends);
+  return {
+    before: heldBeside(seen, open, [declaredFor(grant, pinned.state, seen.tags, now)]),
+    ...(covered > Date.parse(grant.until) && { overlapsUntil: new Date(covered).toISOString() }),
+  };
+}
+
+/** By what is lent, and not by what changes, since a renewal changes nothing. */
+function severityOfGrant({ subject, items }: Grant, { clusters: [cluster], partition }: Comparison): Severity {
+  const severities = items.flatMap((item) => {
+    if (isRule(item)) return prefixLength(item.targetNetworkCidr) === 0 || !item.accessGroupId ? 'critical' : 'high';
+    const accessPolicies = mergePolicies(item.accessPolicies, partition);
+    const paths = cluster?.access.withEntry(subject, {
+      ...item,
+      principalArn: subject,
+      type: STANDARD,
+      accessPolicies,
+    });
+    return severityOf(pathChanges([], paths ?? []));
+  });
+  return worstOf(severities) ?? 'medium';
+}
+
+/** A grant is often for an outage, so it does without the names if they are slow to come. */
+async function borrowersOf(context: RunContext, grant: Grant, { inventory }: Scan): Promise<Named> {
+  const { aws, signal, deadline = Infinity } = context;
+  const { subject, target } = grant;
+  const isKnown = target.type === 'cluster' ? permissionSetOf(subject) : STORE_ID.test(subject);
+  if (!isKnown || inventory.scope.people === false) return {};
+  const holders =
+    target.type === 'cluster' ? { roleArns: [subject], groupIds: [] } : { roleArns: [], groupIds: [subject] };
+  const { readDirectory } = await import('../people/directory.js');
+  const options = { signal, deadline: Math.min(deadline, Date.now() + NAMING_MS) };
+  const read = await withReading(aws, options, (reading) => readDirectory(reading, inventory, holders));
+  return 'failure' in read ? {} : namesOf({ people: { readAt: inventory.startedAt, ...read } }, subject);
 }
 
 function obstacleTo(grant: Grant, before: Comparison, after: Comparison): string | undefined {
@@ -117,7 +186,7 @@ function obstacleTo(grant: Grant, before: Comparison, after: Comparison): string
     : undefined;
 }
 
-/** The end of a grant passes guards that a repair does not, so it must find only what a grant has put there. */
+/** No guard judges the end of a grant, so it must find only what a grant has put there. */
 function heldAlready(grant: Grant, { comparison, pinned }: Scan): string | undefined {
   const earlier = (pinned.grants ?? []).filter(({ removedAt }) => !removedAt);
   const held = comparison.findings.find(

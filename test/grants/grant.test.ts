@@ -255,7 +255,7 @@ describe('the end of a grant', () => {
     pass(15);
     expect(await run()).toEqual(['opened']);
     lift();
-    expect([await run(), live()]).toEqual([['closed', 'grant-ended'], STANDING]);
+    expect([await run(), live()]).toEqual([['grant-ended', 'closed'], STANDING]);
   });
 
   it('keeps the last admin if that is not what was lent', async () => {
@@ -267,8 +267,8 @@ describe('the end of a grant', () => {
     await grant('oncall');
     redeclare({ ...DECLARED, entries: [viewer] });
     pass(61);
-    expect(await run()).toContain('grant-overdue');
-    expect(live()).toContain('oncall ClusterAdmin');
+    expect(await run()).toContain('grant-ended');
+    expect(live()).toEqual(['10.0.0.0/16 staff', 'oncall', 'oncall ClusterAdmin']);
   });
 
   it('is not undone with the repair that came upon it', async () => {
@@ -283,7 +283,7 @@ describe('the end of a grant', () => {
     expect(live()).toEqual(plus('intern', 'intern ClusterAdmin'));
   });
 
-  it('takes the only admin away if that can be granted again, and otherwise waits', async () => {
+  it('takes the only admin away if that was only lent, even if it cannot be granted again', async () => {
     const declared = { ...DECLARED, entries: [onRequest(admin('oncall'))] };
     const { grant, run, redeclare } = await world(declared, { seed: onCluster() });
     await grant('oncall');
@@ -291,8 +291,7 @@ describe('the end of a grant', () => {
     expect([await run(), live()]).toEqual([['granted', 'grant-ended'], ['10.0.0.0/16 staff']]);
     await grant('oncall');
     redeclare({ ...declared, entries: [] });
-    expect(await run()).toEqual(['granted', 'grant-overdue']);
-    expect(live()).toContain('oncall ClusterAdmin');
+    expect([await run(), live()]).toEqual([['granted', 'grant-ended'], ['10.0.0.0/16 staff']]);
   });
 });
 
