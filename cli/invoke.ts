@@ -1,6 +1,8 @@
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import type { Aws } from '../shared/aws/connection.js';
 import { describeError, errorCode, UserError } from '../shared/model/errors.js';
+import { shellCommand } from '../shared/model/shell.js';
+import { flag, suggest } from '../shared/model/suggestion.js';
 
 /** A function can run for 15 minutes, and sends nothing until it is done. */
 const LONGEST_SILENCE_MS = 16 * 60_000;
@@ -21,9 +23,9 @@ export async function invoke(aws: Aws, functionName: string, payload: object): P
     .client(LambdaClient, region, ONE_PATIENT_ATTEMPT)
     .send(new InvokeCommand({ FunctionName: functionName, Payload: JSON.stringify(payload) }))
     .catch((error) => {
-      throw explain(error, functionName, region);
+      throw explain(error, aws, functionName, region);
     });
-  const reply = JSON.parse(Payload?.transformToString() || 'null');
+  const reply = JSON.parse(Payload?.transformToString() || 'null', withWayIn(aws));
   if (FunctionError) {
     const reason = reply?.errorMessage ?? FunctionError;
     if (reply?.errorType !== 'UserError')
@@ -39,7 +41,16 @@ export async function invoke(aws: Aws, functionName: string, payload: object): P
   return reply;
 }
 
-function explain(error: NodeJS.ErrnoException, functionName: string, region: string): Error {
+/** The stack cannot know which role and profile led to it, and the commands that it suggests need them. */
+function withWayIn({ role, profile }: Aws) {
+  const wayIn = shellCommand([...flag('--role', role), ...flag('--profile', profile)]);
+  if (!wayIn) return undefined;
+  const pins = / --account \d{12}(?= --home-region )/g;
+  return (_: string, value: unknown) =>
+    typeof value === 'string' ? value.replace(pins, (all) => `${all} ${wayIn}`) : value;
+}
+
+function explain(error: NodeJS.ErrnoException, aws: Aws, functionName: string, region: string): Error {
   if (errorCode(error) === 'ResourceNotFoundException') {
     return new UserError(
       `There is no function ${functionName} in ${region}. Deploy the stack, or say where it is with --home-region or --function.`,
@@ -50,7 +61,7 @@ function explain(error: NodeJS.ErrnoException, functionName: string, region: str
     error.code === 'ECONNRESET'
   ) {
     return new UserError(
-      `No answer came from ${functionName} (${describeError(error)}). It may have run, or still be running, so the request was not sent again. Check with: access-drift status --deployed`,
+      `No answer came from ${functionName} (${describeError(error)}). It may have run, or still be running, so the request was not sent again. Check with: ${suggest(['status'], { ...aws, functionName })}`,
     );
   }
   return error;

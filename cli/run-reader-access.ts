@@ -13,15 +13,28 @@ export interface ReaderAccessOptions extends AwsOptions, DeployedOptions {
 
 /** Only the manifests go to standard output, so that it can be piped to kubectl. Load it with `import()`. */
 export async function runReaderAccess(options: ReaderAccessOptions): Promise<void> {
-  const access = readerAccess(options.principal ?? (await stackRoles(options)), options);
+  const access = readerAccess(
+    options.principal ? await namedReaders(options.principal, options) : await stackRoles(options),
+    options,
+  );
   if (options.format === 'json') return printJson(access);
   print(access.manifests.map(yaml).join('---\n'));
   note(instructions(access));
 }
 
+async function namedReaders(names: string[], options: ReaderAccessOptions): Promise<string[]> {
+  if (!names.includes('me')) return names;
+  const [{ inOneAccount }, { readCaller }] = await Promise.all([
+    import('./accounts.js'),
+    import('../shared/inventory/principals.js'),
+  ]);
+  const caller = await inOneAccount(options, readCaller);
+  return names.map((name) => (name === 'me' ? caller : name));
+}
+
 async function stackRoles(options: ReaderAccessOptions): Promise<string[]> {
-  const [{ withAws }, { invoke }] = await Promise.all([import('./with-aws.js'), import('./invoke.js')]);
-  const reply = await withAws(options, (aws) => invoke(aws, options.function, { action: 'reader-roles' })).catch(
+  const [{ inOneAccount }, { invoke }] = await Promise.all([import('./accounts.js'), import('./invoke.js')]);
+  const reply = await inOneAccount(options, (aws) => invoke(aws, options.function, { action: 'reader-roles' })).catch(
     (error) => {
       if (!(error instanceof UserError)) throw error;
       throw new UserError(`${error.message}\nTo let in a reader other than the stack, name it with --principal ARN.`);

@@ -48,6 +48,7 @@ async function channelOf({ aws }: StackContext, functionName: string): Promise<A
     emailTopicArn: optionalVariable('EMAIL_TOPIC_ARN'),
     accountName: optionalVariable('ACCOUNT_NAME') ?? (await readAccountName(aws)),
     functionName,
+    parameter: variable('DESIRED_STATE_PARAMETER'),
   };
 }
 

@@ -11,6 +11,7 @@ import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { Alerts } from './alerts.js';
 import { checkProps } from './check-props.js';
+import { suggestIn } from './commands.js';
 import { EventChecks } from './event-checks.js';
 import { Monitoring, overdueHours } from './monitoring.js';
 import type { AccessDriftProps } from './props.js';
@@ -75,6 +76,7 @@ export class AccessDrift extends Construct {
       eventDeadLetters: events.deadLetters,
       slackDeadLetters: alerts.slackDeadLetters,
       topics: alerts.topics,
+      statusCommand: suggestIn(this, props)(['status']),
     });
 
     this.bucket = bucket;

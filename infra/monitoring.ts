@@ -29,6 +29,7 @@ interface MonitoringProps {
   eventDeadLetters: IQueue;
   slackDeadLetters?: IQueue;
   topics: ITopic[];
+  statusCommand: string;
 }
 
 /** Alarms for when silence would not mean "no drift", and a dashboard. */
@@ -37,10 +38,10 @@ export class Monitoring extends Construct {
 
   constructor(scope: Construct, id: string, props: MonitoringProps) {
     super(scope, id);
-    const { stateMachine, overdueHours, eventDeadLetters, slackDeadLetters, topics } = props;
+    const { stateMachine, overdueHours, eventDeadLetters, slackDeadLetters, topics, statusCommand } = props;
     const alarms = [
-      this.scanOverdue(overdueHours),
-      this.runsFailing(stateMachine),
+      this.scanOverdue(overdueHours, statusCommand),
+      this.runsFailing(stateMachine, statusCommand),
       this.listTooSmall(props.overflow),
       this.deadLetters('EventsUnchecked', eventDeadLetters, 'Some changes were not checked as they happened.'),
     ];
@@ -72,11 +73,11 @@ export class Monitoring extends Construct {
     return new Metric({ namespace: METRICS_NAMESPACE, metricName, dimensionsMap, statistic, ...HOURLY });
   }
 
-  private scanOverdue(hours: number): Alarm {
+  private scanOverdue(hours: number, next: string): Alarm {
     // CloudWatch looks back past missing periods for a real value, which would delay the alarm by hours.
     const usingMetrics = { scans: this.metric('ScansCompleted', 'Sum') };
     return new Alarm(this, 'ScanOverdue', {
-      alarmDescription: `access-drift has completed no scan for ${hours} h, so drift may be going unseen. A new stack says this until its first scan. Next: access-drift status --deployed`,
+      alarmDescription: `access-drift has completed no scan for ${hours} h, so drift may be going unseen. A new stack says this until its first scan. Next: ${next}`,
       metric: new MathExpression({ expression: 'FILL(scans, 0)', usingMetrics, label: 'Scans', ...HOURLY }),
       comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
       threshold: 1,
@@ -85,11 +86,10 @@ export class Monitoring extends Construct {
     });
   }
 
-  private runsFailing(stateMachine: IStateMachine): Alarm {
+  private runsFailing(stateMachine: IStateMachine, next: string): Alarm {
     const usingMetrics = { failed: stateMachine.metricFailed(), timedOut: stateMachine.metricTimedOut() };
     return this.whenAny('RunsFailing', {
-      alarmDescription:
-        'An access-drift run failed in the last hour. If its Notify step ran out of memory, no alert could say so: raise remediateMemorySize. Next: access-drift status --deployed',
+      alarmDescription: `An access-drift run failed in the last hour. If its Notify step ran out of memory, no alert could say so: raise remediateMemorySize. Next: ${next}`,
       metric: new MathExpression({ expression: 'SUM([failed, timedOut])', usingMetrics, label: 'Runs', ...HOURLY }),
     });
   }

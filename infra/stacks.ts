@@ -4,8 +4,8 @@ import { ManagedPolicy } from 'aws-cdk-lib/aws-iam';
 import { Key } from 'aws-cdk-lib/aws-kms';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Topic } from 'aws-cdk-lib/aws-sns';
-import { DEFAULT_FUNCTION, DEFAULT_PARAMETER } from '../shared/model/names.js';
 import { AccessDrift } from './access-drift.js';
+import { suggestIn } from './commands.js';
 import { readContext, type Settings } from './context.js';
 import { AccessDriftForwarder } from './forwarder.js';
 
@@ -74,23 +74,20 @@ type OutputSettings = Pick<
 /** The CDK prints outputs by name, so the steps are named to sort in order. */
 export function addOutputs(stack: Stack, detector: AccessDrift, settings: OutputSettings): void {
   const { bucket, topic, stateMachine, readerRoles, readerSecurityGroups } = detector;
-  const { desiredStateParameter = DEFAULT_PARAMETER, remediateFunctionName = DEFAULT_FUNCTION } = settings;
-  const where = `--home-region ${stack.region}`;
-  const parameter = desiredStateParameter === DEFAULT_PARAMETER ? '' : ` --parameter ${desiredStateParameter}`;
-  const target = remediateFunctionName === DEFAULT_FUNCTION ? '' : ` --function ${remediateFunctionName}`;
+  const suggest = suggestIn(stack, settings);
   const outputs = {
     AlertTopic: topic.topicArn,
     ...(settings.dashboard && { Dashboard: detector.dashboard.dashboardName }),
     StateStore: bucket.s3UrlForObject(),
     ReaderRoles: readerRoles.map(({ roleArn }) => roleArn).join(' '),
-    ...(settings.kubernetes !== false && { Step0ReaderAccess: `access-drift reader-access ${where}${target}` }),
+    ...(settings.kubernetes !== false && { Step0ReaderAccess: suggest(['reader-access']) }),
     ...(settings.vpc && {
       ReaderSecurityGroups: readerSecurityGroups.map(({ securityGroupId }) => securityGroupId).join(' '),
     }),
-    Step1Publish: `access-drift publish access.yaml ${where}${parameter}`,
-    Step2TestAlert: `access-drift test-alert ${where}${target}`,
+    Step1Publish: suggest(['publish', 'access.yaml']),
+    Step2TestAlert: suggest(['test-alert']),
     Step3ScanNow: `aws stepfunctions start-execution --region ${stack.region} --state-machine-arn ${stateMachine.stateMachineArn}`,
-    Step4Status: `access-drift status --deployed ${where}${target}`,
+    Step4Status: suggest(['status']),
   };
   for (const [name, value] of Object.entries(outputs)) new CfnOutput(stack, name, { value });
 }

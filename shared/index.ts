@@ -141,8 +141,7 @@ async function run(
       signal,
       sources: sourcesOf(request),
       runId: newRunId(new Date()),
-      suggest: (words) =>
-        suggest(words, { account: aws.account, role: organization?.role, profile, homeRegion: aws.homeRegion }),
+      suggest: (words) => suggest(words, aws),
     };
     const { desiredState, ...report } = await work(context, {
       ...request,

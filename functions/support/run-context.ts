@@ -33,8 +33,7 @@ export async function withRunContext<T>(
       aws,
       runId,
       // Only the remediate function answers people, so the name is its own.
-      suggest: (words) =>
-        suggest(words, { account: aws.account, homeRegion: aws.homeRegion, functionName: lambda.functionName }),
+      suggest: (words) => suggest(words, { ...aws, functionName: lambda.functionName }),
       desired: parameterSource(aws, variable('DESIRED_STATE_PARAMETER')),
       store: s3Store(aws, variable('STATE_BUCKET')),
       deadline: Date.now() + lambda.getRemainingTimeInMillis() - MARGIN_MS,

@@ -1,10 +1,10 @@
+import { suggest } from '../model/suggestion.js';
 import { count, printable } from '../model/text.js';
 import { isResolved } from './causes.js';
 import type { Digest } from './digest.js';
 import type { Notice } from './notice.js';
-import { command } from './suggested-steps.js';
 
-type Cut = Pick<Digest, 'total' | 'fullDigest' | 'homeRegion' | 'functionName'>;
+type Cut = Pick<Digest, 'total' | 'fullDigest' | 'account' | 'homeRegion' | 'functionName'>;
 
 /** A digest as plain text, for email and terminals. */
 export function digestText(digest: Digest): string {
@@ -17,7 +17,7 @@ export function leftOut(digest: Cut, shown: number): string | undefined {
   const { total, fullDigest } = digest;
   if (shown >= total.notices) return undefined;
   const stored = fullDigest ? ` The whole digest is in ${printable(fullDigest)}.` : '';
-  return `Left out: ${count(total.notices - shown, 'more item')}, none more urgent than these.${stored} For all that is open, run: ${command(digest, ['status'])}`;
+  return `Left out: ${count(total.notices - shown, 'more item')}, none more urgent than these.${stored} For all that is open, run: ${suggest(['status'], digest)}`;
 }
 
 export function badge(notice: Pick<Notice, 'event' | 'severity' | 'label'>): string {

@@ -1,8 +1,9 @@
 import type { NewlyReadAlert, SomeTargets } from '../model/alert.js';
 import { shortPrincipal } from '../model/principal.js';
+import { suggest } from '../model/suggestion.js';
 import { count } from '../model/text.js';
 import type { Origin } from './origin.js';
-import { command, letReaderIn, type Step } from './suggested-steps.js';
+import { letReaderIn, type Step } from './suggested-steps.js';
 
 const MOST_NAMED = 3;
 
@@ -17,15 +18,14 @@ export function aboutNewlyRead({ message, worst, findings, unreadable }: NewlyRe
     unreadable.length > 1 ? `Not read (${index + 1})` : 'Not read',
     `${describeSome(where)}: ${reason}`,
   ]);
-  const home = `--home-region ${origin.homeRegion}`;
   const declare: Step[] = [
     {
       label: 'Write what your desired state lacks. Here access.yaml stands for the files that you publish',
-      code: `access-drift init --except access.yaml --out rest.yaml ${home}`,
+      code: suggest(['init', '--except', 'access.yaml', '--out', 'rest.yaml'], origin),
     },
     {
       label: 'Delete from rest.yaml what should not exist, and publish both',
-      code: `access-drift publish access.yaml rest.yaml ${home}`,
+      code: suggest(['publish', 'access.yaml', 'rest.yaml'], origin),
     },
   ];
   return {
@@ -37,7 +37,7 @@ export function aboutNewlyRead({ message, worst, findings, unreadable }: NewlyRe
       'To do without': unread.length > 0 && 'Write kubernetes: false on the block of a cluster that is to stay unread',
     },
     steps: [
-      { label: 'See all of it', code: command(origin, ['status']) },
+      { label: 'See all of it', code: suggest(['status'], origin) },
       ...letReaderIn(unreadable, origin),
       ...declare,
     ],

@@ -5,6 +5,7 @@ import type { Actor } from '../model/finding.js';
 import { factsOfStored } from '../model/finding-kinds.js';
 import { shortPrincipal } from '../model/principal.js';
 import type { Severity } from '../model/severity.js';
+import { suggest } from '../model/suggestion.js';
 import { describeTarget, isTargetType, TARGET_TYPES, type TargetRef, targetOf } from '../model/target.js';
 import { count, describeTime, listOf } from '../model/text.js';
 import { byCause } from '../model/unread.js';
@@ -14,7 +15,7 @@ import { type AnyCause, type Cause, isResolved, UNCHECKED } from './causes.js';
 import { clip } from './fit.js';
 import { aboutNewlyRead } from './newly-read.js';
 import { type Origin, targetLink } from './origin.js';
-import { command, letReaderIn, nextSteps, type Step } from './suggested-steps.js';
+import { letReaderIn, nextSteps, type Step } from './suggested-steps.js';
 
 /** One cause, in the words that every channel uses. All but `steps[].code` is single lines of printable text. */
 export interface Notice {
@@ -98,7 +99,7 @@ function aboutFinding(cause: Cause<FindingAlert>, origin: Origin): Draft {
 
 function aboutRun({ first, alerts }: Cause<TargetAlert | RunAlert>, origin: Origin): Draft {
   const isUnchecked = first.event === 'run-failed' || first.event === 'target-unknown';
-  const steps = isUnchecked ? [{ label: 'See what is known', code: command(origin, ['status']) }] : [];
+  const steps = isUnchecked ? [{ label: 'See what is known', code: suggest(['status'], origin) }] : [];
   if (!('target' in first)) {
     if (!isUnchecked) return { headline: first.message, facts: {}, steps };
     const headline = 'Drift may go unnoticed or unrepaired until a run succeeds.';
@@ -106,7 +107,7 @@ function aboutRun({ first, alerts }: Cause<TargetAlert | RunAlert>, origin: Orig
   }
   if (first.clusters) {
     const narrowing = ['--grade', 'cluster-admin', '--since', '7d', '--principal', ...(first.people ?? []).slice(0, 8)];
-    const look = { label: 'See since when', code: command(origin, ['history'], narrowing) };
+    const look = { label: 'See since when', code: suggest(['history', ...narrowing], origin) };
     const How = 'No entry changed. Identity Center assigned them, added them to a group, or enabled them';
     return { headline: first.message, facts: { Where: listTargets(first.clusters), How }, steps: [look] };
   }
@@ -117,8 +118,11 @@ function aboutRun({ first, alerts }: Cause<TargetAlert | RunAlert>, origin: Orig
   if (isUnchecked) steps.push(...letReaderIn([{ reason: why, targets }], origin));
   if (first.grant && !isResolved(first)) {
     const { subject, target } = first.grant;
-    const where = targets.length > 1 ? [] : [target.type === 'cluster' ? '--cluster' : '--endpoint', target.name];
-    steps.push({ label: 'End it now', code: command(origin, ['revoke', subject], where) });
+    const where =
+      targets.length > 1
+        ? []
+        : [target.type === 'cluster' ? '--cluster' : '--endpoint', target.name, '--region', target.region];
+    steps.push({ label: 'End it now', code: suggest(['revoke', subject, ...where], origin) });
   }
   return {
     headline: `${describeTargets(targets)}: ${isUnchecked ? `${unnoticed} will go unnoticed.` : first.message}`,

@@ -7,6 +7,8 @@ export interface Origin {
   partition: string;
   homeRegion: string;
   functionName: string;
+  /** The SSM parameter that holds its desired state. */
+  parameter?: string;
 }
 
 const CONSOLES = new Map([

@@ -18,15 +18,16 @@ export interface AlertChannel {
   /** Gets plain text. It is a topic of its own because per-protocol bodies cannot carry attributes. */
   emailTopicArn?: string;
   accountName?: string;
-  /** The remediate function, for the suggested commands. */
+  /** The remediate function and the desired state's parameter, for the suggested commands. */
   functionName: string;
+  parameter?: string;
 }
 
 const CONCURRENT_OWNERS = 8;
 
-export async function originOf(aws: Aws, { accountName, functionName }: AlertChannel): Promise<Origin> {
+export async function originOf(aws: Aws, { accountName, functionName, parameter }: AlertChannel): Promise<Origin> {
   const { account, partition } = await aws.identity();
-  return { account, accountName, partition, homeRegion: aws.homeRegion, functionName };
+  return { account, accountName, partition, homeRegion: aws.homeRegion, functionName, parameter };
 }
 
 /**

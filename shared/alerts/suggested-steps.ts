@@ -1,9 +1,8 @@
-import { join } from 'shlex';
 import { Document, visit } from 'yaml';
 import type { FindingAlert } from '../model/alert.js';
 import type { Finding } from '../model/finding.js';
 import { factsOfStored } from '../model/finding-kinds.js';
-import { DEFAULT_FUNCTION } from '../model/names.js';
+import { suggest } from '../model/suggestion.js';
 import { isTargetType, TARGET_TYPES, type TargetRef } from '../model/target.js';
 import { printable } from '../model/text.js';
 import type { Cause } from './causes.js';
@@ -22,27 +21,17 @@ const MAX_CODE = 2_000;
 /** Has no character that is special in a glob, in YAML or in a Slack code block. */
 const PLAIN = /^[\w+=,.@:/-]+$/;
 
-export function command(origin: Pick<Origin, 'homeRegion' | 'functionName'>, words: string[], flags: string[] = []) {
-  const { homeRegion, functionName } = origin;
-  const stack = [
-    '--home-region',
-    homeRegion,
-    ...(functionName === DEFAULT_FUNCTION ? [] : ['--function', functionName]),
-  ];
-  return printable(join(['access-drift', ...words, '--deployed', ...flags, ...stack]));
-}
-
 /** For the first cluster whose failure says that this is the cure. */
 export function letReaderIn(unread: { reason: string; targets: TargetRef[] }[], origin: Origin): Step[] {
   const [first, next] = unread.flatMap(({ reason, targets }) => (reason.includes('reader-access') ? targets : []));
   if (!first) return [];
   const label = `Print what lets the stack in${next ? ', for each cluster in turn' : ''}`;
-  return [{ label, code: command(origin, ['reader-access'], ['--cluster', first.name, '--region', first.region]) }];
+  return [{ label, code: suggest(['reader-access', '--cluster', first.name, '--region', first.region], origin) }];
 }
 
 export function nextSteps({ first, alerts }: Cause<FindingAlert>, origin: Origin): Step[] {
   if (first.event === 'repaired')
-    return [{ label: 'Undo the whole run', code: command(origin, ['undo', first.runId]) }];
+    return [{ label: 'Undo the whole run', code: suggest(['undo', first.runId], origin) }];
   if (['closed', 'accepted', 'came-and-went'].includes(first.event)) return [];
   const findings = alerts.map(({ finding }) => finding);
   return [
@@ -58,7 +47,7 @@ function repair(findings: Finding[], origin: Origin): Step[] {
   if (ids.length === 0) return [];
   const flags = ids.slice(0, MAX_FINDINGS_IN_COMMAND).flatMap((id) => ['--finding', id]);
   const label = ids.length > MAX_FINDINGS_IN_COMMAND ? `Repair the first ${MAX_FINDINGS_IN_COMMAND}` : 'Repair';
-  return [{ label, code: command(origin, ['remediate'], flags) }];
+  return [{ label, code: suggest(['remediate', ...flags], origin) }];
 }
 
 /** One command for each cluster, or for each role. The edit is a step of its own: as a comment, some shells would run it. */
@@ -80,9 +69,9 @@ function snooze({ id, subject, targetType }: Finding, amount: number, origin: Or
   const flags = ['--for', '4h', '--reason', 'looking into it'];
   const name = /^(?:arn:|user |group |serviceaccount )(.*)$/.exec(subject)?.[1] ?? '';
   if (amount > 1 && targetType === 'cluster' && PLAIN.test(name)) {
-    return { label: 'Snooze on every cluster', code: command(origin, ['snooze'], ['--principal', subject, ...flags]) };
+    return { label: 'Snooze on every cluster', code: suggest(['snooze', '--principal', subject, ...flags], origin) };
   }
-  return { label: amount > 1 ? 'Snooze the first' : 'Snooze', code: command(origin, ['snooze', id], flags) };
+  return { label: amount > 1 ? 'Snooze the first' : 'Snooze', code: suggest(['snooze', id, ...flags], origin) };
 }
 
 function declare({ kind, declaration, targetType }: Finding, findings: Finding[]): Step[] {

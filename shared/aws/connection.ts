@@ -45,6 +45,9 @@ export interface Aws {
   identity(): Promise<Identity>;
   /** The credentials' account, once `identity` has answered. */
   account?: string;
+  /** With `account` and `homeRegion`, these are the pins of a command that connects in the same way. */
+  profile?: string;
+  role?: string;
   /** A connection as that role, with rate limits of its own. Its session begins at its first call, and is renewed. */
   assume(roleArn: string): Aws;
   /** The connection that this one was assumed from. */
@@ -94,7 +97,7 @@ interface Settings extends Pick<ConnectOptions, 'profile' | 'maxRate'> {
   transports: Map<string, ReturnType<typeof createTransport>>;
 }
 
-function open(settings: Settings, origin?: Aws): Aws {
+function open(settings: Settings, origin?: Aws, role?: string): Aws {
   const { home, homeRegion, ca, profile, maxRate, transports } = settings;
   const clients = new Map<unknown, Map<string, SdkClient>>();
   const pacers = new Map<string, Pacer>();
@@ -151,6 +154,8 @@ function open(settings: Settings, origin?: Aws): Aws {
 
   const aws: Aws = {
     homeRegion,
+    profile,
+    role,
     caBundle: ca,
     client(Client, region = homeRegion, overrides) {
       const ofService = remember(clients, Client, () => new Map());
@@ -167,7 +172,11 @@ function open(settings: Settings, origin?: Aws): Aws {
     origin,
     assume(roleArn) {
       const credentials = () => startSession(aws, roleArn);
-      return open({ ...settings, home: new STSClient({ region: homeRegion, profile, credentials }) }, aws);
+      return open(
+        { ...settings, home: new STSClient({ region: homeRegion, profile, credentials }) },
+        aws,
+        roleArn.replace(/^.*?:role\//, ''),
+      );
     },
     close() {
       home.destroy();

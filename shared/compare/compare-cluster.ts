@@ -43,7 +43,7 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
   const hasEntries = !isConfigMap && blocks.some((block) => block.accessEntries);
   const access = clusterAccess(live, context.iam, context.partition);
   const settings = compareSettings(live, isWhole ? blocks : []);
-  const providers = isWhole ? compareProviders(live, blocks, isManaged) : NOTHING;
+  const providers = isWhole ? compareProviders(live, blocks, isManaged, context.account) : NOTHING;
   const inside = isManaged ? compareInside(live, blocks, access, context) : NOT_COMPARED;
   const changes = entryChanges(access, inside);
   const compared = hasEntries ? compareEntries(live, blocks, { ...context, changes }) : NOTHING;

@@ -7,7 +7,7 @@ import type { Finding } from '../model/finding.js';
 import { matchesGlob } from '../model/glob.js';
 import type { LiveCluster } from '../model/inventory.js';
 import { parsePrincipalArn, shortPrincipal } from '../model/principal.js';
-import { shellCommand, shellWord } from '../model/shell.js';
+import { inAccount, shellCommand, shellWord } from '../model/shell.js';
 import { listOf } from '../model/text.js';
 import { EVERY_ACCOUNT, EVERY_REPOSITORY, type Everyone, type Trust, trustOf } from '../model/trust.js';
 import { expander } from './blocks.js';
@@ -59,7 +59,7 @@ function openFinding(cluster: LiveCluster, arn: string, paths: AccessPath[], { o
     severity: severityOf(effects) === 'critical' ? 'critical' : 'high',
     summary: `Trusts ${listOf(whom, 2, '; ')}.`,
     effects,
-    fix: { command: editCommand(first.role), edit: sortedSet(edits).join(' ') },
+    fix: { command: inAccount(account, editCommand(first.role)), edit: sortedSet(edits).join(' ') },
   });
 }
 

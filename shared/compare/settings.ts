@@ -3,7 +3,7 @@ import { sameSet, sortedSet } from '../model/collections.js';
 import type { ClusterBlock } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
 import { type ClusterSettings, type LiveCluster, type ReadFailure, wasRead } from '../model/inventory.js';
-import { shellCommand } from '../model/shell.js';
+import { inAccount, shellCommand } from '../model/shell.js';
 import { contradiction } from './blocks.js';
 import { newFinding } from './findings.js';
 import { ambiguity } from './target-result.js';
@@ -34,7 +34,7 @@ export function compareSettings(cluster: LiveCluster, blocks: ClusterBlock[]) {
 }
 
 /** OIDC providers are a setting too, but they are read by a separate call. */
-export function compareProviders(cluster: LiveCluster, blocks: ClusterBlock[], isManaged: boolean) {
+export function compareProviders(cluster: LiveCluster, blocks: ClusterBlock[], isManaged: boolean, account: string) {
   const section = cluster.identityProviders;
   const declared = blocks.find((block) => block.identityProviders)?.identityProviders ?? (isManaged ? [] : undefined);
   if (!declared || !wasRead(section)) return { findings: [], failures: [] };
@@ -48,15 +48,14 @@ export function compareProviders(cluster: LiveCluster, blocks: ClusterBlock[], i
   const extra = providers.find(({ issuerUrl }) => !issuers(declared).includes(issuer(issuerUrl)));
   const where = [`--region=${cluster.region}`, `--cluster-name=${cluster.name}`];
   const which = `--identity-provider-config=${JSON.stringify({ type: 'oidc', name: extra?.name })}`;
+  const command = shellCommand(['aws', 'eks', 'disassociate-identity-provider-config', ...where, which]);
   const consequence = extra ? ' Its users sign in with no IAM principal.' : '';
   const finding = newFinding(cluster, cluster.name, {
     kind: 'cluster-setting',
     item: 'identityProviders',
     severity: extra ? 'high' : 'medium',
     summary: `identityProviders is ${listed(live)}; ${listed(declared)} is declared.${consequence}`,
-    ...(extra && {
-      fix: { command: shellCommand(['aws', 'eks', 'disassociate-identity-provider-config', ...where, which]) },
-    }),
+    ...(extra && { fix: { command: inAccount(account, command) } }),
   });
   return { findings: [finding], failures };
 }

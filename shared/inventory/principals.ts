@@ -55,6 +55,18 @@ export async function readPrincipal(aws: Aws, arn: string): Promise<Principal | 
   return found.then(toPrincipal, undefinedIfNotFound);
 }
 
+/** The role or user that is signed in. A session's ARN lacks its role's path, which IAM's list has. */
+export async function readCaller(aws: Aws): Promise<string> {
+  const { arn } = await aws.identity();
+  const name = /:assumed-role\/([^/]+)/.exec(arn)?.[1];
+  if (!name) return arn;
+  for await (const page of paginateListRoles({ client: aws.client(IAMClient), pageSize: 1000 }, {})) {
+    const role = page.Roles?.find(({ RoleName }) => RoleName === name);
+    if (role) return required(role, 'Arn');
+  }
+  return arn;
+}
+
 /** The account's alias. It is only a label, so one that cannot be read is left out. */
 export function readAccountName(aws: Aws): Promise<string | undefined> {
   return aws

@@ -18,7 +18,8 @@ export interface Refusal {
   retryAfter?: string;
 }
 
-const LET_IN = 'Run `access-drift reader-access`, and have an admin of the cluster apply what it prints.';
+/** Alerts and hints look for the command's name here, and add the command itself. */
+const LET_IN = 'Have an admin of the cluster apply what reader-access prints.';
 const CHECK_PROXY = 'If a proxy is in the way, check HTTPS_PROXY or add the endpoint to NO_PROXY.';
 const UNTRUSTED = /CERT|^UNABLE_TO_|^INVALID_(CA|PURPOSE)$/;
 const DROPPED = /^(ECONNRESET|EPIPE)$/;

@@ -1,4 +1,4 @@
-import { DEFAULT_FUNCTION } from './names.js';
+import { DEFAULT_FUNCTION, DEFAULT_PARAMETER } from './names.js';
 import { shellCommand } from './shell.js';
 
 /** What a pasted command needs in order to act where this run did, whatever the reader's directory, profile and region. */
@@ -14,6 +14,8 @@ export interface Pins {
   state?: string;
   /** Absolute paths, or `ssm:NAME`. */
   desired?: string[];
+  /** Where `publish` stores the desired state. */
+  parameter?: string;
 }
 
 /** The pins that each command takes, beside the account, the profile and the region. */
@@ -30,13 +32,13 @@ const TAKES = {
   resume: ['role', 'stack', 'state'],
   history: ['stack', 'state'],
   init: ['role', 'state'],
-  publish: ['role'],
+  publish: ['role', 'parameter'],
   who: ['role'],
-  'reader-access': ['stack'],
+  'reader-access': ['role', 'stack'],
   'test-alert': ['stack'],
   'migration-check': [],
   diff: [],
-} satisfies Record<string, ('role' | 'stack' | 'state' | 'desired')[]>;
+} satisfies Record<string, ('role' | 'stack' | 'state' | 'desired' | 'parameter')[]>;
 
 /** A command and its own arguments, as in `['revoke', '--ended']`. */
 export type Words = readonly [keyof typeof TAKES, ...string[]];
@@ -44,7 +46,7 @@ export type Suggest = (words: Words) => string;
 
 /** Makes every command of ours that a hint, an alert, an error or a page prints. */
 export function suggest(words: Words, pins: Pins): string {
-  const { account, role, profile, homeRegion, maxRate, functionName, state, desired } = pins;
+  const { account, role, profile, homeRegion, maxRate, functionName, state, desired, parameter } = pins;
   const takes: string[] = TAKES[words[0]];
   const taken = (pin: string, given: string[]) => (takes.includes(pin) ? given : []);
   const store =
@@ -59,11 +61,21 @@ export function suggest(words: Words, pins: Pins): string {
     'access-drift',
     ...words,
     ...store,
+    ...taken('parameter', flag('--parameter', parameter === DEFAULT_PARAMETER ? undefined : parameter)),
     ...flag('--account', account),
     ...taken('role', flag('--role', role)),
     ...flag('--profile', profile),
     ...flag('--home-region', homeRegion),
   ]);
+}
+
+const COMMAND = new RegExp(
+  `(access-drift (?:${Object.keys(TAKES).join('|')}) (?:(?!: access-drift ).)*?--home-region [a-z\\d-]+)`,
+);
+
+/** The text around suggested commands, with each command at an odd index, since none may be wrapped, cut or escaped. */
+export function splitAtCommands(text: string): string[] {
+  return text.split(COMMAND);
 }
 
 export function flag(name: string, value: string | readonly string[] | undefined): string[] {

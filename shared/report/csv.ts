@@ -3,8 +3,11 @@ import { printable } from '../model/text.js';
 
 export type CsvRow = Record<string, string | undefined>;
 
+/** A spreadsheet that splits at semicolons does not heed quotes that open in the middle of its cell. */
+const FORMULA_AFTER_SEMICOLON = /;(?=[\s"]*[=+\-@＝＋－＠])/g;
+
 /**
- * Safe to open in a spreadsheet, even one that splits cells at semicolons: no cell is taken for a formula.
+ * Safe to open in a spreadsheet, even one that splits cells at semicolons or tabs: no cell is taken for a formula.
  * A row may come in parts, of which the later wins. That is far quicker than merging wide objects.
  */
 export function csvOf(columns: string[], rows: (CsvRow | CsvRow[])[], { header = true } = {}): string {
@@ -24,6 +27,6 @@ export function csvOf(columns: string[], rows: (CsvRow | CsvRow[])[], { header =
     columns,
     escape_formulas: true,
     quoted_match: /[;\s]/,
-    cast: { string: printable },
+    cast: { string: (text) => printable(text).replace(FORMULA_AFTER_SEMICOLON, ";'") },
   });
 }

@@ -9,6 +9,7 @@ import { type Finding, ownerAdvice } from '../model/finding.js';
 import type { Action } from '../model/plan.js';
 import type { Report } from '../model/report.js';
 import { type Severity, worstFirst } from '../model/severity.js';
+import { splitAtCommands } from '../model/suggestion.js';
 import type { Target, TargetRef } from '../model/target.js';
 import { count, printable } from '../model/text.js';
 import {
@@ -239,8 +240,12 @@ function shellBlock(command: string): string {
 }
 
 function prose(text: string): PhrasingContent[] {
+  return splitAtCommands(clip(text)).flatMap((part, index) => (index % 2 ? code(part) : plainWords(part)));
+}
+
+function plainWords(text: string): PhrasingContent[] {
   const nodes: PhrasingContent[] = [];
-  for (const word of clip(text).split(/( +)/)) {
+  for (const word of text.split(/( +)/)) {
     const last = nodes.at(-1);
     if (LIVE_WORD.test(word) && !/^\d\d:\d\d$/.test(word)) nodes.push(code(word));
     else if (last?.type === 'text') last.value += word;

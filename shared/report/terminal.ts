@@ -1,6 +1,7 @@
 import picocolors from 'picocolors';
 import wrapAnsi from 'wrap-ansi';
 import type { Severity } from '../model/severity.js';
+import { splitAtCommands } from '../model/suggestion.js';
 import { printable } from '../model/text.js';
 
 export interface TerminalOptions {
@@ -55,8 +56,14 @@ export function terminal({ color = false, width }: TerminalOptions): Terminal {
       : ' '.repeat(column);
     const text = line(...spans);
     if (!width) return margin + text;
+    const room = Math.max(width - column, NARROWEST_TEXT);
+    const parts = splitAtCommands(text).map((part, index) => (index % 2 ? part : wrapAnsi(part, room)));
     return (
-      margin + wrapAnsi(text, Math.max(width - column, NARROWEST_TEXT)).replaceAll('\n', `\n${' '.repeat(column)}`)
+      margin +
+      parts
+        .filter(Boolean)
+        .join('\n')
+        .replaceAll('\n', `\n${' '.repeat(column)}`)
     );
   }
 

@@ -2,9 +2,9 @@
 import type { AwsSecurityFinding, Resource, SeverityLabel } from '@aws-sdk/client-securityhub';
 import { clip } from '../alerts/fit.js';
 import { type Origin, targetLink } from '../alerts/origin.js';
-import { command } from '../alerts/suggested-steps.js';
 import { parsePrincipalArn } from '../model/principal.js';
 import type { Severity } from '../model/severity.js';
+import { suggest } from '../model/suggestion.js';
 import { targetOf } from '../model/target.js';
 import { describeDetails, describeSubject, type ExportedFinding } from '../report/exported.js';
 
@@ -77,7 +77,7 @@ function resourcesOf(finding: ExportedFinding, { account, partition }: Origin): 
 
 /** A command is never cut, so one that is too long gives way to `status`, which shows it. */
 function adviceOf({ id, repairable, fix }: ExportedFinding, origin: Origin): string {
-  const repair = repairable ? command(origin, ['remediate'], ['--finding', id]) : fix?.command;
+  const repair = repairable ? suggest(['remediate', '--finding', id], origin) : fix?.command;
   const advice = `Repair it with: ${repair}${fix?.edit ? ` Then: ${fix.edit}` : ''}`;
-  return repair && clip(advice, MAX_TEXT) === advice ? advice : `See what is known: ${command(origin, ['status'])}`;
+  return repair && clip(advice, MAX_TEXT) === advice ? advice : `See what is known: ${suggest(['status'], origin)}`;
 }

@@ -40,7 +40,8 @@ export function unjudgedTrust(inventory: Inventory, iam: Iam): Gap[] {
   const { iam: lists, account, scope } = inventory;
   const roles = scope.iam !== false && wasRead(lists?.roles) ? lists.roles.principals : [];
   if (roles.every(({ trust }) => trust && 'trusted' in trust)) return [];
-  const reason = 'A trust policy could not be judged, and may let them in. Run `access-drift who` to see which.';
+  const reason =
+    'A trust policy could not be judged, and may let them in. The answer about everyone, with no name given, says which.';
   return accessPaths(inventory)
     .filter(({ paths }) => paths.some(({ principal }) => trustOf(principal, iam, account)?.unread.length))
     .map(({ cluster }) => unjudged(refOf(cluster), reason));
