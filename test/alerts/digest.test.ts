@@ -22,9 +22,9 @@ it('says what, where, who, the effect, when enforcement acts and what to do next
       Enforcement: repair is due at the first scheduled run from 2026-06-01 12:15 UTC
       Console: https://console.aws.amazon.com/eks/home?region=eu-west-1#/clusters/prod?selectedTab=cluster-access-tab
       Repair:
-        access-drift remediate --deployed --finding a67260e2af86 --home-region eu-west-1
+        access-drift remediate --finding a67260e2af86 --deployed --account 111122223333 --home-region eu-west-1
       Snooze:
-        access-drift snooze a67260e2af86 --deployed --for 4h --reason 'looking into it' --home-region eu-west-1
+        access-drift snooze a67260e2af86 --for 4h --reason 'looking into it' --deployed --account 111122223333 --home-region eu-west-1
       Or declare it under accessEntries:
         - principalArn: arn:aws:iam::111122223333:user/intern
           accessPolicies:
@@ -49,7 +49,7 @@ it('gives YAML that a desired state accepts', () => {
 it('names the function only when it is not the default, quoted for a shell', () => {
   const { steps } = noticeOf(handMadeAdmin(), { functionName: `it's $(odd)` });
   expect(steps[0].code).toContain(`'it'"'"'s $(odd)'`);
-  expect(split(steps[0].code).slice(-2)).toEqual(['--function', `it's $(odd)`]);
+  expect(split(steps[0].code).slice(-6, -4)).toEqual(['--function', `it's $(odd)`]);
 });
 
 it.each([
@@ -97,7 +97,10 @@ describe("a finding's alerts in one digest", () => {
     expect(digest.alerts.map(({ event }) => event)).toEqual(['opened', 'repaired']);
     expect(digest.title).toBe('access-drift: 1 resolved in payments (111122223333)');
     expect(digest.notices).toMatchObject([
-      { label: 'Found and repaired', steps: [{ code: 'access-drift undo run-2 --deployed --home-region eu-west-1' }] },
+      {
+        label: 'Found and repaired',
+        steps: [{ code: 'access-drift undo run-2 --deployed --account 111122223333 --home-region eu-west-1' }],
+      },
     ]);
   });
 

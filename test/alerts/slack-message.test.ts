@@ -28,7 +28,9 @@ it('shows the account, the person, the link, the commands and the YAML', () => {
   expect(text).toBe('access-drift: 1 critical in payments (111122223333)');
   expect(all).toContain('Who: intern at 2026-06-01 11:58 UTC (CreateAccessEntry with console from 203.0.113.7)');
   expect(all).toContain('<https://console.aws.amazon.com/eks/home?region=eu-west-1#/clusters/prod?');
-  expect(all).toMatch(/```access-drift remediate --deployed --finding \w+ --home-region eu-west-1```/);
+  expect(all).toMatch(
+    /```access-drift remediate --finding \w+ --deployed --account 111122223333 --home-region eu-west-1```/,
+  );
   expect(all).toContain('```- principalArn: arn:aws:iam::111122223333:user/intern\n');
 });
 

@@ -157,7 +157,9 @@ it("forwards other regions' events to the home bus, with no need to bootstrap th
 });
 
 it('says what to do next, with the names that were chosen', () => {
-  expect(plain.outputs.Step1Publish.Value).toBe('access-drift publish access.yaml --home-region eu-west-1');
+  expect(plain.outputs.Step1Publish.Value).toBe(
+    'access-drift publish access.yaml --account 111122223333 --home-region eu-west-1',
+  );
   expect(full.outputs.Step1Publish.Value).toContain('--parameter /platform/access');
   expect(full.outputs.Step2TestAlert.Value).toContain('--function payments-remediate');
 });

@@ -112,7 +112,7 @@ describe('a section that cannot be read', () => {
   it('says how to let in a caller whom the cluster does not know', async () => {
     sandbox.account.removeEntry('mixed', role('sandbox'));
     sandbox.account.setAwsAuth('mixed');
-    const cure = failed(/\(401\).*access-drift reader-access/);
+    const cure = failed(/\(401\).*what reader-access prints/);
     expect(await readMixed()).toMatchObject({ awsAuth: cure, rbac: cure, entries: [{ principalArn: role('ci') }] });
   });
 
@@ -121,7 +121,7 @@ describe('a section that cannot be read', () => {
     sandbox.fail({ operation: 'ListIdentityProviderConfigs', error: 'denied' });
     const cluster = await readMixed();
     expect(cluster).toMatchObject({
-      awsAuth: failed(/\(403\).*access-drift reader-access/),
+      awsAuth: failed(/\(403\).*what reader-access prints/),
       rbac: { roles: expect.any(Array) },
       identityProviders: failed(/needs eks:ListIdentityProviderConfigs and eks:DescribeIdentityProviderConfig/),
     });

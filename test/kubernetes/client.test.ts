@@ -178,8 +178,8 @@ describe('a turn', () => {
 
 describe('a refusal', () => {
   it.each([
-    ['401', status(401), /\(401\).*`access-drift reader-access`/, false, 1],
-    ['403', status(403), /read aws-auth or RBAC \(403\).*`access-drift reader-access`/, false, 1],
+    ['401', status(401), /\(401\).*what reader-access prints/, false, 1],
+    ['403', status(403), /read aws-auth or RBAC \(403\).*what reader-access prints/, false, 1],
     ['410', status(410), /\(410\)\. Try again/, true, 4],
     ['429', json(TOKEN, 429, { 'retry-after': '0' }), /\(429\)\. Try again/, true, 4],
     ['500', status(500), /server error\. Check the cluster's health/, true, 4],

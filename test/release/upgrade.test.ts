@@ -94,7 +94,7 @@ describe.each(['0.1.0', '0.2.0'])('the file and the store of %s', (release) => {
     expect(digests).toMatchObject([{ severity: 'critical', alerts: [{ event: 'newly-read' }] }]);
     const [{ facts, steps: told }] = digests[0].notices;
     expect(JSON.stringify(facts)).toMatch(/group founders on prod.*old\.example\.com/);
-    const commands = told.map(({ code }) => code.replace(/ --home-region \S+/, ''));
+    const commands = told.map(({ code }) => code.replace(/ --account \d+ --home-region \S+/, ''));
     expect(steps()).toEqual(expect.arrayContaining(commands.filter((code) => !code.includes('--deployed'))));
     expect(await runAt(1)).toEqual([]);
 

@@ -37,7 +37,9 @@ it('opens, updates, archives and reopens one finding', async () => {
       CreatedAt: iso(0),
       UpdatedAt: iso(0),
       FindingProviderFields: { Severity: { Label: 'MEDIUM' } },
-      Remediation: { Recommendation: { Text: expect.stringContaining('remediate --deployed --finding') } },
+      Remediation: {
+        Recommendation: { Text: expect.stringMatching(/remediate --finding \w+ --deployed --account 111122223333 /) },
+      },
       Resources: [
         { Type: 'AwsEksCluster', Id: 'arn:aws:eks:eu-west-1:111122223333:cluster/prod' },
         { Type: 'AwsIamUser', Id: INTERN },

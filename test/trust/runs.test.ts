@@ -138,7 +138,9 @@ it('makes one notice for all clusters, with one command that edits the policy', 
     'In the editor',
     'Snooze on every cluster',
   ]);
-  expect(notice.steps[0].code).toMatch(/^aws iam get-role --role-name=ci .* aws iam update-assume-role-policy .*$/);
+  expect(notice.steps[0].code).toMatch(
+    /^aws sts .* 111122223333 && aws iam get-role --role-name=ci .* aws iam update-assume-role-policy .*$/,
+  );
 });
 
 it('shows in who, as JSON, text and CSV', async () => {
