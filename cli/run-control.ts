@@ -3,7 +3,7 @@ import { matchesGlob } from '../shared/model/glob.js';
 import type { Status } from '../shared/model/report.js';
 import { printable } from '../shared/model/text.js';
 import { mergeStatuses } from '../shared/organization/merge-statuses.js';
-import { EXIT } from '../shared/report/exit-code.js';
+import { EXIT, statusExitCode } from '../shared/report/exit-code.js';
 import { controlsText, mergedStatusText, statusText } from '../shared/report/status.js';
 import { control } from '../shared/run/break-glass.js';
 import { parseRequest, type RequestPayload, type RequestTo } from '../shared/run/requests.js';
@@ -37,6 +37,7 @@ export async function runControl(request: ControlRequest, options: ControlOption
   const terminal = terminalOf(process.stdout);
   if (format === 'json') printJson(status);
   else print(request.action === 'status' ? statusText(status, terminal) : controlsText(status, terminal));
+  if (request.action === 'status') process.exitCode = statusExitCode([status], new Date());
   const cluster = request.action === 'snooze' && request.cluster;
   if (cluster && !status.targets.some(({ name }) => matchesGlob(name, cluster))) {
     note(`warning: No recorded scan has seen a cluster that matches ${printable(cluster)}. Check its spelling.`);
@@ -54,5 +55,6 @@ async function showAccounts(options: ControlOptions, selection: AccountSelection
   );
   if (options.format === 'json') printJson(status);
   else print(mergedStatusText(status, terminalOf(process.stdout)));
-  if (status.accounts.some((account) => account.status === 'unknown')) process.exitCode = EXIT.notChecked;
+  const isUnread = status.accounts.some((account) => account.status === 'unknown');
+  process.exitCode = isUnread ? EXIT.notChecked : statusExitCode(status.accounts, new Date());
 }

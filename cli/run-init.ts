@@ -9,6 +9,7 @@ import { readSourceFiles } from '../shared/desired/files.js';
 import { checkOption } from '../shared/desired/issues.js';
 import { parameterSource } from '../shared/desired/parameter.js';
 import { regionsSchema } from '../shared/desired/schema.js';
+import { withoutLent } from '../shared/grants/seen.js';
 import { kubernetesChoicesOf } from '../shared/inventory/inside.js';
 import { readInventory } from '../shared/inventory/read-inventory.js';
 import type { ReadOptions } from '../shared/inventory/reading.js';
@@ -16,6 +17,7 @@ import type { AccountResults } from '../shared/model/account.js';
 import { describeError, UserError } from '../shared/model/errors.js';
 import type { Grant } from '../shared/model/grant.js';
 import { byText, count, listOf, printable } from '../shared/model/text.js';
+import { isBefore } from '../shared/model/time.js';
 import { eachAccount } from '../shared/organization/each-account.js';
 import { EXIT } from '../shared/report/exit-code.js';
 import { selectionOf } from './accounts.js';
@@ -43,10 +45,15 @@ export async function runInit(options: InitOptions): Promise<void> {
     const scope = scopeOf({ kubernetes, iam: iam ?? except?.iam, people: false });
     const grants: Grant[] = [];
     const survey = async (own: Aws, onProgress?: ReadOptions['onProgress']) => {
-      grants.push(...(await loansIn(own, options)));
       const { account } = await own.identity();
       const kubernetesChoices = except && kubernetesChoicesOf({ ...exceptIn(except, account), regions });
-      return surveyAccount(await readInventory(own, { regions, scope, kubernetesChoices, onProgress }), except);
+      const inventory = await readInventory(own, { regions, scope, kubernetesChoices, onProgress });
+      // A grant is recorded before it is made, so this finds every one that the read can have seen.
+      const lent = (await loansIn(own, options)).filter(
+        ({ removedAt }) => !removedAt || !isBefore(removedAt, inventory.startedAt),
+      );
+      grants.push(...lent);
+      return surveyAccount(withoutLent(inventory, lent), except);
     };
     const read = await withProgress<AccountResults<AccountSurvey>>(async (onProgress) =>
       selection

@@ -152,7 +152,6 @@ function labelled(survey: AccountSurvey, account: string): AccountSurvey {
 
 const labelOf = ({ account, name }: TargetRef) => (account ? `${account}/${name}` : name);
 
-/** Lent access is not left out, since only the desired state could say what its holder has beside it for good. */
 function notesOnGrants(grants: Grant[], results: AccountResult<AccountSurvey>[]): ReviewNote[] {
   const isWritten = ({ account, target }: Grant) =>
     results.some(
@@ -166,7 +165,7 @@ function notesOnGrants(grants: Grant[], results: AccountResult<AccountSurvey>[])
     .map((grant) => ({
       subject: grant.subject,
       on: labelOf({ ...grant.target, ...(results.length > 1 && { account: grant.account }) }),
-      message: `Only lent, until ${describeTime(endOf(grant))}: ${grant.items.map(describeItem).join('; ')}. Delete that here, or give it onRequest. Otherwise it stays for good.`,
+      message: `Left out: only lent, until ${describeTime(endOf(grant))}: ${grant.items.map(describeItem).join('; ')}. To lend it again, declare it with onRequest.`,
     }));
 }
 

@@ -52,7 +52,11 @@ export function withoutLent(inventory: Inventory, grants: Grant[]): Inventory {
       ...target,
       entries: target.entries.flatMap((entry) => {
         const lending = own.filter((grant) => holderKey(grant) === holderKey({ target, subject: entry.principalArn }));
-        const rest = entryWithout(entry, lending);
+        const rest = entryWithout(
+          entry,
+          lending,
+          lending.flatMap(({ declared }) => declared ?? []),
+        );
         return rest ? { ...entry, ...rest, username: rest.username ?? generatedUsername(entry.principalArn) } : [];
       }),
     })),

@@ -4,6 +4,7 @@ import type { DesiredRevision } from './desired.js';
 import type { Entry, LiveEntry } from './entry.js';
 import type { Finding } from './finding.js';
 import type { Section } from './finding-kinds.js';
+import type { Grant } from './grant.js';
 import type { Guard } from './guard.js';
 import type { LiveCluster, LiveEndpoint } from './inventory.js';
 import type { LiveRule, Rule } from './rule.js';
@@ -92,6 +93,8 @@ export interface Comparison {
   findings: Finding[];
   /** What the versions published since the last read have made desired. Only a run with a store looks. */
   accepted?: AcceptedDrift[];
+  /** The grants that have ended, and whose access this read does not show to be gone. Set by a run that has grants. */
+  overdueGrants?: Grant[];
   warnings: Warning[];
   /** By target key: the sections about which this run has no full verdict. */
   unread: Record<string, readonly Section[]>;

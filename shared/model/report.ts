@@ -36,6 +36,10 @@ export interface Report {
   about?: 'findings' | 'undo' | 'grant' | 'revoke';
   /** The grant that was made or would be, or those that were to be removed. */
   grants?: Grant[];
+  /** The grants that have ended, and whose access was not seen to be gone. Left out: there are none. */
+  overdueGrants?: Grant[];
+  /** Why the grants could not be read. */
+  grantsUnreadable?: string;
   /** As they were before any repair. */
   targets: Target[];
   /** The sources that were turned off, and where. Left out: none was. */

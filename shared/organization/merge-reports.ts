@@ -36,6 +36,8 @@ export function mergeReports(outcome: Outcome, filters: Filters = {}): Report {
       targets.map((target) => ({ source, target: { account, ...target } })),
     ),
   );
+  const overdueGrants = read.flatMap(({ value }) => value.overdueGrants ?? []);
+  const grantsUnreadable = read.flatMap(({ value }) => value.grantsUnreadable ?? []).join(' ');
   const report: Report = {
     schemaVersion: 1,
     account: onlyAccount(outcome),
@@ -45,6 +47,8 @@ export function mergeReports(outcome: Outcome, filters: Filters = {}): Report {
     about: first?.about,
     targets: [...unreadAccounts(outcome), ...gather(outcome, ({ targets }) => targets)],
     ...(leftOut.length > 0 && { leftOut }),
+    ...(overdueGrants.length > 0 && { overdueGrants }),
+    ...(grantsUnreadable && { grantsUnreadable }),
     findings: findings.sort(worstFirst),
     warnings: [
       ...sentencesOf(outcome, ({ warnings }) =>

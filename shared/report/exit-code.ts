@@ -1,5 +1,6 @@
+import { awaitsRemoval } from '../model/grant.js';
 import type { Action } from '../model/plan.js';
-import type { Report } from '../model/report.js';
+import type { Report, Status } from '../model/report.js';
 import { isAtLeast, type Severity } from '../model/severity.js';
 import { comparedNothing, gapsOf, openFindings } from './outline.js';
 
@@ -9,9 +10,16 @@ export const EXIT = { clean: 0, failed: 1, drift: 2, notChecked: 3 } as const;
 export function exitCodeOf(report: Report, failOn: Severity | 'never', repairing = false): number {
   const actions = report.plan?.actions ?? [];
   if (report.refusal || report.stopped || actions.some((action) => action.status === 'failed')) return EXIT.failed;
-  if (gapsOf(report.targets).length > 0 || comparedNothing(report)) return EXIT.notChecked;
+  if (gapsOf(report.targets).length > 0 || comparedNothing(report) || report.grantsUnreadable) return EXIT.notChecked;
+  if (report.overdueGrants) return EXIT.drift;
   if (repairing && actions.some(isLeftUndone)) return EXIT.drift;
   return failOn !== 'never' && driftRemains(report, failOn) ? EXIT.drift : EXIT.clean;
+}
+
+/** Of `status`, for one account or several. Open findings do not count, but a grant that may outlast its end does. */
+export function statusExitCode(accounts: Pick<Status, 'grants' | 'grantsUnreadable'>[], now: Date): number {
+  if (accounts.some(({ grantsUnreadable }) => grantsUnreadable)) return EXIT.notChecked;
+  return accounts.some(({ grants }) => grants?.some((grant) => awaitsRemoval(grant, now))) ? EXIT.drift : EXIT.clean;
 }
 
 /** One that is done has a reason only if its new entry could not be tagged. */

@@ -143,7 +143,8 @@ function closingBlock(term: Terminal, report: Report): string[] {
   if (plan && plan.actions.length > 0)
     add(['strong', `${report.account ? `Plan ${plan.id}` : 'Plans'}: ${tallyActions(plan.actions)}.`]);
   else if (plan) add(['plain', 'The plan is empty: there is nothing to write.']);
-  add([worst ?? (isClean ? 'good' : 'plain'), verdictOf(report)]);
+  const isLentTooLong = report.overdueGrants ?? report.grantsUnreadable;
+  add([worst ?? (isLentTooLong ? 'caution' : isClean ? 'good' : 'plain'), verdictOf(report)]);
   if (truncated) add(['caution', describeTruncation(truncated)]);
   if (hasGaps) add(['alarm', 'NOT CHECKED'], ['strong', ` ${describeGaps(targets)}`]);
   if (stopped) add(['critical', 'Stopped early: '], ['plain', stopped]);

@@ -1,3 +1,4 @@
+import { describeGrantee } from '../grants/items.js';
 import { groupBy } from '../model/collections.js';
 import type { Warning } from '../model/comparison.js';
 import { type LeftOut, SOURCES } from '../model/coverage.js';
@@ -98,7 +99,13 @@ export function tallyActions(actions: readonly Action[]): string {
 
 /** What was found, or what is left after a repair. It says "No drift" only of an account that was checked in full. */
 export function verdictOf(report: Report): string {
-  return [describeOutcome(report), describeLeftOut(report)].filter(Boolean).join(' ');
+  return [describeOverdue(report), describeOutcome(report), describeLeftOut(report)].filter(Boolean).join(' ');
+}
+
+function describeOverdue({ overdueGrants = [], grantsUnreadable }: Report): string {
+  if (grantsUnreadable) return 'The grants could not be read, so it is not known whether any has outlasted its end.';
+  const names = overdueGrants.map((grant) => `${describeGrantee(grant)} on ${grant.target.name}`);
+  return names.length > 0 ? `Lent access has ended, and may still be there: ${listOf(names, 3)}.` : '';
 }
 
 /** `Left out: aws-auth and RBAC on prod; people.` Empty if nothing was. */
@@ -145,7 +152,8 @@ function tallyOpen(report: Report): string {
     const details = [tallyFindings(open), ungraded].filter(Boolean).join(', ');
     return `${count(total, 'finding')}${remaining ? ' left' : ''}: ${details}.`;
   }
-  if (gapsOf(targets).length > 0) return `No findings${remaining ? ' left' : ''} on what could be checked.`;
+  if (gapsOf(targets).length > 0 || describeOverdue(report))
+    return `No findings${remaining ? ' left' : ''} on what could be checked.`;
   if (remaining) return 'No findings left.';
   if (targets.length === 0) return 'No cluster or VPN endpoint was found.';
   const inSync = withStatus(targets, 'in-sync').length;

@@ -34,9 +34,8 @@ export interface Proposal {
   options: PlanOptions;
   plan: Plan;
   refusal?: Refusal;
-  /** Under the lock: once the plan is sure to be applied, and once its outcome has been read back. */
+  /** Under the lock, once the plan is sure to be applied. */
   begin?(): Promise<void>;
-  finish?(outcome: Proposal, after: Comparison | undefined): Promise<void>;
 }
 
 /** The writes of a grant and of its end repair no drift, and undoing one would give permanent access. */

@@ -1,12 +1,17 @@
 import { apply } from '../apply/apply.js';
 import { coverageOf } from '../compare/coverage.js';
+import { declaredFor } from '../grants/desired.js';
+import { amendGrant } from '../grants/records.js';
+import { seenIn } from '../grants/seen.js';
 import { authorOfWrites } from '../history/authors.js';
 import { recordHistory } from '../history/record.js';
 import { recordRepairs } from '../ledger/record.js';
 import type { Comparison } from '../model/comparison.js';
 import { describeError } from '../model/errors.js';
+import type { Grant } from '../model/grant.js';
 import type { Outcome } from '../model/plan.js';
 import type { Report } from '../model/report.js';
+import { isInScope } from '../model/scope.js';
 import { type ScopedTarget, targetKey, targetOf } from '../model/target.js';
 import { isReady } from '../plan/actions.js';
 import { acquireLock, type Lock } from '../store/lock.js';
@@ -56,6 +61,7 @@ export async function repair(context: RunContext, request: RepairRequest, makePr
     if (proposal.refusal) return reportOfProposal(proposal);
     await proposal.begin?.();
     if (actions.some(isReady)) {
+      await noteDeclared(context, proposal.scan);
       context.onWriting?.({ runId: context.runId, unlock: lock.release });
       await proposal.snoozeRestored?.();
     }
@@ -104,16 +110,32 @@ async function carryOut(context: RunContext, request: RepairRequest, planned: Pr
         ? await scanTargets({ ...context, signal: undefined }, proposal.scan.pinned, touched, proposal.scan.inventory)
         : undefined;
     report.remaining = remainingFindings(comparison, after && proposal.viewOf(after.comparison));
+    if (after && report.overdueGrants) report.overdueGrants = stillOverdue(report.overdueGrants, after.comparison);
     // The ledger and the history confirm a run's writes to `undo`, so they must not be stored without its outcomes.
     await closing;
     await record(context, request, proposal, after);
-    await proposal.finish?.(proposal, after?.comparison);
   } catch (error) {
     // Whatever was written stays written, so the caller must still get the outcome.
     const message = `The outcome could not be read back and recorded, and the next scan will do so: ${describeError(error)}`;
     report.warnings = [...report.warnings, { message }];
   }
   return report;
+}
+
+/** The guards are about to count on what is declared, so the end of a grant must leave it even if it cannot read that. */
+async function noteDeclared(context: RunContext, { pinned, inventory }: Scan): Promise<void> {
+  for (const grant of pinned.grants ?? []) {
+    const seen = !grant.removedAt && isInScope(grant.target, inventory.scope) && seenIn(inventory, grant);
+    if (!seen) continue;
+    await amendGrant(storeOf(context), grant, { declared: declaredFor(grant, pinned.state, seen.tags, new Date()) });
+  }
+}
+
+function stillOverdue(grants: Grant[], { scope, overdueGrants = [] }: Comparison): Grant[] | undefined {
+  const left = grants.filter(
+    ({ id, target }) => !isInScope(target, scope) || overdueGrants.some((one) => one.id === id),
+  );
+  return left.length > 0 ? left : undefined;
 }
 
 function remainingFindings(before: Comparison, after: Comparison | undefined): string[] {

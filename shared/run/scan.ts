@@ -1,5 +1,6 @@
 import { compare } from '../compare/compare.js';
 import { checkPeople } from '../desired/schema.js';
+import { overdueIn } from '../grants/seen.js';
 import { kubernetesChoicesOf } from '../inventory/inside.js';
 import { readInventory } from '../inventory/read-inventory.js';
 import { checkStatedAccount, inAccount } from '../model/account.js';
@@ -35,6 +36,8 @@ export async function scan(context: RunContext, scope: Scope = {}, pinned?: Pinn
 export async function examine(context: RunContext, pinned: PinnedState, inventory: Inventory): Promise<Scan> {
   const { trail, store } = context;
   const result = { pinned, inventory, comparison: compare(pinned.state, inventory, new Date()) };
+  const overdueGrants = overdueIn(inventory, pinned, new Date());
+  if (overdueGrants.length > 0) result.comparison.overdueGrants = overdueGrants;
   if (pinned.grantsDamage)
     result.comparison.warnings.push({
       message: `What was granted on request is reported as drift. ${pinned.grantsDamage}`,
@@ -76,7 +79,7 @@ function peopleSourceOf(asked: Sources['people'], { people: stated }: DesiredSta
 }
 
 export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparison'>, snoozes: Snooze[] = []): Report {
-  const { account, startedAt, targets, leftOut, findings, warnings } = comparison;
+  const { account, startedAt, targets, leftOut, findings, warnings, overdueGrants } = comparison;
   return {
     schemaVersion: 1,
     account,
@@ -84,6 +87,8 @@ export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparis
     desiredState: pinned.revision,
     targets,
     ...(leftOut.length > 0 && { leftOut }),
+    ...(overdueGrants && { overdueGrants }),
+    ...(pinned.grantsDamage && { grantsUnreadable: pinned.grantsDamage }),
     findings: findings.map((finding) => withSnooze(finding, snoozes, new Date())),
     warnings,
   };

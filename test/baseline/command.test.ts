@@ -133,7 +133,7 @@ it('has nothing to add to a published baseline', async () => {
   expect([code, parse(stdout)]).toEqual([0, { version: 1 }]);
 });
 
-it('lists for review what a grant has only lent', async () => {
+it('leaves out, and lists for review, what a grant has only lent', async () => {
   const rule = '      - { targetNetworkCidr: 10.40.0.0/16, accessGroupId: auditors, onRequest: 1h }\n';
   const cwd = workspace({ 'access.yaml': demoDesiredState + rule });
   const [{ id }] = demoAccount.vpnEndpoints;
@@ -141,6 +141,6 @@ it('lists for review what a grant has only lent', async () => {
     cwd,
   });
   expect((await runCli(['init', '--out', '-'], { cwd })).stdout).toMatch(
-    /REVIEW: auditors.*Only lent, until .*10\.40\.0\.0/s,
+    /REVIEW: auditors.*Left out: only lent, until .*10\.40\.0\.0/s,
   );
 });

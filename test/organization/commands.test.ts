@@ -81,7 +81,7 @@ it('lends access in a member account, and lists it for review in a baseline', as
   sandbox.accounts.get(SHOP).addPrincipal(admin(SHOP, 'dev').principalArn);
   const granted = await run(`grant dev --cluster prod --for 1h --reason audit --yes --account ${SHOP} --role audit`);
   expect(granted.code).toBe(0);
-  expect((await run(`init ${ALL} --region eu-west-1 --out -`)).stdout).toMatch(/REVIEW: .*dev.*Only lent/s);
+  expect((await run(`init ${ALL} --region eu-west-1 --out -`)).stdout).toMatch(/REVIEW: .*dev.*Left out: only lent/s);
 });
 
 it("asks each account's stack, and takes one without a stack for unknown", async () => {
