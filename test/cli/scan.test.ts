@@ -88,7 +88,10 @@ it('validates without a region or any call, and warns of a rule that hides anoth
   const hiding = `${demoDesiredState}      - { targetNetworkCidr: 10.20.5.0/24, accessGroupId: dba }\n`;
   writeFileSync(join(cwd(), 'saved.yaml'), SAVED_AS['UTF-16 from PowerShell'](hiding));
   const { code, stdout, stderr } = await run('validate saved.yaml', { AWS_REGION: undefined });
-  expect([code, stdout]).toEqual([0, 'saved.yaml is valid: 6 access entries, 1 aws-auth mapping, 1 role binding and 5 VPN rules.\n']);
+  expect([code, stdout]).toEqual([
+    0,
+    'saved.yaml is valid: 6 access entries, 1 aws-auth mapping, 1 role binding and 5 VPN rules.\n',
+  ]);
   expect(stderr).toMatch(/^warning: .*10\.20\.5\.0\/24/);
   expect(sandbox.calls).toEqual([]);
 });
