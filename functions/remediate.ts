@@ -22,12 +22,13 @@ import { scanTurn } from './support/turn.js';
 const TEST_ALERT = z.object({ action: z.literal('test-alert') });
 const READER_ROLES = z.object({ action: z.literal('reader-roles') });
 
-/** Takes the state machine's last steps, and people's requests. Whatever is not a step is checked as a request. */
+/** Takes the state machine's steps that write, and people's requests. Whatever is not a step is checked as a request. */
 export const handler = lambdaHandler(z.unknown(), (event, lambda) => {
   const step = REMEDIATE_STEP.safeParse(event).data;
   return withRunContext<object>(lambda, step?.state.runId, async (context) => {
     context.onWriting = () => logger.info('Starting to write', { runId: context.runId });
     const channel = () => channelOf(context, lambda.functionName);
+    if (step?.step === 'end-grants') return { failure: await removeEndedGrants(context) };
     if (step?.step === 'enforce') return enforceStep(context);
     if (step?.step === 'notify') {
       const { error, failedFunction } = step.state;
@@ -65,7 +66,7 @@ async function enforceStep(context: StackContext) {
 
 async function notifyStep(context: StackContext, channel: AlertChannel, execution: string, failure?: string) {
   try {
-    // Every run ends here, so a grant is removed even while scans fail.
+    // For those that ended during the scan. Only this attempt's failure is told, since it repeats the first step's.
     const removalFailure = await removeEndedGrants(context);
     return {
       runId: context.runId,

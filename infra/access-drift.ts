@@ -53,6 +53,7 @@ export class AccessDrift extends Construct {
       list: list.function,
       overflow,
       compare: compare.function,
+      allowRemediation: props.allowRemediation,
       remediate: remediate.function,
       logRetention,
     });

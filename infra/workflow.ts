@@ -31,6 +31,8 @@ interface WorkflowProps {
   overflow: IFunction;
   compare: IFunction;
   remediate: IFunction;
+  /** Only a stack that may write has grants to end. */
+  allowRemediation?: boolean;
   logRetention?: RetentionDays;
 }
 
@@ -86,7 +88,9 @@ export class Workflow extends Construct {
     }
 
     this.stateMachine = new StateMachine(this, 'StateMachine', {
-      definitionBody: DefinitionBody.fromChainable(list[0]),
+      definitionBody: DefinitionBody.fromChainable(
+        functions.allowRemediation ? this.endGrants(functions, list[0]) : list[0],
+      ),
       timeout: Duration.hours(6),
       logs: { destination: this.logGroup(functions.logRetention), level: LogLevel.ERROR },
     });
@@ -97,6 +101,13 @@ export class Workflow extends Construct {
     );
     acknowledge(this.stateMachine, 'SF2', 'The steps run in a line, and the execution history times each one.');
     acknowledge(this.stateMachine, 'IAM5', "Log delivery takes no resource, and CDK's invoke grant covers versions.");
+  }
+
+  /** Comes first, since a scan may take hours, or be skipped for one that hangs. If it fails, the scan goes ahead. */
+  private endGrants({ remediate }: WorkflowProps, next: TaskStateBase): TaskStateBase {
+    const step = this.step('End grants', remediate, 'end-grants', { resultPath: JsonPath.DISCARD });
+    step.addCatch(next, { resultPath: JsonPath.DISCARD }).next(next);
+    return step;
   }
 
   /** Any other name takes up room in the account's log policy, and once its 5,120 characters are used a deploy fails. */

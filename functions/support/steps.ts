@@ -48,6 +48,11 @@ export const LIST_STEP = z.discriminatedUnion('step', [
 export const COMPARE_STEP = step('compare', RUN);
 
 export const REMEDIATE_STEP = z.discriminatedUnion('step', [
+  // It comes before the run has an ID, and takes nothing from the execution's input.
+  step(
+    'end-grants',
+    z.unknown().transform(() => ({ runId: undefined })),
+  ),
   step('enforce', z.object({ runId: z.string() })),
   // A run that failed at its first step has no ID yet.
   step(

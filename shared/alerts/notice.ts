@@ -6,7 +6,7 @@ import { factsOfStored } from '../model/finding-kinds.js';
 import { shortPrincipal } from '../model/principal.js';
 import type { Severity } from '../model/severity.js';
 import { suggest } from '../model/suggestion.js';
-import { describeTarget, isTargetType, TARGET_TYPES, type TargetRef, targetOf } from '../model/target.js';
+import { describeTarget, isTargetType, TARGET_TYPES, type TargetRef, targetKey, targetOf } from '../model/target.js';
 import { count, describeTime, listOf } from '../model/text.js';
 import { byCause } from '../model/unread.js';
 import { describeRevision, describeTerm } from '../report/wording.js';
@@ -112,7 +112,7 @@ function aboutRun({ first, alerts }: Cause<TargetAlert | RunAlert>, origin: Orig
     return { headline: first.message, facts: { Where: listTargets(first.clusters), How }, steps: [look] };
   }
   const placed = alerts.filter((alert) => 'target' in alert);
-  const targets = placed.map(({ target }) => target);
+  const targets = [...new Map(placed.map(({ target }) => [targetKey(target), target])).values()];
   const why = byCause(placed, ({ message }) => message)[0]?.reason ?? first.message;
   const unnoticed = first.target.type === 'directory' ? 'People who gain access through it' : 'Drift there';
   if (isUnchecked) steps.push(...letReaderIn([{ reason: why, targets }], origin));

@@ -1,3 +1,5 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeEach, describe, expect, it } from 'vitest';
 import { runCli, workspace } from '../support/cli.js';
 import { useSandbox } from '../support/sandbox.js';
@@ -34,6 +36,22 @@ describe('a stack that may write', () => {
     expect(stack.digests().map(newsIn)).toEqual([['granted prod'], ['grant-ended prod', 'run-failed']]);
   });
 
+  it('removes an ended grant before the scan, even in a run that leaves the scan to another', async () => {
+    await stack.invoke('remediate', { action: 'grant', name: 'oncall', cluster: 'prod', for: '1h', reason: 'INC-7' });
+    await stack.publish(desiredState());
+    await stack.invoke('list', { step: 'start', execution: 'one that hangs', state: {} });
+    expect(await stack.run()).toMatchObject({ next: 'skip' });
+    expect(principalsOn(sandbox, 'prod')).toEqual([role('ops')]);
+  });
+
+  it('counts a cluster once when two grants end on it', async () => {
+    const request = { action: 'grant', name: 'oncall', cluster: 'prod', for: '1h', reason: 'INC-7' };
+    for (const _ of [1, 2]) await stack.invoke('remediate', request);
+    await stack.invoke('remediate', { action: 'revoke', name: 'oncall' });
+    const { notices } = stack.digests().at(-1);
+    expect(notices.map(({ headline }) => headline.split(':')[0])).toEqual(['cluster prod (eu-west-1)']);
+  });
+
   it('lets only the remediate role record a grant', () => {
     const { STATE_BUCKET } = stack.template.one('Lambda::Function', 'remediate').Environment.Variables;
     const mayRecord = (name) =>
@@ -67,3 +85,30 @@ it('lends from a laptop, and says that nothing will remove it', async () => {
   });
   expect(principalsOn(sandbox, 'prod')).toEqual([role('ops')]);
 }, 120_000);
+
+describe('during a grant that a laptop keeps', () => {
+  async function lend() {
+    const cwd = workspace({ 'access.yaml': ELIGIBLE, 'other.yaml': 'version: 1\nregions: [eu-west-1]\n' });
+    const cli = (...args) => runCli([...args, '--state', 'state'], { cwd });
+    expect(await cli(...GRANT, '--yes')).toMatchObject({ code: 0 });
+    return { cli, record: join(cwd, 'state/controls/grants.json') };
+  }
+
+  it('init leaves it out, with or without --except', async () => {
+    const { cli } = await lend();
+    for (const except of [[], ['--except', 'other.yaml']]) {
+      const { stdout } = await cli('init', '--region', 'eu-west-1', '--out', '-', ...except);
+      const declared = stdout.replaceAll(/#.*/g, '');
+      expect([declared.includes('role/ops'), declared.includes('oncall')]).toEqual([true, false]);
+    }
+  }, 120_000);
+
+  it('status passes only until its end, and not if its record is damaged', async () => {
+    const { cli, record } = await lend();
+    expect(await cli('status')).toMatchObject({ code: 0 });
+    writeFileSync(record, readFileSync(record, 'utf8').replace(/"until":"\d{4}/, '"until":"2020'));
+    expect(await cli('status')).toMatchObject({ code: 2 });
+    writeFileSync(record, '');
+    expect(await cli('status')).toMatchObject({ code: 3 });
+  }, 120_000);
+});
