@@ -107,6 +107,7 @@ export interface InitOptions extends AwsOptions, AccountOptions {
 export interface PublishOptions extends AwsOptions, AccountOptions {
   parameter: string;
   source?: string;
+  yes?: boolean;
 }
 
 export interface HistoryOptions extends AwsOptions, ScopeOptions, DeployedOptions {

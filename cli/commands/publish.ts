@@ -6,10 +6,11 @@ export function addPublish(program: Command): void {
   addOptions(
     program
       .command('publish')
-      .description('validate a desired state and store it in SSM, where the stack reads it')
+      .description('show what a desired state changes, and store it in SSM, where the stack reads it')
       .argument('[file...]', 'files or directories, which add up', [DEFAULT_DESIRED]),
     new Option('--parameter <name>', 'the SSM parameter').default(DEFAULT_PARAMETER),
     new Option('--source <url>', 'where it came from, such as the commit'),
+    new Option('--yes', 'at a terminal, do not ask before access or oversight is lost'),
     accountOptions(),
     awsOptions(),
   ).action(async (paths: string[], options: PublishOptions) =>

@@ -10,7 +10,7 @@ import type { SourceFile } from './source-file.js';
 const NAMES_PER_CALL = 10;
 const CONCURRENT_READS = 4;
 
-interface StoredValue {
+export interface StoredValue {
   value: string;
   version: number;
   writtenAt: Date;
@@ -31,16 +31,10 @@ export function parameterSource(aws: Aws, name: string): DesiredSource {
     );
   }
 
-  async function filesIn(value: string): Promise<SourceFile[] | undefined> {
-    const manifest = readManifest(value);
-    if (manifest) return readPublished(ssm, name, manifest);
-    return claimsToBeManifest(value) ? undefined : [{ name: `ssm:${name}`, text: value }];
-  }
-
   return {
     async read(pinned) {
       const { value, version, writtenAt } = await readStored(pinned);
-      const files = await filesIn(value);
+      const files = await filesIn(ssm, name, value);
       if (!files) {
         throw new UserError(
           `Version ${version} of the SSM parameter ${name} cannot be read: a part is missing or changed, or a newer release wrote it. Publish the desired state again.`,
@@ -74,6 +68,13 @@ export async function readValue(
     if (['ParameterNotFound', 'ParameterVersionNotFound'].includes(errorCode(error))) return undefined;
     throw error;
   }
+}
+
+/** Undefined if a part is missing or changed, or a newer release wrote it. */
+export async function filesIn(ssm: SSMClient, name: string, value: string): Promise<SourceFile[] | undefined> {
+  const manifest = readManifest(value);
+  if (manifest) return readPublished(ssm, name, manifest);
+  return claimsToBeManifest(value) ? undefined : [{ name: `ssm:${name}`, text: value }];
 }
 
 /** Undefined if a part is missing or changed. */

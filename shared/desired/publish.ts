@@ -9,11 +9,12 @@ import pRetry from 'p-retry';
 import pThrottle from 'p-throttle';
 import type { Aws } from '../aws/connection.js';
 import { statedAccounts } from '../model/account.js';
+import type { DesiredState } from '../model/desired.js';
 import { describeError, errorCode, UserError } from '../model/errors.js';
 import { listOf } from '../model/text.js';
 import { DAY } from '../model/time.js';
 import { hashOf, MAX_VALUE_BYTES, pack, partNames, partsPath, readManifest, writeManifest } from './manifest.js';
-import { inBatches, readPublished, readValue } from './parameter.js';
+import { filesIn, inBatches, readPublished, readValue, type StoredValue } from './parameter.js';
 import { parseDesiredState } from './parse.js';
 import { quote, type SourceFile } from './source-file.js';
 
@@ -31,6 +32,8 @@ export interface Publication {
   parts: number;
   /** These files were the current version already, so nothing was written. */
   unchanged: boolean;
+  /** It replaced a version that came after the one that was seen. */
+  overtook?: true;
   /** It was published, but old parts could not be removed. */
   warning?: string;
 }
@@ -46,24 +49,69 @@ interface Packed {
   data: string;
 }
 
+/** What an account holds. */
+export interface Current {
+  /** Left out: nothing is published. */
+  stored?: StoredValue;
+  files?: SourceFile[];
+  /** Why there is a version, but no files. */
+  unreadable?: string;
+  /** It is the files to publish. */
+  unchanged: boolean;
+}
+
+/** The version that someone was shown. If `binding`, no other may be replaced. */
+export interface Seen extends Pick<Current, 'stored'> {
+  binding: boolean;
+}
+
+export interface Publisher {
+  state: DesiredState;
+  /** Writes nothing. */
+  look(aws: Aws): Promise<Current>;
+  publish(aws: Aws, seen?: Seen): Promise<Publication>;
+}
+
 export async function publish(aws: Aws, options: PublishOptions): Promise<Publication> {
-  return publisherOf(options)(aws);
+  return publisherOf(options).publish(aws);
 }
 
 /** Validates and packs the files once, for any number of accounts. */
-export function publisherOf(options: PublishOptions): (aws: Aws) => Promise<Publication> {
+export function publisherOf(options: PublishOptions): Publisher {
+  const { parameter } = options;
   const files = options.files.map(({ name, text }) => ({ name, text }));
-  const stated = statedAccounts(parseDesiredState(files));
+  const state = parseDesiredState(files);
+  const stated = statedAccounts(state);
   checkOptions(options);
   const packed = { sha256: hashOf(files), data: pack(files) };
-  return async (aws) => {
+
+  async function checkAccount(aws: Aws): Promise<void> {
     const account = stated.length > 0 && (await aws.identity()).account;
-    if (account && !stated.includes(account)) {
-      throw new UserError(
-        `The desired state is for account ${listOf(stated)}, but these credentials are for ${account}. Nothing was published there. Choose another --profile or --account, or correct account.`,
-      );
-    }
-    return store(aws, options, packed);
+    if (!account || stated.includes(account)) return;
+    throw new UserError(
+      `The desired state is for account ${listOf(stated)}, but these credentials are for ${account}. Nothing was published there. Choose another --profile or --account, or correct account.`,
+    );
+  }
+
+  return {
+    state,
+    async look(aws) {
+      await checkAccount(aws);
+      const ssm = aws.client(SSMClient);
+      const stored = await readValue(ssm, parameter);
+      if (!stored) return { unchanged: false };
+      try {
+        const files = await filesIn(ssm, parameter, stored.value);
+        if (files) return { stored, files, unchanged: readManifest(stored.value)?.sha256 === packed.sha256 };
+        return { stored, unchanged: false, unreadable: 'A part is missing or changed, or a newer release wrote it.' };
+      } catch (error) {
+        return { stored, unchanged: false, unreadable: describeError(error) };
+      }
+    },
+    async publish(aws, seen) {
+      await checkAccount(aws);
+      return store(aws, options, packed, seen);
+    },
   };
 }
 
@@ -71,7 +119,8 @@ export function publisherOf(options: PublishOptions): (aws: Aws) => Promise<Publ
  * SSM has no transactions. Each publication writes its parts under a name of its own and then the manifest,
  * so neither an interruption nor a second publisher can leave a reader with a mixture.
  */
-async function store(aws: Aws, { parameter, source }: PublishOptions, { sha256, data }: Packed): Promise<Publication> {
+async function store(aws: Aws, options: PublishOptions, { sha256, data }: Packed, seen?: Seen): Promise<Publication> {
+  const { parameter, source } = options;
   const ssm = aws.client(SSMClient);
   const writer = pacedWriter(ssm);
 
@@ -80,6 +129,7 @@ async function store(aws: Aws, { parameter, source }: PublishOptions, { sha256, 
   if (current && manifest?.sha256 === sha256 && (await readPublished(ssm, parameter, manifest))) {
     return { version: String(current.version), parts: manifest.parts?.count ?? 0, unchanged: true };
   }
+  if (seen?.binding) checkStillCurrent(parameter, seen, current);
 
   const whole = writeManifest({ sha256, source, data });
   const fits = Buffer.byteLength(whole) <= MAX_VALUE_BYTES;
@@ -93,9 +143,12 @@ async function store(aws: Aws, { parameter, source }: PublishOptions, { sha256, 
       if (await readPublished(ssm, parameter, { sha256, parts })) return;
       throw new UserError(`The new parts of ${parameter} could not be read back, so it is unchanged. Publish again.`);
     }, RETRIES);
+    if (seen?.binding) checkStillCurrent(parameter, seen, await readValue(ssm, parameter));
   }
-  const { Version } = await writer.put(parameter, fits ? whole : writeManifest({ sha256, source, parts }));
-  const publication = { version: String(Version), parts: parts?.count ?? 0, unchanged: false };
+  const { Version = 0 } = await writer.put(parameter, fits ? whole : writeManifest({ sha256, source, parts }));
+  // SSM has no conditional write, so only the new version's number tells for certain what it replaced.
+  const overtook = seen && Version !== (seen.stored?.version ?? 0) + 1 && { overtook: true as const };
+  const publication = { version: String(Version), parts: parts?.count ?? 0, unchanged: false, ...overtook };
 
   try {
     for (const names of inBatches(await unusedParts(ssm, parameter))) await writer.remove(names);
@@ -103,6 +156,13 @@ async function store(aws: Aws, { parameter, source }: PublishOptions, { sha256, 
   } catch (error) {
     return { ...publication, warning: `Old parts under ${partsPath(parameter)} were left: ${describeError(error)}` };
   }
+}
+
+function checkStillCurrent(parameter: string, { stored }: Seen, current: StoredValue | undefined): void {
+  if (current?.version === stored?.version && current?.value === stored?.value) return;
+  throw new UserError(
+    `Nothing was published: ${parameter} ${current ? `became version ${current.version}` : 'was deleted'} after the changes were shown. Run the command again to see them as they are now.`,
+  );
 }
 
 function checkOptions({ parameter, source = '' }: PublishOptions): void {

@@ -23,6 +23,9 @@ it('says which accounts were read and which took the version, and finishes the r
   const first = await runCli(['publish', ...ALL], { cwd });
   expect(first).toMatchObject({ code: 1, stderr: expect.stringContaining(`failed in ${REFUSING}.`) });
   expect(first.stdout.trim().split('\n')).toEqual([
+    `${DEFAULT_PARAMETER} in eu-west-1, for accounts ${HUB}, ${OPEN}`,
+    'Nothing is published there yet, so all of this is new.',
+    '',
     expect.stringMatching(`^${HUB} .*Published as version 1`),
     expect.stringMatching(`^${OPEN} .*Published as version 1`),
     expect.stringMatching(`^${REFUSING} .*Failed. Could not assume`),

@@ -119,7 +119,8 @@ describe('break-glass', () => {
     const { findings } = await enforce();
     expect(accessWrites(sandbox)).toEqual([]);
 
-    await ask({ action: 'snooze', finding: findings.find(({ subject }) => subject === role('on-call')).id, for: '4h' });
+    const { id } = findings.find(({ subject }) => subject === role('on-call'));
+    await ask({ action: 'snooze', finding: id, for: '4h', reason: 'outage' });
     expect((await ask({ action: 'resume' })).pause).toBeUndefined();
     await enforce();
     expect(principals()).toEqual([role('ops'), role('on-call')]);
