@@ -43,9 +43,8 @@ export async function stoppingSafely<T>(work: (hooks: Hooks) => Promise<T>): Pro
 }
 
 /** An invoked function cannot be stopped, so Ctrl-C says that the repair goes on. */
-export function leavingItRunning<T>(work: () => Promise<T>): Promise<T> {
-  const message =
-    'Stopped waiting. The function carries on with the repair. Check with: access-drift status --deployed';
+export function leavingItRunning<T>(status: string, work: () => Promise<T>): Promise<T> {
+  const message = `Stopped waiting. The function carries on with the repair. Check with: ${status}`;
   return handlingSignals((name) => quit(name, message), work);
 }
 

@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { join } from 'shlex';
 import type { Aws } from '../shared/aws/connection.js';
 import { type Baseline, baselineOfAccounts } from '../shared/baseline/baseline.js';
 import { type Except, exceptIn, parseExcept, regionsToRead } from '../shared/baseline/except.js';
@@ -16,14 +15,17 @@ import type { ReadOptions } from '../shared/inventory/reading.js';
 import type { AccountResults } from '../shared/model/account.js';
 import { describeError, UserError } from '../shared/model/errors.js';
 import type { Grant } from '../shared/model/grant.js';
-import { byText, count, listOf, printable } from '../shared/model/text.js';
+import { type Pins, suggest } from '../shared/model/suggestion.js';
+import { byText, count, listOf } from '../shared/model/text.js';
 import { isBefore } from '../shared/model/time.js';
 import { eachAccount } from '../shared/organization/each-account.js';
 import { EXIT } from '../shared/report/exit-code.js';
 import { selectionOf } from './accounts.js';
 import { loansIn } from './loans-in.js';
+import { letReaderIn } from './next-steps.js';
 import { DEFAULT_DESIRED, type InitOptions, parameterIn, scopeOf } from './options.js';
 import { note, print } from './output.js';
+import { anywhere, pinsOf } from './pins.js';
 import { withProgress } from './progress.js';
 import { saveFile } from './save-file.js';
 import { withAws } from './with-aws.js';
@@ -39,7 +41,7 @@ export async function runInit(options: InitOptions): Promise<void> {
     throw new UserError(`${out} exists already. Choose another file with --out, or replace it with --overwrite.`);
   }
 
-  const { results, skipped, regions, except, grants } = await withAws(options, async (aws) => {
+  const { results, skipped, regions, except, grants, pins } = await withAws(options, async (aws) => {
     const except = options.except && (await readExcept(aws, options.except, out));
     const regions = regionsToRead(asked, except);
     const scope = scopeOf({ kubernetes, iam: iam ?? except?.iam, people: false });
@@ -61,7 +63,8 @@ export async function runInit(options: InitOptions): Promise<void> {
         : { results: [{ id: (await aws.identity()).account, value: await survey(aws, onProgress) }], skipped: [] },
     );
     // Accounts finish in any order, and the same access must give the same text.
-    return { ...read, regions, except, grants: grants.sort((a, b) => byText(a.account, b.account)) };
+    const pins = pinsOf(selection ? { homeRegion: aws.homeRegion } : aws, options);
+    return { ...read, pins, regions, except, grants: grants.sort((a, b) => byText(a.account, b.account)) };
   });
   const baseline = baselineOfAccounts(results, regions, { except, grants, sources: { kubernetes, iam } });
   const { text, review, clusters, endpoints, unread } = baseline;
@@ -79,37 +82,33 @@ export async function runInit(options: InitOptions): Promise<void> {
   if (review.length > 0) lines.push('', `${review.length} to review:`, ...review.map(bullet));
   if (unread > 0) {
     lines.push('', `The baseline is incomplete: ${count(unread, 'target')} could not be read in full.`);
-    lines.push(...baseline.notRead.map(bullet), ...waysOn(baseline, options));
+    lines.push(...baseline.notRead.map(bullet), ...waysOn(baseline, options, pins));
     process.exitCode = EXIT.notChecked;
   }
-  const desired =
-    out === DEFAULT_DESIRED && !except ? '' : ` with --desired naming it${except ? ' and the others' : ''}`;
-  const same = selection ? ', with the same --account and --role' : '';
-  say(
-    [
-      ...lines,
-      '',
-      `Next: delete from the file what should not exist, then run access-drift scan${desired}${same}.`,
-    ].join('\n'),
-  );
+  const file = out === STDOUT ? `save it as ${DEFAULT_DESIRED}, and ` : '';
+  const next = `Next: ${file}delete from the file what should not exist, then`;
+  const desired = filesAfter(options);
+  if (desired) lines.push('', `${next} run:`, `  ${suggest(['scan'], { ...pins, desired })}`);
+  else lines.push('', `${next} publish it together with your other files.`);
+  say(lines.join('\n'));
 }
 
 const bullet = (line: string) => `  - ${line}`;
 
-function waysOn({ switches }: Baseline, options: InitOptions): string[] {
-  const { except = [], out, account, role, profile } = options;
-  const files = [...except, out === STDOUT ? DEFAULT_DESIRED : out];
-  const same = [
-    ...(account ? ['--account', ...account] : []),
-    ...(role ? ['--role', role] : []),
-    ...(profile ? ['--profile', profile] : []),
-  ];
-  const other = existsSync(REST) || out === REST ? `rest-${files.length}.yaml` : REST;
-  // A parameter cannot be named together with files.
-  const given = except.some((source) => source.startsWith('ssm:')) ? except : files;
-  const command = printable(join(['access-drift', 'init', '--except', ...given, '--out', other, ...same]));
+/** The whole desired state, with what was written. Undefined beside a parameter, which cannot be named with files. */
+function filesAfter({ except = [], out }: InitOptions): string[] | undefined {
+  if (parameterIn(except, '--except')) return undefined;
+  return [...except, out === STDOUT ? DEFAULT_DESIRED : out].map(anywhere);
+}
+
+function waysOn({ switches, unreadParts }: Baseline, options: InitOptions, pins: Pins): string[] {
+  const { except = [], out } = options;
+  const other = existsSync(REST) || out === REST ? `rest-${except.length + 1}.yaml` : REST;
+  const command = suggest(['init', '--except', ...(filesAfter(options) ?? except), '--out', anywhere(other)], pins);
+  const unread = unreadParts.map(({ target, reason }) => ({ ...target, reason }));
   const keys = switches.map((key) => `${key}: false`).join(' and ');
   return [
+    ...letReaderIn(unread, pins).map(({ purpose, command }) => `${purpose}: ${command}`),
     `Once you can read them, add the rest: ${command}`,
     ...(keys ? [`Scans exit with 3 until then. To do without, write ${keys} at the top of the file.`] : []),
   ];

@@ -7,9 +7,11 @@ import { parseRequest, type RequestPayload } from '../shared/run/requests.js';
 import { inEachAccount, selectionOf } from './accounts.js';
 import type { PlanCommandOptions } from './commands/repairs.js';
 import { warnOfLeftBehind } from './left-behind.js';
+import { afterPlan, afterPlans } from './next-steps.js';
 import { planRequestOf } from './options.js';
+import { sharedPins } from './pins.js';
 import { send, sendQuietly } from './send-request.js';
-import { afterPlan, showReport } from './show-report.js';
+import { showReport } from './show-report.js';
 import { withAws } from './with-aws.js';
 import { decideWorld, readFilesOnce, type World } from './world.js';
 
@@ -23,17 +25,17 @@ export async function runPlan(options: PlanCommandOptions): Promise<void> {
   const files = await readFilesOnce(options);
   const { report, next } = await (selection
     ? planAccounts(options, selection, payload, files)
-    : withAws(options, async (aws) => planOne(await decideWorld(aws, options, 'plan', files), payload)));
+    : withAws(options, async (aws) => planOne(await decideWorld(aws, options, 'plan', files), options, payload)));
   await showReport(report, options.format, { detail: options.detail, next });
   process.exitCode = exitCodeOf(report, options.failOn);
 }
 
-async function planOne(world: World, payload: PlanPayload) {
-  const { obstacle, options } = world;
+async function planOne(world: World, options: PlanCommandOptions, payload: PlanPayload) {
+  const { obstacle, pins } = world;
   await warnOfLeftBehind(world);
   const report = withObstacle(await send<Report>(world, payload), world);
-  const next = afterPlan(report, options, ['remediate']);
-  const instead = obstacle && !payload.unattended && next.length > 0;
+  const next = afterPlan(report, options, pins);
+  const instead = obstacle && !payload.unattended && report.plan?.actions.some(({ status }) => status === 'ready');
   return { report, next: instead ? [{ purpose: 'Before a repair', command: obstacle.command }] : next };
 }
 
@@ -52,15 +54,17 @@ async function planAccounts(
   const leniency = (payload.clusters || payload.endpoints || payload.findings) && { mayMatchNothing: true };
   // The stacks cannot share a pace, and Identity Center's limit is the whole organization's.
   const concurrency = options.deployed && options.people ? 1 : undefined;
+  const worlds = new Map<string, Pick<World, 'pins' | 'obstacle'>>();
   const outcome = await inEachAccount(
     options,
     selection,
-    async (aws) => {
+    async (aws, { id }) => {
       const world = await decideWorld(aws, options, 'plan', files);
+      worlds.set(id, { pins: world.pins, obstacle: world.obstacle });
       return withObstacle(await sendQuietly<Report>(world, { ...payload, ...leniency }), world);
     },
     concurrency,
   );
   const report = mergeReports(outcome, payload);
-  return { report, next: afterPlan(report, options, ['remediate']) };
+  return { report, next: afterPlans(report, options, sharedPins(options, worlds), worlds) };
 }

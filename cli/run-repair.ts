@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline';
 import { UserError } from '../shared/model/errors.js';
 import type { Report } from '../shared/model/report.js';
+import { suggest } from '../shared/model/suggestion.js';
 import { count } from '../shared/model/text.js';
 import { exitCodeOf } from '../shared/report/exit-code.js';
 import { textReport } from '../shared/report/text.js';
@@ -9,22 +10,21 @@ import { callerOf } from './accounts.js';
 import { inWorld } from './enter-world.js';
 import { leavingItRunning, stoppingSafely } from './interrupt.js';
 import { refuseIfLeftBehind, refuseIfRunLeftBehind } from './left-behind.js';
+import { afterPlan } from './next-steps.js';
 import type { RepairOptions } from './options.js';
 import { terminalOf } from './output.js';
 import { send } from './send-request.js';
-import { afterPlan, showReport } from './show-report.js';
+import { showReport } from './show-report.js';
 import type { World } from './world.js';
 
 /** How `remediate` and `undo` differ. */
 export interface Repair {
-  /** How the command starts, for suggesting it again. */
-  command: string[];
   plan: RequestPayload;
   apply: Extract<RequestPayload, { action: 'remediate' | 'undo' }>;
 }
 
 /** Plans, asks unless the options approve, and applies. Load it with `import()`. */
-export async function repair({ command, plan, apply }: Repair, options: RepairOptions): Promise<void> {
+export async function repair({ plan, apply }: Repair, options: RepairOptions): Promise<void> {
   // Refuse a mistyped option before the scan and the question.
   parseRequest(apply);
 
@@ -35,7 +35,7 @@ export async function repair({ command, plan, apply }: Repair, options: RepairOp
       await showReport(report, options.format, {
         outcomeOnly,
         detail: options.detail,
-        next: afterPlan(report, world.options, command),
+        next: afterPlan(report, options, world.pins, apply.action === 'undo' ? apply.runId : undefined),
       });
       process.exitCode ??= exitCodeOf(report, options.failOn, true);
     }
@@ -61,7 +61,8 @@ export async function repair({ command, plan, apply }: Repair, options: RepairOp
 /** Sends a request that changes access, in the caller's name. Ctrl-C then cannot leave a change half made. */
 export async function write(world: World, request: RequestPayload): Promise<Report> {
   const payload = { ...request, requestedBy: await callerOf(world.aws) };
-  if (world.options.deployed) return leavingItRunning(() => send<Report>(world, payload));
+  if (world.options.deployed)
+    return leavingItRunning(suggest(['status'], world.pins), () => send<Report>(world, payload));
   return stoppingSafely((hooks) => send<Report>(world, payload, hooks));
 }
 

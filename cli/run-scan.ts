@@ -4,17 +4,20 @@ import type { AccountSelection } from '../shared/model/account.js';
 import type { Warning } from '../shared/model/comparison.js';
 import { describeError, UserError } from '../shared/model/errors.js';
 import type { Report } from '../shared/model/report.js';
+import type { Pins } from '../shared/model/suggestion.js';
 import { count } from '../shared/model/text.js';
 import { mergeReports } from '../shared/organization/merge-reports.js';
 import { exitCodeOf } from '../shared/report/exit-code.js';
 import { type ScanNotes, scanNotes, scanSarif } from '../shared/report/scan-sarif.js';
 import type { Scan } from '../shared/run/scan.js';
 import { inEachAccount, selectionOf } from './accounts.js';
+import { afterScan, remediateIn } from './next-steps.js';
 import { DEFAULT_DESIRED, type ScanOptions, scopeOf } from './options.js';
 import { print, printJson } from './output.js';
+import { sharedPins } from './pins.js';
 import { withProgress } from './progress.js';
 import { scanInWorld } from './scan-in-world.js';
-import { afterScan, remediateIn, showReport } from './show-report.js';
+import { showReport } from './show-report.js';
 import { withAws } from './with-aws.js';
 import { readFilesOnce, type World } from './world.js';
 
@@ -27,7 +30,11 @@ export async function runScan(options: ScanOptions): Promise<void> {
       scanInWorld(aws, options, scopeOf(options), { files, onProgress }),
     );
     const notes = options.format === 'sarif' ? [scanNotes(result)] : [];
-    await show(report, { scans: [result], notes, world }, options);
+    await show(
+      report,
+      { scans: [result], notes, pins: world.pins, worlds: new Map([[report.account, world]]) },
+      options,
+    );
     // Last, so that a store that cannot be written does not cost the report.
     await record();
   });
@@ -40,15 +47,23 @@ async function scanAccounts(options: ScanOptions, selection: AccountSelection): 
   const unrecorded: string[] = [];
   const scans: Scan[] = [];
   const notes: ScanNotes[] = [];
+  const worlds = new Map<string, Pick<World, 'pins'>>();
   const outcome = await inEachAccount(options, selection, async (aws, { id }) => {
-    const { result, report, record } = await scanInWorld(aws, options, { ...scope, mayMatchNothing: true }, { files });
+    const { result, report, record, world } = await scanInWorld(
+      aws,
+      options,
+      { ...scope, mayMatchNothing: true },
+      { files },
+    );
+    worlds.set(id, { pins: world.pins });
     if (options.format === 'sarif') notes.push(scanNotes(result));
     await record().catch((error) => unrecorded.push(`${id}: ${describeError(error)}`));
     // Only the page needs every account's inventory at once.
     if (options.format === 'html') scans.push(result);
     return report;
   });
-  await show(mergeReports(outcome, scope), { scans, notes, accounts: selection.accounts }, options);
+  const pins = sharedPins(options, worlds);
+  await show(mergeReports(outcome, scope), { scans, notes, accounts: selection.accounts, pins, worlds }, options);
   if (unrecorded.length > 0) throw new UserError(`The scan was not recorded in full.\n${unrecorded.sort().join('\n')}`);
 }
 
@@ -56,13 +71,15 @@ async function scanAccounts(options: ScanOptions, selection: AccountSelection): 
 interface ReportSources extends Partial<Pick<AccountSelection, 'accounts'>> {
   scans: Scan[];
   notes: ScanNotes[];
-  /** Of a scan of one account. */
-  world?: World;
+  /** For a command about all that was scanned. */
+  pins: Pins;
+  /** By account. */
+  worlds: Map<string, Pick<World, 'pins'>>;
 }
 
 async function show(
   report: Report,
-  { scans, notes, accounts, world }: ReportSources,
+  { scans, notes, accounts, pins, worlds }: ReportSources,
   options: ScanOptions,
 ): Promise<void> {
   const { format, detail, desired } = options;
@@ -74,11 +91,11 @@ async function show(
     const read = scans.map(({ inventory, pinned }) => ({
       inventory,
       desired: pinned.state,
-      remediate: remediateIn(inventory.account, world?.options ?? options),
+      remediate: remediateIn(options, worlds.get(inventory.account)?.pins ?? pins),
     }));
     print((await import('../shared/report/html/html.js')).htmlReport({ accounts: read, report }));
   } else {
-    await showReport(report, format, { detail, next: afterScan(report, world?.options ?? options) });
+    await showReport(report, format, { detail, next: afterScan(report, options, pins) });
   }
   process.exitCode = exitCodeOf(report, options.failOn);
 }

@@ -8,8 +8,10 @@ import { checkQuestion } from '../shared/who/question.js';
 import { whoText } from '../shared/who/text.js';
 import { selectionOf } from './accounts.js';
 import type { WhoOptions } from './commands/who.js';
+import { letReaderIn, noteSteps } from './next-steps.js';
 import { scopeOf } from './options.js';
 import { print, printJson, terminalOf } from './output.js';
+import { pinsOf } from './pins.js';
 import { withProgress } from './progress.js';
 import { withAws } from './with-aws.js';
 
@@ -20,14 +22,17 @@ export async function runWho(names: string[], options: WhoOptions): Promise<void
   const selection = selectionOf(options);
   const accounts: { inventory: Inventory }[] = [];
   const onRead = options.format === 'html' ? (inventory: Inventory) => accounts.push({ inventory }) : undefined;
-  const answer = await withAws(options, (aws) =>
-    withProgress((onProgress) => {
+  const { answer, homeRegion } = await withAws(options, async (aws) => ({
+    homeRegion: aws.homeRegion,
+    answer: await withProgress((onProgress) => {
       const reading = { ...sourcesOf(scopeOf(options)), onProgress, onRead };
       return selection ? askAccounts(aws, selection, question, reading) : ask(aws, question, reading);
     }),
-  );
+  }));
   if (options.format === 'json') printJson(answer);
   else if (onRead) print((await import('../shared/report/html/html.js')).htmlReport({ accounts, answer }));
   else print(options.format === 'csv' ? whoCsv(answer) : whoText(answer, terminalOf(process.stdout)));
+  if (options.format === 'text')
+    noteSteps(letReaderIn(answer.targets, pinsOf({ account: answer.account, homeRegion }, options)));
   if (!answer.complete) process.exitCode = EXIT.notChecked;
 }

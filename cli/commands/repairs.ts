@@ -43,7 +43,6 @@ async function remediate(options: RepairOptions & ScopeOptions): Promise<void> {
   const request = planRequestOf(options);
   await repair(
     {
-      command: ['remediate'],
       plan: { action: 'plan', ...request },
       apply: { action: 'remediate', ...request, approve: options.approve, wait: options.wait },
     },
@@ -97,7 +96,6 @@ async function undo(runId: string, options: RepairOptions & ScopeOptions): Promi
   const request = { runId, allow, kubernetes, iam };
   await repair(
     {
-      command: ['undo', runId],
       plan: { action: 'plan-undo', ...request },
       apply: { action: 'undo', ...request, approve, wait },
     },

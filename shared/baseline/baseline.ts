@@ -10,7 +10,7 @@ import type { Except } from './except.js';
 import { foldBlocks } from './fold.js';
 import type { Survey } from './survey.js';
 import type { AccountSurvey } from './survey-account.js';
-import { notesOnUnread, switchesOf } from './unread.js';
+import { notesOnUnread, switchesOf, type UnreadPart } from './unread.js';
 
 export interface Baseline {
   text: string;
@@ -22,6 +22,7 @@ export interface Baseline {
   unread: number;
   /** One line for each cause that kept a part of some targets from being read, with its cure. */
   notRead: string[];
+  unreadParts: UnreadPart[];
   /** The keys that would turn those parts off. */
   switches: (keyof Sources)[];
 }
@@ -103,6 +104,7 @@ export function baselineOfAccounts(
     endpoints: surveyed.size - clusters,
     unread: new Set([...unread, ...unreadParts.map(({ target }) => target)].map(targetKey)).size + denied.length,
     notRead: reviewLines(notRead),
+    unreadParts,
     switches: switchesOf(unreadParts),
   };
 }

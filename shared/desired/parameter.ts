@@ -3,6 +3,8 @@ import pMap from 'p-map';
 import type { Aws } from '../aws/connection.js';
 import type { DesiredSource } from '../model/desired.js';
 import { errorCode, UserError } from '../model/errors.js';
+import { DEFAULT_DESIRED } from '../model/names.js';
+import { suggest } from '../model/suggestion.js';
 import { claimsToBeManifest, type Manifest, partNames, readManifest, unpack } from './manifest.js';
 import { parseDesiredState } from './parse.js';
 import type { SourceFile } from './source-file.js';
@@ -26,7 +28,7 @@ export function parameterSource(aws: Aws, name: string): DesiredSource {
     const parameter = `SSM parameter ${name} in ${aws.homeRegion}`;
     throw new UserError(
       version === undefined
-        ? `There is no desired state: the ${parameter} does not exist. Store one with: access-drift publish access.yaml`
+        ? `There is no desired state: the ${parameter} does not exist. Store one with: ${suggest(['publish', DEFAULT_DESIRED], { ...aws, parameter: name })}`
         : `Version ${version} of the ${parameter} no longer exists. Run again, to use the current one.`,
     );
   }
