@@ -58,6 +58,7 @@ const LISTS = {
   ListNodegroups: 'nextToken',
   ListFargateProfiles: 'nextToken',
   ListCapabilities: 'nextToken',
+  ListIdentityProviderConfigs: 'nextToken',
   DescribeClientVpnEndpoints: 'nextToken',
   DescribeClientVpnAuthorizationRules: 'nextToken',
   ListRoles: 'Marker',
@@ -85,11 +86,10 @@ vpnEndpoints:
 const scanAccount = () => scan(parseDesiredState([{ name: 'access.yaml', text: DESIRED }]));
 const errorOf = (promise) => promise.then(expect.unreachable, (error) => error);
 
-/** The scan throws, or has a target that is unknown because of this read. No verdict here rests on IAM, so that warns. */
+/** The scan throws, or has a target that is unknown because of this read. */
 async function expectUnknown(operation) {
-  const isIam = ['ListRoles', 'ListUsers'].includes(operation);
   const reasons = await scanAccount().then(
-    ({ targets, warnings }) => JSON.stringify(isIam ? warnings : targets.filter(({ status }) => status === 'unknown')),
+    ({ targets }) => JSON.stringify(targets.filter(({ status }) => status === 'unknown')),
     (error) => error.message,
   );
   expect(reasons).toContain(`in ${REGION} answered ${operation} with`);
@@ -114,7 +114,11 @@ function giveTokens(operation, field, tokenOf) {
 describe('a scan', () => {
   it('is clean with true replies, and makes just the reads of the table', async () => {
     expect((await scanAccount()).targets.map(({ status }) => status)).toEqual(['in-sync', 'in-sync']);
-    expect([...sandbox.counts.keys()].sort()).toEqual(SCAN_READS.toSorted());
+    const reads = new Set(
+      sandbox.calls.filter(({ service }) => service !== 'kubernetes').map((call) => call.operation),
+    );
+    // No verdict here rests on the endpoint's policy, since the file states none.
+    expect([...reads].sort()).toEqual([...SCAN_READS, 'GetClientVpnEndpointAuthorizationPolicy'].sort());
   });
 
   describe.each(SCAN_READS)('is not clean when %s gets', (operation) => {
