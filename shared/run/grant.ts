@@ -200,6 +200,6 @@ function heldAlready(grant: Grant, { comparison, pinned }: Scan): string | undef
 
 async function withGrant(context: RunContext, report: Report, grant: Grant): Promise<Report> {
   const isRemoved = context.canEnforce ?? (await readLedger(storeOf(context))).settings.canEnforce;
-  const message = `No stack with allowRemediation uses ${storeOf(context).location}, so nothing removes this grant by itself. When it ends, run: access-drift revoke --ended`;
+  const message = `No stack with allowRemediation uses ${storeOf(context).location}, so nothing removes this grant by itself. When it ends, run: ${context.suggest(['revoke', '--ended'])}`;
   return { ...report, grants: [grant], warnings: [...report.warnings, ...(isRemoved ? [] : [{ message }])] };
 }

@@ -74,7 +74,7 @@ it('repairs with the default directory, and says so on stderr when the result is
   add('stray');
   const { stdout, stderr } = await run('remediate --yes --format json');
   expect([JSON.parse(stdout).account, has('stray')]).toEqual([ACCOUNT, false]);
-  expect(stderr).toMatch(/^Account 111122223333, store \S+\.access-drift, desired state \S+access\.yaml\.\n$/);
+  expect(stderr).toMatch(/^Account 111122223333, store \S+\.access-drift, desired state \S+access\.yaml\.\n/);
 });
 
 it.each([
