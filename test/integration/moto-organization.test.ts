@@ -41,12 +41,15 @@ it('lists the accounts, skips a closed one, and enters each of the others', asyn
 it('publishes in the accounts that were named and in no other, and only once', async () => {
   const { ids, aws } = await organizationOf(['web', 'data', 'other']);
   const parameter = '/access-drift/desired-state';
-  const publish = publisherOf({ parameter, files: [{ name: 'a.yaml', text: '{ version: 1, regions: [eu-west-3] }' }] });
+  const { publish } = publisherOf({
+    parameter,
+    files: [{ name: 'a.yaml', text: '{ version: 1, regions: [eu-west-3] }' }],
+  });
   const named = { accounts: ids.slice(0, 2), role };
 
   for (const unchanged of [false, true]) {
     const value = { version: '1', unchanged };
-    expect((await eachAccount(aws, named, publish)).results).toMatchObject([{ value }, { value }]);
+    expect((await eachAccount(aws, named, (own) => publish(own))).results).toMatchObject([{ value }, { value }]);
   }
   const { results } = await eachAccount(aws, { accounts: 'all', role }, (own) =>
     parameterSource(own, parameter).read(),
