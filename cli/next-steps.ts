@@ -1,6 +1,7 @@
 // The commands that a report ends with.
 import { groupBy, sortedSet } from '../shared/model/collections.js';
-import type { Report } from '../shared/model/report.js';
+import { hasEnded } from '../shared/model/grant.js';
+import type { Report, Status } from '../shared/model/report.js';
 import { flag, type Pins, suggest } from '../shared/model/suggestion.js';
 import { sourcesOf, type TargetRef, targetKey } from '../shared/model/target.js';
 import type { NextStep } from '../shared/report/text.js';
@@ -107,6 +108,16 @@ export function letReaderIn(
   return [
     { purpose, command: suggest(['reader-access', ...words], { ...pins, account: first.account ?? pins.account }) },
   ];
+}
+
+/** After `status`. `reader` is for whoever made the recorded scans. */
+export function afterStatus({ targets, grants = [] }: Status, pins: Pins, reader = pins): NextStep[] {
+  const ended = grants.find((grant) => !grant.removedAt && hasEnded(grant, new Date()));
+  if (!ended) return letReaderIn(targets, reader);
+  // A directory is read without AWS, so only the grant says where it is.
+  const there = { ...pins, account: ended.account, homeRegion: pins.homeRegion ?? ended.target.region };
+  const purpose = `Remove what has ended in ${ended.account}`;
+  return [...letReaderIn(targets, reader), { purpose, command: suggest(['revoke', '--ended'], there) }];
 }
 
 /** For a command whose result has no place for them. */

@@ -2,21 +2,22 @@ import type { AccountSelection } from '../shared/model/account.js';
 import { matchesGlob } from '../shared/model/glob.js';
 import { DEFAULT_FUNCTION } from '../shared/model/names.js';
 import type { Status } from '../shared/model/report.js';
-import type { Pins } from '../shared/model/suggestion.js';
 import { printable } from '../shared/model/text.js';
 import { mergeStatuses } from '../shared/organization/merge-statuses.js';
 import { EXIT, statusExitCode } from '../shared/report/exit-code.js';
 import { controlsText, mergedStatusText, statusText } from '../shared/report/status.js';
+import type { NextStep } from '../shared/report/text.js';
 import { control } from '../shared/run/break-glass.js';
 import { parseRequest, type RequestPayload, type RequestTo } from '../shared/run/requests.js';
 import { callerOf, inEachAccount, selectionOf } from './accounts.js';
 import { inWorld, requireStored } from './enter-world.js';
 import { warnOfLeftBehind } from './left-behind.js';
-import { letReaderIn, noteSteps } from './next-steps.js';
-import type { ControlOptions } from './options.js';
+import { afterStatus, noteSteps } from './next-steps.js';
+import { type ControlOptions, DEFAULT_STATE } from './options.js';
 import { note, print, printJson, terminalOf } from './output.js';
+import { pinsOf } from './pins.js';
 import { send, sendQuietly } from './send-request.js';
-import { decideWorld } from './world.js';
+import { decideWorld, type World } from './world.js';
 
 type ControlAction = 'status' | 'snooze' | 'clear-snoozes' | 'pause' | 'resume';
 export type ControlRequest = Extract<RequestPayload, { action: ControlAction }>;
@@ -27,13 +28,12 @@ export async function runControl(request: ControlRequest, options: ControlOption
   const selection = selectionOf(options);
   if (selection && request.action === 'status') return showAccounts(options, selection);
   const offline = parseRequest({ ...request, requestedBy: process.env.USER || undefined }) as RequestTo<ControlAction>;
-  let reader: Pins | undefined;
+  let entered: World | undefined;
   const status = await inWorld(
     options,
     request.action === 'status' ? 'read' : 'control',
     async (world) => {
-      // The scans in a stack's store are the stack's.
-      reader = world.stack ? { ...world.pins, functionName: DEFAULT_FUNCTION } : world.pins;
+      entered = world;
       await warnOfLeftBehind(world);
       return send<Status>(world, { ...request, requestedBy: await callerOf(world.aws) });
     },
@@ -44,24 +44,42 @@ export async function runControl(request: ControlRequest, options: ControlOption
   if (format === 'json') printJson(status);
   else print(request.action === 'status' ? statusText(status, terminal) : controlsText(status, terminal));
   if (request.action === 'status') process.exitCode = statusExitCode([status], new Date());
-  if (request.action === 'status' && format === 'text' && reader) noteSteps(letReaderIn(status.targets, reader));
+  if (request.action === 'status' && format === 'text') {
+    const { state = DEFAULT_STATE, homeRegion } = options;
+    noteSteps(
+      entered
+        ? stepsIn(entered, status)
+        : afterStatus({ ...status, targets: [] }, pinsOf({ homeRegion }, { ...options, state })),
+    );
+  }
   const cluster = request.action === 'snooze' && request.cluster;
   if (cluster && !status.targets.some(({ name }) => matchesGlob(name, cluster))) {
     note(`warning: No recorded scan has seen a cluster that matches ${printable(cluster)}. Check its spelling.`);
   }
 }
 
+/** The scans in a stack's store are the stack's. */
+function stepsIn({ pins, stack }: World, status: Status): NextStep[] {
+  return afterStatus(status, pins, stack && { ...pins, functionName: DEFAULT_FUNCTION });
+}
+
 async function showAccounts(options: ControlOptions, selection: AccountSelection): Promise<void> {
+  const steps = new Map<string, NextStep[]>();
   const status = mergeStatuses(
-    await inEachAccount(options, selection, async (aws) => {
+    await inEachAccount(options, selection, async (aws, { id }) => {
       const world = await decideWorld(aws, options, 'read');
       if (world.store && !world.stack) await requireStored(world.store);
       await warnOfLeftBehind(world);
-      return sendQuietly<Status>(world, { action: 'status' });
+      const own = await sendQuietly<Status>(world, { action: 'status' });
+      steps.set(id, stepsIn(world, own));
+      return own;
     }),
   );
   if (options.format === 'json') printJson(status);
-  else print(mergedStatusText(status, terminalOf(process.stdout)));
+  else {
+    print(mergedStatusText(status, terminalOf(process.stdout)));
+    noteSteps(status.accounts.flatMap(({ id }) => steps.get(id) ?? []));
+  }
   const isUnread = status.accounts.some((account) => account.status === 'unknown');
   process.exitCode = isUnread ? EXIT.notChecked : statusExitCode(status.accounts, new Date());
 }

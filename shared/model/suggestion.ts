@@ -40,6 +40,8 @@ const TAKES = {
   diff: [],
 } satisfies Record<string, ('role' | 'stack' | 'state' | 'desired' | 'parameter')[]>;
 
+export const SUGGESTIBLE = Object.keys(TAKES);
+
 /** A command and its own arguments, as in `['revoke', '--ended']`. */
 export type Words = readonly [keyof typeof TAKES, ...string[]];
 export type Suggest = (words: Words) => string;
@@ -70,7 +72,7 @@ export function suggest(words: Words, pins: Pins): string {
 }
 
 const COMMAND = new RegExp(
-  `(access-drift (?:${Object.keys(TAKES).join('|')}) (?:(?!: access-drift ).)*?--home-region [a-z\\d-]+)`,
+  `(access-drift (?:${SUGGESTIBLE.join('|')}) (?:(?!: access-drift ).)*?--home-region [a-z\\d-]+)`,
 );
 
 /** The text around suggested commands, with each command at an odd index, since none may be wrapped, cut or escaped. */

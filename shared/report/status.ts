@@ -136,13 +136,7 @@ export function grantBlock(
     ...(grant.keptBy ? [row(TEXT_COLUMN, undefined, WHY_KEPT[grant.keptBy])] : []),
     ...(grant.removedAt || !hasEnded(grant, new Date())
       ? []
-      : [
-          row(
-            TEXT_COLUMN,
-            undefined,
-            `Its access may still be there. ${grant.notRemoved ?? 'revoke --ended removes it now.'}`,
-          ),
-        ]),
+      : [row(TEXT_COLUMN, undefined, `Its access may still be there. ${grant.notRemoved ?? ''}`.trimEnd())]),
   ]);
 }
 

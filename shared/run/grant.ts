@@ -92,7 +92,7 @@ async function proposeGrant(context: RunContext, request: GrantRequest): Promise
 
   const pinned = withGrants(before.pinned, [asked], now);
   const comparison = compare(pinned.state, before.inventory, now);
-  const obstacle = obstacleTo(asked, before.comparison, comparison) ?? heldAlready(asked, before);
+  const obstacle = obstacleTo(asked, before.comparison, comparison) ?? heldAlready(asked, before, context);
   if (obstacle) throw new UserError(`Nothing was granted. ${obstacle}`);
 
   const grant = {
@@ -187,14 +187,14 @@ function obstacleTo(grant: Grant, before: Comparison, after: Comparison): string
 }
 
 /** No guard judges the end of a grant, so it must find only what a grant has put there. */
-function heldAlready(grant: Grant, { comparison, pinned }: Scan): string | undefined {
+function heldAlready(grant: Grant, { comparison, pinned }: Scan, { suggest }: RunContext): string | undefined {
   const earlier = (pinned.grants ?? []).filter(({ removedAt }) => !removedAt);
   const held = comparison.findings.find(
     (finding) => isExcess(finding) && isAbout(grant, finding) && !earlier.some((other) => isAbout(other, finding)),
   );
   return (
     held &&
-    `${describeGrantee(grant)} already has access that no grant lent, and that the end of this one would remove. ${held.summary} Declare it, or remove it first with: access-drift remediate --finding ${held.id}`
+    `${describeGrantee(grant)} already has access that no grant lent, and that the end of this one would remove. ${held.summary} Declare it, or remove it first with: ${suggest(['remediate', '--finding', held.id])}`
   );
 }
 
