@@ -218,10 +218,13 @@ export function planRequestOf(options: ScopeOptions & PlanOptions) {
 }
 
 export function desiredOption(): Option {
-  return new Option('--desired <source...>', `files, directories or ssm:NAME (default: ${DEFAULT_DESIRED})`);
+  return new Option(
+    '--desired <source...>',
+    `files, directories or ssm:NAME (default: ${DEFAULT_DESIRED}, or else the stack's)`,
+  );
 }
 
-export function stateOption(whenLeftOut = DEFAULT_STATE): Option {
+export function stateOption(whenLeftOut = `the stack's, or else ${DEFAULT_STATE}`): Option {
   return new Option('--state <store>', `a directory or s3://BUCKET for what runs remember (default: ${whenLeftOut})`);
 }
 

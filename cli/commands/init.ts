@@ -18,7 +18,10 @@ export function addInit(program: Command): void {
     new Option('--except <source...>', 'write only what these files, directories or ssm:NAME do not declare'),
     new Option('--out <file>', 'where to write it, or - for standard output').default(DEFAULT_DESIRED),
     new Option('--overwrite', 'replace the file if it exists'),
-    new Option('--state <store>', `where grants are recorded, to list what is only lent (default: ${DEFAULT_STATE})`),
+    new Option(
+      '--state <store>',
+      `where grants are recorded, to list what is only lent (default: the stack's, or else ${DEFAULT_STATE})`,
+    ),
     accountOptions(),
     awsOptions(),
   ).action(async (options: InitOptions) => (await import('../run-init.js')).runInit(options));

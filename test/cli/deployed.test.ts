@@ -33,8 +33,8 @@ it('snoozes, pauses, resumes and shows the status', async () => {
   expect(stdout).toMatch(new RegExp(`paused .*\n +snoozed +Finding ${id} until .*/operator: outage`));
 
   await run('resume --deployed');
-  expect((await run('snooze --clear --deployed')).stdout).toBe(
-    'Unattended repairs are not paused.\nNothing is snoozed.\n',
+  expect((await run('snooze --clear --deployed')).stdout).toMatch(
+    /^Account 111122223333, through the stack .*\nUnattended repairs are not paused\.\nNothing is snoozed\.\n$/,
   );
 });
 

@@ -27,14 +27,19 @@ it('explains a missing region', async () => {
 
 it.each(['remediate --yes', 'publish'])('refuses to %s in the wrong account', async (command) => {
   sandbox.reset({ account: '444455556666' });
-  const { stderr, ...result } = await run(command);
-  expectOneMessage({ ...result, stderr: stderr.replace(/^The lock.*\n/, '') }, /111122223333.*444455556666/);
+  const { stdout, ...result } = await run(command);
+  expectOneMessage(
+    { ...result, stdout: stdout.replace(/^Account 444455556666, .*\n/, '') },
+    /111122223333.*444455556666/,
+  );
   expect(sandbox.calls.filter(({ write }) => write)).toEqual([]);
 });
 
 it('names the permission that a denied call lacks', async () => {
   sandbox.fail({ operation: 'PutParameter', error: 'denied' });
-  expectOneMessage(await run('publish'), /ssm:PutParameter/);
+  const { stdout, ...result } = await run('publish');
+  expectOneMessage({ ...result, stdout: '' }, /ssm:PutParameter/);
+  expect(stdout).not.toContain('Published as');
 });
 
 it('reports a denied read as a gap, with exit code 3', async () => {

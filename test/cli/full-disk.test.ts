@@ -34,7 +34,7 @@ describe.runIf(spawnSync('prlimit', ['--version']).status === 0)('when the disk 
     stop();
 
     const stored = readdirSync(join(cwd(), '.access-drift'), { recursive: true, withFileTypes: true });
-    expect(stored.filter((item) => item.isFile()).map(({ name }) => name)).toEqual([]);
+    expect(stored.filter((item) => item.isFile()).map(({ name }) => name)).toEqual(['ledger.json']);
     expect([(await run('remediate --yes --cluster prod-eu')).code, hasIntern()]).toEqual([0, false]);
   });
 });

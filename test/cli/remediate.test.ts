@@ -14,7 +14,7 @@ it('repairs with the command that plan suggests, and undoes with the command tha
   const planned = await run(`plan --finding ${findings.find(({ subject }) => subject === INTERN).id}`);
   const repaired = await run(suggestion(planned.stdout));
   expect([repaired.code, writes(), hasIntern()]).toEqual([0, ['DeleteAccessEntry'], false]);
-  expect(repaired.stderr).toContain('The lock and the undo record are local');
+  expect(repaired.stdout).toMatch(/^Account 111122223333, store \S+\.access-drift, /);
 
   const undone = await run(`${suggestion(repaired.stdout)} --yes`);
   expect([undone.code, hasIntern()]).toEqual([0, true]);
@@ -34,12 +34,11 @@ it('writes nothing without a terminal or an approval', async () => {
   const { code, stdout, stderr } = await run('remediate');
   expect([code, writes()]).toEqual([1, []]);
   expect(stderr).toContain('no terminal to ask on');
-  expect(suggestion(stdout)).toMatch(/^remediate --approve \w+$/);
+  expect(suggestion(stdout)).toMatch(/^remediate --approve \w+ /);
 });
 
 it('holds what is snoozed, in plan and remediate alike, until its guard is lifted', async () => {
-  const snoozed = await run('snooze --principal user/intern --for 4h --reason outage', { AWS_REGION: undefined });
-  expect(snoozed.stderr).toContain('To reach the stack, add --deployed');
+  await run('snooze --principal user/intern --for 4h --reason outage');
   const held = await run(suggestion((await run('plan --cluster prod-eu')).stdout));
   expect([held.code, hasIntern()]).toEqual([2, true]);
   expect(held.stdout).toContain('Held by snoozed');
@@ -51,7 +50,7 @@ it('says only that the lock is busy', async () => {
   const { code, stdout } = await run('remediate --yes');
   await lock.release();
   expect([code, writes()]).toEqual([1, []]);
-  expect(stdout).toMatch(/^Nothing was written\. .*another-run.*\n$/);
+  expect(stdout).toMatch(/^Account .*\nNothing was written\. .*another-run.*\n$/);
 });
 
 it('shows what it waits for, and reports a rule as pending after --wait', async () => {

@@ -67,7 +67,9 @@ it('scans against what publish stored, and suggests a plan with the same options
   expect((await run('publish access.yaml')).stdout).toContain('Nothing to publish');
   const { stdout } = await run('scan --desired ssm:/access-drift/desired-state --cluster prod-*');
   expect(stdout).toContain('desired state 1 from https://example.com/c/1');
-  expect(suggestion(stdout)).toBe("plan --cluster 'prod-*' --desired ssm:/access-drift/desired-state");
+  expect(suggestion(stdout)).toBe(
+    "plan --cluster 'prod-*' --desired ssm:/access-drift/desired-state --account 111122223333 --home-region eu-west-1",
+  );
 });
 
 it('prints a plan as Markdown, and a scan as a page', async () => {

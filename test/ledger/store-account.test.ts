@@ -28,7 +28,7 @@ function setUp() {
   async function expectRefusal(...args: string[]) {
     const before = contentsOf(state);
     const stderr = expect.stringMatching(new RegExp(`account\\s+${OTHER}.*own\\s+--state`, 's'));
-    expect(await cli(...args)).toEqual({ code: 1, stdout: '', stderr });
+    expect(await cli(...args)).toEqual({ code: 1, stdout: expect.stringMatching(/^(Account .*\n)?$/), stderr });
     expect(contentsOf(state)).toEqual(before);
     expect(sandbox.calls.filter(({ write }) => write)).toEqual([]);
   }
@@ -64,6 +64,13 @@ describe("another account's store", () => {
     await expect(perform(context, parseRequest(payload))).rejects.toThrow('its own --state');
     expect(await store.list('controls/')).toEqual([]);
     expect((await perform(context, { action: 'status' })).findings).toHaveLength(1);
+  });
+
+  it('is claimed by a snooze, before any scan', async () => {
+    const { store } = world();
+    const as = (account: string) => ({ store, aws: { identity: async () => ({ account }) } });
+    await perform(as(OTHER), parseRequest({ action: 'snooze', principal: 'intern', for: '1h', reason: 'outage' }));
+    await expect(perform(as(sandbox.account.id), { action: 'clear-snoozes' })).rejects.toThrow('its own --state');
   });
 
   it('is refused by the write itself, when two first scans overlap', async () => {

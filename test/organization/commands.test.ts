@@ -25,7 +25,7 @@ it('takes three accounts from init, through publish, drift and one report, to a 
   const three = `--account ${HUB},${SHOP},${DATA} --role audit`;
   expect((await run(`init ${three} --region eu-west-1 --overwrite`)).code).toBe(0);
   expect((await run(`publish ${three}`)).code).toBe(0);
-  const published = `${three} --desired ssm:`;
+  const published = `${three} --desired ssm: --state kept`;
   expect((await run(`scan ${published}`)).code).toBe(0);
 
   for (const id of [SHOP, DATA]) intrude(id);
@@ -47,15 +47,21 @@ it('takes three accounts from init, through publish, drift and one report, to a 
 it('suggests a repair that its account accepts, though a filter matched only elsewhere', async () => {
   intrude(SHOP);
   const command = suggestion((await run(`plan ${ALL} --cluster prod,etl`)).stdout);
-  expect(command).toContain(`--cluster prod --account ${SHOP} --role audit --approve`);
+  expect(command).toMatch(new RegExp(`--cluster prod --approve .* --account ${SHOP} --role audit`));
   expect([(await run(command)).code, hasIntruder(SHOP)]).toEqual([0, false]);
+});
+
+it('suggests a repair without the role for the account that lacks it', async () => {
+  intrude(HUB);
+  const command = suggestion((await run(`plan ${ALL}`)).stdout);
+  expect([(await run(command)).code, hasIntruder(HUB)]).toEqual([0, false]);
 });
 
 it('keeps a store for each account, and shows them together', async () => {
   for (const id of [HUB, SHOP]) intrude(id);
   expect((await run(`scan ${ALL} --state kept --cluster prod`)).code).toBe(2);
   expect(readdirSync(join(cwd, 'kept/accounts')).sort()).toEqual([SHOP, DATA, EMPTY]);
-  await run(`snooze --principal intruder --for 1h --state kept --account ${SHOP} --role audit`);
+  await run(`snooze --principal intruder --for 1h --reason audit --state kept --account ${SHOP} --role audit`);
 
   const { findings } = await json(`status ${ALL} --state kept`);
   expect(findings.map(({ account, snooze }) => [account, Boolean(snooze)])).toEqual([
@@ -69,7 +75,7 @@ it('puts the account in a directory that asks for it, whichever the command', as
   intrude(HUB);
   const state = '--state kept-${account}';
   await run(`scan ${state}`);
-  expect((await run(`snooze --principal intruder --for 1h ${state}`)).code).toBe(0);
+  expect((await run(`snooze --principal intruder --for 1h --reason audit ${state}`)).code).toBe(0);
   expect(readdirSync(cwd).filter((name) => name.startsWith('kept'))).toEqual([`kept-${HUB}`]);
   expect((await json(`status --state kept-${HUB}`)).findings).toMatchObject([{ snooze: expect.anything() }]);
   expect((await json(`history ${state}`)).periods).toHaveLength(2);
@@ -79,9 +85,13 @@ it('lends access in a member account, and lists it for review in a baseline', as
   const blocks = [{ name: 'prod', accessEntries: [admin('${account}'), { ...admin(SHOP, 'dev'), onRequest: '1h' }] }];
   cwd = workspace({ 'access.yaml': desiredText({ clusters: blocks }) });
   sandbox.accounts.get(SHOP).addPrincipal(admin(SHOP, 'dev').principalArn);
-  const granted = await run(`grant dev --cluster prod --for 1h --reason audit --yes --account ${SHOP} --role audit`);
+  const granted = await run(
+    `grant dev --cluster prod --for 1h --reason audit --yes --state kept --account ${SHOP} --role audit`,
+  );
   expect(granted.code).toBe(0);
-  expect((await run(`init ${ALL} --region eu-west-1 --out -`)).stdout).toMatch(/REVIEW: .*dev.*Left out: only lent/s);
+  expect((await run(`init ${ALL} --region eu-west-1 --state kept --out -`)).stdout).toMatch(
+    /REVIEW: .*dev.*Left out: only lent/s,
+  );
 });
 
 it("asks each account's stack, and takes one without a stack for unknown", async () => {

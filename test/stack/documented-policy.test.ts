@@ -22,5 +22,5 @@ it.each(['scan', 'plan'])('documents exactly the permissions that %s uses', asyn
   const used = sandbox.calls
     .map(({ iamAction }) => iamAction)
     .filter((action) => action && action !== 'sts:GetCallerIdentity');
-  expect([...new Set(used)].sort()).toEqual(JSON.parse(policy).Statement[0].Action);
+  expect([...new Set(used)].sort()).toEqual(JSON.parse(policy).Statement.flatMap(({ Action }) => Action));
 });
