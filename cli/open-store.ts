@@ -35,8 +35,3 @@ export async function openStore(aws: Aws, state: string): Promise<Store> {
   // A bucket that is named after an account is taken to be that account's. Any other is the caller's.
   return s3Store(bucket === /^s3:\/\/([^/]+)/i.exec(state)?.[1] ? (aws.origin ?? aws) : aws, bucket, prefix);
 }
-
-/** The connection, with a stack's region as its home. */
-export function atHome(aws: Aws, homeRegion: string): Aws {
-  return { ...aws, homeRegion, client: (Client, region, more) => aws.client(Client, region ?? homeRegion, more) };
-}

@@ -1,24 +1,51 @@
+import { existsSync } from 'node:fs';
 import { checkMigration } from '../shared/migration/check.js';
+import { entriesFile } from '../shared/migration/entries-file.js';
+import { readPublishedState } from '../shared/migration/published.js';
 import { migrationText } from '../shared/migration/text.js';
+import { describeError, UserError } from '../shared/model/errors.js';
+import type { MigrationCheck } from '../shared/model/migration.js';
+import { count, printable } from '../shared/model/text.js';
 import { EXIT } from '../shared/report/exit-code.js';
 import { readFor } from '../shared/who/read.js';
 import type { MigrationCheckOptions } from './commands/migration-check.js';
-import { print, printJson, terminalOf } from './output.js';
+import { note, print, printJson, terminalOf } from './output.js';
 import { withProgress } from './progress.js';
+import { saveFile } from './save-file.js';
 import { withAws } from './with-aws.js';
 
 export async function runMigrationCheck(options: MigrationCheckOptions): Promise<void> {
-  const { region: regions, cluster: clusters = ['*'] } = options;
-  const inventory = await withAws(options, (aws) =>
-    withProgress((onProgress) => readFor(aws, { regions, clusters }, { people: false, onProgress })),
-  );
-  const check = checkMigration(inventory);
-  if (options.format === 'json') printJson(check);
-  else print(migrationText(check, terminalOf(process.stdout)));
+  const { region: regions, cluster: clusters = ['*'], out, parameter, format } = options;
+  // There is no way to overwrite: a later check leaves out the entries that are done, and the stack would delete them.
+  if (out !== undefined && existsSync(out)) {
+    throw new UserError(`${out} exists already, and may declare entries that people rely on. Give --out a new file.`);
+  }
+  const check = await withAws(options, async (aws) => {
+    const inventory = await withProgress((onProgress) =>
+      readFor(aws, { regions, clusters }, { people: false, onProgress }),
+    );
+    return checkMigration(inventory, await readPublishedState(aws, parameter));
+  });
+  const saved = out === undefined ? undefined : printable(await save(check, out));
+  if (format === 'json') {
+    printJson(check);
+    if (saved) note(saved);
+  } else print(migrationText(check, terminalOf(process.stdout), saved));
   const statuses = check.targets.map(({ status }) => status);
   process.exitCode = statuses.includes('unknown')
     ? EXIT.notChecked
     : statuses.includes('not-ready')
       ? EXIT.drift
       : EXIT.clean;
+}
+
+/** Says what it did. */
+async function save(check: MigrationCheck, out: string): Promise<string> {
+  const text = entriesFile(check);
+  if (text === undefined) return `${out} was not written, since there is no entry to add.`;
+  await saveFile(out, text).catch((error) => {
+    throw new UserError(`Could not write ${out}: ${describeError(error)}. Choose another file with --out.`);
+  });
+  const entries = count(check.targets.flatMap(({ accessEntries }) => accessEntries).length, 'entry', 'entries');
+  return `Wrote ${out}: ${entries}. If a stack is deployed, publish it with your other files before you run remediate.`;
 }

@@ -1,12 +1,12 @@
 // The stack's bucket, with the caller's own credentials. Load it with `import()`.
+import { atHome } from '../shared/aws/at-home.js';
 import type { Aws } from '../shared/aws/connection.js';
 import { readLedgerOrStandby } from '../shared/ledger/ledger.js';
 import { describeError, errorCode, UserError } from '../shared/model/errors.js';
 import { SCAN_TURN_KEY } from '../shared/model/names.js';
+import type { Search, Stack } from '../shared/run/find-stack.js';
 import { s3Store } from '../shared/store/s3.js';
 import type { Store } from '../shared/store/store.js';
-import type { Search, Stack } from './find-stack.js';
-import { atHome } from './open-store.js';
 
 /** A refusal by S3 comes out as advice to run `command`. */
 export function openStackStore(home: Aws, { bucket }: Stack, command?: string): Store {

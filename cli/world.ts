@@ -1,5 +1,7 @@
 // The one place that decides which store and which desired state a command uses. Load it with `import()`.
+
 import { existsSync } from 'node:fs';
+import { atHome } from '../shared/aws/at-home.js';
 import type { Aws } from '../shared/aws/connection.js';
 import { fileSource } from '../shared/desired/files.js';
 import { isSameState } from '../shared/desired/same.js';
@@ -8,10 +10,10 @@ import { describeError, UserError } from '../shared/model/errors.js';
 import { GRANTS_KEY } from '../shared/model/names.js';
 import { type Pins, suggest } from '../shared/model/suggestion.js';
 import { newRunId, type RunContext } from '../shared/run/context.js';
+import type { Search, Stack } from '../shared/run/find-stack.js';
 import type { Store } from '../shared/store/store.js';
 import { deployedForm } from './deployed-form.js';
-import type { Search, Stack } from './find-stack.js';
-import { atHome, isInS3, openStore } from './open-store.js';
+import { isInS3, openStore } from './open-store.js';
 import { DEFAULT_DESIRED, DEFAULT_STATE, parameterIn } from './options.js';
 import { type PinOptions, pinsOf } from './pins.js';
 
@@ -69,7 +71,7 @@ export async function decideWorld(aws: Aws, given: PinOptions, use: Use, files?:
   const isDirectory = state !== undefined && !isInS3(state);
   if (isDirectory && !writes) return { ...world, store: await openStore(aws, state) };
 
-  const { findStack } = await import('./find-stack.js');
+  const { findStack } = await import('../shared/run/find-stack.js');
   const limit = isDirectory || use === 'scan' ? GLANCE_MS : LOOK_MS;
   const search = await findStack(aws, limit, parameterIn(desired, '--desired'));
   if (state !== undefined) {

@@ -3,6 +3,7 @@ import { type Aws, connect } from './aws/connection.js';
 import { parseDesiredState as parse } from './desired/parse.js';
 import type { SourceFile } from './desired/source-file.js';
 import { checkMigration } from './migration/check.js';
+import { readPublishedState } from './migration/published.js';
 import type { AccountSelection } from './model/account.js';
 import type { DesiredState } from './model/desired.js';
 import type { Guard } from './model/guard.js';
@@ -120,9 +121,11 @@ export async function readAccess({
 /** Says who would lose or gain what if aws-auth were switched off, and which access entries would close the gap. */
 export async function migrationCheck({
   clusters = ['*'],
+  parameter,
   ...options
-}: Omit<ScanOptions, 'endpoints' | keyof Sources> = {}): Promise<MigrationCheck> {
-  return checkMigration(await readAccess({ ...options, clusters, people: false }));
+}: Omit<ScanOptions, 'endpoints' | keyof Sources> & { parameter?: string } = {}): Promise<MigrationCheck> {
+  const inventory = await readAccess({ ...options, clusters, people: false });
+  return checkMigration(inventory, await connected(options, (aws) => readPublishedState(aws, parameter)));
 }
 
 async function run(

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import {
   type AwsOptions,
   addOptions,
@@ -9,13 +9,15 @@ import {
   type ScopeOptions,
 } from '../options.js';
 
-export type MigrationCheckOptions = AwsOptions & ScopeOptions & { format: string };
+export type MigrationCheckOptions = AwsOptions & ScopeOptions & { format: string; out?: string; parameter?: string };
 
 export function addMigrationCheck(program: Command): void {
   addOptions(
     program.command('migration-check').description('say who would lose access if aws-auth were switched off'),
     listOption('--cluster <name...>', 'only these clusters, by name or glob'),
     listOption('--region <region...>', 'the regions to read (default: every enabled one)'),
+    new Option('--out <file>', 'write the entries to this new file, for the desired state'),
+    new Option('--parameter <name>', "the SSM parameter that the entries must be published in (default: the stack's)"),
     formatOption('text', 'json'),
     pinOption(),
     awsOptions(),

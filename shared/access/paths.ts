@@ -53,6 +53,11 @@ export const withoutRolePath = (arn: string) => arn.replace(/:role\/.*\//, ':rol
 /** What the authenticator compares. */
 export const signInKey = (arn: string) => withoutRolePath(arn.toLowerCase());
 
+/** For a path through aws-auth: the `signInKey` of what its item names. */
+export function mappingKey({ principal, via }: AccessPath): string {
+  return via[1]?.startsWith('account ') ? via[1].slice('account '.length) : signInKey(principal);
+}
+
 export function honoursAwsAuth({ settings }: Pick<LiveCluster, 'settings'>): boolean {
   return settings.authenticationMode === 'CONFIG_MAP' || settings.authenticationMode === 'API_AND_CONFIG_MAP';
 }

@@ -88,6 +88,7 @@ function aboutFinding(cause: Cause<FindingAlert>, origin: Origin): Draft {
         !!accepter && `${accepter}, which declares or ignores it. The access stays, and is no longer reported`,
       [accepter ? 'Effect that stays' : isOver ? lasting : 'Effect']: listOf(effects, 5, '; '),
       Who: (actors.length > 0 || (!isOver && !accepter && hasAuthor)) && who,
+      First: !isOver && !accepter && (first.finding.fix?.first ?? false),
       'Was snoozed': !!first.endedSnooze && describeTerm(first.endedSnooze),
       'Open since': first.event === 'reminder' && describeTime(first.firstSeenAt),
       Enforcement: !isOver && !accepter && describeEnforcements(alerts.map(({ enforcement }) => enforcement)),

@@ -52,9 +52,11 @@ function repair(findings: Finding[], origin: Origin): Step[] {
 
 /** One command for each cluster, or for each role. The edit is a step of its own: as a comment, some shells would run it. */
 function repairByHand({ fix }: Finding, findings: Finding[]): Step[] {
-  if (!fix) return [];
+  if (!fix?.command) return [];
   const edit = fix.edit && printable(fix.edit);
-  const alike = findings.flatMap((other) => (other.fix && other.fix.edit === fix.edit ? other.fix.command : []));
+  const alike = findings.flatMap((other) =>
+    other.fix?.command && other.fix.edit === fix.edit ? other.fix.command : [],
+  );
   const commands = takeWhileFits([...new Set(alike)].map(printable), MAX_CODE);
   if (commands.length === 0 || (edit?.length ?? 0) > MAX_CODE) return [];
   const repaired = alike.filter((one) => commands.includes(printable(one))).length;

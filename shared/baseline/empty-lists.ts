@@ -1,5 +1,5 @@
 // A list that is left out of a managed cluster is empty. So an empty one is written only to make its target managed.
-import { matches } from '../compare/blocks.js';
+import { listsAllEntries, matches } from '../compare/blocks.js';
 import { groupBy } from '../model/collections.js';
 import type { Inventory } from '../model/inventory.js';
 import { targetKey } from '../model/target.js';
@@ -11,7 +11,7 @@ export function withoutEmptyLists(surveys: Survey[], { clusters, endpoints }: In
   const needed = new Map<string, List>();
   for (const cluster of clusters) {
     const blocks = except?.clusters.filter((block) => matches(block, cluster)) ?? [];
-    if (blocks.some((block) => block.accessEntries)) continue;
+    if (blocks.some(listsAllEntries)) continue;
     const hasInside =
       blocks.some((block) => block.awsAuth || block.roleBindings) ||
       onTarget.get(targetKey(cluster))?.some(({ lists }) => lists.awsAuth?.length || lists.roleBindings?.length);

@@ -1,4 +1,4 @@
-import type { Block, Expiring } from '../model/desired.js';
+import type { Block, ClusterBlock, Expiring } from '../model/desired.js';
 import { matchesGlob } from '../model/glob.js';
 import type { Guard } from '../model/guard.js';
 import { type Mode, type TargetRef, targetKey } from '../model/target.js';
@@ -18,6 +18,11 @@ export function matches(
     matchesGlob(name, block.names) &&
     (!tags || Object.entries(block.matchTags ?? {}).every(([key, value]) => tags[key] === value))
   );
+}
+
+/** Whether an entry that no block declares is drift on its clusters. */
+export function listsAllEntries({ accessEntries, partial }: ClusterBlock): boolean {
+  return accessEntries !== undefined && !partial;
 }
 
 export function modeOf(blocks: readonly Block[], fallback: Mode): Mode {

@@ -9,18 +9,19 @@ import { COMING_OR_GOING, type LiveCluster } from '../model/inventory.js';
 import { isServiceLinked, shortPrincipal } from '../model/principal.js';
 import { refOf, type Target } from '../model/target.js';
 import { count, listOf } from '../model/text.js';
-import { allowedBy, matches, modeOf } from './blocks.js';
+import { allowedBy, listsAllEntries, matches, modeOf } from './blocks.js';
 import { compareEntries } from './compare-entries.js';
 import { compareInside, NOT_COMPARED } from './compare-inside.js';
 import { compareTrust } from './compare-trust.js';
 import type { EntryChanges } from './diff-entry.js';
 import { foldedChanges } from './effects.js';
 import { reportedOnly } from './findings.js';
+import { sparingLastAdmin } from './last-admin.js';
 import { compareProviders, compareSettings } from './settings.js';
 import type { Context, InsideResult, TargetResult } from './target-result.js';
 import { readOnly, unknownStatus, unmanaged } from './target-result.js';
 
-const NOTHING = { entries: [], findings: [], failures: [] };
+const NOTHING = { entries: [], findings: [], failures: [], takings: undefined };
 
 const NOT_COVERED =
   'Its authentication mode is CONFIG_MAP, so all access is in aws-auth, and reading that is turned off. ' +
@@ -29,9 +30,11 @@ const NOT_COVERED =
 export function compareCluster(live: LiveCluster, context: Context): TargetResult<ClusterDiff> {
   const { desired } = context;
   const blocks = desired.clusters.filter((block) => matches(block, live));
-  const isManaged = blocks.some((block) => block.accessEntries || block.awsAuth || block.roleBindings);
+  const isManaged = blocks.some((block) => listsAllEntries(block) || block.awsAuth || block.roleBindings);
+  // The entries of a partial block are compared and repaired even where nothing else is.
+  const isCompared = isManaged || blocks.some((block) => block.accessEntries);
   const mode = modeOf(blocks, desired.mode);
-  const target = { ...refOf(live), ...(isManaged && { mode }) };
+  const target = { ...refOf(live), ...(isCompared && { mode }) };
 
   const pendingReason = COMING_OR_GOING.get(live.status);
   if (pendingReason) return readOnly({ ...target, status: 'pending', reason: pendingReason }, SECTIONS);
@@ -50,16 +53,16 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
   const trust = isManaged && context.read.scope.iam !== false ? compareTrust(live, blocks, access, context) : NOTHING;
 
   // Nothing is compared on an unmanaged cluster, but its finding names the admins, so it needs every way in.
-  const gaps = clusterGaps(live, context.read).filter(({ source }) => isManaged || isWayIn(source));
+  const gaps = clusterGaps(live, context.read).filter(({ source }) => isCompared || isWayIn(source));
   const unreadGaps = gaps.filter(isUnread);
   // With all its access in an aws-auth that its own block leaves out, there is nothing to manage.
   const isExcused = isConfigMap && !live.awsAuth && blocks.some(({ kubernetes }) => kubernetes === false);
-  const hasUnmanaged = !isExcused && !(isManaged && (hasEntries || isConfigMap));
+  const hasUnmanaged = !isExcused && !(isManaged && (blocks.some(listsAllEntries) || isConfigMap));
   const parts = [settings, providers, compared, inside, trust];
-  const findings = [
+  const found = [
     ...parts.flatMap((part) => part.findings),
     ...(isWhole && hasUnmanaged
-      ? [unmanaged(live, desired.unmanaged, describeContents(live, access, gaps, context))]
+      ? [unmanaged(live, desired.unmanaged, describeContents(live, access, gaps, context), hasEntries)]
       : []),
   ];
   const failures = [
@@ -81,18 +84,27 @@ export function compareCluster(live: LiveCluster, context: Context): TargetResul
     [true, unreadGaps.flatMap(({ source }) => SECTIONS.filter((section) => section === source))],
   ];
 
+  const { isDrift, isIgnored } = inside;
+  const diff = { mode, allow: allowedBy(blocks), live, entries: compared.entries, access, isDrift, isIgnored };
+  const takings = new Map([...(inside.takings ?? []), ...(providers.takings ?? [])]);
+  const findings =
+    isWhole && takings.size > 0 ? sparingLastAdmin(found, takings, withAllEntries(), context.iam) : found;
+
+  /** An entry that no block manages can still be the admin that remains. */
+  function withAllEntries(): ClusterDiff {
+    return hasEntries ? diff : { ...diff, entries: compareEntries(live, [], { ...context, changes }).entries };
+  }
+
   function statusOf(): Omit<Target, keyof typeof target> {
     if (failures.length > 0) return unknownStatus(failures);
-    if (!isManaged) return { status: 'unmanaged', ...(blocks.some(statesSettings) && { settingsOnly: true }) };
+    if (!isCompared) return { status: 'unmanaged', ...(blocks.some(statesSettings) && { settingsOnly: true }) };
     if (!isCovered) return { status: 'not-covered', reason: NOT_COVERED };
     return { status: findings.length > 0 ? 'drifted' : 'in-sync' };
   }
 
   // Entries that no block manages are never written to. What else was not read is for the guards to weigh.
   const isWritable =
-    isManaged && isCovered && (hasEntries || isConfigMap) && !isEntriesUnread && inside.failures.length === 0;
-  const { isDrift, isIgnored } = inside;
-  const diff = { mode, allow: allowedBy(blocks), live, entries: compared.entries, access, isDrift, isIgnored };
+    isCompared && isCovered && (hasEntries || isConfigMap) && !isEntriesUnread && inside.failures.length === 0;
   return {
     target: { ...target, ...statusOf() },
     findings: isWritable ? findings : findings.map(reportedOnly),

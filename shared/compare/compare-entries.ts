@@ -4,6 +4,7 @@ import type { Finding } from '../model/finding.js';
 import type { LiveCluster, ReadFailure } from '../model/inventory.js';
 import { byText } from '../model/text.js';
 import { nodesWithout } from './aws-entries.js';
+import { listsAllEntries } from './blocks.js';
 import { newFinding } from './findings.js';
 import { type EntryContext, judgeEntry } from './judge-entry.js';
 import { subjectsOf } from './subjects.js';
@@ -14,8 +15,25 @@ interface EntriesResult {
   failures: ReadFailure[];
 }
 
-/** Compares the entries of a managed cluster that was read without failure. */
+const LEAVES_THE_REST: ClusterBlock = {
+  origin: '',
+  names: ['*'],
+  allow: [],
+  settings: {},
+  ignore: [{ principalArn: '*' }],
+};
+
+/** Compares the entries of a cluster that was read without failure. Unless a block lists them all, the rest stand as they are. */
 export function compareEntries(cluster: LiveCluster, blocks: ClusterBlock[], context: EntryContext): EntriesResult {
+  if (blocks.some(listsAllEntries)) return compareWith(cluster, blocks, context);
+  const { entries, ...rest } = compareWith(cluster, [...blocks, LEAVES_THE_REST], context);
+  // No repair will remove them, so the guards may rely on them.
+  const asDeclared = (diff: EntryDiff): EntryDiff =>
+    diff.standing === 'ignored' ? { ...diff, standing: 'declared' } : diff;
+  return { ...rest, entries: entries.map(asDeclared) };
+}
+
+function compareWith(cluster: LiveCluster, blocks: ClusterBlock[], context: EntryContext): EntriesResult {
   const { subjects, absentSets, failures } = subjectsOf(cluster, blocks, context);
   const narrowedTo = cluster.principalArns && new Set(cluster.principalArns);
   const wasRead = (arn: string) => narrowedTo?.has(arn) ?? true;

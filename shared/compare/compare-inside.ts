@@ -29,5 +29,6 @@ export function compareInside(
     warnings: parts.flatMap((part) => part.warnings),
     isDrift: (path) => parts.some((part) => part.isDrift(path)),
     isIgnored: (path) => parts.some((part) => part.isIgnored?.(path)),
+    takings: inside.fixes.takings,
   };
 }

@@ -1,6 +1,5 @@
 // Compares a cluster's aws-auth, principal by principal.
-import { BY_MAPPING, NODE_GROUPS, signInKey, withoutRolePath } from '../access/paths.js';
-import type { AccessPath } from '../model/access.js';
+import { BY_MAPPING, mappingKey, NODE_GROUPS, signInKey, withoutRolePath } from '../access/paths.js';
 import { groupBy, sameSet, sortedSet, without } from '../model/collections.js';
 import type { ClusterBlock, Expiring } from '../model/desired.js';
 import { type Finding, findingId } from '../model/finding.js';
@@ -74,10 +73,6 @@ export function compareMappings(awsAuth: AwsAuth, blocks: ClusterBlock[], inside
     isDrift: (path) => path.via[0] === BY_MAPPING && kept.get(mappingKey(path))?.has(path.via.join('\n')) === false,
     isIgnored: (path) => path.via[0] === BY_MAPPING && ignored.has(mappingKey(path)),
   };
-}
-
-function mappingKey({ principal, via }: AccessPath): string {
-  return via[1]?.startsWith('account ') ? via[1].slice('account '.length) : signInKey(principal);
 }
 
 function judge(one: Mapped, ignores: Expiring[], context: MappingContext): Drift | ReadFailure | undefined {
@@ -183,8 +178,7 @@ function differenceOf(
       : undefined;
   }
   if (!wanted) {
-    // Where a principal has several items, removing the last would put another in force.
-    const fix = fixes.editAwsAuth(`Remove every item for ${live.principal} from ${live.list}.`);
+    const fix = fixes.removeMapping(live);
     return { kind: 'mapping-unexpected', summary: `Has an undeclared aws-auth mapping ${describeMapping(live)}.`, fix };
   }
   const { groups } = live;

@@ -1,13 +1,31 @@
 // How a person repairs what is inside a cluster. The tool itself never writes to Kubernetes.
 
-import type { Finding } from '../model/finding.js';
+import { BY_MAPPING, mappingKey, signInKey } from '../access/paths.js';
+import type { AccessPath } from '../model/access.js';
+import type { Fix } from '../model/finding.js';
 import { shortHash } from '../model/hash.js';
-import type { Binding, Mapping, RbacSubject, RoleRef } from '../model/kubernetes.js';
+import {
+  type Binding,
+  describeBinding,
+  describeRole,
+  describeSubject,
+  type Mapping,
+  type RbacSubject,
+  type RoleRef,
+} from '../model/kubernetes.js';
 import { shellCommand } from '../model/shell.js';
 import type { TargetRef } from '../model/target.js';
 import type { Context } from './target-result.js';
 
-type Fix = NonNullable<Finding['fix']>;
+/** What a fix may take away. */
+export interface Taking {
+  takes(path: AccessPath): boolean;
+  /** The mapping that it puts in force. */
+  puts?: Mapping;
+  /** What it takes was not read. */
+  isUnseen?: boolean;
+}
+
 export type Fixes = ReturnType<typeof fixesFor>;
 
 export function fixesFor({ region, name }: TargetRef, { partition, account }: Context) {
@@ -17,19 +35,39 @@ export function fixesFor({ region, name }: TargetRef, { partition, account }: Co
     shellCommand(['kubectl', context, ...(namespace === undefined ? [] : [`--namespace=${namespace}`]), ...words]);
   const editAwsAuth = (edit: string): Fix => ({ command: kubectl('kube-system', 'edit', 'configmap/aws-auth'), edit });
 
+  const takings = new Map<Fix, Taking>();
+  function taking(fix: Fix, takes: Taking['takes'], puts?: Mapping): Fix {
+    takings.set(fix, { takes, puts });
+    return fix;
+  }
+
   return {
+    /** Of the fixes made so far. */
+    takings,
     editAwsAuth,
+
+    /** Where a principal has several items, removing the last would put another in force. */
+    removeMapping: ({ principal, list }: Mapping) =>
+      taking(editAwsAuth(`Remove every item for ${principal} from ${list}.`), isOfMapping(principal)),
 
     addMapping(mapping: Mapping, isConfigMapAbsent: boolean): Fix {
       const item = itemOf(mapping);
-      if (!isConfigMapAbsent) return editAwsAuth(`Add this item to ${mapping.list}: ${item}`);
+      // An item of its own outranks what `mapAccounts` gave the principal.
+      const outranks = ({ principal, via }: AccessPath) =>
+        via[0] === BY_MAPPING && signInKey(principal) === signInKey(mapping.principal);
+      if (!isConfigMapAbsent)
+        return taking(editAwsAuth(`Add this item to ${mapping.list}: ${item}`), outranks, mapping);
       return {
         command: kubectl('kube-system', 'create', 'configmap', 'aws-auth', `--from-literal=${mapping.list}=- ${item}`),
       };
     },
 
     replaceMapping: (wanted: Mapping) =>
-      editAwsAuth(`In ${wanted.list}, replace the item for ${wanted.principal} with: ${itemOf(wanted)}`),
+      taking(
+        editAwsAuth(`In ${wanted.list}, replace the item for ${wanted.principal} with: ${itemOf(wanted)}`),
+        isOfMapping(wanted.principal),
+        wanted,
+      ),
 
     /** The bindings are all in one namespace, or all on the whole cluster. */
     unbind(subject: RbacSubject, bindings: Binding[]): Fix {
@@ -37,12 +75,14 @@ export function fixesFor({ region, name }: TargetRef, { partition, account }: Co
       // After its kind, a name that starts with a dash is no flag.
       const objects = bindings.map((binding) => `${bindingKind(namespace)}/${binding.name}`);
       const isOther = (other: RbacSubject) => other.kind !== subject.kind || other.name !== subject.name;
+      const [who, through] = [describeSubject(subject), bindings.map(describeBinding)];
+      const takes = ({ via }: AccessPath) => via.at(-3) === who && through.includes(via.at(-2) ?? '');
       if (!bindings.some(({ subjects }) => subjects.some(isOther))) {
-        return { command: kubectl(namespace, 'delete', ...objects) };
+        return taking({ command: kubectl(namespace, 'delete', ...objects) }, takes);
       }
       // A patch removes by position, which the repair of another subject would shift.
       const edit = `Remove the ${subject.kind} ${subject.name} from subjects, and keep the others.`;
-      return { command: kubectl(namespace, 'edit', ...objects), edit };
+      return taking({ command: kubectl(namespace, 'edit', ...objects), edit }, takes);
     },
 
     bind(subject: RbacSubject, roleRef: RoleRef, namespace: string | undefined): Fix {
@@ -59,12 +99,20 @@ export function fixesFor({ region, name }: TargetRef, { partition, account }: Co
       const aggregated = isRole
         ? ''
         : ' If it has an aggregationRule, remove them from the ClusterRoles that it selects.';
-      return {
+      const fix = {
         command: kubectl(isRole ? namespace : undefined, 'edit', `${roleRef.kind.toLowerCase()}/${roleRef.name}`),
         edit: `Remove the rules that give more than ${limit}.${aggregated}`,
       };
+      // It is narrowed for all who are bound to it.
+      const role = describeRole(roleRef);
+      return taking(fix, ({ via, namespaces }) => via.at(-1) === role && (!isRole || namespaces?.[0] === namespace));
     },
   };
+}
+
+function isOfMapping(principal: string): Taking['takes'] {
+  const key = signInKey(principal);
+  return (path) => path.via[0] === BY_MAPPING && mappingKey(path) === key;
 }
 
 const bindingKind = (namespace: string | undefined) => (namespace === undefined ? 'clusterrolebinding' : 'rolebinding');

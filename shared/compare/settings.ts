@@ -6,6 +6,7 @@ import { type ClusterSettings, type LiveCluster, type ReadFailure, wasRead } fro
 import { inAccount, shellCommand } from '../model/shell.js';
 import { contradiction } from './blocks.js';
 import { newFinding } from './findings.js';
+import type { Taking } from './fixes.js';
 import { ambiguity } from './target-result.js';
 
 const SETTINGS = ['authenticationMode', 'endpointPublicAccess', 'endpointPrivateAccess', 'publicAccessCidrs'] as const;
@@ -57,7 +58,9 @@ export function compareProviders(cluster: LiveCluster, blocks: ClusterBlock[], i
     summary: `identityProviders is ${listed(live)}; ${listed(declared)} is declared.${consequence}`,
     ...(extra && { fix: { command: inAccount(account, command) } }),
   });
-  return { findings: [finding], failures };
+  const takes: Taking['takes'] = ({ via }) => via[0] === `OIDC provider ${extra?.issuerUrl}`;
+  const takings = finding.fix && new Map([[finding.fix, { takes, isUnseen: !wasRead(cluster.rbac) }]]);
+  return { findings: [finding], failures, takings };
 }
 
 const issuer = (url: string) => url.replace(/\/$/, '');

@@ -34,6 +34,7 @@ export interface InsideResult {
   warnings: string[];
   isDrift(path: AccessPath): boolean;
   isIgnored?(path: AccessPath): boolean;
+  takings?: Fixes['takings'];
 }
 
 export interface TargetResult<Diff> {
@@ -62,8 +63,15 @@ export function readOnly(target: Target, unread: readonly Section[], findings: F
   return { target, findings: findings.map(reportedOnly), warnings: [], unread };
 }
 
-export function unmanaged(target: LiveCluster | LiveEndpoint, severity: Severity, holds: string): Finding {
+export function unmanaged(
+  target: LiveCluster | LiveEndpoint,
+  severity: Severity,
+  holds: string,
+  hasPartial = false,
+): Finding {
   const takesNoEntries = target.type === 'cluster' && target.settings.authenticationMode === 'CONFIG_MAP';
-  const summary = `No block gives it ${takesNoEntries ? 'awsAuth' : TARGET_TYPES[target.type].list}, so nothing checks ${holds}.`;
+  const summary = hasPartial
+    ? `Only partial blocks give it accessEntries, so nothing checks the rest of ${holds}.`
+    : `No block gives it ${takesNoEntries ? 'awsAuth' : TARGET_TYPES[target.type].list}, so nothing checks ${holds}.`;
   return newFinding(target, target.name, { kind: 'target-unmanaged', severity, summary });
 }

@@ -25,6 +25,7 @@ export interface DraftBlock {
   regions: string[];
   managedBy?: string;
   repairAdditions?: boolean;
+  partial?: boolean;
   /** Access entries or authorization rules. A list that is left out is not managed, and an empty one allows nothing. */
   items?: DraftItem[];
   awsAuth?: DraftItem[];
@@ -109,6 +110,7 @@ function documentOf({ heading, review, settings, blocks, unnamed = [] }: Draft):
         region: oneOrList(regions),
         managedBy,
         repairAdditions,
+        partial: inside.partial,
         [keys.list]: items?.map(itemNode),
         awsAuth: inside.awsAuth?.map(itemNode),
         roleBindings: inside.roleBindings?.map((item) => Object.assign(itemNode(item), { flow: true })),

@@ -1,5 +1,5 @@
 import { statedAccounts } from '../model/account.js';
-import { groupBy } from '../model/collections.js';
+import { groupBy, sortedSet } from '../model/collections.js';
 import type { ClusterBlock, DesiredState, EndpointBlock } from '../model/desired.js';
 import { explainIssues } from './issues.js';
 import { splitEntries, splitRules } from './on-request.js';
@@ -60,7 +60,7 @@ export function readDesiredState(files: readonly SourceFile[]): {
   const allRead = read.every((result) => result.documents.length > 0);
   const state = addUp(valid, faults);
   const all = faults.concat(
-    allRead ? missingKeys(documents) : [],
+    allRead ? missingKeys(documents, state) : [],
     neverRead(valid, 'region', state.regions === 'all' ? [] : state.regions),
     neverRead(valid, 'account', statedAccounts(state)),
   );
@@ -81,8 +81,9 @@ function withoutExtensions(value: unknown): unknown {
   return isRecord(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => !key.startsWith('x-'))) : value;
 }
 
-function missingKeys(documents: YamlDocument[]): Fault[] {
+function missingKeys(documents: YamlDocument[], { regions }: DesiredState): Fault[] {
   return Object.entries(REQUIRED)
+    .filter(([key]) => key !== 'regions' || regions.length === 0)
     .filter(([key]) => !documents.some(({ value }) => isRecord(value) && key in value))
     .flatMap(([key, advice]) =>
       documents.slice(0, 1).map((first) => faultAt(first, [], `${key} is missing. ${advice}`)),
@@ -136,7 +137,7 @@ function addUp(documents: Valid[], faults: Fault[]): DesiredState {
 
   const people = setting(['people'], (content) => content.people);
   return {
-    regions: setting(['regions'], ({ regions }) => regions) ?? [],
+    regions: setting(['regions'], ({ regions }) => regions) ?? regionsOfPartial(documents),
     account: setting(['account'], ({ account }) => account),
     mode: setting(['mode'], ({ mode }) => mode) ?? DEFAULTS.mode,
     unmanaged: setting(['unmanaged'], ({ unmanaged }) => unmanaged) ?? DEFAULTS.unmanaged,
@@ -153,10 +154,17 @@ function addUp(documents: Valid[], faults: Fault[]): DesiredState {
   };
 }
 
+/** A file of partial blocks works alone, and cannot contradict the `regions` of the files that it is added to. */
+function regionsOfPartial(documents: Valid[]): string[] {
+  const blocks = documents.flatMap(({ content }) => [...content.clusters, ...content.vpnEndpoints]);
+  const isPlaced = blocks.every((block) => 'partial' in block && block.partial && block.region);
+  return isPlaced ? sortedSet(blocks.flatMap(({ region = [] }) => region)) : [];
+}
+
 function clusterBlocks(document: Valid): ClusterBlock[] {
   return document.content.clusters.map((block, index) => {
     const { name, account, region, matchTags, mode, allow, owner, managedBy, repairAdditions, ignore, ...rest } = block;
-    const { accessEntries, awsAuth, roleBindings, identityProviders, kubernetes, ...settings } = rest;
+    const { accessEntries, awsAuth, roleBindings, identityProviders, kubernetes, partial, ...settings } = rest;
     const ignoredSubjects = ignore.flatMap((item) => ('subject' in item ? [item] : []));
     return {
       origin: originOf(document, ['clusters', index]),
@@ -170,6 +178,7 @@ function clusterBlocks(document: Valid): ClusterBlock[] {
       ...(owner && { owner }),
       settings,
       ...(kubernetes !== undefined && { kubernetes }),
+      ...(partial && { partial }),
       ...splitEntries(accessEntries?.map((entry) => ({ managedBy, repairAdditions, ...entry }))),
       awsAuth: awsAuth?.map((mapping) => ({ managedBy, ...mapping })),
       roleBindings: roleBindings?.map((binding) => ({ managedBy, ...binding })),

@@ -59,6 +59,11 @@ const clusterBlock = fields({
     .transform((entries) => Object.values(entries))
     .optional()
     .describe('Who has access: a list, or a map from labels. Whatever no matching block lists is drift.'),
+  partial: flag
+    .optional()
+    .describe(
+      "true: its accessEntries are only some of the cluster's. Unless another block has that list, the rest are left alone.",
+    ),
   awsAuth: z.array(mappingSchema).optional().describe('Whom aws-auth maps. Whatever no matching block lists is drift.'),
   roleBindings: z
     .array(bindingSchema)
@@ -133,7 +138,9 @@ export const documentSchema = fields({
     .meta({ const: 1 }),
   regions: regionsSchema
     .optional()
-    .describe('The regions to read, or all for every enabled one. One file must state it.'),
+    .describe(
+      'The regions to read, or all for every enabled one. One file must state it, unless all blocks are partial.',
+    ),
   account: accounts
     .transform((ids) => (ids?.length === 1 ? ids[0] : ids))
     .optional()

@@ -93,10 +93,11 @@ function listed<T extends Expiring>(
   key: string,
   items: T[] | undefined,
   say: (item: T, path: Path, fill: Fill) => Saying[],
+  checks = CHECKS[key] ?? [key],
 ): Speaker[] {
   if (!items) return [];
   return [
-    ...(CHECKS[key] ?? [key]).map(
+    ...checks.map(
       (subject): Speaker =>
         () => [{ kind: 'list', subject, item: true, facts: plain(subject), path: [key] }],
     ),
@@ -171,10 +172,15 @@ const CLUSTER: Fields<ClusterBlock> = {
     item === undefined
       ? []
       : [() => [{ kind: 'kubernetes', subject: 'kubernetes', item, facts: plain(`${item}`), path: ['kubernetes'] }]],
-  accessEntries: ({ accessEntries }) =>
-    listed('accessEntries', accessEntries, (item, path, fill) => [
-      { kind: 'entry', subject: principalOf(item, fill), item, facts: entryFacts(item), path },
-    ]),
+  accessEntries: ({ accessEntries, partial }) =>
+    listed(
+      'accessEntries',
+      accessEntries,
+      (item, path, fill) => [{ kind: 'entry', subject: principalOf(item, fill), item, facts: entryFacts(item), path }],
+      partial && [],
+    ),
+  // It shows as the checks that `accessEntries` does not turn on.
+  partial: () => [],
   eligible: ({ eligible = [] }) => onRequest('accessEntries', eligible, principalOf),
   awsAuth: ({ awsAuth }) =>
     listed('awsAuth', awsAuth, (written, path, fill) => {

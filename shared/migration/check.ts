@@ -14,14 +14,15 @@ import { checkFiltersMatch } from '../model/scope.js';
 import { refOf } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { joinReasons } from '../model/unread.js';
+import { type Published, unpublishedOn } from './published.js';
 import { replacementFor } from './replacement.js';
 
-type Gap = Pick<MigrationTarget, 'effects' | 'accessEntries' | 'inexpressible' | 'notes'>;
+type Gap = Pick<MigrationTarget, 'effects' | 'unpublished' | 'accessEntries' | 'inexpressible' | 'notes'>;
 
-const noGap = (): Gap => ({ effects: [], accessEntries: [], inexpressible: [], notes: [] });
+const noGap = (): Gap => ({ effects: [], unpublished: [], accessEntries: [], inexpressible: [], notes: [] });
 
 /** Finding no cluster is an error, so that the wrong account or region never passes. */
-export function checkMigration(inventory: Inventory): MigrationCheck {
+export function checkMigration(inventory: Inventory, published: Published): MigrationCheck {
   checkFiltersMatch(inventory, 'all');
   const iam = indexIam(inventory);
   const unlisted = listingGaps({ unlisted: inventory.unlisted.filter(({ type }) => type === 'cluster') }).map(
@@ -31,8 +32,14 @@ export function checkMigration(inventory: Inventory): MigrationCheck {
     const { awsAuth, failure, settings } = cluster;
     const gap =
       !failure && honoursAwsAuth(cluster) && wasRead(awsAuth) ? gapOn(cluster, awsAuth, inventory, iam) : noGap();
-    const reason = whyUnknown(cluster, inventory);
-    const status = reason ? 'unknown' : gap.effects.length > 0 ? 'not-ready' : 'ready';
+    const unread = whyUnknown(cluster, inventory);
+    // What was not read may be what an entry would take away.
+    if (unread) gap.accessEntries = [];
+    const doubt = !unread && honoursAwsAuth(cluster) ? addUnpublished(gap, cluster, inventory, published) : undefined;
+    const isOpen = gap.effects.length + gap.unpublished.length > 0;
+    if (doubt && isOpen) gap.notes.push(doubt);
+    const reason = unread ?? (isOpen ? undefined : doubt);
+    const status = reason ? 'unknown' : isOpen ? 'not-ready' : 'ready';
     return {
       ...refOf(cluster),
       status,
@@ -47,6 +54,20 @@ export function checkMigration(inventory: Inventory): MigrationCheck {
     readAt: inventory.startedAt,
     targets: [...clusters, ...unlisted],
   };
+}
+
+/** Gives the reason, if it cannot tell what is published. */
+function addUnpublished(gap: Gap, cluster: LiveCluster, inventory: Inventory, { state, doubt }: Published) {
+  // In CONFIG_MAP mode there are no entries yet.
+  if (!state || cluster.entries.length === 0) return doubt;
+  const found = unpublishedOn(cluster, inventory, state);
+  if (typeof found === 'string') return found;
+  for (const { principal, declaration } of found) {
+    gap.unpublished.push(principal);
+    if (declaration) gap.accessEntries.push(declaration);
+    else gap.notes.push(`${principal} has more through its entry than its mapping says. Declare what it should keep.`);
+  }
+  return undefined;
 }
 
 /** IAM is among them, since an entry whose role was re-created looks like one that works. */
@@ -107,8 +128,11 @@ function gapOn(cluster: LiveCluster, awsAuth: AwsAuth, { account, partition }: I
     );
     const isMadeByEks = awsRoles.has(principalKey(arn)) && type !== undefined && type !== 'STANDARD';
     gap.effects.push(...(isMadeByEks ? effects : lost));
-    if (declaration && !isMadeByEks) gap.accessEntries.push(declaration);
-    if (effects.length > 0) gap.inexpressible.push({ principal: arn, reasons, effects });
+    // An entry hides the mapping at once, so one that gives anything else is for a person to choose.
+    if (effects.length > 0) gap.inexpressible.push({ principal: arn, reasons, effects, closest: declaration });
+    else if (declaration && !isMadeByEks) gap.accessEntries.push(declaration);
+    const doubt = type === 'STANDARD' && access.doubtAbout(arn, undefined);
+    if (doubt) gap.notes.push(`${arn} may be unable to sign in today, since ${doubt}. Check that it needs an entry.`);
     if (declaration && inIam === 'unknown' && parsePrincipalArn(arn)?.path === '/' && arn.includes(':role/')) {
       gap.notes.push(`The path of ${arn} could not be looked up. If the role has one, add it to its entry.`);
     }

@@ -1,4 +1,3 @@
-import { writeDraft } from '../desired/draft.js';
 import { type AccessEffect, describeEffect } from '../model/effect.js';
 import type { MigrationCheck, MigrationTarget } from '../model/migration.js';
 import { shortPrincipal } from '../model/principal.js';
@@ -7,20 +6,26 @@ import { count } from '../model/text.js';
 import { byCause } from '../model/unread.js';
 import { describePlace, nameTargets } from '../report/grouping.js';
 import { paragraphs, type TerminalOptions, type Tone, terminal } from '../report/terminal.js';
+import { entriesFile } from './entries-file.js';
 
 const TONES: Record<MigrationTarget['status'], Tone> = { ready: 'good', 'not-ready': 'bad', unknown: 'caution' };
 
 const UNKNOWN = 'could not tell';
 
-function verdict({ status, authenticationMode, effects }: MigrationTarget): string {
+function verdict({ status, authenticationMode, effects, unpublished }: MigrationTarget): string {
   if (status === 'unknown') return UNKNOWN;
   if (authenticationMode === 'API') return 'aws-auth is already off';
   if (status === 'ready') return 'ready, since nobody depends on aws-auth';
+  if (effects.length === 0)
+    return `not ready, since the stack's desired state lacks ${count(unpublished.length, 'entry', 'entries')}`;
   const principals = new Set(effects.map(({ principalArn }) => principalArn));
   return `not ready, since access would change for ${count(principals.size, 'principal')}`;
 }
 
-export function migrationText({ account, targets }: MigrationCheck, options: TerminalOptions = {}): string {
+/** It ends with the entries, unindented so that they can be saved, or with what `saved` says of their file. */
+export function migrationText(check: MigrationCheck, options: TerminalOptions = {}, saved?: string): string {
+  const { account, targets } = check;
+  const ending = saved ?? entriesFile(check);
   const { line, row } = terminal(options);
   const short = (arn: string) => shortPrincipal(arn, account);
   const item = (column: number, text: string) => row(column, undefined, text);
@@ -45,7 +50,11 @@ export function migrationText({ account, targets }: MigrationCheck, options: Ter
       ...(target.reason ? [item(2, target.reason)] : []),
       ...section('Without aws-auth', target.effects.map(change(4))),
       ...section(
-        'What no entry can express',
+        'Not published, so a repair would take it away',
+        target.unpublished.map((principal) => item(4, `The entry of ${short(principal)}`)),
+      ),
+      ...section(
+        'What no entry can express, so none is offered',
         target.inexpressible.flatMap(({ effects, reasons }) => [
           ...effects.map(change(4)),
           ...reasons.map((why) => item(6, `Why: ${why}`)),
@@ -61,23 +70,6 @@ export function migrationText({ account, targets }: MigrationCheck, options: Ter
     ...blocks,
     ...unread,
     [line(['strong', `Ready: ${ready} of ${targets.length}.`])],
-    entriesToAdd(targets),
+    ending ? [ending] : [],
   ]);
-}
-
-/** Last and unindented, so that it can be saved as a file of the desired state. */
-function entriesToAdd(targets: MigrationTarget[]): string[] {
-  const blocks = targets
-    .filter(({ accessEntries }) => accessEntries.length > 0)
-    .map(({ name, region, accessEntries }) => ({
-      type: 'cluster' as const,
-      names: [name],
-      regions: [region],
-      items: accessEntries.map((declaration) => ({ declaration })),
-    }));
-  const heading = [
-    'These entries close the gap. An entry replaces its mapping as soon as it exists.',
-    'Add them to a desired state that declares the existing entries too, or a repair will delete those.',
-  ];
-  return blocks.length > 0 ? [writeDraft({ heading, review: [], settings: {}, blocks })] : [];
 }

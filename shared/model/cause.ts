@@ -5,8 +5,8 @@ import type { Finding } from './finding.js';
 export type Alike<T> = [T, ...T[]];
 
 /** Equal for findings that say the same of different targets. */
-export function causeOf({ kind, targetType, target, subject, item, summary }: Finding): unknown[] {
-  return [kind, targetType, subject === target ? '' : subject, item, summary];
+export function causeOf({ kind, targetType, target, subject, item, summary, fix }: Finding): unknown[] {
+  return [kind, targetType, subject === target ? '' : subject, item, summary, ...(fix?.first ? [fix.first] : [])];
 }
 
 /** Groups come in the order of their first items. One with fewer than `fewest` is split into single items. */

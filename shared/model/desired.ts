@@ -88,6 +88,8 @@ export interface ClusterBlock extends Block {
   settings: ClusterSettings;
   /** Left out: this block does not make its clusters managed. */
   accessEntries?: DeclaredEntry[];
+  /** Its `accessEntries` are not all that may exist, and do not make its clusters managed. */
+  partial?: true;
   /** Its entries with `onRequest`, and an entry of its own for each policy with it. */
   eligible?: EligibleEntry[];
   /** Whether its clusters' aws-auth, RBAC and OIDC providers are read. Left out: as the top level says. */

@@ -49,6 +49,10 @@ export interface Actor {
   eventId: string;
 }
 
+/** `edit` says what to do once `command` has run. Where that could lock everyone out, `first` says what must come before. */
+export type Fix =
+  { command: string; edit?: string; first?: undefined } | { first: string; command?: undefined; edit?: undefined };
+
 export interface Finding {
   id: string;
   kind: FindingKind;
@@ -79,8 +83,8 @@ export interface Finding {
   service?: string;
   /** The item for the desired state that would declare what is live. */
   declaration?: Record<string, unknown>;
-  /** How a person repairs it, where that takes a write that this tool never makes. `edit` says what to do once `command` has run. */
-  fix?: { command: string; edit?: string };
+  /** How a person repairs it, where that takes a write that this tool never makes. */
+  fix?: Fix;
   /** Left out: not known yet. */
   actor?: Actor;
   /** In a report or the status: the snooze that holds its repair. */

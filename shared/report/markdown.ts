@@ -211,7 +211,8 @@ function effectLines(effects: readonly Effect[], account: string): string[] {
 const LONGEST_TEXT = 1000;
 
 /** Whole or not at all, since half a command means something else. */
-function fixLines({ command, edit = '' }: NonNullable<Finding['fix']>, label: string): string[] {
+function fixLines({ command, edit = '', first }: NonNullable<Finding['fix']>, label: string): string[] {
+  if (first !== undefined) return [inline(first)];
   if ([command, edit].some((text) => printable(text).length > LONGEST_TEXT)) {
     return [inline('Its repair is too long to show. ', code('--format json'), ' has it.')];
   }

@@ -33,7 +33,12 @@ export function effectRows({ row }: Terminal, effects: readonly Effect[], accoun
 }
 
 /** The command is never wrapped, so that it can be copied. */
-function fixRows({ line, row }: Terminal, { command, edit }: NonNullable<Finding['fix']>, label: string): string[] {
+function fixRows(
+  { line, row }: Terminal,
+  { command, edit, first }: NonNullable<Finding['fix']>,
+  label: string,
+): string[] {
+  if (first !== undefined) return [row(TEXT_COLUMN, undefined, ['caution', first])];
   return [
     line(' '.repeat(TEXT_COLUMN), ['faint', `${label}: `], ['command', command]),
     ...(edit ? [row(TEXT_COLUMN, undefined, ['faint', 'In the editor: '], edit)] : []),

@@ -77,6 +77,7 @@ function resourcesOf(finding: ExportedFinding, { account, partition }: Origin): 
 
 /** A command is never cut, so one that is too long gives way to `status`, which shows it. */
 function adviceOf({ id, repairable, fix }: ExportedFinding, origin: Origin): string {
+  if (fix?.first) return clip(fix.first, MAX_TEXT);
   const repair = repairable ? suggest(['remediate', '--finding', id], origin) : fix?.command;
   const advice = `Repair it with: ${repair}${fix?.edit ? ` Then: ${fix.edit}` : ''}`;
   return repair && clip(advice, MAX_TEXT) === advice ? advice : `See what is known: ${suggest(['status'], origin)}`;

@@ -14,7 +14,7 @@ async function digestOf(...clusters) {
 }
 
 it('gives the kubectl command, the list to declare it in, and where to look for who did it', async () => {
-  const digest = await digestOf({ mappings: [mapped(LEGACY, ['system:masters'])] });
+  const digest = await digestOf({ mappings: [mapped(LEGACY, ['viewers'])] });
   const [{ steps, facts }] = digest.notices;
   expect(steps.map(({ label }) => label)).toEqual([
     'Repair with kubectl',
@@ -25,6 +25,14 @@ it('gives the kubectl command, the list to declare it in, and where to look for 
   expect(steps[0].code).toMatch(/^kubectl .*cluster\/prod.* edit configmap\/aws-auth$/);
   expect(facts).toContainEqual({ label: 'Who', text: expect.stringContaining('/aws/eks/prod/cluster') });
   expect(digestText(digest)).not.toMatch(/remediate|not known yet/);
+});
+
+it("says what must come first, in place of a command that would take the only admin's mapping", async () => {
+  const digest = await digestOf({ mappings: [mapped(LEGACY, ['system:masters'])] });
+  for (const text of [digestText(digest), JSON.stringify(slackMessage(digest))]) {
+    expect(text).toContain('may take the last working cluster admin');
+    expect(text).not.toContain('configmap/aws-auth');
+  }
 });
 
 it('folds a binding on many clusters into one notice, with whole commands and one snooze', async () => {

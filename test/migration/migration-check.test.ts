@@ -135,7 +135,8 @@ describe('what no entry can express', () => {
       [[role('dev'), 'loses', 'read-only'], expect.stringContaining('needs a colon')],
       [[role('nodes'), 'loses', 'write'], expect.stringContaining('takes none')],
     ]);
-    expect(accessEntries.map(({ principalArn }) => principalArn)).toEqual([role('dev'), role('nodes'), FOREIGN]);
+    expect(accessEntries.map(({ principalArn }) => principalArn)).toEqual([FOREIGN]);
+    expect(inexpressible.map(({ closest }) => closest?.principalArn)).toEqual([undefined, role('dev'), role('nodes')]);
     expect(notes).toEqual([expect.stringContaining(`The path of ${FOREIGN}`)]);
   });
 
@@ -148,6 +149,7 @@ describe('what no entry can express', () => {
   it('includes what the entry would add', async () => {
     const result = await check('widening');
     expect(changes(result.targets[0].inexpressible[0].effects)).toEqual([[role('dev'), 'gains', 'cluster-admin']]);
+    expect(result.targets[0].accessEntries).toEqual([]);
     expect(migrationText(result)).toMatch(/role\/dev gains cluster admin .*, if the session is named/);
   });
 });
@@ -190,7 +192,7 @@ it('tells once of clusters that one cause keeps shut', async () => {
 
 it('is not ready where only a part of aws-auth could be parsed', () => {
   const clusters = [opened([], [], { awsAuth: { mappings: [], faults: [], unread: 'mapUsers is too deep.' } })];
-  expect(checkMigration(inventoryOf({ clusters })).targets).toMatchObject([{ status: 'unknown' }]);
+  expect(checkMigration(inventoryOf({ clusters }), {}).targets).toMatchObject([{ status: 'unknown' }]);
 });
 
 it('refuses a name that matches no cluster', async () => {

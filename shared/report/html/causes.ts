@@ -11,7 +11,7 @@ export function causesOf(report: Report, targetIndex: (finding: Finding) => numb
     const { account = report.account, kind, severity, summary, owner, managedBy, subject, target, fix } = finding;
     const label = subject === target ? undefined : nameSubject(finding, account);
     const effects = summarizeEffects(finding.effects, (arn) => namePrincipal(arn, account));
-    const advice = managedBy && ownerAdvice(finding);
+    const advice = [fix?.first, managedBy && ownerAdvice(finding)].filter(Boolean).join(' ') || undefined;
     const shared = { kind, severity, summary, owner, label, effects, advice, edit: fix?.edit };
     return { finding, shared, key: [causeOf({ ...finding, subject: label ?? target }), shared] };
   });

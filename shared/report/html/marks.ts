@@ -1,7 +1,7 @@
 // Which paths are undeclared, expiring or lent. It asks the desired state, since a target that is `unknown` has no diff.
 
 import { BY_ENTRY, BY_MAPPING, clusterAccess, signInKey } from '../../access/paths.js';
-import { appliesTo, expander, itemsOf, matches } from '../../compare/blocks.js';
+import { appliesTo, expander, itemsOf, listsAllEntries, matches } from '../../compare/blocks.js';
 import { hides } from '../../compare/compare-endpoint.js';
 import { compareInside } from '../../compare/compare-inside.js';
 import { declaredBindings } from '../../compare/declared-bindings.js';
@@ -49,7 +49,7 @@ export function clusterMarker(cluster: LiveCluster, findings: Finding[], context
 }
 
 function entryMarker(blocks: ClusterBlock[], findings: Finding[], context: InsideContext): Marker {
-  if (!blocks.some((block) => block.accessEntries)) return () => UNCOMPARED;
+  if (!blocks.some(listsAllEntries)) return () => UNCOMPARED;
   const { cluster, access, partition, now } = context;
   const subjects = new Map(subjectsOf(cluster, blocks, context).subjects.map((one) => [one.principalArn, one]));
   const drifted = new Set(

@@ -1,14 +1,14 @@
 // Looks for the account's stack, in every region. Load it with `import()`.
 import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { SSMClient } from '@aws-sdk/client-ssm';
-import type { Aws } from '../shared/aws/connection.js';
-import { readValue } from '../shared/desired/parameter.js';
-import { enabledRegions } from '../shared/inventory/read-inventory.js';
-import { describeError, errorCode } from '../shared/model/errors.js';
-import { DEFAULT_FUNCTION, DEFAULT_PARAMETER, type FunctionVariable } from '../shared/model/names.js';
-import { SEVERITIES } from '../shared/model/severity.js';
-import { listOf } from '../shared/model/text.js';
-import type { RunContext } from '../shared/run/context.js';
+import type { Aws } from '../aws/connection.js';
+import { readValue } from '../desired/parameter.js';
+import { enabledRegions } from '../inventory/read-inventory.js';
+import { describeError, errorCode } from '../model/errors.js';
+import { DEFAULT_FUNCTION, DEFAULT_PARAMETER, type FunctionVariable } from '../model/names.js';
+import { SEVERITIES } from '../model/severity.js';
+import { listOf } from '../model/text.js';
+import type { RunContext } from './context.js';
 
 export interface Stack {
   region: string;
