@@ -27,9 +27,9 @@ export function afterPlans(report: Report, given: Given, pins: Pins, worlds: Map
   const targets = groupBy(report.targets, ({ account }) => account);
   const findings = groupBy(report.findings, ({ account }) => account);
   const ready = (report.accounts ?? []).filter(({ id }) => actions.get(id)?.some(({ status }) => status === 'ready'));
-  const steps = ready.slice(0, MOST_ACCOUNTS_SUGGESTED).map(({ id, planId = '' }) => {
+  const steps = ready.slice(0, MOST_ACCOUNTS_SUGGESTED).flatMap(({ id, planId = '' }) => {
     const world = worlds.get(id) as Decision;
-    if (world.obstacle) return { purpose: `Before a repair in ${id}`, command: world.obstacle.command };
+    if (world.obstacle) return beforeRepair(world, ` in ${id}`);
     // A filter that matched only elsewhere would be refused here, so the command names what it matched.
     const namesOf = (type: string) =>
       sortedSet((targets.get(id) ?? []).flatMap((one) => (one.type === type ? one.name : [])));
@@ -54,6 +54,11 @@ export function afterPlans(report: Report, given: Given, pins: Pins, worlds: Map
     steps.push({ purpose: 'See the commands for the other accounts', command });
   }
   return [...letReaderIn(report.targets, pins), ...steps];
+}
+
+/** In place of a repair that would be refused. */
+export function beforeRepair({ obstacle }: Decision, where = ''): NextStep[] {
+  return obstacle?.command ? [{ purpose: `Before a repair${where}`, command: obstacle.command }] : [];
 }
 
 /** After a plan or a repair. `undone` is the run that it reverses, if it does. */

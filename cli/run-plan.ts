@@ -7,7 +7,7 @@ import { parseRequest, type RequestPayload } from '../shared/run/requests.js';
 import { inEachAccount, selectionOf } from './accounts.js';
 import type { PlanCommandOptions } from './commands/repairs.js';
 import { warnOfLeftBehind } from './left-behind.js';
-import { afterPlan, afterPlans } from './next-steps.js';
+import { afterPlan, afterPlans, beforeRepair } from './next-steps.js';
 import { planRequestOf } from './options.js';
 import { sharedPins } from './pins.js';
 import { send, sendQuietly } from './send-request.js';
@@ -36,7 +36,7 @@ async function planOne(world: World, options: PlanCommandOptions, payload: PlanP
   const report = withObstacle(await send<Report>(world, payload), world);
   const next = afterPlan(report, options, pins);
   const instead = obstacle && !payload.unattended && report.plan?.actions.some(({ status }) => status === 'ready');
-  return { report, next: instead ? [{ purpose: 'Before a repair', command: obstacle.command }] : next };
+  return { report, next: instead ? beforeRepair(world) : next };
 }
 
 function withObstacle(report: Report, { obstacle }: World): Report {

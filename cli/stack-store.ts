@@ -1,9 +1,9 @@
 // The stack's bucket, with the caller's own credentials. Load it with `import()`.
 import { atHome } from '../shared/aws/at-home.js';
 import type { Aws } from '../shared/aws/connection.js';
-import { readLedgerOrStandby } from '../shared/ledger/ledger.js';
+import { EMPTY_LEDGER, readLedgerOrStandby } from '../shared/ledger/ledger.js';
 import { describeError, errorCode, UserError } from '../shared/model/errors.js';
-import { SCAN_TURN_KEY } from '../shared/model/names.js';
+import { DEFAULT_PARAMETER, SCAN_TURN_KEY } from '../shared/model/names.js';
 import type { Search, Stack } from '../shared/run/find-stack.js';
 import { s3Store } from '../shared/store/s3.js';
 import type { Store } from '../shared/store/store.js';
@@ -26,12 +26,17 @@ export function openStackStore(home: Aws, { bucket }: Stack, command?: string): 
 }
 
 /** The stack whose store `--state` names, if any. One whose function was not found is known by what only a stack stores. */
-export async function stackKeeping(aws: Aws, state: string, { stack, trace }: Search): Promise<Stack | undefined> {
+export async function stackKeeping(
+  aws: Aws,
+  state: string,
+  { stack, doubt, trace }: Search,
+): Promise<Stack | undefined> {
   const bucket = /^s3:\/\/([^/]+)\/*$/i.exec(state)?.[1]?.replaceAll('${account}', aws.account ?? '');
   if (stack) return stack.bucket === bucket ? stack : undefined;
-  if (!bucket || !trace?.parameter) return undefined;
-  const store = s3Store(atHome(aws, trace.region), bucket);
+  if (!bucket || !doubt) return undefined;
+  const { region = aws.homeRegion, parameter = DEFAULT_PARAMETER } = trace ?? {};
+  const store = s3Store(atHome(aws, region), bucket);
   if (!(await store.get(SCAN_TURN_KEY).catch(() => undefined))) return undefined;
-  const { settings } = await readLedgerOrStandby(store).catch(() => ({ settings: {} }));
-  return { region: trace.region, parameter: trace.parameter, bucket, settings };
+  const { account = aws.account, settings } = await readLedgerOrStandby(store).catch(() => EMPTY_LEDGER);
+  return account === aws.account ? { region, parameter, bucket, settings } : undefined;
 }

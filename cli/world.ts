@@ -52,7 +52,7 @@ export interface World {
   /** What is known of a stack whose store is not used. */
   unseen?: Search;
   /** Why a repair from here would be refused, and what to run instead. */
-  obstacle?: { why: string; command: string };
+  obstacle?: { why: string; command?: string };
 }
 
 const LOOK_MS = 20_000;
@@ -72,7 +72,7 @@ export async function decideWorld(aws: Aws, given: PinOptions, use: Use, files?:
   if (isDirectory && !writes) return { ...world, store: await openStore(aws, state) };
 
   const { findStack } = await import('../shared/run/find-stack.js');
-  const limit = isDirectory || use === 'scan' ? GLANCE_MS : LOOK_MS;
+  const limit = isDirectory || (use === 'scan' && files && state === undefined) ? GLANCE_MS : LOOK_MS;
   const search = await findStack(aws, limit, parameterIn(desired, '--desired'));
   if (state !== undefined) {
     const stack = await (await import('./stack-store.js')).stackKeeping(aws, state, search);
@@ -81,13 +81,13 @@ export async function decideWorld(aws: Aws, given: PinOptions, use: Use, files?:
   if (search.stack) return inStack(world, search.stack, use);
 
   if (search.doubt) {
-    const why = `It is not known whether account ${aws.account} has a stack. ${search.doubt}`;
-    const command = deployedForm({ ...world.pins, homeRegion: search.trace?.region ?? aws.homeRegion });
+    const why = `It is not known whether account ${aws.account} has a stack. ${search.doubt.replace(/\.?$/, '.')} If there is none, name a store with --state.`;
+    const homeRegion = search.trace?.region ?? aws.homeRegion;
+    const command = search.isUnaskable ? undefined : deployedForm({ ...world.pins, homeRegion });
     if (previews) return { ...world, unseen: search, obstacle: { why, command } };
     if (writes || !existsSync(DEFAULT_STATE)) {
-      throw new UserError(
-        `${writes ? 'Nothing was written. ' : ''}${why}\nIf it has none, name a store with --state. If it has one, ask it:\n  ${command}`,
-      );
+      const ask = command ? `\nIf there is one, ask it:\n  ${command}` : '';
+      throw new UserError(`${writes ? 'Nothing was written. ' : ''}${why}${ask}`);
     }
   }
   if (use === 'grant') {

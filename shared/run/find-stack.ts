@@ -23,6 +23,8 @@ export interface Search {
   stack?: Stack;
   /** Why it cannot be told. */
   doubt?: string;
+  /** With a doubt: `--deployed` would find no function either. */
+  isUnaskable?: true;
   /** With a doubt: where something of a stack was seen. */
   trace?: { region: string; parameter?: string };
 }
@@ -44,7 +46,7 @@ export async function findStack(aws: Aws, limitMs: number, parameter = DEFAULT_P
   const stacks = others.flatMap(({ stack }) => stack ?? []);
   if (stacks.length > 1) {
     const regions = listOf(stacks.map(({ region }) => region));
-    return { doubt: `There are stacks in ${regions}. Choose one with --home-region.` };
+    return { doubt: `There are stacks in ${regions}. Choose one with --home-region.`, isUnaskable: true };
   }
   if (stacks[0]) return { stack: stacks[0] };
   const doubts = [home, ...others.filter(({ doubt }) => !FORBIDDEN_REGION.test(doubt ?? ''))];
@@ -75,6 +77,7 @@ async function look(aws: Aws, region: string, parameters: string[], abortSignal:
   if (!trace) return {};
   return {
     doubt: `${parameter} is published in ${region}, but there is no function ${DEFAULT_FUNCTION}. If the stack's has another name, give it with --function.`,
+    isUnaskable: true,
     trace,
   };
 }

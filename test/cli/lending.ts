@@ -16,7 +16,7 @@ const admin = (name: string, account: string) => ({
 
 export function documentOf({ lends = true } = {}): string {
   const onRequest = lends ? [{ ...admin('responder', '${account}'), onRequest: '4h' }] : [];
-  const clusters = [{ name: 'prod', kubernetes: false, accessEntries: [admin('ops', '${account}'), ...onRequest] }];
+  const clusters = [{ name: 'prod', accessEntries: [admin('ops', '${account}'), ...onRequest] }];
   return JSON.stringify({ version: 1, regions: ['eu-west-1'], clusters });
 }
 

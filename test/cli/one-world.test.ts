@@ -107,6 +107,15 @@ describe('with a grant, a snoozed entry and a stray one', () => {
     const { code, stderr } = await run('remediate --yes');
     expect([code, live()]).toEqual([1, ALL]);
     expect(stderr).toContain('--function');
+    expect(stderr).not.toContain('--deployed');
+    edit(documentOf({ lends: false }));
+    expect([(await run(`remediate --yes --state s3://${bucket()}`)).code, live()]).toEqual([1, ALL]);
+  });
+
+  it("knows the stack's bucket by its contents where the search for a stack is denied", async () => {
+    await stack.run();
+    const when = ({ accessKeyId, service }) => accessKeyId === 'sandbox' && /lambda|ssm/.test(service);
+    sandbox.fail({ when, error: 'denied' });
     edit(documentOf({ lends: false }));
     expect([(await run(`remediate --yes --state s3://${bucket()}`)).code, live()]).toEqual([1, ALL]);
   });
