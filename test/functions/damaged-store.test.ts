@@ -67,7 +67,7 @@ it('keeps the history, the status and the snoozes going, and repeats nothing onc
 
   const { findings, lastFailure } = await stack.invoke('remediate', { action: 'status' });
   expect(lastFailure.reason).toContain(`${LEDGER} is damaged`);
-  await stack.invoke('remediate', { action: 'snooze', finding: findings[0].id, for: '1h' });
+  await stack.invoke('remediate', { action: 'snooze', finding: findings[0].id, for: '1h', reason: 'outage' });
 
   sandbox.account.objects.delete(pathOf(LEDGER));
   expect(await news()).toEqual(['run-recovered']);
