@@ -29,7 +29,7 @@ it('gives the kubectl command, the list to declare it in, and where to look for 
 
 it("says what must come first, in place of a command that would take the only admin's mapping", async () => {
   const digest = await digestOf({ mappings: [mapped(LEGACY, ['system:masters'])] });
-  for (const text of [digestText(digest), JSON.stringify(slackMessage(digest))]) {
+  for (const text of [digestText(digest), JSON.stringify(slackMessage(JSON.stringify(digest)))]) {
     expect(text).toContain('may take the last working cluster admin');
     expect(text).not.toContain('configmap/aws-auth');
   }

@@ -33,6 +33,10 @@ interface Setup {
   /** The content of the files that the guide has its reader copy from elsewhere. */
   files?: Record<string, string>;
   env?: Record<string, string>;
+  /** The test runs the sandbox, which `env` names, and the guide's own is not started. */
+  hasSandbox?: boolean;
+  /** Called after each command, and with each line of an `sh` block, which is not run. */
+  afterStep?(command: string): Promise<void>;
 }
 
 export async function followGuide(page: string, { expect, onTestFinished }: TestContext, setup: Setup = {}) {
@@ -63,8 +67,9 @@ export async function followGuide(page: string, { expect, onTestFinished }: Test
 
   const blocks = codeBlocks(page);
   const [, options] = /^access-drift sandbox(.*)$/m.exec(blocks.map(({ text }) => text).join('\n'));
-  const sandbox = start(`exec ${cli} sandbox${options}`);
-  await vi.waitFor(() => expect(sandbox.stdout, sandbox.stderr).toContain('export AWS_ENDPOINT_URL='), WAIT);
+  const sandbox = setup.hasSandbox ? { stdout: '', stderr: '' } : start(`exec ${cli} sandbox${options}`);
+  if (!setup.hasSandbox)
+    await vi.waitFor(() => expect(sandbox.stdout, sandbox.stderr).toContain('export AWS_ENDPOINT_URL='), WAIT);
   // A reader is slower than the first scheduled scan, which ends by announcing the sandbox's drift.
   if (/--scan-every/.test(options) && !/--no-drift/.test(options))
     await vi.waitFor(() => expect(sandbox.stderr).toContain('access-drift: '), WAIT);
@@ -80,6 +85,7 @@ export async function followGuide(page: string, { expect, onTestFinished }: Test
     expect(exitCode, transcript).toBe(code);
     if (output)
       expect.soft(findShown(output, shell.stdout, ids), `${transcript}The guide shows:\n${output}\n`).toBe(true);
+    await setup.afterStep?.(command);
   }
 
   function edit(patch: string) {
@@ -93,6 +99,7 @@ export async function followGuide(page: string, { expect, onTestFinished }: Test
 
   for (const { lang, text } of blocks) {
     if (lang === 'console') for (const command of commandsIn(text)) await run(command);
+    if (lang === 'sh') for (const line of text.split('\n')) await setup.afterStep?.(line);
     if (lang === 'diff') edit(text);
     const file = lang === 'yaml' && /^# (\S+\.yaml)\n/.exec(text)?.[1];
     if (file) save(file, `${text}\n`);

@@ -10,7 +10,8 @@ const GUIDES: Record<string, Record<string, string>> = {
     'npx cdk deploy': 'the sandbox has no CloudFormation',
   },
   migrating: {
-    'aws eks update-cluster-config': "the sandbox's clusters cannot be reconfigured",
+    'aws eks update-cluster-config':
+      "the sandbox's clusters cannot be reconfigured; migrating.test.ts switches one itself",
     'kubectl get configmap': 'it needs kubectl; test/import reads such a ConfigMap',
   },
   'on-call': {},
