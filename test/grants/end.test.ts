@@ -6,14 +6,14 @@ import { verdictOf } from '../../shared/report/wording.js';
 import { endGrants } from '../../shared/run/end-grants.js';
 import { reportOf, scan } from '../../shared/run/scan.js';
 import { admin, CLUSTER, entry, policy, role, rule, VPN } from '../safety/document.js';
-import { awsAuthOf, manifestsOf } from '../safety/inside.js';
-import { DECLARED, inMode, onRequest, pass, SEED, STAFF, STANDING, useGrants } from './support.js';
+import { desiredOf, OWN_ENTRY, seedOf } from '../safety/inside.js';
+import { DECLARED, onRequest, pass, SEED, STAFF, STANDING, useGrants } from './support.js';
 
 const { sandbox, live, world } = useGrants();
 const GRANTS = 'controls/grants.json';
 const ENDED = { action: 'revoke', ended: true };
 const plus = (...more) => [...STANDING, ...more].sort();
-const onCluster = (entries, more = {}) => ({ ...SEED, clusters: [{ name: CLUSTER, entries, ...more }] });
+const onCluster = (entries) => ({ ...SEED, clusters: [{ name: CLUSTER, entries }] });
 const held = (name) => sandbox.account.cluster(CLUSTER).entries.get(role(name));
 const scanned = async (base) => reportOf(await scan({ ...base, runId: 'scan' }));
 
@@ -45,7 +45,6 @@ const OWN_CALLS = /AccessEntry|AccessPolic|AuthorizationRules|ClientVpnIngress|G
 const month = (days) => new Date(Date.now() + days * 86_400_000).toISOString().slice(0, 7);
 
 const OBSTACLES = {
-  'Kubernetes refuses the reader': () => sandbox.fail({ service: 'kubernetes', error: 'denied' }),
   'AWS refuses every other call': () =>
     sandbox.fail({ when: ({ operation }) => !OWN_CALLS.test(operation), error: 'denied' }),
   'the desired state cannot be read': ({ base }) => loseDesiredState(base),
@@ -87,31 +86,30 @@ describe.each(['this release', '0.2.0'])('a grant that %s recorded', (release) =
 });
 
 describe('the end of a grant', () => {
-  it('takes admin from a borrower who has shut the reader out, where nobody else is known to be one', async () => {
-    const declared = { entries: [{ ...entry('ops'), kubernetesGroups: ['ops'] }, onRequest(admin('oncall'))] };
-    const seed = onCluster([declared.entries[0]], { authenticationMode: 'API_AND_CONFIG_MAP', kubernetes: {} });
-    const { grant, ask, redeclare } = await world(declared, { seed });
-    await grant('oncall');
+  it('takes admin from a borrower who has shut the reader out', async () => {
+    const entries = [OWN_ENTRY, admin('ops')];
+    const desired = desiredOf({ entries: [...entries, onRequest(admin('oncall'))], mappings: [], bindings: [] });
+    const { grant, ask } = await world(desired, { seed: { ...seedOf({ entries }), principals: SEED.principals } });
+    expect(grantExitCode(await grant('oncall'))).toBe(0);
     sandbox.fail({ service: 'kubernetes', error: 'denied' });
-    redeclare({ entries: [declared.entries[0]] });
+    pass(61);
     expect([grantExitCode(await ask(ENDED)), held('oncall')]).toEqual([0, undefined]);
   });
 
   it('gives back the declared mapping that its entry hid', async () => {
-    const mapping = { principalArn: role('oncall'), groups: ['viewers'] };
-    const binding = { group: 'viewers', clusterRole: 'view' };
-    const document = JSON.parse(
-      inMode({ entries: [admin('ops'), onRequest(entry('oncall', policy('Edit', 'web')))] }, 'notify'),
-    );
-    Object.assign(document.clusters[0], { awsAuth: [mapping], roleBindings: [binding] });
-    const kubernetes = { awsAuth: awsAuthOf([mapping]), objects: manifestsOf(binding) };
-    const seed = onCluster([admin('ops')], { authenticationMode: 'API_AND_CONFIG_MAP', kubernetes });
-    const { grant, run } = await world(JSON.stringify(document), { seed });
-    await grant('oncall');
-    expect(held('oncall')).toBeDefined();
+    const doors = {
+      entries: [OWN_ENTRY, admin('ops')],
+      mappings: [{ principalArn: role('oncall'), groups: ['viewers'] }],
+      bindings: [{ group: 'viewers', clusterRole: 'view' }],
+    };
+    const desired = desiredOf({
+      ...doors,
+      entries: [...doors.entries, onRequest(entry('oncall', policy('Edit', 'web')))],
+    });
+    const { grant, ask, findings } = await world(desired, { seed: { ...seedOf(doors), principals: SEED.principals } });
+    expect([grantExitCode(await grant('oncall')), held('oncall')]).toEqual([0, expect.anything()]);
     pass(61);
-    expect(await run()).toContain('grant-ended');
-    expect(held('oncall')).toBeUndefined();
+    expect([grantExitCode(await ask(ENDED)), held('oncall'), await findings()]).toEqual([0, undefined, []]);
   });
 
   it('puts back the scope, the groups and the username from its record alone', async () => {

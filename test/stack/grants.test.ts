@@ -24,7 +24,9 @@ describe('a stack that may write', () => {
     await stack.run();
     expect(principalsOn(sandbox, 'prod')).toEqual([role('ops')]);
     expect(stack.digests().map(newsIn)).toEqual([['granted prod'], ['grant-ended prod']]);
-    expect(stack.digests()[0].notices[0].steps[0].code).toContain(`revoke ${role('oncall')} --deployed --cluster prod`);
+    expect(stack.digests()[0].notices[0].steps[0].code).toContain(
+      `revoke ${role('oncall')} --cluster prod --region eu-west-1 --deployed`,
+    );
   });
 
   it('removes an ended grant even in a run whose scan fails', async () => {
@@ -73,7 +75,7 @@ describe('a stack as it comes', () => {
 
 it('lends from a laptop, and says that nothing will remove it', async () => {
   const cwd = workspace({ 'access.yaml': ELIGIBLE });
-  const cli = (...args) => runCli(args, { cwd });
+  const cli = (...args) => runCli([...args, '--state', 'state'], { cwd });
   expect(await cli(...GRANT)).toMatchObject({ code: 1, stderr: expect.stringContaining('Add --yes') });
   const granted = await cli(...GRANT, '--yes');
   expect(granted).toMatchObject({ code: 0, stdout: expect.stringContaining('revoke --ended') });
@@ -96,10 +98,13 @@ describe('during a grant that a laptop keeps', () => {
 
   it('init leaves it out, with or without --except', async () => {
     const { cli } = await lend();
-    for (const except of [[], ['--except', 'other.yaml']]) {
+    for (const except of [[], ['--except', 'other.yaml'], ['--except', 'access.yaml']]) {
       const { stdout } = await cli('init', '--region', 'eu-west-1', '--out', '-', ...except);
       const declared = stdout.replaceAll(/#.*/g, '');
-      expect([declared.includes('role/ops'), declared.includes('oncall')]).toEqual([true, false]);
+      expect([declared.includes('role/ops'), declared.includes('oncall')]).toEqual([
+        !except.includes('access.yaml'),
+        false,
+      ]);
     }
   }, 120_000);
 
