@@ -1,6 +1,6 @@
 import { ArnFormat, CfnOutput } from 'aws-cdk-lib';
 import { ArnPrincipal, Role } from 'aws-cdk-lib/aws-iam';
-import { DEFAULT_FUNCTION } from '../../shared/model/names.js';
+import { DEFAULT_FUNCTION, DEFAULT_PARAMETER } from '../../shared/model/names.js';
 import { allow, publishDesiredState, readAccess, readDesiredState } from '../permissions.js';
 import type { Template } from './merge.js';
 import { type Parameters, plainTemplate, readingProps } from './parameters.js';
@@ -29,12 +29,13 @@ function defineRole(parameters: Parameters): void {
     'AllowInvoke',
     "Allows status, by invoking the stack's remediate function. That also allows pausing and, where the stack may write, repairing.",
   );
-  const remediateFunction = stack.formatArn({
+  const remediateFunction = {
     service: 'lambda',
     resource: 'function',
     resourceName: DEFAULT_FUNCTION,
     arnFormat: ArnFormat.COLON_RESOURCE_NAME,
-  });
+  };
+  const defaultParameter = { service: 'ssm', resource: 'parameter', resourceName: DEFAULT_PARAMETER.slice(1) };
 
   const { desiredStateParameter, permissionsBoundary } = props;
   const role = new Role(stack, 'Reader', { roleName, assumedBy: new ArnPrincipal(trusted), permissionsBoundary });
@@ -42,8 +43,11 @@ function defineRole(parameters: Parameters): void {
     ...readAccess(stack, props),
     ...readDesiredState(stack, desiredStateParameter),
     ...allow(['cloudtrail:LookupEvents'], ['*']),
+    // A command looks for a stack in every region.
+    ...allow(['lambda:GetFunctionConfiguration'], [stack.formatArn({ ...remediateFunction, region: '*' })]),
+    ...allow(['ssm:GetParameter'], [stack.formatArn({ ...defaultParameter, region: '*' })]),
     ...(publishes ? publishDesiredState(stack, desiredStateParameter) : []),
-    ...allow(['lambda:InvokeFunction'], invokes ? [remediateFunction] : []),
+    ...allow(['lambda:InvokeFunction'], invokes ? [stack.formatArn(remediateFunction)] : []),
   ]) {
     role.addToPolicy(statement);
   }

@@ -128,6 +128,13 @@ describe('with a grant, a snoozed entry and a stray one', () => {
     expect(stdout).toContain('role/stray');
   });
 
+  it('writes no baseline while it cannot see what the stack lends', async () => {
+    sandbox.fail({ operation: 'GetObject', when: ({ accessKeyId }) => accessKeyId === 'sandbox', error: 'denied' });
+    expect(await run('init --out -')).toMatchObject({ code: 1, stdout: '' });
+    await stack.publish(documentOf({ lends: false }));
+    expect((await run('init --out -')).stdout).toContain('role/stray');
+  });
+
   it('revokes whatever the file says', async () => {
     edit('not: [valid');
     expect([(await run('revoke responder')).code, has('responder')]).toEqual([0, false]);

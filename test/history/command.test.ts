@@ -37,7 +37,8 @@ it('records what scans, a repair and its undo saw, and answers without calling A
 });
 
 it.each([
-  [[], 'holds no history'],
+  [[], 'Nothing is stored in'],
+  [['--state', 'empty'], 'holds no history'],
   [['--at', '2999-01-01'], 'still to come'],
   [['--since', '2020-02-01', '--until', '2020-01-01'], 'Swap them'],
 ])('refuses %j with one clear message', async (args, message) => {
