@@ -200,6 +200,17 @@ function getPolicy(input: OfEndpoint, context: Context) {
   return { clientVpnEndpointId, policyDocument: document, shadowMode: shadowMode ? 'enabled' : 'disabled', status };
 }
 
+/** A field that is left out stays as it is. */
+function modifyPolicy(input: OfEndpoint & { PolicyDocument?: string; ShadowMode?: string }, context: Context) {
+  const endpoint = requireEndpoint(input, context);
+  const before = endpoint.authorizationPolicy;
+  const document = input.PolicyDocument ?? before?.document;
+  if (document === undefined) throw missing('PolicyDocument');
+  const shadowMode = input.ShadowMode === undefined ? before?.shadowMode : input.ShadowMode === 'enabled';
+  endpoint.authorizationPolicy = { document, shadowMode };
+  return { status: 'active' };
+}
+
 /** Every EC2 call can be a dry run. */
 function ec2Operation<In>({ run, ...definition }: Operation<In>): Operation {
   return operation<In & { DryRun?: boolean }>({
@@ -232,6 +243,7 @@ export const ec2: Service = {
     DescribeClientVpnEndpoints: ec2Operation({ run: describeEndpoints }),
     DescribeClientVpnAuthorizationRules: ec2Operation({ resources: endpointResource, run: describeRules }),
     GetClientVpnEndpointAuthorizationPolicy: ec2Operation({ run: getPolicy }),
+    ModifyClientVpnEndpointAuthorizationPolicy: ec2Operation({ write: true, run: modifyPolicy }),
     AuthorizeClientVpnIngress: ec2Operation({ write: true, resources: endpointResource, run: authorize }),
     RevokeClientVpnIngress: ec2Operation({ write: true, resources: endpointResource, run: revoke }),
   },

@@ -82,6 +82,15 @@ export const iam: Service = {
     ListUsers: list('user'),
     GetRole: get('role'),
     GetUser: get('user'),
+    UpdateAssumeRolePolicy: operation<{ RoleName: string; PolicyDocument: string }>({
+      write: true,
+      run({ RoleName: name, PolicyDocument }, { account }) {
+        const role = account.principals.get(principalKey({ kind: 'role', name }));
+        if (!role) throw new AwsError('NoSuchEntity', `The role with name ${name} cannot be found.`, 404);
+        role.trustPolicy = PolicyDocument;
+        return {};
+      },
+    }),
     ListAccountAliases: operation({
       run: (_, { account }) => ({ AccountAliases: { member: account.alias }, IsTruncated: false }),
     }),

@@ -100,7 +100,7 @@ export function useKubeApiserver(authenticator: Authenticator) {
         KUBECONFIG: join(directory, 'admin.json'),
         KUBE_EDITOR: edited ? `cp ${write('edited.json', JSON.stringify(edited))}` : 'false',
       };
-      return run('sh', ['-c', command], { cwd: directory, env, timeout: 60_000 });
+      return run('bash', ['-c', command], { cwd: directory, env, timeout: 60_000 });
     },
   };
 

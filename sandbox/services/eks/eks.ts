@@ -19,6 +19,7 @@ const routes = {
   DescribeCapability: `GET ${CLUSTER}/capabilities/{capabilityName}`,
   ListIdentityProviderConfigs: `GET ${CLUSTER}/identity-provider-configs`,
   DescribeIdentityProviderConfig: `POST ${CLUSTER}/identity-provider-configs/describe`,
+  DisassociateIdentityProviderConfig: `POST ${CLUSTER}/identity-provider-configs/disassociate`,
   ListAccessEntries: `GET ${CLUSTER}/access-entries`,
   CreateAccessEntry: `POST ${CLUSTER}/access-entries`,
   DescribeAccessEntry: `GET ${ENTRY}`,

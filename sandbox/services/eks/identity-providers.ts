@@ -38,4 +38,18 @@ export const identityProviderOperations = {
       return { identityProviderConfig: { oidc } };
     },
   }),
+  // EKS takes minutes over this. Here it is done at once.
+  DisassociateIdentityProviderConfig: operation<Named>({
+    write: true,
+    resources: (input, context) => [configArn(input, context)],
+    run(input, context) {
+      const cluster = requireCluster(input, context);
+      const asked = input.identityProviderConfig;
+      const others = cluster.identityProviders.filter(({ name }) => asked?.type !== 'oidc' || name !== asked.name);
+      if (others.length === cluster.identityProviders.length)
+        throw notFound(`No identity provider found for name: ${asked?.name}.`);
+      cluster.identityProviders = others;
+      return { update: { status: 'Successful', type: 'DisassociateIdentityProviderConfig' } };
+    },
+  }),
 };
