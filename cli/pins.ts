@@ -22,14 +22,23 @@ export function pinsOf(aws: Partial<Pick<Aws, 'account' | 'homeRegion'>>, option
 }
 
 /** For a command over several accounts. What their worlds do not share, it will decide again in each. */
-export function sharedPins(options: PinOptions, worlds: Map<string, { pins: Pins }>): Pins {
-  const all = [...worlds].sort(([a], [b]) => byText(a, b)).map(([, { pins }]) => pins);
+export function sharedPins(options: PinOptions, worlds: Map<string, { pins: Pins }>, only: string[] = []): Pins {
+  const all = [...worlds]
+    .filter(([id]) => only.length === 0 || only.includes(id))
+    .sort(([a], [b]) => byText(a, b))
+    .map(([, { pins }]) => pins);
   const { homeRegion = all[0]?.homeRegion } = options;
   const given = pinsOf({ homeRegion }, options);
   const shared = <Key extends 'state' | 'desired'>(key: Key) =>
     all.every((pins) => String(pins[key]) === String(all[0]?.[key])) ? all[0]?.[key] : undefined;
   const hasFile = options.desired !== undefined || existsSync(DEFAULT_DESIRED);
-  return { ...given, state: given.state ?? shared('state'), desired: hasFile ? given.desired : shared('desired') };
+  const account = only.length > 0 ? only : given.account;
+  return {
+    ...given,
+    account,
+    state: given.state ?? shared('state'),
+    desired: hasFile ? given.desired : shared('desired'),
+  };
 }
 
 /** A file's, a store's or a parameter's name, as it reads from any directory. */

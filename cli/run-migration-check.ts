@@ -9,7 +9,9 @@ import { count, printable } from '../shared/model/text.js';
 import { EXIT } from '../shared/report/exit-code.js';
 import { readFor } from '../shared/who/read.js';
 import type { MigrationCheckOptions } from './commands/migration-check.js';
+import { letReaderIn, noteSteps } from './next-steps.js';
 import { note, print, printJson, terminalOf } from './output.js';
+import { pinsOf } from './pins.js';
 import { withProgress } from './progress.js';
 import { saveFile } from './save-file.js';
 import { withAws } from './with-aws.js';
@@ -20,17 +22,18 @@ export async function runMigrationCheck(options: MigrationCheckOptions): Promise
   if (out !== undefined && existsSync(out)) {
     throw new UserError(`${out} exists already, and may declare entries that people rely on. Give --out a new file.`);
   }
-  const check = await withAws(options, async (aws) => {
+  const { check, pins } = await withAws(options, async (aws) => {
     const inventory = await withProgress((onProgress) =>
       readFor(aws, { regions, clusters }, { people: false, onProgress }),
     );
-    return checkMigration(inventory, await readPublishedState(aws, parameter));
+    return { check: checkMigration(inventory, await readPublishedState(aws, parameter)), pins: pinsOf(aws, options) };
   });
   const saved = out === undefined ? undefined : printable(await save(check, out));
   if (format === 'json') {
     printJson(check);
     if (saved) note(saved);
   } else print(migrationText(check, terminalOf(process.stdout), saved));
+  if (format === 'text') noteSteps(letReaderIn(check.targets, pins));
   const statuses = check.targets.map(({ status }) => status);
   process.exitCode = statuses.includes('unknown')
     ? EXIT.notChecked

@@ -1,6 +1,7 @@
 import manifest from '../package.json' with { type: 'json' };
 import { checkPeople } from '../shared/desired/schema.js';
 import type { AccountSelection } from '../shared/model/account.js';
+import { sortedSet } from '../shared/model/collections.js';
 import type { Warning } from '../shared/model/comparison.js';
 import { describeError, UserError } from '../shared/model/errors.js';
 import type { Report } from '../shared/model/report.js';
@@ -62,8 +63,10 @@ async function scanAccounts(options: ScanOptions, selection: AccountSelection): 
     if (options.format === 'html') scans.push(result);
     return report;
   });
-  const pins = sharedPins(options, worlds);
-  await show(mergeReports(outcome, scope), { scans, notes, accounts: selection.accounts, pins, worlds }, options);
+  const report = mergeReports(outcome, scope);
+  // In a clean account no stack was looked for, so its store is not known.
+  const pins = sharedPins(options, worlds, sortedSet(report.findings.flatMap(({ account }) => account ?? [])));
+  await show(report, { scans, notes, accounts: selection.accounts, pins, worlds }, options);
   if (unrecorded.length > 0) throw new UserError(`The scan was not recorded in full.\n${unrecorded.sort().join('\n')}`);
 }
 

@@ -69,6 +69,7 @@ export class AccessDrift extends Construct {
       remediateRole: remediate.role,
       logRetention,
     });
+    const suggest = suggestIn(this, props);
     this.monitoring = new Monitoring(this, 'Monitoring', {
       dashboard: props.dashboard ?? false,
       stateMachine,
@@ -77,7 +78,7 @@ export class AccessDrift extends Construct {
       eventDeadLetters: events.deadLetters,
       slackDeadLetters: alerts.slackDeadLetters,
       topics: alerts.topics,
-      statusCommand: suggestIn(this, props)(['status']),
+      statusCommand: suggest(['status']),
     });
 
     this.bucket = bucket;

@@ -70,7 +70,9 @@ it('gives the reader its entry', async () => {
   sandbox.options.admitAllCallers = false;
   for (const object of READER_OBJECTS) sandbox.account.putObject('prod', object);
   expect((await json('who')).targets).toMatchObject([{ status: 'unknown' }]);
-  const [command] = /aws .*create-access-entry.*/.exec(await run('reader-access --principal me --cluster prod --region eu-west-1'));
+  const [command] = /aws .*create-access-entry.*/.exec(
+    await run('reader-access --principal me --cluster prod --region eu-west-1'),
+  );
   expect(await shell(command)).toMatchObject({ code: 0 });
   expect((await json('who')).targets).toMatchObject([{ status: 'read' }]);
 });

@@ -266,7 +266,7 @@ it('works by keyboard alone', async () => {
   await page.keyboard.press('Enter');
   await page.getByText('Copied').waitFor();
   expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(
-    /^access-drift remediate .*--account \d{12} --home-region \S+( --finding \w{12}){2}$/,
+    /^access-drift remediate( --finding \w{12}){2}$/,
   );
   for (let stops = 0; stops < 4; stops++) await page.keyboard.press('Shift+Tab');
   await page.keyboard.press('Enter');
@@ -443,7 +443,9 @@ describe('from the command line', () => {
     expect(await amounts(page)).toEqual(['At least 2 findings, from 1 cause']);
     expect((await page.locator('.command code').textContent()).split('\n')).toEqual(
       [HUB, SHOP].map((id) =>
-        expect.stringMatching(`^access-drift remediate .*--account ${id} --role audit --home-region \\S+ --finding \\w+$`),
+        expect.stringMatching(
+          `^access-drift remediate .*--account ${id} --role audit --home-region \\S+ --finding \\w+$`,
+        ),
       ),
     );
     await field(page, 'Account').selectOption(DATA);

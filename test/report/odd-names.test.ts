@@ -73,13 +73,22 @@ it('names the very binding in the command of each report and alert', async () =>
     text,
     markdown: codes.join('\n'),
     email: digestText(digest),
-    slack: slack.join('\n').replaceAll('```', '').replaceAll('&lt;', '<').replaceAll('&gt;', '>').replaceAll('&amp;', '&'),
+    slack: slack
+      .join('\n')
+      .replaceAll('```', '')
+      .replaceAll('&lt;', '<')
+      .replaceAll('&gt;', '>')
+      .replaceAll('&amp;', '&'),
     page: onPage,
     csv: parse(csvOf(['command'], [{ command: onPage }]))[1][0],
   };
   for (const [where, output] of Object.entries(printed)) {
     const script = `kubectl() { printf %s "$3"; }; ${/kubectl --context.*/.exec(output)}`;
-    const object = execFileSync('bash', ['-c', script], { cwd, encoding: 'utf8', env: { ...process.env, LC_ALL: 'C' } });
+    const object = execFileSync('bash', ['-c', script], {
+      cwd,
+      encoding: 'utf8',
+      env: { ...process.env, LC_ALL: 'C' },
+    });
     expect(object, where).toBe(`clusterrolebinding/${name}`);
   }
 });

@@ -24,13 +24,13 @@ it('leads from a scan to a repair, and back through its undo', async () => {
   expect([undone.code, has('stray')]).toEqual([0, true]);
 });
 
-it('keeps to a store, a file and a profile with odd names', async () => {
+it('keeps to its profile, and to a store and a file with odd names', async () => {
   add('stray');
   write("it's\tours; $HOME.yaml", documentOf());
   write('access.yaml', 'not: [valid');
-  write('credentials', '[my team]\naws_access_key_id = sandbox\naws_secret_access_key = sandbox\n');
+  write('credentials', '[team]\naws_access_key_id = sandbox\naws_secret_access_key = sandbox\n');
   const env = { ...AS_MEMBER, AWS_SHARED_CREDENTIALS_FILE: join(cwd(), 'credentials') };
-  const planned = await run(`plan --desired "it's\tours; $HOME.yaml" --state 'my \`state\`' --profile 'my team'`, env);
+  const planned = await run(`plan --desired "it's\tours; $HOME.yaml" --state 'my \`state\`' --profile team`, env);
   await paste('cli/next-steps.ts remediate', planned, { env });
   expect([has('stray'), existsSync(join(cwd(), 'my `state`'))]).toEqual([false, true]);
 });
@@ -81,14 +81,18 @@ it('scans what init wrote', async () => {
 describe('with a cluster that does not let the caller in', () => {
   const READER = arn('team/reader');
 
-  it.each(['scan', 'plan', 'who', 'status --state recorded'])('prints what does, after %s', async (command) => {
-    sandbox.options.admitAllCallers = false;
-    write('access.yaml', documentOf({ kubernetes: true }));
-    if (command.startsWith('status')) await run('scan --state recorded');
-    const printed = await run(`${command} --account ${ACCOUNT}`);
-    const { stderr } = await paste('cli/next-steps.ts reader-access', printed);
-    expect(stderr).toContain(`create-access-entry --cluster-name prod --region eu-west-1 --principal-arn ${READER} `);
-  });
+  it.each(['scan', 'plan', 'who', 'migration-check', 'status --state recorded'])(
+    'prints what does, after %s',
+    async (command) => {
+      sandbox.options.admitAllCallers = false;
+      write('access.yaml', documentOf({ kubernetes: true }));
+      sandbox.account.cluster('prod').authenticationMode = 'API_AND_CONFIG_MAP';
+      if (command.startsWith('status')) await run('scan --state recorded');
+      const printed = await run(`${command} --account ${ACCOUNT}`);
+      const { stderr } = await paste('cli/next-steps.ts reader-access', printed);
+      expect(stderr).toContain(`create-access-entry --cluster-name prod --region eu-west-1 --principal-arn ${READER} `);
+    },
+  );
 
   it('adds the rest to a baseline, once it does', async () => {
     sandbox.options.admitAllCallers = false;

@@ -22,7 +22,7 @@ export async function paste(site: string, output: string, { cwd, env, confirms }
   if (!words) throw new Error(`The source has no site "${site}".`);
   const printed = [...output.matchAll(/(?:^ *|: )(access-drift [a-z].*)$/gm)].map(([, command]) => command);
   const command = printed.findLast((one) => words.every((word) => one.split(' ').includes(word)));
-  expect(command, output).toMatch(/ --account \S+ (.* )?--home-region [a-z\d-]+( --finding \w+)*$/);
+  expect(command ?? '', output).toMatch(/ --account \S+ (.* )?--home-region [a-z\d-]+( --finding \w+)*$/);
 
   const bin = workspace({ 'access-drift': `#!/bin/sh\nexec ${quote(process.execPath)} ${quote(CLI)} "$@"\n` });
   chmodSync(join(bin, 'access-drift'), 0o755);

@@ -7,7 +7,7 @@ export const COMMAND_NAME = `(?:${SUGGESTIBLE.join('|')})`;
 
 /** A list of words that is passed to a function, or a call that repeats the running command for the stack. */
 const SITE = new RegExp(
-  `\\w\\(\\s*(?:\\w+,\\s*)?\\[\\s*('${COMMAND_NAME}'[^\\]]*)\\]|(?<!function )deployedForm\\(`,
+  `(?<!z\\.enum)\\(\\s*(?:\\w+,\\s*)?\\[\\s*('${COMMAND_NAME}'[^\\]]*)\\]|(?<!function )deployedForm\\(`,
   'g',
 );
 
