@@ -43,7 +43,9 @@ async function expectRepair(env = {}, files = {}) {
 
 it('removes an OIDC provider', async () => {
   const identityProviders = [{ name: 'old', issuerUrl: 'https://old.example.com' }];
-  drift(() => ({ clusters: [{ name: 'prod', identityProviders }] }), { clusters: [{ name: 'prod' }] });
+  drift(() => ({ clusters: [{ name: 'prod', identityProviders }] }), {
+    clusters: [{ name: 'prod', accessEntries: [] }],
+  });
   await expectRepair();
 });
 
@@ -61,7 +63,7 @@ it('edits a trust policy', async () => {
 
 it("puts back an endpoint's authorization policy", async () => {
   const document = 'permit (principal, action, resource) when { context.saml.team == "staff" };';
-  const blocks = { vpnEndpoints: [{ id: VPN, authorizationPolicy: { document } }] };
+  const blocks = { vpnEndpoints: [{ id: VPN, authorizationRules: [], authorizationPolicy: { document } }] };
   drift((account) => ({ clusters: [], vpnEndpoints: account === ACCOUNT ? [{ id: VPN }] : [] }), blocks);
   await expectRepair({}, { 'policy.cedar': document });
 });

@@ -17,7 +17,7 @@ import { useSandbox } from '../support/sandbox.js';
 import { report } from './reports.js';
 
 const sandbox = useSandbox({ clusters: [{ name: 'prod' }] });
-const DESIRED = '{ version: 1, regions: [eu-west-1], clusters: [{ name: prod }] }';
+const DESIRED = '{ version: 1, regions: [eu-west-1], clusters: [{ name: prod, accessEntries: [] }] }';
 
 function bind(name: string, group: string) {
   const apiGroup = 'rbac.authorization.k8s.io';

@@ -132,7 +132,7 @@ describe.each(BUILDS)('a stack that may write, from %s', (_, build) => {
       await expect(stack.run()).rejects.toThrow();
       expect(stack.invocations.filter(({ name }) => name === 'list')).toHaveLength(2);
       expect(stack.digests()[0].alerts[0].message).toMatch(
-        /^There is no desired state.*access-drift publish access.yaml$/,
+        /^There is no desired state.*access-drift publish access.yaml --account 111122223333 --home-region eu-west-1$/,
       );
 
       await stack.publish(desiredState());
