@@ -332,6 +332,8 @@ describe("a finding's command", () => {
     const shared = binding('logs', [groupNamed('Ops')], 'logs', 'dev', 'Role');
     const configMap = awsAuth({ mapRoles: [{ rolearn: CI, groups: ['Ops'] }] });
     await kube.add(logs, shared, configMap);
+    // With no other admin, the mapping's fix would say what must come first.
+    sandbox.account.putEntry(CLUSTER, { principalArn: role('dev'), accessPolicies: [policy('ClusterAdmin')] });
     const cwd = await init();
     const drifts = [
       [logs, () => ({ rules: [...logs.rules, can('list', 'secrets')] })],
