@@ -137,7 +137,8 @@ it('leaves out, and lists for review, what a grant has only lent', async () => {
   const rule = '      - { targetNetworkCidr: 10.40.0.0/16, accessGroupId: auditors, onRequest: 1h }\n';
   const cwd = workspace({ 'access.yaml': demoDesiredState + rule });
   const [{ id }] = demoAccount.vpnEndpoints;
-  await runCli(['grant', 'auditors', '--endpoint', id, '--for', '1h', '--reason', 'audit', '--yes', '--wait', '0s'], {
+  const terms = '--for 1h --reason audit --yes --wait 0s --state .access-drift'.split(' ');
+  await runCli(['grant', 'auditors', '--endpoint', id, ...terms], {
     cwd,
   });
   expect((await runCli(['init', '--out', '-'], { cwd })).stdout).toMatch(

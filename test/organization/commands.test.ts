@@ -42,7 +42,7 @@ it('takes three accounts from init, through publish, drift and one report, to a 
   expect((await json(`scan ${published}`)).findings).toMatchObject([{ account: SHOP, target: 'prod' }]);
 
   expect([(await run(`${suggestion(repaired.stdout)} --yes`)).code, hasIntruder(DATA)]).toEqual([0, true]);
-}, 60_000);
+});
 
 it('suggests a repair that its account accepts, though a filter matched only elsewhere', async () => {
   intrude(SHOP);
@@ -52,6 +52,7 @@ it('suggests a repair that its account accepts, though a filter matched only els
 });
 
 it('suggests a repair without the role for the account that lacks it', async () => {
+  await stack.publish(desiredText());
   intrude(HUB);
   const command = suggestion((await run(`plan ${ALL}`)).stdout);
   expect([(await run(command)).code, hasIntruder(HUB)]).toEqual([0, false]);
