@@ -4,6 +4,7 @@ import { type RuleWriter, ruleWriter } from '../apply/rule-calls.js';
 import { matches } from '../compare/blocks.js';
 import { announce } from '../grants/announce.js';
 import { declaredFor, withGrants } from '../grants/desired.js';
+import { findingsOfEnd } from '../grants/findings.js';
 import { describeGrantee } from '../grants/items.js';
 import { amendGrant, readGrants } from '../grants/records.js';
 import { type Removal, type Remover, readTags, removeFromCluster, removeFromEndpoint } from '../grants/remove.js';
@@ -22,6 +23,7 @@ import { isKnownAs } from '../model/known-as.js';
 import type { Action } from '../model/plan.js';
 import type { Report } from '../model/report.js';
 import { isInScope } from '../model/scope.js';
+import { subjectKeyOf } from '../model/target.js';
 import { listOf } from '../model/text.js';
 import { ignoreUnusable } from '../store/documents.js';
 import { acquireLock } from '../store/lock.js';
@@ -117,6 +119,7 @@ async function remove(context: RunContext, isChosen: (grant: Grant) => boolean, 
   if (lock && 'busy' in lock) return { ...report, refusal: { code: 'lock-busy', message: lock.busy } };
   const unlock = async () => lock?.release().catch(() => undefined);
 
+  let began: PinnedState | undefined;
   let ended: { grants: Grant[]; actions: Action[] }[];
   try {
     const { open, pinned, unread } = await openGrants(context);
@@ -124,7 +127,7 @@ async function remove(context: RunContext, isChosen: (grant: Grant) => boolean, 
     const due = open.filter((grant) => isChosen(grant) && awaitsRemoval(grant, now));
     if (unread) warn(`The desired state could not be read, so the grants' own records decided. ${unread}`);
     if (due.length > 0) context.onWriting?.({ runId, unlock });
-    report.desiredState = pinned?.revision;
+    began = pinned;
 
     const remover = { aws, pace, signal, waitUntil: Math.min(Date.now() + asked.wait, deadline) };
     const writers = new Map<string, RuleWriter>();
@@ -157,8 +160,12 @@ async function remove(context: RunContext, isChosen: (grant: Grant) => boolean, 
       `The ledger and the history were not brought up to date, and the next scan will do so: ${describeError(error)}`,
     ),
   );
-  const plan = { id: shortHash([report.account, actions], 16), actions, notes: [] };
-  return { ...report, ...read, plan, grants: ended.flatMap(({ grants }) => grants) };
+  const found = read && began && findingsOfEnd(began, read.inventory, actions);
+  const idsOf = (action: Action) =>
+    found?.findings.filter((finding) => subjectKeyOf(finding) === subjectKeyOf(action)).map(({ id }) => id) ?? [];
+  const explained = actions.map((action) => ({ ...action, findingIds: idsOf(action) }));
+  const plan = { id: shortHash([report.account, explained], 16), actions: explained, notes: [] };
+  return { ...report, desiredState: began?.revision, ...found, plan, grants: ended.flatMap(({ grants }) => grants) };
 }
 
 function takeBack(remover: Remover, removal: Removal, writerIn: (region: string) => RuleWriter): Promise<Seen> {
@@ -224,5 +231,5 @@ async function record(context: RunContext, actions: Action[], { requestedBy }: A
   await recordRepairs(store, { ...run, ...repairs, unattended: false, minimumSeverity, canEnforce });
   const actorOf = authorOfWrites(actions, (await aws.identity()).arn, requestedBy, run.now);
   await recordHistory(store, { ...run, inventory, actorOf });
-  return { targets: comparison.targets };
+  return { inventory };
 }

@@ -178,6 +178,20 @@ describe('the end of a grant', () => {
     expect((await alerts()).findLast(({ event }) => event === 'grant-ended').message).not.toContain('gone');
   });
 
+  it('reports what it took as findings, as they were before', async () => {
+    const own = await world();
+    await lendAll(own);
+    pass(61);
+    const { findings, remaining, plan } = await own.ask(ENDED);
+    expect(findings.map(({ kind, expired }) => `${kind} ${expired}`).sort()).toEqual([
+      'entry-unexpected true',
+      'policy-unexpected true',
+      'rule-unexpected true',
+    ]);
+    expect(plan.actions.flatMap(({ findingIds }) => findingIds).sort()).toEqual(findings.map(({ id }) => id).sort());
+    expect(remaining).toEqual([]);
+  });
+
   it('is not taken for done while EKS cannot be read, whatever else is damaged', async () => {
     const { base, grant, ask, run } = await world();
     await run();

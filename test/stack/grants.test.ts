@@ -80,7 +80,10 @@ it('lends from a laptop, and says that nothing will remove it', async () => {
   const granted = await cli(...GRANT, '--yes');
   expect(granted).toMatchObject({ code: 0, stdout: expect.stringContaining('revoke --ended') });
   expect(await cli('scan')).toMatchObject({ code: 0 });
-  expect(await cli('revoke', '--ended')).toMatchObject({ code: 0, stdout: 'No grant is waiting to be removed.\n' });
+  expect(await cli('revoke', '--ended')).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('No grant is waiting'),
+  });
   expect(await cli('revoke', 'oncall')).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/removed +role\/oncall/),
