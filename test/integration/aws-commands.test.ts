@@ -5,7 +5,7 @@ import { beforeAll, expect, it } from 'vitest';
 import { READER_OBJECTS } from '../../sandbox/kubernetes/reader.js';
 import { ACCOUNT, AS_MEMBER, admin, arn, MEMBER, SEED, seedOf, useAccounts } from '../suggestions/account.js';
 import { startProgram, workspace } from '../support/cli.js';
-import { findProgram } from './programs.js';
+import { findProgram, installPackages, run as runProgram } from './programs.js';
 
 const VPN = 'cvpn-endpoint-0123456789abcdef0';
 const trusting = (AWS: string) => ({
@@ -23,6 +23,12 @@ function shell(command: string, env = {}, files = {}) {
   const elsewhere = { AWS_REGION: 'us-east-1', AWS_DEFAULT_REGION: 'us-east-1', AWS_PAGER: '' };
   const options = { cwd: workspace(files), env: { ...elsewhere, PATH: bin + delimiter + process.env.PATH, ...env } };
   return startProgram('bash', ['-c', command], options).result;
+}
+
+/** conda-forge's AWS CLI is older than endpoints' policies, so it is given AWS's own newer API models. */
+async function currentModels(): Promise<string> {
+  const python = join(await installPackages(['botocore>=1.43.107']), 'bin/python');
+  return (await runProgram(python, ['-c', 'import botocore; print(botocore.__path__[0] + "/data")'])).trim();
 }
 
 /** The same drift in two accounts. */
@@ -65,7 +71,7 @@ it("puts back an endpoint's authorization policy", async () => {
   const document = 'permit (principal, action, resource) when { context.saml.team == "staff" };';
   const blocks = { vpnEndpoints: [{ id: VPN, authorizationRules: [], authorizationPolicy: { document } }] };
   drift((account) => ({ clusters: [], vpnEndpoints: account === ACCOUNT ? [{ id: VPN }] : [] }), blocks);
-  await expectRepair({}, { 'policy.cedar': document });
+  await expectRepair({ AWS_DATA_PATH: await currentModels() }, { 'policy.cedar': document });
 });
 
 it('gives the reader its entry', async () => {

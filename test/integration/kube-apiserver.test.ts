@@ -304,7 +304,7 @@ describe("a finding's command", () => {
     const cwd = await init();
     for (const manifest of declared) await kube.remove(manifest);
     await kube.add(
-      binding(`--all ${odd}`, [groupNamed('Ops')], 'cluster-admin'),
+      binding(`--all\t${odd}`, [groupNamed('Ops')], 'cluster-admin'),
       ...['one', 'two'].map((name) => binding(name, [userNamed('system:anonymous')], 'view', 'prod')),
     );
     onTestFinished(async () => {

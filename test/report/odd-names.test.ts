@@ -17,7 +17,7 @@ import { useSandbox } from '../support/sandbox.js';
 import { report } from './reports.js';
 
 const sandbox = useSandbox({ clusters: [{ name: 'prod' }] });
-const DESIRED = '{ version: 1, regions: [eu-west-1], clusters: [{ name: prod, accessEntries: [] }] }';
+const DESIRED = '{ version: 1, regions: [eu-west-1], clusters: [{ name: prod, roleBindings: [] }] }';
 
 function bind(name: string, group: string) {
   const apiGroup = 'rbac.authorization.k8s.io';
@@ -36,8 +36,8 @@ describe('a CSV file', () => {
   it('has no formula when it is split at semicolons or tabs', async () => {
     const cwd = workspace({ 'access.yaml': DESIRED });
     bind('ops', 'a;=1+1;b\t=2+2');
-    await runCli(['scan', '--state', 'state'], { cwd });
-    for (const command of [['who'], ['history', '--state', 'state']]) {
+    await runCli(['scan', '--kubernetes', '--state', 'state'], { cwd });
+    for (const command of [['who', '--kubernetes'], ['history', '--state', 'state']]) {
       const { stdout } = await runCli([...command, '--format', 'csv'], { cwd });
       expect(stdout).toContain('=1+1');
       expect(formulasIn(stdout)).toEqual([]);
@@ -59,7 +59,7 @@ it('names the very binding in the command of each report and alert', async () =>
   const name = "a\tb\n\u001b[2J\u009b1\u202e é 🙂 it's `id` $HOME !! \\ <&> ;=1";
   bind(name, 'ops');
   const cwd = workspace({ 'access.yaml': DESIRED });
-  const scan = async (format: string) => (await runCli(['scan', '--format', format], { cwd })).stdout;
+  const scan = async (format: string) => (await runCli(['scan', '--kubernetes', '--format', format], { cwd })).stdout;
   const [text, markdown, json, html] = await Promise.all(['text', 'markdown', 'json', 'html'].map(scan));
   const [finding] = JSON.parse(json).findings;
   const alert = { id: 'a', event: 'opened', severity: finding.severity, finding, enforcement: { state: 'off' } };
