@@ -3,7 +3,7 @@ import { delimiter, join } from 'node:path';
 import { quote } from 'shlex';
 import { expect } from 'vitest';
 import { CLI, startProgram, workspace } from '../support/cli.js';
-import { SITES } from './sites.js';
+import { COMMAND_NAME, SITES } from './sites.js';
 
 interface Paster {
   /** Left out: an empty directory. */
@@ -20,7 +20,9 @@ interface Paster {
 export async function paste(site: string, output: string, { cwd, env, confirms }: Paster = {}) {
   const words = SITES.get(site);
   if (!words) throw new Error(`The source has no site "${site}".`);
-  const printed = [...output.matchAll(/(?:^ *|: )(access-drift [a-z].*)$/gm)].map(([, command]) => command);
+  const printed = [...output.matchAll(new RegExp(`(?:^ *|: )(access-drift ${COMMAND_NAME} .*)$`, 'gm'))].map(
+    ([, command]) => command,
+  );
   const command = printed.findLast((one) => words.every((word) => one.split(' ').includes(word)));
   expect(command ?? '', output).toMatch(/ --account \S+ (.* )?--home-region [a-z\d-]+( --finding \w+)*$/);
 
