@@ -94,7 +94,7 @@ describe.each([
 
   it.each(MISHAPS.map((mishap) => [mishap.name, mishap]))(
     'keeps its promises when it %s any one call',
-    { timeout: 0 },
+    { timeout: 900_000 },
     async (_, { error, afterEffect, outage }) => {
       await (await startDeployed(scenario)).remediate();
       // Only a write has an effect that can come before its failure.
