@@ -82,7 +82,7 @@ describe('with clusters that do not let it in', () => {
     expect(code).toBe(3);
     expect(stdout.match(/what reader-access prints/g)).toHaveLength(1);
     expect(stdout).toMatch(/on a, b, c and 1 other: Not read.*401/);
-    expect(stdout).toMatch(/init --except \S+\/access\.yaml --out \S+\/rest\.yaml\n.*kubernetes: false/);
+    expect(stdout).toMatch(/init --except \S+\/access\.yaml --out \S+\/rest\.yaml .*\n.*kubernetes: false/);
     expect(parse(written(cwd))).toEqual({
       version: 1,
       account: '111122223333',
