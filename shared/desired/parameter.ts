@@ -25,10 +25,12 @@ export function parameterSource(aws: Aws, name: string): DesiredSource {
   async function readStored(version?: string): Promise<StoredValue> {
     const stored = await readValue(ssm, name, version);
     if (stored) return stored;
+    // A run may read this before anything has asked whose account it is.
+    const { account } = await aws.identity();
     const parameter = `SSM parameter ${name} in ${aws.homeRegion}`;
     throw new UserError(
       version === undefined
-        ? `There is no desired state: the ${parameter} does not exist. Store one with: ${suggest(['publish', DEFAULT_DESIRED], { ...aws, parameter: name })}`
+        ? `There is no desired state: the ${parameter} does not exist. Store one with: ${suggest(['publish', DEFAULT_DESIRED], { ...aws, account, parameter: name })}`
         : `Version ${version} of the ${parameter} no longer exists. Run again, to use the current one.`,
     );
   }
