@@ -21,7 +21,7 @@ import { awaitsRemoval, type Grant, granteeOf, type Holdings, hasEnded } from '.
 import { shortHash } from '../model/hash.js';
 import { isKnownAs } from '../model/known-as.js';
 import type { Action } from '../model/plan.js';
-import type { Report } from '../model/report.js';
+import type { Report, Status } from '../model/report.js';
 import { isInScope } from '../model/scope.js';
 import { subjectKeyOf } from '../model/target.js';
 import { listOf } from '../model/text.js';
@@ -75,6 +75,14 @@ export async function revoke(context: RunContext, request: RequestTo<'revoke'>):
   const ending = { endedAt: now.toISOString(), revokedBy: await callerOf(context, request.requestedBy) };
   for (const grant of named) if (!hasEnded(grant, now)) await amendGrant(store, grant, ending);
   return remove(context, ({ id }) => named.some((grant) => grant.id === id), request);
+}
+
+/** A grant ends when the published state drops it, which its record does not say until a run has seen that. */
+export async function withTrueEnds(context: RunContext, status: Status): Promise<Status> {
+  // Only beside a stack is it certain which desired state the store's grants rest on.
+  if (!status.grants || context.canEnforce === undefined) return status;
+  const { open } = await openGrants(context);
+  return { ...status, grants: status.grants.map((grant) => open.find(({ id }) => id === grant.id) ?? grant) };
 }
 
 /** Another account's grants must not read as none. */

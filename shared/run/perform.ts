@@ -3,7 +3,7 @@ import type { Report, Status } from '../model/report.js';
 import { type Sources, sourcesOf } from '../model/target.js';
 import { control } from './break-glass.js';
 import { type RunContext, storeOf } from './context.js';
-import { revoke } from './end-grants.js';
+import { revoke, withTrueEnds } from './end-grants.js';
 import { makeGrant, planGrant } from './grant.js';
 import { proposeRepair, reportOfProposal } from './proposal.js';
 import { repair } from './repair.js';
@@ -30,6 +30,8 @@ export async function perform(given: RunContext, request: Request): Promise<Repo
       return reportOfProposal(await proposeUndo(context, request));
     case 'undo':
       return repair(context, request, () => proposeUndo(context, request));
+    case 'status':
+      return withTrueEnds(context, await control(storeOf(context), request));
     case 'plan-grant':
       return planGrant(context, request);
     case 'grant':

@@ -1,12 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import { recentRepairs } from '../apply/recent-repairs.js';
 import { readUndoRecords } from '../apply/undo-records.js';
+import { describeGrantee } from '../grants/items.js';
+import { isLive } from '../grants/seen.js';
+import { lentBy } from '../grants/take-back.js';
 import { addSnoozes, UNDO_SNOOZE_MS } from '../ledger/controls.js';
 import { groupBy } from '../model/collections.js';
 import type { Comparison } from '../model/comparison.js';
 import { UserError } from '../model/errors.js';
+import type { Grant } from '../model/grant.js';
 import { indexIam } from '../model/iam.js';
-import { subjectKeyOf } from '../model/target.js';
+import type { Action } from '../model/plan.js';
+import { ruleSubject } from '../model/rule.js';
+import { subjectKeyOf, targetKey, targetOf } from '../model/target.js';
 import { printable } from '../model/text.js';
 import { isReady } from '../plan/actions.js';
 import { reverse } from '../plan/reverse.js';
@@ -55,6 +61,16 @@ export async function proposeUndo(
     { ...options, memory, mayHideUnread: true, unconfirmed: new Set(unconfirmed) },
     viewOf,
   );
+  // A repair can make what a grant lends, as after a killed `grant`. It is still the grant's to end.
+  const ready = proposal.plan.actions.filter(isReady);
+  const lent = result.pinned.grants?.find(
+    (grant) => isLive(grant, options.now) && ready.some((action) => takesFrom(grant, action)),
+  );
+  if (lent) {
+    throw new UserError(
+      `Nothing was undone: it would take away what is lent to ${describeGrantee(lent)} on ${lent.target.name}. Revoke that grant or let it end, then undo again.`,
+    );
+  }
 
   function snoozeRestored(): Promise<void> {
     const restored = new Set(proposal.plan.actions.filter(isReady).map(subjectKeyOf));
@@ -72,6 +88,16 @@ export async function proposeUndo(
     return addSnoozes(store, snoozes, new Date());
   }
   return { ...proposal, about: 'undo', undoOf: runId, snoozeRestored };
+}
+
+function takesFrom(grant: Grant, action: Action): boolean {
+  if (targetKey(targetOf(action)) !== targetKey(grant.target)) return false;
+  const { entries = [], rules = [] } = lentBy(grant);
+  if (action.operation === 'RevokeClientVpnIngress') return rules.map(ruleSubject).includes(action.subject);
+  if (action.subject !== grant.subject) return false;
+  if (action.operation !== 'DisassociateAccessPolicy') return action.operation === 'DeleteAccessEntry';
+  const nameOf = ({ policyArn }: { policyArn: string }) => policyArn.split('/').at(-1);
+  return entries.some(({ accessPolicies }) => accessPolicies.map(nameOf).includes(nameOf(action)));
 }
 
 async function noSuchRun(store: Store, runId: string): Promise<UserError> {

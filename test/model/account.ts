@@ -100,6 +100,13 @@ export const DRIFT = {
   guests: (account: Account) => account.putRule(VPN, rule('10.7.0.0/16', 'guests')),
 };
 
+export function removeByHand(account: Account, offer: Offer): void {
+  const { name, cluster } = OFFERS[offer] as { name: string; cluster?: string };
+  if (!cluster) account.removeRule(VPN, rule('10.9.0.0/16', name));
+  else if (name === 'dev') account.putEntry(cluster, entry(name, policy('View')));
+  else account.removeEntry(cluster, role(name));
+}
+
 /** What a borrowed admin can do inside `prod` in order to keep it. */
 export const TRICKS = {
   'unbinds the reader': (account: Account) => account.removeObject('prod', 'ClusterRoleBinding', READER),

@@ -84,3 +84,24 @@ it('keeps the admin until another can sign in, whoever has borrowed admin meanwh
     'lock-out holds a step',
     'an admin is replaced',
   ));
+
+it.each([false, true])('has status own up to a loan that a publish has just ended (--deployed: %s)', (deployed) =>
+  tell(
+    [lend('admin entry'), { do: 'publish', file: { drops: 'oncall' } }, { do: 'status', deployed }],
+    'status exits with 2',
+  ),
+);
+
+it('writes no baseline beside a stack that lends and cannot be seen', () =>
+  tell([lend('admin entry'), { do: 'init', refused: 'function' }], 'init exits with 1', ...ends('admin entry')));
+
+it.each<Offer>(['admin entry', 'two policies', 'VPN rule'])(
+  'does not undo a repair that gave a live loan: %s',
+  (offer) =>
+    tell(
+      [lend(offer), { do: 'remove', offer }, { do: 'remediate' }, { do: 'undo' }],
+      'remediate exits with 0',
+      'undo exits with 1',
+      ...ends(offer),
+    ),
+);

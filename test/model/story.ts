@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { vi } from 'vitest';
 import type { Sandbox } from '../../sandbox/sandbox.js';
 import { VPN } from '../safety/document.js';
-import { DRIFT, type File, OFFERS, type Offer, TRICKS, textOf, undoTricks } from './account.js';
+import { DRIFT, type File, OFFERS, type Offer, removeByHand, TRICKS, textOf, undoTricks } from './account.js';
 import { deploy } from './machines.js';
 import { createOracle, factsIn, holderOf, placeOf } from './oracle.js';
 import {
@@ -30,6 +30,7 @@ export type Step = { deployed?: boolean; kill?: Kill; refused?: Refusal } & (
   | { do: 'init'; except?: boolean }
   | { do: 'wait'; minutes: number }
   | { do: 'drift'; name: keyof typeof DRIFT }
+  | { do: 'remove'; offer: Offer }
   | { do: 'trick'; trick: keyof typeof TRICKS }
   | { do: 'damage'; document: Document; how: keyof typeof DAMAGE }
 );
@@ -125,6 +126,10 @@ function begin(sandbox: Sandbox, first: File, directory: string, reach: (what: s
     !damaged.has('grant record') &&
     !(step.refused && REFUSALS[step.refused].delays.includes(place));
 
+  /** Without the published state, nobody can know that it has dropped a loan. Every other end is still known. */
+  const knownOverdue = (step: Step) =>
+    oracle.overdue().filter((fact) => step.refused !== 'parameter' || !oracle.dropped().includes(fact));
+
   /** Gives a function to call if the repair then really ran, which notes what it had to leave alone. */
   function atStake(who: string) {
     const tempting = factsIn(account).filter(
@@ -138,7 +143,7 @@ function begin(sandbox: Sandbox, first: File, directory: string, reach: (what: s
 
   /** For a command whose 0 says that all is well. */
   async function judged(step: Step, ...words: string[]) {
-    const due = oracle.overdue();
+    const due = knownOverdue(step);
     const said = await ask(step, ...words);
     if (said.code === 0) expectNone(oracle.present(due), `${words[0]} exited with 0 in spite of`);
     return said;
@@ -181,7 +186,7 @@ function begin(sandbox: Sandbox, first: File, directory: string, reach: (what: s
     async revoke(step) {
       const isNamed = (fact: string) => !step.name || holderOf(fact) === step.name;
       const isOwed = !step.refused && isHealthy(step, '') && oracle.lendsTo(step.name);
-      const due = oracle.overdue().filter(isNamed);
+      const due = knownOverdue(step).filter(isNamed);
       const had = oracle.present(givenTo(step.name));
       const ended = step.name ? oracle.revoking(step.name) : undefined;
       const { code, json } = await ask(step, 'revoke', step.name ?? '--ended');
@@ -223,8 +228,7 @@ function begin(sandbox: Sandbox, first: File, directory: string, reach: (what: s
     pause: (step) => ask(step, 'pause', '--for', '8h', '--reason', 'outage'),
 
     async schedule(step) {
-      const unknowable = step.refused === 'parameter' ? oracle.dropped() : [];
-      const owed = oracle.overdue().filter((fact) => isHealthy(step, placeOf(fact)) && !unknowable.includes(fact));
+      const owed = knownOverdue(step).filter((fact) => isHealthy(step, placeOf(fact)));
       const spared = atStake('the schedule');
       await machines.schedule().catch((error) => transcript.push(`    ${error}`));
       if (isKilled(step)) return;
@@ -261,6 +265,7 @@ function begin(sandbox: Sandbox, first: File, directory: string, reach: (what: s
 
     wait: ({ minutes }) => pass(minutes * MINUTE),
     drift: ({ name }) => DRIFT[name](account),
+    remove: ({ offer }) => removeByHand(account, offer),
 
     trick({ trick }) {
       TRICKS[trick](account);
