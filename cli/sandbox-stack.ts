@@ -33,6 +33,8 @@ export function deployStack(sandbox: Sandbox, { desiredState, onEmail }: StackOp
     STATE_BUCKET: SANDBOX_BUCKET,
     DESIRED_STATE_PARAMETER: DEFAULT_PARAMETER,
     ALLOW_REMEDIATION: 'true',
+    FIRST_REMEDIABLE_CLUSTER: '*',
+    FIRST_REMEDIABLE_ENDPOINT: '*',
     TOPIC_ARN: account.arn('sns', region, 'access-drift'),
     EMAIL_TOPIC_ARN: emailTopicArn,
     READER_ROLE_ARNS: account.arn('iam', '', `role/${role}`),

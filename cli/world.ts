@@ -117,6 +117,12 @@ async function inStack(world: World, stack: Stack, use: Use): Promise<World> {
       `Nothing was granted: the stack in ${stack.region} cannot write, so it would not end the grant. Deploy it with allowRemediation, or add --state ${store.location} and run revoke --ended yourself.`,
     );
   }
+  // Only a grant that the stack makes itself shows that it may write there.
+  if (use === 'grant' && !stack.writesEverywhere && given.state === undefined) {
+    throw new UserError(
+      `Nothing was granted: the stack may not be allowed to write to that target, and so to end the grant. Have it make the grant:\n  ${command}`,
+    );
+  }
 
   const parameter = [`ssm:${stack.parameter}`];
   const published = await openDesired(home, parameter);

@@ -92,10 +92,15 @@ export function readPrincipals(stack: Stack): PolicyStatement[] {
   return [...allow(['iam:GetRole'], [iam('role/*')]), ...allow(['iam:GetUser'], [iam('user/*')])];
 }
 
+export function remediableTargets({ remediableClusters, remediableEndpoints }: AccessDriftProps) {
+  const unnamed = remediableClusters || remediableEndpoints ? [] : ['*'];
+  return { clusters: remediableClusters ?? unnamed, endpoints: remediableEndpoints ?? unnamed };
+}
+
 export function writeAccess(stack: Stack, props: AccessDriftProps): PolicyStatement[] {
   if (!props.allowRemediation) return [];
-  const unnamed = props.remediableClusters || props.remediableEndpoints ? [] : ['*'];
-  const { remediableClusters: clusters = unnamed, remediableEndpoints: endpoints = unnamed, nodeRoleArns = [] } = props;
+  const { clusters, endpoints } = remediableTargets(props);
+  const { nodeRoleArns = [] } = props;
   const clusterArns = clusters.map((name) => `cluster/${name}`);
   const entryArns = clusters.map((name) => `access-entry/${name}/*`);
   const endpointArns = endpoints.map((id) => `client-vpn-endpoint/${id}`);

@@ -19,6 +19,7 @@ import {
   readAccess,
   readDesiredState,
   readPrincipals,
+  remediableTargets,
   useStore,
   writeAccess,
 } from './permissions.js';
@@ -89,6 +90,7 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
     ],
   });
 
+  const remediable = props.allowRemediation ? remediableTargets(props) : undefined;
   const remediate = new BundledFunction(scope, 'Remediate', {
     ...reader,
     bundle: 'remediate',
@@ -102,6 +104,9 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
       EMAIL_TOPIC_ARN: alerts.emailTopic?.topicArn,
       ACCOUNT_NAME: props.accountName,
       SECURITY_HUB: props.securityHub ? 'true' : undefined,
+      // The CLI needs to know only whether each is `*`, and a whole list may not fit in Lambda's variables.
+      FIRST_REMEDIABLE_CLUSTER: remediable?.clusters[0],
+      FIRST_REMEDIABLE_ENDPOINT: remediable?.endpoints[0],
     },
     permissions: [
       ...readDesiredState(stack, parameter),

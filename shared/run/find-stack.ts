@@ -14,6 +14,8 @@ export interface Stack {
   region: string;
   bucket: string;
   parameter: string;
+  /** It may write to every target. False if its role is narrowed, or if it does not say. */
+  writesEverywhere: boolean;
   /** What a run that records in its store must share with it. */
   settings: Pick<RunContext, 'canEnforce' | 'minimumSeverity' | 'sources'>;
 }
@@ -92,7 +94,8 @@ function stackOf(region: string, variables: Partial<Record<FunctionVariable, str
     minimumSeverity: SEVERITIES.find((severity) => severity === variables.MINIMUM_SEVERITY),
     sources: { kubernetes: offIf('READ_KUBERNETES'), iam: offIf('READ_IAM'), people: offIf('READ_PEOPLE') },
   };
-  return { region, bucket, parameter, settings };
+  const writesEverywhere = variables.FIRST_REMEDIABLE_CLUSTER === '*' && variables.FIRST_REMEDIABLE_ENDPOINT === '*';
+  return { region, bucket, parameter, writesEverywhere, settings };
 }
 
 function describeFailure(error: unknown, signal: AbortSignal): string {

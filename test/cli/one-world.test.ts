@@ -161,6 +161,16 @@ it('refuses a grant that the stack could not end', async () => {
   expect(stderr).toContain('allowRemediation');
 });
 
+it.each([
+  ['is narrowed', 'staging'],
+  ['is too old to say where it may write', undefined],
+])('leaves a grant to a stack that %s', async (_, cluster) => {
+  sandbox.account.functionVariables.get(FUNCTION).FIRST_REMEDIABLE_CLUSTER = cluster;
+  const { code, stderr } = await run(GRANT);
+  expect([code, has('responder')]).toEqual([1, false]);
+  expect(stderr).toMatch(/access-drift grant responder .*--deployed/);
+});
+
 it('pauses and resumes the stack', async () => {
   await run('pause --for 1h');
   expect((await json('status --deployed')).pause).toBeDefined();
