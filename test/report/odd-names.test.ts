@@ -37,7 +37,10 @@ describe('a CSV file', () => {
     const cwd = workspace({ 'access.yaml': DESIRED });
     bind('ops', 'a;=1+1;b\t=2+2');
     await runCli(['scan', '--kubernetes', '--state', 'state'], { cwd });
-    for (const command of [['who', '--kubernetes'], ['history', '--state', 'state']]) {
+    for (const command of [
+      ['who', '--kubernetes'],
+      ['history', '--state', 'state'],
+    ]) {
       const { stdout } = await runCli([...command, '--format', 'csv'], { cwd });
       expect(stdout).toContain('=1+1');
       expect(formulasIn(stdout)).toEqual([]);
