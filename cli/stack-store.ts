@@ -38,5 +38,5 @@ export async function stackKeeping(
   const store = s3Store(atHome(aws, region), bucket);
   if (!(await store.get(SCAN_TURN_KEY).catch(() => undefined))) return undefined;
   const { account = aws.account, settings } = await readLedgerOrStandby(store).catch(() => EMPTY_LEDGER);
-  return account === aws.account ? { region, parameter, bucket, settings } : undefined;
+  return account === aws.account ? { region, parameter, bucket, writesEverywhere: false, settings } : undefined;
 }
