@@ -84,7 +84,13 @@ describe.each(BUILDS)('a stack that may write, from %s', (_, build) => {
 
     await stack.run({}, { compare: () => stack.publish(desiredState([admin(role('intern'))])) });
 
-    expect(stack.invocations.map(({ event }) => event.step)).toEqual(['start', 'compare', 'enforce', 'notify']);
+    expect(stack.invocations.map(({ event }) => event.step)).toEqual([
+      'end-grants',
+      'start',
+      'compare',
+      'enforce',
+      'notify',
+    ]);
     expect(accessWrites(sandbox)).toEqual([]);
   });
 

@@ -104,7 +104,7 @@ it('keeps hostile names as text, in a terminal and in a spreadsheet', () => {
   expect(rows.slice(0, 4).map(({ row, principal }) => `${row} ${principal}`)).toEqual([
     'gap ',
     "access '=cmd|calc",
-    "access '@sum;=1",
+    "access '@sum;'=1",
     'access a\\u001b[2J\\u000aCluster admin',
   ]);
   expect(rows.at(-1)).toMatchObject({ row: 'note', note: 'Not shown: Regions other than eu-west-1.' });
