@@ -30,7 +30,8 @@ export async function scanInWorld(
   const trail = options.who ? (await import('../shared/trail/lookup.js')).lookUpTrail(aws) : undefined;
   const decide = () => decideWorld(aws, options, 'scan', files);
   // A file that matches what is live needs no grant or snooze to explain it, so a clean scan looks for no stack.
-  const isDeferred = files && options.state === undefined;
+  // One that lends is the exception, since an `ignore` or a partial block can hide what an ended grant has left.
+  const isDeferred = files && options.state === undefined && !(await lends(files));
   await aws.identity();
   let world: World = isDeferred ? { aws, options, pins: pinsOf(aws, options), desired: files } : await decide();
   const records = options.state !== undefined && !world.obstacle;
@@ -53,6 +54,11 @@ export async function scanInWorld(
     if (records) await (await import('../shared/run/record-scan.js')).recordScan(context, result);
   }
   return { result, report, world, record };
+}
+
+async function lends(files: DesiredSource): Promise<boolean> {
+  const { clusters, vpnEndpoints } = (await files.read()).state;
+  return [...clusters, ...vpnEndpoints].some(({ eligible }) => eligible?.length);
 }
 
 async function withoutRecording(world: World): Promise<RunContext> {

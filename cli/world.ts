@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { atHome } from '../shared/aws/at-home.js';
 import type { Aws } from '../shared/aws/connection.js';
 import { fileSource } from '../shared/desired/files.js';
-import { isSameState } from '../shared/desired/same.js';
+import { isSameState, lacksBlocksOf } from '../shared/desired/same.js';
 import type { DesiredSource } from '../shared/model/desired.js';
 import { describeError, UserError } from '../shared/model/errors.js';
 import { GRANTS_KEY } from '../shared/model/names.js';
@@ -140,13 +140,22 @@ async function inStack(world: World, stack: Stack, use: Use): Promise<World> {
   if (file === 'used' && given.state === undefined) return asGiven;
 
   const { state } = await world.desired.read();
-  const isSame = await published.read().then((theirs) => isSameState(state, theirs.state, aws.account), describeError);
-  if (isSame === true) return asPublished;
+  const theirs = await published.read().then((pinned) => pinned.state, describeError);
+  const isUnread = typeof theirs === 'string';
+  if (!isUnread && isSameState(state, theirs, aws.account)) return asPublished;
+  // Published alone, a part would end the other files' checks and grants, and have their entries deleted.
+  const isPart = !isUnread && lacksBlocksOf(state, theirs);
   const names = given.desired ?? [DEFAULT_DESIRED];
-  const why = `${names.join(', ')} is not ${isSame ? 'known to be ' : ''}what the stack has published.${isSame ? ` ${isSame}` : ''}`;
-  const files = parameterIn(names, '--desired') === undefined ? asGiven.pins.desired : undefined;
+  const why = [
+    `${names.join(', ')} is not ${isUnread ? 'known to be ' : ''}what the stack has published.`,
+    ...(isUnread ? [theirs] : []),
+    ...(isPart
+      ? ['It lacks some of the published blocks. If it is a part, publish it together with your other files.']
+      : []),
+  ].join(' ');
+  const files = !isPart && parameterIn(names, '--desired') === undefined ? asGiven.pins.desired : undefined;
   const publish = files && suggest(['publish', ...files, '--parameter', stack.parameter], asGiven.pins);
-  if (!writes) return { ...asGiven, obstacle: { why, command: publish ?? command } };
+  if (!writes) return { ...asGiven, obstacle: { why, command: isPart ? undefined : (publish ?? command) } };
   throw new UserError(
     [
       `Nothing was written. ${why}`,

@@ -1,5 +1,6 @@
 import { inAccount } from '../model/account.js';
-import type { DesiredState } from '../model/desired.js';
+import { groupBy } from '../model/collections.js';
+import type { Block, DesiredState } from '../model/desired.js';
 
 const PLACES = new Set(['origin', 'modeOrigin', 'writtenAt']);
 
@@ -7,6 +8,15 @@ const PLACES = new Set(['origin', 'modeOrigin', 'writtenAt']);
 export function isSameState(a: DesiredState, b: DesiredState, account?: string): boolean {
   const [one, other] = [a, b].map((state) => textOf(account ? inAccount(state, account) : state));
   return one === other;
+}
+
+/** Whether `whole` has a block that `state` has none in place of, as when `state` is one of its several files. */
+export function lacksBlocksOf(state: DesiredState, whole: DesiredState): boolean {
+  const keyOf = ({ names, accounts, regions, matchTags, partial }: Block & { partial?: true }) =>
+    JSON.stringify([names, accounts, regions, matchTags, partial]);
+  const blocksOf = ({ clusters, vpnEndpoints }: DesiredState) => groupBy([...clusters, ...vpnEndpoints], keyOf);
+  const own = blocksOf(state);
+  return [...blocksOf(whole)].some(([key, { length }]) => length > (own.get(key)?.length ?? 0));
 }
 
 /** Blocks add up, so their order means nothing. */

@@ -1,6 +1,6 @@
 // Turns grants into ordinary items with an `expires`. A record only chooses among the items that the desired state makes
 // eligible, and can only shorten their time: what becomes desired is never taken from it. Pure.
-import { expander, matches } from '../compare/blocks.js';
+import { expander, listsAllEntries, matches } from '../compare/blocks.js';
 import { unexpired } from '../compare/expiry.js';
 import type {
   Block,
@@ -24,11 +24,21 @@ export const CLOCK_SKEW_MS = MINUTE;
 
 type Lending = Block & { eligible?: Eligible[] };
 
-/** The state with the grants in it. Each grant comes back with the end that the state allows it. */
-export function withGrants(pinned: PinnedState, stored: readonly Grant[], now: Date): PinnedState {
+/**
+ * The state with the grants in it. Each grant comes back with the end that the state allows it.
+ * `mayBePart`: the state may be one file of several, so it ends no grant on a target that it does not speak for.
+ */
+export function withGrants(
+  pinned: PinnedState,
+  stored: readonly Grant[],
+  now: Date,
+  { mayBePart = false } = {},
+): PinnedState {
   if (stored.length === 0) return pinned;
   const { state } = pinned;
-  const grants = stored.map((grant) => (grant.removedAt ? grant : cutShort(grant, state, now)));
+  const grants = stored.map((grant) =>
+    grant.removedAt || (mayBePart && !speaksFor(state, grant)) ? grant : cutShort(grant, state, now),
+  );
   const open = grants.filter(({ removedAt }) => !removedAt);
 
   function lentBy(block: Lending, type: Grant['target']['type']): (DeclaredEntry | DeclaredRule)[] {
@@ -80,6 +90,14 @@ export function declaredFor(
     accessPolicies: unexpired(accessPolicies, now).map(({ policyArn, accessScope }) => ({ policyArn, accessScope })),
   });
   return { entries: all.filter(isNamed).map(access), byPattern: all.filter(isMatched).map(access) };
+}
+
+/** Whether it lists all that the grant's target may have, or has one of the grant's items on request there. */
+function speaksFor({ clusters, vpnEndpoints }: DesiredState, { target, items }: Grant): boolean {
+  const lends = ({ eligible = [] }: Lending) => eligible.some((one) => items.some((item) => isSameAccess(one, item)));
+  return target.type === 'cluster'
+    ? clusters.some((block) => matches(block, target) && (listsAllEntries(block) || lends(block)))
+    : vpnEndpoints.some((block) => matches(block, target) && (block.authorizationRules || lends(block)));
 }
 
 function cutShort(grant: Grant, state: DesiredState, now: Date): Grant {

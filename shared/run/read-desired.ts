@@ -22,14 +22,15 @@ export async function readDesired(context: RunContext, version?: string): Promis
   const open = own.filter(({ removedAt }) => !removedAt);
   // A run with a lender only previews, so it can do without.
   const lent = open.length > 0 ? await context.lender?.read().catch(() => undefined) : undefined;
-  if (!lent) return withGrants(pinned, own, new Date());
+  if (!lent)
+    return withGrants(pinned, own, new Date(), { mayBePart: pinned.state.clusters.some(({ partial }) => partial) });
   const lender = inAccount(lent.state, account);
   const state = {
     ...pinned.state,
     clusters: lendingAs(lender.clusters, pinned.state.clusters, open),
     vpnEndpoints: lendingAs(lender.vpnEndpoints, pinned.state.vpnEndpoints, open),
   };
-  return withGrants({ ...pinned, state }, own, new Date());
+  return withGrants({ ...pinned, state }, own, new Date(), { mayBePart: true });
 }
 
 /** Adds to each block what the lender has on request for the targets of its open grants. */
