@@ -442,10 +442,9 @@ describe('from the command line', () => {
     const page = await open(await inOrganization('scan'));
     expect(await amounts(page)).toEqual(['At least 2 findings, from 1 cause']);
     expect((await page.locator('.command code').textContent()).split('\n')).toEqual(
-      [HUB, SHOP].map((id) =>
-        expect.stringMatching(
-          `^access-drift remediate .*--account ${id} --role audit --home-region \\S+ --finding \\w+$`,
-        ),
+      // The caller's own account has no such role, so its command must not name one.
+      [HUB, `${SHOP} --role audit`].map((account) =>
+        expect.stringMatching(`^access-drift remediate .*--account ${account} --home-region \\S+ --finding \\w+$`),
       ),
     );
     await field(page, 'Account').selectOption(DATA);
