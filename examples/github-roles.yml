@@ -122,6 +122,12 @@ Resources:
             Resource:
               - Fn::Sub: arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/access-drift/desired-state
               - Fn::Sub: arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/access-drift/desired-state/*
+          # To look for the stack. Its bucket stays closed, so a plan shows lent access as drift, and is only a preview.
+          - Effect: Allow
+            Action: [lambda:GetFunctionConfiguration, ssm:GetParameter]
+            Resource:
+              - Fn::Sub: arn:${AWS::Partition}:lambda:*:${AWS::AccountId}:function:access-drift-remediate
+              - Fn::Sub: arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter/access-drift/desired-state
 
   Publish:
     Type: AWS::IAM::Policy

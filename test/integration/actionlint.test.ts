@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { cfnLint } from './cfn-lint.js';
 import { readYaml, WORKFLOWS } from './github-job.js';
 import { findProgram, installPackages, run } from './programs.js';
 
@@ -37,5 +38,5 @@ it('lets a pull request assume only a role that reads', () => {
 });
 
 it('has roles that pass cfn-lint', async () => {
-  expect(JSON.parse(await run(await findProgram('cfn-lint'), ['--format', 'json', '--template', ROLES]))).toEqual([]);
+  expect(await cfnLint('--template', ROLES)).toEqual([]);
 });

@@ -90,7 +90,14 @@ describe.each([
   it('brings no other package, and only what users need', async () => {
     expect((await inProject('ls', 'node_modules')).trim()).toBe('access-drift');
     const shipped = await inProject('ls', '-A', 'node_modules/access-drift');
-    expect(shipped.trim().split('\n').sort()).toEqual(['LICENSE', 'README.md', 'dist', 'package.json', 'schema']);
+    expect(shipped.trim().split('\n').sort()).toEqual([
+      'CHANGELOG.md',
+      'LICENSE',
+      'README.md',
+      'dist',
+      'package.json',
+      'schema',
+    ]);
   });
 
   it('lists the packages that it bundles, in valid CycloneDX', async () => {

@@ -95,6 +95,7 @@ const repairs = () =>
     .map(({ operation, input }) => `${operation} ${input.principalArn ?? input.TargetNetworkCidr}`);
 
 async function repository() {
+  sandbox.fail({ service: 's3', error: 'denied', when: ({ accessKeyId }) => accessKeyId === 'access-drift-reader' });
   const cwd = workspace();
   mkdirSync(join(cwd, 'access'));
   writeFileSync(join(cwd, 'access/access.yaml'), SETTINGS);

@@ -73,7 +73,7 @@ describe('a stack as it comes', () => {
   it("shows the schedule's plan for every target, with its guards, and offers no approval", async () => {
     await stack.publish(desiredState().replace('0s', '15m'));
     const waiting = await runCli(['plan', '--unattended', '--deployed']);
-    expect(waiting.stdout).toMatch(/what the schedule would do.*plan --unattended --deployed --allow grace/s);
+    expect(waiting.stdout).toMatch(/what the schedule would do.*plan --unattended --allow grace --deployed/s);
     const after = ['plan', '--unattended', '--deployed', '--allow', 'grace'];
     expect((await runCli(after)).stdout).not.toContain('--approve');
     const { plan } = JSON.parse((await runCli([...after, '--format', 'json'])).stdout);
