@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { cfnLint } from './cfn-lint.js';
 import { readYaml, WORKFLOWS } from './github-job.js';
-import { findProgram, installPackages, run } from './programs.js';
+import { installPackages, run } from './programs.js';
 
 const ROLES = 'examples/github-roles.yml';
 
