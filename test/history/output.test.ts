@@ -36,11 +36,12 @@ async function answerWith(name: string) {
 it.each(HOSTILE)('keeps %j as text in the CSV', async (name) => {
   const csv = historyCsv(await answerWith(name));
   const rows = parse<Record<string, string>>(csv, { columns: true });
-  const text = /^[=+@-]/.test(name) ? `'${name}` : printable(name);
+  const inside = printable(name).replace(';=', ";'=");
+  const text = /^[=+@-]/.test(name) ? `'${name}` : inside;
   expect(rows.slice(0, 3)).toMatchObject([
     { row: 'gap', target: 'denied', note: text },
-    { row: 'access', target: text, via: `group ${printable(name)}`, began_actor: text },
-    { row: 'access', subject: `10.0.0.0/8 ${printable(name)}` },
+    { row: 'access', target: text, via: `group ${inside}`, began_actor: text },
+    { row: 'access', subject: `10.0.0.0/8 ${inside}` },
   ]);
   expect(rows.flatMap(Object.values).filter((cell) => /^[=+@-]|\p{Cc}/u.test(cell))).toEqual([]);
 });
