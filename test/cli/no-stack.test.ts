@@ -89,8 +89,9 @@ it.each([
 
 it.each(['denied', 'hang'] as const)('scans as ever when the search for a stack fails (%s)', async (error) => {
   sandbox.fail({ operation: 'GetFunctionConfiguration', error });
-  expect((await run('scan')).code).toBe(0);
-  expect(sandbox.calls.filter(({ service }) => /lambda|ssm/.test(service))).toEqual([]);
+  expect(await run('scan')).toMatchObject({ code: 0, stderr: '' });
+  // This file has access on request, so even a clean scan looks for grants that have ended.
+  expect(sandbox.counts.get('GetFunctionConfiguration')).toBeGreaterThan(0);
   add('stray');
   expect(await run('scan')).toMatchObject({ code: 2, stderr: '' });
 });

@@ -1,6 +1,6 @@
 // Upgrades what earlier releases left behind, with and without the steps in CHANGELOG.md.
 
-import { cpSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
@@ -14,6 +14,7 @@ import { notify } from '../../shared/run/notify.js';
 import { recordScan } from '../../shared/run/record-scan.js';
 import { scan } from '../../shared/run/scan.js';
 import { directoryStore } from '../../shared/store/directory.js';
+import { s3Store } from '../../shared/store/s3.js';
 import { codeBlocks, commandsIn } from '../manual/guide.js';
 import { runCli, workspace } from '../support/cli.js';
 import { binding, useSandbox } from '../support/sandbox.js';
@@ -53,13 +54,19 @@ describe.each(['0.1.0', '0.2.0'])('the file and the store of %s', (release) => {
 
   async function deploy() {
     const cwd = workspace({ 'access.yaml': readFileSync(fixture('desired/access.yaml')), 'clock.mjs': CLOCK });
-    cpSync(fixture('state'), join(cwd, '.access-drift'), { recursive: true });
     const aws = await connect();
     onTestFinished(() => aws.close());
     for (const [Name, Value] of Object.entries<string>(json('ssm-single.json'))) {
       await aws.client(SSMClient).send(new PutParameterCommand({ Name, Value, Type: 'String' }));
     }
-    const store = directoryStore(join(cwd, '.access-drift'));
+    // The CLI finds the stack's store through its function.
+    const variables = { STATE_BUCKET: 'state', DESIRED_STATE_PARAMETER: '/access-drift/desired-state' };
+    sandbox.account.functions.set(`eu-west-1/${channel.functionName}`, () => expect.unreachable());
+    sandbox.account.functionVariables.set(`eu-west-1/${channel.functionName}`, variables);
+    const store = s3Store(aws, 'state');
+    for (const key of await directoryStore(fixture('state')).list('')) {
+      await store.put(key, readFileSync(join(fixture('state'), key), 'utf8'));
+    }
     const contextOf = (runId: string) => ({
       aws,
       store,
