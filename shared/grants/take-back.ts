@@ -16,11 +16,11 @@ import { type EntryAccess, type Grant, type Holdings, isRule, type LentEntry } f
 import type { EntryWrite } from '../model/plan.js';
 import { parsePrincipalArn } from '../model/principal.js';
 import { type Rule, ruleSubject } from '../model/rule.js';
-import { targetKey } from '../model/target.js';
+import { subjectKey } from '../model/target.js';
 
 /** Grants with the same key are to one principal or group, on one target. */
 export function holderKey({ target, subject }: Pick<Grant, 'target' | 'subject'>): string {
-  return `${targetKey(target)} ${subject}`;
+  return subjectKey(target, subject);
 }
 
 export function lentBy({ items }: Grant): Holdings {
