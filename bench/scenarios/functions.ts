@@ -16,7 +16,7 @@ const LARGE = { size: { clusters: 100, entries: 100, roles: 1000 }, iam: { roles
 const EKS_CALLS_A_SECOND = 50;
 const RUNS_A_MONTH = 2880;
 const DOLLARS_A_GB_SECOND = 0.0000133;
-/** Step Functions, 1 metric, 6 alarm metrics and the Slack secret, as docs/performance.md prices them. */
+/** Step Functions, 1 metric, 6 alarm metrics and the Slack secret, as bench/README.md prices them. */
 const FIXED_DOLLARS = (RUNS_A_MONTH * 7 * 25) / 1e6 + 0.3 + 6 * 0.1 + 0.4;
 
 const VARIABLES: Partial<Record<FunctionVariable, string>> = {

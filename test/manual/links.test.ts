@@ -27,12 +27,15 @@ function linksOf(page: string) {
     });
 }
 
-it.each(['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', ...manual])('%s links only to what exists', (page) => {
-  const broken = linksOf(page).filter(
-    ({ file, anchor }) => !existsSync(file) || (anchor && !anchorsOf(file).includes(anchor)),
-  );
-  expect(broken.map(({ href }) => href)).toEqual([]);
-});
+it.each(['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', 'bench/README.md', ...manual])(
+  '%s links only to what exists',
+  (page) => {
+    const broken = linksOf(page).filter(
+      ({ file, anchor }) => !existsSync(file) || (anchor && !anchorsOf(file).includes(anchor)),
+    );
+    expect(broken.map(({ href }) => href)).toEqual([]);
+  },
+);
 
 it('links to every page from the README', () => {
   const linked = linksOf('README.md').map(({ file }) => file);
