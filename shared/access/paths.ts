@@ -22,7 +22,7 @@ import {
   type Mapping,
   type RbacSubject,
 } from '../model/kubernetes.js';
-import { generatedUsername, isGeneratedUsername, parsePrincipalArn } from '../model/principal.js';
+import { accountOf, generatedUsername, isGeneratedUsername, parsePrincipalArn } from '../model/principal.js';
 import { ENTRY, isByIam, MAPPING, stepOf } from '../model/steps.js';
 import { isDefaultBinding } from './default-bindings.js';
 import { doubtAboutEntry, doubtAboutMapping, doubtAboutTrust } from './doubts.js';
@@ -206,7 +206,7 @@ function build(cluster: ClusterDoors, iam: Iam, partition: string): ClusterAcces
 
   function mappingOf(principalArn: string): Mapping | undefined {
     if (mappings.size === 0) return undefined;
-    return mappings.get(signInKey(principalArn)) ?? mappings.get(principalArn.split(':')[4] ?? '');
+    return mappings.get(signInKey(principalArn)) ?? mappings.get(accountOf(principalArn));
   }
 
   function mappedRoutes(principalArn: string): Route[] {

@@ -1,5 +1,5 @@
 // The placeholders that the authenticator fills in, in a username and in each group.
-import { parsePrincipalArn } from '../model/principal.js';
+import { accountOf, parsePrincipalArn } from '../model/principal.js';
 
 /** The characters that each can stand for. Whoever assumes a role chooses its session's name. */
 const PLACEHOLDERS = new Map([
@@ -14,7 +14,7 @@ const PLACEHOLDER = /(\{\{(?:SessionName|SessionNameRaw|AccessKeyID|EC2PrivateDN
 /** Fills in what is the same at every sign-in. An IAM user has no session name. */
 export function fillTemplate(template: string, principalArn: string): string {
   if (!template.includes('{{')) return template;
-  const filled = template.replaceAll('{{AccountID}}', principalArn.split(':')[4] ?? '');
+  const filled = template.replaceAll('{{AccountID}}', accountOf(principalArn));
   return parsePrincipalArn(principalArn)?.kind === 'user' ? filled.replace(/\{\{SessionName(Raw)?\}\}/g, '') : filled;
 }
 

@@ -14,7 +14,7 @@ import { isGlob, matchesByAnyName } from '../model/glob.js';
 import { type Inventory, wasRead } from '../model/inventory.js';
 import { asKnownName, type Grantee, isKnownAs } from '../model/known-as.js';
 import { peopleOf } from '../model/people.js';
-import { namePrincipal, type Person, parsePrincipalArn, permissionSetOf } from '../model/principal.js';
+import { accountOf, namePrincipal, type Person, parsePrincipalArn, permissionSetOf } from '../model/principal.js';
 import { ALL_GROUPS } from '../model/rule.js';
 import { SOURCES } from '../model/sources.js';
 import { isBy, ownSubjectOf } from '../model/steps.js';
@@ -93,7 +93,7 @@ export function answersTo(
   const holders = new Map(found.holders?.map((holder) => [holder.principal, holder]));
   const isUnnamed = (principal: string) => holders.get(principal)?.status === 'unnamed';
   const read = new Set([account, ...(inventory.trustedAccounts ?? []).map((other) => other.account)]);
-  const isOfUnreadAccount = (arn: string) => wasRead(inventory.policies) && !read.has(accountIn(arn) ?? account);
+  const isOfUnreadAccount = (arn: string) => wasRead(inventory.policies) && !read.has(accountOf(arn) || account);
   // As a name to list, `*` would allow everyone.
   const spelt = (principal: string) => (principal === '*' ? `arn:${partition}:iam::*:root` : principal);
 
@@ -230,7 +230,7 @@ export function answersTo(
   const otherAccounts: Finding['otherAccounts'] = {};
   const assumers = [...new Set(rows.map(({ assumedBy = NOBODY }) => assumedBy))].flat();
   for (const arn of [...rows.map(({ principal }) => principal), ...assumers.map(({ principal }) => spelt(principal))]) {
-    const id = accountIn(arn);
+    const id = accountOf(arn);
     if (id && id !== account) otherAccounts[id] = read.has(id) ? 'read' : 'unread';
   }
   const isAboutNothing = found.targets.length === 0;
@@ -250,7 +250,6 @@ export function answersTo(
 const NOBODY: never[] = [];
 
 const isUser = (principal: string) => parsePrincipalArn(principal)?.kind === 'user' || principal.endsWith(':root');
-export const accountIn = (principal: string) => /^arn:[^:]+:iam::([^:]+):/.exec(principal)?.[1];
 
 function own(bound: Bound, { principal, targets, effects, undo, isInside, isByIam }: Row): Breach {
   const chain = isByIam || (bound === 'onlyPeople' && !isUser(principal)) ? [principal] : [];

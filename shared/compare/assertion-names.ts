@@ -1,7 +1,7 @@
 // The names under `only` and `onlyPeople`. They match as in `who`, less the ways in which a namesake would pass.
 import { isGlob, matchesByAnyName } from '../model/glob.js';
 import { asKnownName, type Grantee, knownNames } from '../model/known-as.js';
-import { parsePrincipalArn, permissionSetOf, shortPrincipal } from '../model/principal.js';
+import { accountOf, parsePrincipalArn, permissionSetOf, shortPrincipal } from '../model/principal.js';
 
 /** Stands for the account where a desired state names none. Names are matched with ARNs, which need digits here. */
 export const ANY_ACCOUNT = '000000000000';
@@ -18,7 +18,7 @@ export function allowing(written: readonly string[] | undefined, account: string
     const arn = 'principalArn' in who ? who.principalArn : 'principal' in who ? who.principal : '';
     const names = knownNames(who);
     if (!arn.startsWith('arn:')) return anyone(names);
-    if (account !== ANY_ACCOUNT && arn.split(':')[4] !== account) return outsider(names);
+    if (account !== ANY_ACCOUNT && accountOf(arn) !== account) return outsider(names);
     // Whoever may create a role could name it after a permission set that is listed.
     return anyone(names) && (permissionSetOf(arn) !== undefined || anyone(names.filter((name) => !sets.has(name))));
   };

@@ -7,12 +7,13 @@ import { type Effect, GRADES } from '../model/effect.js';
 import { BOUNDS, type Finding, findingId } from '../model/finding.js';
 import { unmatchedPattern } from '../model/glob.js';
 import type { Inventory, ReadFailure } from '../model/inventory.js';
+import { accountOf } from '../model/principal.js';
 import { isFullScope } from '../model/scope.js';
 import { SOURCES } from '../model/sources.js';
 import { refOf, TARGET_TYPES, type Target, type TargetRef, targetKey } from '../model/target.js';
 import { count, listOf } from '../model/text.js';
 import { byCause } from '../model/unread.js';
-import { accountIn, answersTo, type Breach } from './assertion-answers.js';
+import { answersTo, type Breach } from './assertion-answers.js';
 import { excusesIn } from './assertion-excuses.js';
 import { nameToAllow } from './assertion-names.js';
 import { newFinding, severityOf } from './findings.js';
@@ -102,7 +103,7 @@ export function failure(
   );
   const written = nameToAllow(subject, account);
   const hint =
-    assertion.selfGrant && LIKE_STACK_ROLE.test(subject) && accountIn(subject) === account ? IF_STACK_ROLE : '';
+    assertion.selfGrant && LIKE_STACK_ROLE.test(subject) && accountOf(subject) === account ? IF_STACK_ROLE : '';
   const finding = newFinding(targetOfAssertion(assertion), subject, {
     kind: 'assertion-failed',
     severity: severityOf(effects.filter((effect) => 'grade' in effect)) === 'critical' ? 'critical' : 'high',
@@ -110,7 +111,7 @@ export function failure(
     effects: effects.slice(0, MOST_EFFECTS),
     fix: { first: `${hint}To undo it, ${undo}. To allow it, add ${written} to ${under} at ${assertion.origin}.` },
   });
-  const onChains = new Set(breaches.flatMap(({ chain }) => chain.map(accountIn)));
+  const onChains = new Set(breaches.flatMap(({ chain }) => chain.map(accountOf)));
   const otherAccounts = Object.entries(others).filter(([id]) => onChains.has(id));
   return {
     ...{ ...finding, targets, bounds },

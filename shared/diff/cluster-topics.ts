@@ -7,6 +7,7 @@ import { isClusterAdminPolicy } from '../model/entry.js';
 import type { FindingKind } from '../model/finding.js';
 import { matchesGlob } from '../model/glob.js';
 import { AUTHENTICATED, describeSubject, MASTERS, type RbacSubject } from '../model/kubernetes.js';
+import { accountOf } from '../model/principal.js';
 import { describeTime } from '../model/text.js';
 import { untilOf } from './facts.js';
 import { itemChange } from './item-change.js';
@@ -69,7 +70,7 @@ function principalTopics(kind: 'entry' | 'mapping', sides: Pair<Side>, now: numb
       checkedBy: LISTS[kind],
       around(side) {
         // An entry hides its principal's mapping, or else its account's.
-        const twins = [side.signingIn(other, subject), side.about(other, `account ${subject.split(':')[4]}`)];
+        const twins = [side.signingIn(other, subject), side.about(other, `account ${accountOf(subject)}`)];
         const related = [...side.wider(kind, subject), ...twins];
         const members = [sides.before, sides.after].flatMap((one) => one.about(kind, subject));
         return [

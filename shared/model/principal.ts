@@ -21,7 +21,11 @@ export interface Person extends DirectoryUser {
   condition?: string;
 }
 
-export const accountOf = (arn: string) => arn.split(':')[4] ?? '';
+/** Empty for what is no ARN, such as a VPN group or a Kubernetes user, whose name may have colons too. */
+export const accountOf = (arn: string) => /^arn:(?:[^:]*:){3}([^:]*)/.exec(arn)?.[1] ?? '';
+
+/** A policy may name an account by its bare ID. */
+export const accountNamedBy = (principal: string) => (/^\d{12}$/.test(principal) ? principal : accountOf(principal));
 
 /** Undefined for anything but a role or a user: `:root` appears in real listings too. */
 export function parsePrincipalArn(arn: string): PrincipalArn | undefined {

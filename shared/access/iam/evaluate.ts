@@ -1,4 +1,6 @@
 // Whether a role or a user may make a call, by its own policies, its boundary and the SCPs above it.
+
+import { accountOf } from '../../model/principal.js';
 import { type Caller, factAbout } from './callers.js';
 import { type Facts, FREE } from './conditions.js';
 import { decide, NO, type Rule, type Verdict } from './decide.js';
@@ -41,7 +43,7 @@ export function factsOf(caller: Caller, { resource, context, chosen }: Request):
     const part = key === 'aws:requestedregion' ? 3 : key === 'aws:resourceaccount' ? 4 : undefined;
     const named = part && resource.split(':')[part];
     if (named) return [named];
-    const isOwn = key === 'aws:resourceorgid' && resource.split(':')[4] === caller.account;
+    const isOwn = key === 'aws:resourceorgid' && accountOf(resource) === caller.account;
     return factAbout(caller, isOwn ? 'aws:principalorgid' : key);
   };
 }

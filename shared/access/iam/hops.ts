@@ -189,7 +189,8 @@ function outsidersOf(allow: Statement, role: Role): { arn: string; principal: st
   const accountsFor = (named: Named, pattern: string) =>
     named.is === 'account'
       ? named.account
-      : [accountOf(pattern), ...mentioned('aws:principalaccount')]
+      : // A pattern may begin with a wildcard.
+        [accountOf(pattern.replace(/^[^:]*/, 'arn')), ...mentioned('aws:principalaccount')]
           .filter((id) => /^\d{12}$/.test(id))
           .concat(NO_ACCOUNT);
   return [...new Set(patterns)].flatMap((pattern) =>

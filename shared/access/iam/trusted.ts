@@ -1,6 +1,7 @@
 // Whom one trust policy names, and whether a stranger is among them.
 import { uniqueBy } from '../../model/collections.js';
 import type { PolicyCondition, Statement } from '../../model/policy.js';
+import { accountNamedBy } from '../../model/principal.js';
 import { describeConditions } from './condition-words.js';
 import { decide, isCertain } from './decide.js';
 import { parseAwsPrincipal } from './may-assume.js';
@@ -137,6 +138,6 @@ function takesIn(denied: Principal, { type, id }: Principal): boolean {
   if (denied.id === '*') return denied.type === 'AWS' || denied.type === type;
   if (denied.id === id || type !== 'AWS') return denied.id === id;
   const [wide, narrow] = [parseAwsPrincipal(denied.id), parseAwsPrincipal(id)];
-  if (wide.is === 'account') return (id.split(':')[4] ?? id) === wide.account;
+  if (wide.is === 'account') return accountNamedBy(id) === wide.account;
   return wide.is === 'principal' && narrow.is === 'session' && wide.key === narrow.key;
 }

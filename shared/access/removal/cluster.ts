@@ -6,7 +6,7 @@ import { customGroups, customUsername, type Entry, policyName, STANDARD } from '
 import { indexIam } from '../../model/iam.js';
 import { type Inventory, type LiveCluster, wasRead } from '../../model/inventory.js';
 import { AUTHENTICATED, describeBinding, describeSubject, type RbacSubject } from '../../model/kubernetes.js';
-import { isServiceLinked, namePrincipal } from '../../model/principal.js';
+import { accountOf, isServiceLinked, namePrincipal } from '../../model/principal.js';
 import { inAccount, shellCommand, shellWord } from '../../model/shell.js';
 import { isBy, isByIam, isThrough, stepOf } from '../../model/steps.js';
 import { isAwsAuthUnread } from '../admins.js';
@@ -145,7 +145,7 @@ export function cutsOnCluster(cluster: LiveCluster, inventory: Inventory, declar
     const group = groupIn(groups, route, power);
     // Without its own item, the principal would sign in through its account's, under its own ARN.
     const isUncovered =
-      access.mappingOf(`arn:${partition}:iam::${written.split(':')[4]}:root`)?.list === 'mapAccounts' &&
+      access.mappingOf(`arn:${partition}:iam::${accountOf(written)}:root`)?.list === 'mapAccounts' &&
       [...(access.rbac?.users.keys() ?? [])].some((user) => signInKey(user) === signInKey(written));
     const isNode = groups.includes('system:nodes');
     const hasMore = groups.length > 1 || hasOwnName(route) || isUncovered;

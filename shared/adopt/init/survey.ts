@@ -13,7 +13,7 @@ import type { ClusterDiff, EndpointDiff, EntryDiff } from '../../model/compariso
 import { type AccessPolicy, customGroups, type Entry, findPolicy, STANDARD } from '../../model/entry.js';
 import type { Iam } from '../../model/iam.js';
 import { wasRead } from '../../model/inventory.js';
-import { parsePrincipalArn, permissionSetOf } from '../../model/principal.js';
+import { accountOf, parsePrincipalArn, permissionSetOf } from '../../model/principal.js';
 import { isPresent, prefixLength, type Rule } from '../../model/rule.js';
 import { conditionOf } from '../../model/steps.js';
 import type { TargetRef } from '../../model/target.js';
@@ -182,7 +182,7 @@ export function reviewRights(held: readonly (Rights & Pick<AccessPath, 'conditio
 }
 
 export function reviewPrincipal(arn: string, homeAccount: string): string[] {
-  const owner = arn.split(':')[4];
+  const owner = accountOf(arn);
   return reasons({
     "The account's root user.": arn.endsWith(':root'),
     'An IAM user, with long-lived credentials.': parsePrincipalArn(arn)?.kind === 'user',

@@ -16,6 +16,7 @@ import { patience } from '../../aws/connection.js';
 import { sortedSet, uniqueBy } from '../../model/collections.js';
 import type { SectionRead } from '../../model/inventory.js';
 import type { AccountPolicies, Policy, PolicyHolder } from '../../model/policy.js';
+import { accountOf } from '../../model/principal.js';
 import { askingOnce, type Reading } from '../reading.js';
 import { required, undefinedIfNotFound } from '../replies.js';
 import { createShelf, isEmpty, reduceEncoded, type Shelf } from './policy-shelf.js';
@@ -92,7 +93,7 @@ export async function readPolicies(reading: Reading, account: string): Promise<S
 type Managed = Policy & { arn: string };
 
 const nameIn = (arn: string) => arn.slice(arn.lastIndexOf('/') + 1);
-const isAwsManaged = (arn: string) => arn.split(':')[4] === 'aws';
+const isAwsManaged = (arn: string) => accountOf(arn) === 'aws';
 const deleted = (arn: string): Managed => ({ name: nameIn(arn), arn, unreadable: 'it was deleted while it was read' });
 
 /** A string that is cut from a reply keeps the whole reply in memory. A copy does not. */

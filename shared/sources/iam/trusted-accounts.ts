@@ -8,6 +8,7 @@ import { remember, sortedSet } from '../../model/collections.js';
 import { indexIam, principalKey } from '../../model/iam.js';
 import { type AccountIam, type Inventory, type ReadFailure, wasRead } from '../../model/inventory.js';
 import type { Statement } from '../../model/policy.js';
+import { accountNamedBy, accountOf } from '../../model/principal.js';
 import { byText } from '../../model/text.js';
 import type { Reading } from '../reading.js';
 import { readPolicies } from './policies.js';
@@ -74,17 +75,15 @@ function readOther(reading: Reading, visit: Visit, account: string): Promise<Acc
   );
 }
 
-const accountIn = (principal: string) => (/^\d{12}$/.test(principal) ? principal : principal.split(':')[4]);
-
 /** Whom a statement of a trust policy may let in: a role's ARN, or an account's ID for any of its roles. */
 function namedBy({ effect, principals = [], conditions }: Statement, accounts: readonly string[]): readonly string[] {
   if (effect !== 'Allow') return [];
   return principals.flatMap(({ type, id }) => {
     if (type !== 'AWS') return [];
-    if (id !== '*') return id.endsWith(':root') ? (accountIn(id) ?? []) : id.replace(SESSION, 'iam::$1:role/$2');
+    if (id !== '*') return id.endsWith(':root') ? accountOf(id) || [] : id.replace(SESSION, 'iam::$1:role/$2');
     const pins = conditions
       .filter(({ key, negated }) => !negated && /^aws:Principal(Account|Arn)$/i.test(key))
-      .map(({ values }) => values.map((value) => accountIn(value) ?? ''));
+      .map(({ values }) => values.map(accountNamedBy));
     return pins.find((ids) => ids.every((one) => /^\d{12}$/.test(one))) ?? accounts;
   });
 }
@@ -119,7 +118,7 @@ export async function readTrustedAccounts(reading: Reading, inventory: Inventory
   let bytes = 0;
 
   function stepsBack(principal: string): readonly string[] {
-    const account = accountIn(principal) ?? '';
+    const account = accountNamedBy(principal);
     const source = account === inventory.account ? inventory : others.get(account);
     if (!source) return [];
     if (principal === account || principal.endsWith(':root')) return rolesThatMayAssume(source);
@@ -131,7 +130,7 @@ export async function readTrustedAccounts(reading: Reading, inventory: Inventory
 
   const isNew = (principal: string) => !seen.has(principalKey(principal)) && seen.add(principalKey(principal));
   for (let next = sortedSet(startsIn(inventory)).filter(isNew); next.length > 0; ) {
-    const due = sortedSet(next.flatMap((principal) => accountIn(principal) ?? [])).filter(
+    const due = sortedSet(next.flatMap((principal) => accountNamedBy(principal) || [])).filter(
       (account) => inRun.has(account) && account !== inventory.account && !others.has(account),
     );
     const read = async (account: string) =>

@@ -6,7 +6,7 @@ import {
 import { sortedSet } from '../../model/collections.js';
 import { errorCode, UserError } from '../../model/errors.js';
 import type { Directory, DirectoryGroup, DirectoryRole, Inventory, SectionRead } from '../../model/inventory.js';
-import { parsePrincipalArn, permissionSetOf } from '../../model/principal.js';
+import { accountOf, permissionSetOf } from '../../model/principal.js';
 import { byText } from '../../model/text.js';
 import type { Reading } from '../reading.js';
 import { allPages, required } from '../replies.js';
@@ -58,7 +58,6 @@ export async function readDirectory(
 
 async function readRoles(instance: Instance, homeAccount: string, roleArns: string[], { readEach }: Failures) {
   const assignmentsOf = assignmentReader(instance);
-  const accountOf = (arn: string) => parsePrincipalArn(arn)?.account ?? '';
   const wrongInstance = (lacks: string) =>
     new UserError(
       `The instance of IAM Identity Center in ${instance.region} ${lacks}, so it may be the wrong instance. ${NAME_THE_REGION}`,

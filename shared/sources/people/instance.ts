@@ -4,7 +4,7 @@ import { type InstanceMetadata, paginateListInstances, SSOAdminClient } from '@a
 import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
 import { UserError } from '../../model/errors.js';
 import type { Inventory } from '../../model/inventory.js';
-import { parsePrincipalArn, permissionSetOf } from '../../model/principal.js';
+import { accountOf, parsePrincipalArn, permissionSetOf } from '../../model/principal.js';
 import type { PeopleSource } from '../../model/target.js';
 import { askingOnce, type Once, type Reading } from '../reading.js';
 import { allPages, required } from '../replies.js';
@@ -54,7 +54,7 @@ async function assume({ aws, abortSignal }: Reading, RoleArn: string) {
 /** The path of a permission set's role names Identity Center's region, unless that is us-east-1. */
 function likelyRegions({ account, partition, iam }: Inventory, roleArns: string[], homeRegion: string): string[] {
   const listed = iam && 'principals' in iam.roles ? iam.roles.principals.map(({ arn }) => arn) : [];
-  const own = [...roleArns, ...listed].find((arn) => permissionSetOf(arn) && arn.split(':')[4] === account);
+  const own = [...roleArns, ...listed].find((arn) => permissionSetOf(arn) && accountOf(arn) === account);
   const named = parsePrincipalArn(own ?? '')?.path.split('/')[3];
   const likeliest = named || (own && partition === 'aws' ? 'us-east-1' : homeRegion);
   return [...new Set([likeliest, homeRegion])];
