@@ -1,77 +1,37 @@
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { writeFileSync } from 'node:fs';
 import axe from 'axe-core';
 import { mergeCidr } from 'cidr-tools';
 import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
-import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { launchBrowser } from '../../bench/browser.js';
+import { describe, expect, it } from 'vitest';
 import { times } from '../../bench/fleet.js';
 import { demoAccount, demoDesiredState, driftDemoAccount } from '../../sandbox/demo-account.js';
-import { bundlePage } from '../../scripts/page.js';
 import { whoHasAccess } from '../../shared/access/who/who.js';
-import { htmlDocument } from '../../shared/report/html/document.js';
 import { pageData } from '../../shared/report/html/page-data.js';
 import { admin, DATA, desiredText, HUB, ORGANIZATION, SHOP } from '../organization/support.js';
 import { declaring, entry, scanned } from '../report/page.js';
 import * as build from '../support/builders.js';
-import { runCli, workspace } from '../support/cli.js';
 import { useSandbox } from '../support/sandbox.js';
 import { bind, mapping, opened } from '../who/support.js';
-import { run } from './programs.js';
+import {
+  amounts,
+  documentOf,
+  exported,
+  field,
+  fitsWidth,
+  fromCli,
+  holders,
+  keyOf,
+  printed,
+  show,
+  tab,
+  texts,
+  useBrowsers,
+} from './browser.js';
 
 const { ACCOUNT, DENIED, ENDPOINT, liveCluster, liveEndpoint, liveEntry, liveRule, policy, REGION, role } = build;
 const sandbox = useSandbox(demoAccount, { recordCalls: false, admitAllCallers: true });
-let browser: Browser;
-let assets: Awaited<ReturnType<typeof bundlePage>>;
-
-beforeAll(async () => {
-  [browser, assets] = await Promise.all([launchBrowser(), bundlePage()]);
-});
-afterAll(() => browser?.close());
-
-/** Opens the page from a file. The test fails if the page throws or asks for anything. */
-async function open(html: string | object, options: BrowserContextOptions = {}): Promise<Page> {
-  const text = typeof html === 'string' ? html : htmlDocument(html, assets);
-  const { href } = pathToFileURL(join(workspace({ 'report.html': text }), 'report.html'));
-  const page = await browser.newPage(options);
-  page.setDefaultTimeout(20_000);
-  const [requests, errors] = [new Set(), []];
-  page.on('request', (request) => requests.add(request.url().split('#')[0]));
-  page.on('pageerror', (error) => errors.push(error.message));
-  onTestFinished(async () => {
-    await page.close();
-    expect({ requests: [...requests], errors }).toEqual({ requests: [href], errors: [] });
-  });
-  await page.goto(href);
-  return page;
-}
-
-async function fromCli(command: string, desired = demoDesiredState): Promise<string> {
-  const cwd = workspace({ 'access.yaml': desired });
-  const { stdout, stderr } = await runCli([...command.split(' '), '--format', 'html'], { cwd });
-  expect(stdout, stderr).toMatch(/^<!doctype html>/);
-  return stdout;
-}
-
-const texts = (page: Page, selector: string) => page.locator(selector).allTextContents();
-const amounts = (page: Page) => texts(page, '[role=status]');
-const holders = (page: Page, section: string) => texts(page, `#${section} h3`);
-const field = (page: Page, label: string) => page.getByLabel(label, { exact: true });
-const tab = (page: Page, name: string) => page.getByRole('navigation').getByRole('link', { name }).click();
-const fitsWidth = (page: Page) => page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
-const keyOf = (name: string, type = 'cluster') => `${ACCOUNT}/${type}/${REGION}/${name}`;
-
-/** As following a shared link does. */
-const show = (page: Page, view: Record<string, string>) =>
-  page.evaluate((query) => location.assign(`#${query}`), String(new URLSearchParams(view)));
-
-async function exported(page: Page) {
-  const [file] = await Promise.all([page.waitForEvent('download'), page.getByText('Export CSV').click()]);
-  return parse(readFileSync(await file.path()), { columns: true });
-}
+const { open } = useBrowsers();
 
 const RULES = [
   liveRule('10.0.0.0/8', 'sre'),
@@ -206,11 +166,8 @@ it('prints all that is selected, under the account, time, coverage and filters',
   const page = await open(company({ clusters: [...clusters, liveCluster({ name: 'locked', failure: DENIED })] }));
   await tab(page, 'Matrix');
   await field(page, 'Grade').selectOption('write');
-  const path = join(workspace(), 'report.pdf');
-  await page.pdf({ path, format: 'A4' });
-  const text = await run('pdftotext', ['-layout', path, '-']);
-
-  const [firstPage] = text.split('\f');
+  const sheets = await printed(page);
+  const [firstPage, text] = [sheets[0], sheets.join('')];
   for (const words of [
     `Account ${ACCOUNT}, read 2026-06-01 12:00 UTC`,
     '1 of 42 targets could not',
@@ -324,7 +281,7 @@ it('gives the answers that who gives, for random accounts', async () => {
       people,
       scope: { people: true },
     });
-    writeFileSync(new URL(page.url().split('#')[0]), htmlDocument(pageData({ accounts: [{ inventory }] }), assets));
+    writeFileSync(new URL(page.url().split('#')[0]), await documentOf(pageData({ accounts: [{ inventory }] })));
     await page.reload();
 
     for (const { who, ...rest } of questions) {
