@@ -8,10 +8,10 @@ import { historyText } from '../shared/report/history/text.js';
 import { jsonChunks } from '../shared/report/json.js';
 import { directoryStore } from '../shared/store/directory.js';
 import type { Store } from '../shared/store/store.js';
-import { tuneHeap } from './heap.js';
 import { isPlainDirectory } from './open-store.js';
 import { type AwsOptions, type DeployedOptions, type ScopeOptions, scopeOf } from './options.js';
 import { note, print, printChunks, terminalOf } from './output.js';
+import { tuneV8 } from './tune-v8.js';
 
 export interface HistoryOptions extends AwsOptions, ScopeOptions, DeployedOptions {
   grade?: Grade;
@@ -24,7 +24,7 @@ export interface HistoryOptions extends AwsOptions, ScopeOptions, DeployedOption
 }
 
 export async function runHistory(options: HistoryOptions): Promise<void> {
-  tuneHeap();
+  tuneV8();
   const now = new Date();
   const question = {
     ...(await spanOf(options, now)),

@@ -4,13 +4,13 @@ import { explainAwsError } from '../shared/aws/failures.js';
 import type { Account, AccountResults, AccountSelection } from '../shared/model/account.js';
 import { UserError } from '../shared/model/errors.js';
 import { checkSelection, eachAccount, withAccount } from '../shared/run/organization/each-account.js';
-import { tuneHeap } from './heap.js';
 import type { AwsOptions } from './options.js';
 import { withProgress } from './progress.js';
+import { tuneV8 } from './tune-v8.js';
 
 /** Connects, does the work and disconnects. AWS's everyday refusals come out as advice. */
 export async function withAws<T>(options: AwsOptions, work: (aws: Aws) => Promise<T>): Promise<T> {
-  tuneHeap();
+  tuneV8();
   const pinned = pinnedAccount(options);
   const { homeRegion: region, profile, maxRate } = options;
   return connected({ region, profile, maxRate, ...(process.stdin.isTTY && { askMfaCode }) }, async (aws) => {

@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
 import {
   type DeserializeMiddleware,
   type HandlerExecutionContext,
   type InitializeMiddleware,
   SMITHY_CONTEXT_KEY,
 } from '@smithy/types';
+import { shortHash } from '../model/hash.js';
 import type { WholeResponse } from './transport.js';
 
 // The SDK takes any 200 for success, reads a page or an empty body as a reply with no fields, and follows page tokens
@@ -123,8 +123,12 @@ function pagingFault(input: object, page: Record<string, unknown>): string | und
   const pages = listing.tokens.add(token).size;
   if (pages >= MAX_PAGES) return `more than ${MAX_PAGES} pages`;
 
-  const items = JSON.stringify(Object.values(page).filter(Array.isArray));
-  const content = createHash('sha256').update(items).digest('base64');
+  // A page of IAM's policies is megabytes long, and its ends tell it from another.
+  const lists = Object.values(page).filter(Array.isArray);
+  const content = shortHash(
+    lists.map((items) => [items.length, items[0], items.at(-1)]),
+    32,
+  );
   if (!listing.contents.has(content)) listing.lastNew = { page: pages, at: now };
   listing.contents.add(content);
   const { lastNew } = listing;
