@@ -1,4 +1,4 @@
-# For a repository with Terraform in terraform/, and the rest of the desired state in access/. See docs/terraform.md.
+# For a repository with Terraform in terraform/, and the rest of the desired state in access/. See docs/pull-request.md.
 # Save as .github/workflows/access.yml, and deploy github-roles.yml with TerraformStateBucket.
 # The repository's package.json names access-drift as a dependency, by git URL or tarball.
 name: access
@@ -62,7 +62,7 @@ jobs:
             sed 's/^/    /' | tee "$RUNNER_TEMP/notes"
           { printf '### Imported from Terraform\n\n'; cat "$RUNNER_TEMP/notes"; } > review/import.md
       # A change to access is no failure here. An invalid file or an unread target still is.
-      # A pull request's role may not read Identity Center. Each cluster must let it in: see docs/kubernetes.md.
+      # A pull request's role may not read Identity Center. Each cluster must let it in: see docs/who.md.
       - name: Diff and plan
         run: |
           access-drift diff ssm:/access-drift/desired-state access --format markdown --fail-on never > review/diff.md

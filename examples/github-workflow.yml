@@ -51,7 +51,7 @@ jobs:
           role-to-assume: arn:aws:iam::111122223333:role/access-drift-reader
           aws-region: ${{ env.AWS_REGION }}
       # A change to access shows as drift, which is no failure here. An invalid file or an unread target still is.
-      # A pull request's role may not read Identity Center. Each cluster must let it in: see docs/kubernetes.md.
+      # A pull request's role may not read Identity Center. Each cluster must let it in: see docs/who.md.
       - name: Plan
         if: github.event.pull_request.head.repo.full_name == github.repository
         run: access-drift plan --no-people --format markdown --fail-on never > review/plan.md

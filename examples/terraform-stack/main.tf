@@ -1,4 +1,4 @@
-# Uploads access-drift's code and deploys its templates, in one account or as StackSets. See docs/without-cdk.md.
+# Uploads access-drift's code and deploys its templates, in one account or as StackSets. See docs/deploying.md.
 terraform {
   required_version = ">= 1.9"
   required_providers {

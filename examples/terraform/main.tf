@@ -1,4 +1,4 @@
-# Gives the on-call role a way into the sandbox's staging cluster and its network. See docs/terraform.md.
+# Gives the on-call role a way into the sandbox's staging cluster and its network. See docs/pull-request.md.
 terraform {
   required_providers {
     aws = { source = "hashicorp/aws", version = "~> 6.0" }

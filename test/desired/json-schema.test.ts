@@ -9,9 +9,9 @@ const shipped = JSON.parse(readFileSync('schema/access-drift.schema.json', 'utf8
 const validate = new Ajv({ strict: false }).compile(shipped);
 const example = readFileSync('examples/access.yaml', 'utf8');
 const pages = readdirSync('docs').flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []));
-const manual = ['README.md', ...pages].flatMap((page) =>
-  [...readFileSync(page, 'utf8').matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => text),
-);
+const manual = ['README.md', ...pages]
+  .flatMap((page) => [...readFileSync(page, 'utf8').matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => text))
+  .filter((text) => !text.includes('kind: ClusterConfig'));
 
 it('is current: `npm run schema` writes it', () => {
   expect(shipped).toEqual(jsonSchema());

@@ -8,10 +8,11 @@ const actionsOf = (sources: Source[]) =>
 const BUT_PEOPLE = ALL_SOURCES.filter((source) => source !== 'people' && source !== 'usage');
 
 it.each<[string, Source[]]>([
-  ['docs/deploying.md', BUT_PEOPLE],
-  ['docs/people.md', ['people']],
-])('%s gives the permissions of its sources', (file, sources) => {
-  const [, policy] = /```json\n(.*?)```/s.exec(readFileSync(file, 'utf8'));
+  ['Permissions for the CLI', BUT_PEOPLE],
+  ['Identity Center', ['people']],
+])('"%s" gives the permissions of its sources', (heading, sources) => {
+  const [, section] = readFileSync('docs/deploying.md', 'utf8').split(`# ${heading}\n`);
+  const [, policy] = /```json\n(.*?)```/s.exec(section);
   expect(JSON.parse(policy).Statement[0].Action).toEqual(actionsOf(sources));
 });
 

@@ -76,7 +76,7 @@ it.each(Object.values(PLAIN_TEMPLATES))('%s has nothing that StackSets refuse, a
 });
 
 it.each(Object.values(PLAIN_TEMPLATES))('documents each parameter of %s', (path) => {
-  const page = readFileSync('docs/without-cdk.md', 'utf8');
+  const page = readFileSync('docs/deploying.md', 'utf8');
   expect(Object.keys(readTemplate(path).Parameters).filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
 });
 

@@ -1,7 +1,7 @@
 // Follows a guide as a reader would. CONTRIBUTING.md says what each kind of code block means.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { marked, type Tokens } from 'marked';
@@ -11,6 +11,11 @@ import { CLI } from '../support/cli.js';
 import { findShown } from './shown-output.js';
 
 const WAIT = { timeout: 120_000, interval: 100 };
+
+export const MANUAL = [
+  'README.md',
+  ...readdirSync('docs').flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
+];
 
 export function codeBlocks(page: string): Tokens.Code[] {
   const blocks: Tokens.Code[] = [];
@@ -29,6 +34,31 @@ export function commandsIn(block: string) {
   }));
 }
 
+/** A part of a page that has a sandbox and a directory of its own. */
+export interface Rehearsal {
+  page: string;
+  /** Those of `access-drift sandbox`. */
+  options: string;
+  blocks: Tokens.Code[];
+  /** It runs programs that `npm test` does without. */
+  needsPrograms: boolean;
+}
+
+/** Each `access-drift sandbox` line starts a rehearsal. Whatever comes before the first gets a plain sandbox. */
+export function rehearsalsOf(page: string): Rehearsal[] {
+  const parts: Omit<Rehearsal, 'needsPrograms'>[] = [{ page, options: '', blocks: [] }];
+  for (const block of codeBlocks(page)) {
+    const started = /^access-drift sandbox(.*)$/m.exec(block.text);
+    if (started) parts.push({ page, options: started[1], blocks: [] });
+    parts.at(-1).blocks.push(block);
+  }
+  return parts.flatMap((part) => {
+    const commands = part.blocks.flatMap(({ lang, text }) => (lang === 'console' ? commandsIn(text) : []));
+    const needsPrograms = commands.some(({ command }) => /^(aws|kubectl|terraform) /.test(command));
+    return commands.length > 0 ? { ...part, needsPrograms } : [];
+  });
+}
+
 interface Setup {
   /** The content of the files that the guide has its reader copy from elsewhere. */
   files?: Record<string, string>;
@@ -39,7 +69,8 @@ interface Setup {
   afterStep?(command: string): Promise<void>;
 }
 
-export async function followGuide(page: string, { expect, onTestFinished }: TestContext, setup: Setup = {}) {
+export async function followGuide(rehearsal: Rehearsal, { expect, onTestFinished }: TestContext, setup: Setup = {}) {
+  const { page, options, blocks } = rehearsal;
   const cwd = mkdtempSync(join(tmpdir(), 'access-drift-guide-'));
   onTestFinished(() => rmSync(cwd, { recursive: true, force: true }));
   function save(name: string, text: string) {
@@ -65,8 +96,6 @@ export async function followGuide(page: string, { expect, onTestFinished }: Test
     return running;
   }
 
-  const blocks = codeBlocks(page);
-  const [, options] = /^access-drift sandbox(.*)$/m.exec(blocks.map(({ text }) => text).join('\n'));
   const sandbox = setup.hasSandbox ? { stdout: '', stderr: '' } : start(`exec ${cli} sandbox${options}`);
   if (!setup.hasSandbox)
     await vi.waitFor(() => expect(sandbox.stdout, sandbox.stderr).toContain('export AWS_ENDPOINT_URL='), WAIT);

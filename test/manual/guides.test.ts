@@ -1,53 +1,62 @@
 import { expect, it } from 'vitest';
-import { codeBlocks, commandsIn, followGuide } from './guide.js';
+import { codeBlocks, followGuide, MANUAL, rehearsalsOf } from './guide.js';
 import { findShown } from './shown-output.js';
 
-/** Each guide, with the commands that it shows in `sh` blocks, and why no test can run them from there. */
-const GUIDES: Record<string, Record<string, string>> = {
-  'first-hour': {
-    'aws secretsmanager create-secret': 'only a deployed Slack function reads the secret',
-    'npx cdk bootstrap': 'the sandbox has no CloudFormation',
-    'npx cdk deploy': 'the sandbox has no CloudFormation',
+const NO_CLOUDFORMATION = 'the sandbox has no CloudFormation';
+
+/** The commands that each page shows in `sh` blocks, and why no test can run them from there. */
+const NOT_RUN: Record<string, Record<string, string>> = {
+  'README.md': {
+    'npm ci': 'it would change this checkout; test/integration/package.test.ts installs the package',
+    'npm run demo': 'it would build again under the other tests; test/cli runs the demo',
+    'npm test': 'this is that run',
   },
-  migrating: {
+  'docs/first-hour.md': {
+    'aws secretsmanager create-secret': 'only a deployed Slack function reads the secret',
+    'npx cdk bootstrap': NO_CLOUDFORMATION,
+    'npx cdk deploy': NO_CLOUDFORMATION,
+  },
+  'docs/operating.md': {
+    'npx cdk deploy': NO_CLOUDFORMATION,
+    'aws s3api': "the sandbox's bucket keeps no versions",
+  },
+  'docs/deploying.md': {
+    'npx cdk bootstrap': NO_CLOUDFORMATION,
+    'npx cdk deploy': NO_CLOUDFORMATION,
+    'aws s3 sync': 'only CloudFormation reads what it uploads',
+    'aws cloudformation deploy': NO_CLOUDFORMATION,
+  },
+  'docs/migrating.md': {
     'aws eks update-cluster-config':
       "the sandbox's clusters cannot be reconfigured; migrating.test.ts switches one itself",
     'kubectl get configmap': 'it needs kubectl; test/import reads such a ConfigMap',
   },
-  'on-call': {},
-  enforcing: { 'npx cdk deploy': 'the sandbox has no CloudFormation' },
-  'access-review': {},
-  organization: {},
-  upgrading: {
-    'git pull': 'it would change this checkout',
-    'npx cdk diff': 'the sandbox has no CloudFormation',
-    'npx cdk deploy': 'the sandbox has no CloudFormation',
-    'npx cdk destroy': 'the sandbox has no CloudFormation',
-  },
-  terraform: {},
-  leaver: {},
 };
 
-/** They need real programs, such as the AWS CLI, so test/integration follows them. */
-const NEED_PROGRAMS = ['terraform', 'leaver'];
+const rehearsals = MANUAL.flatMap(rehearsalsOf);
 
-for (const name of Object.keys(GUIDES).filter((one) => !NEED_PROGRAMS.includes(one))) {
-  it.concurrent(`docs/${name}.md works as shown`, { timeout: 600_000 }, (test) => followGuide(`docs/${name}.md`, test));
+for (const rehearsal of rehearsals.filter(({ needsPrograms }) => !needsPrograms)) {
+  const title = `${rehearsal.page} works as shown in sandbox${rehearsal.options}`;
+  it.concurrent(title, { timeout: 600_000 }, (test) => followGuide(rehearsal, test));
 }
 
-it.each(Object.entries(GUIDES))('accounts for every command of %s that is not run', (name, reasons) => {
-  const blocks = codeBlocks(`docs/${name}.md`);
+it('leaves out only what test/integration follows', () => {
+  const left = rehearsals.filter(({ needsPrograms }) => needsPrograms).map(({ page }) => page);
+  expect(left).toEqual(['docs/leaver.md', 'docs/pull-request.md']);
+});
+
+it.each(MANUAL)('accounts for every command of %s that is not run', (page) => {
+  const reasons = NOT_RUN[page] ?? {};
+  const blocks = codeBlocks(page);
   const notRun = blocks
     .filter(({ lang }) => lang === 'sh')
     .flatMap(({ text }) => text.replace(/[\\|]\n/g, '').split('\n'))
     .filter((line) => !line.startsWith('access-drift sandbox'))
     .map((line) => Object.keys(reasons).find((start) => line.startsWith(start)) ?? line);
   expect(new Set(notRun)).toEqual(new Set(Object.keys(reasons)));
-  // A block of any other kind would go unchecked.
-  expect(['sh', 'console', 'diff', 'yaml', 'text alert']).toEqual(
-    expect.arrayContaining(blocks.map(({ lang }) => lang)),
-  );
-  expect(blocks.flatMap(({ lang, text }) => (lang === 'console' ? commandsIn(text) : [])).length).toBeGreaterThan(2);
+  // A command in a block of any other kind would go unchecked.
+  const others = blocks.filter(({ lang }) => !['sh', 'console', 'text alert'].includes(lang));
+  expect(others.filter(({ text }) => /^(\$|access-drift|aws|kubectl|npm|npx) /m.test(text))).toEqual([]);
 });
 
 it.each([

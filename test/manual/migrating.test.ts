@@ -4,7 +4,7 @@ import { demoAccount, withStack } from '../../sandbox/demo-account.js';
 import { sandboxVariables } from '../../sandbox/environment.js';
 import { authenticate } from '../../sandbox/kubernetes/authenticate.js';
 import { useSandbox } from '../support/sandbox.js';
-import { followGuide } from './guide.js';
+import { followGuide, rehearsalsOf } from './guide.js';
 
 const { seed, desiredState } = withStack(demoAccount);
 const sandbox = useSandbox(seed, { admitAllCallers: false });
@@ -57,7 +57,8 @@ it("docs/migrating.md loses nobody's access beside an enforcing stack", { timeou
   }
 
   const files = { 'access/settings.yaml': ENFORCING };
-  await followGuide('docs/migrating.md', test, { env, files, hasSandbox: true, afterStep });
+  const [rehearsal] = rehearsalsOf('docs/migrating.md');
+  await followGuide(rehearsal, test, { env, files, hasSandbox: true, afterStep });
   expect(staging().authenticationMode).toBe('API');
   expect(staging().entries.has(JENKINS)).toBe(true);
 });

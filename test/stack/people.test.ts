@@ -26,7 +26,7 @@ describe('by default', () => {
   const steps = () => stack.invocations.filter(({ name }) => name === 'list').map(({ event }) => event.step);
 
   it('has the permissions that are documented', () => {
-    const [, policy] = /```json\n(.*?)```/s.exec(readFileSync('docs/people.md', 'utf8'));
+    const [, policy] = /# Identity Center\n.*?```json\n(.*?)```/s.exec(readFileSync('docs/deploying.md', 'utf8'));
     const [reads, decrypt] = JSON.parse(policy).Statement;
     expect(actionsOf(stack.template)).toEqual([...reads.Action, decrypt.Action]);
     expect(stack.template.statementsOf(stack.template.one('IAM::Role', 'list').arn)).toContainEqual(decrypt);

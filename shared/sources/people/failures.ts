@@ -13,7 +13,7 @@ const CURES = {
   permission: GRANT,
   administrator: `${GRANT.replace(/\.$/, '')} to a role in the management account or in Identity Center's delegated administrator, and name it in people.roleArn or with --people-role.`,
   decrypt:
-    "A customer managed key encrypts Identity Center: allow this caller kms:Decrypt, in the key's policy and in its own, as docs/people.md shows.",
+    "A customer managed key encrypts Identity Center: allow this caller kms:Decrypt, in the key's policy and in its own, as docs/deploying.md shows.",
   key: 'Identity Center cannot use its KMS key: check that the key exists and is enabled.',
 };
 type Cure = keyof typeof CURES;
