@@ -4,7 +4,7 @@ import type { Assumer } from '../model/assumer.js';
 import { remember } from '../model/collections.js';
 import { isGradeAtLeast } from '../model/effect.js';
 import { takesIn } from '../model/entry.js';
-import { matchesByAnyName } from '../model/glob.js';
+import { isGlob, matchesByAnyName, matching } from '../model/glob.js';
 import { asKnownName, knownNames } from '../model/known-as.js';
 import { AUTHENTICATED, describeSubject } from '../model/kubernetes.js';
 import { type Person, permissionSetOf } from '../model/principal.js';
@@ -127,10 +127,16 @@ function groupsOfServiceAccount(name: string): string[] {
 /** The page asks about the same thousands of routes for each key that is pressed. */
 const namesOfRoutes = new WeakMap<Route, string[]>();
 
+/** A name that would be taken for a pattern, as the group `!ops` would, is asked for in double quotes. */
+export const asLiteral = (name: string) => (isGlob(name) ? `"${name}"` : name);
+
+const withLiterals = (names: string[]) => (names.some(isGlob) ? [...names, ...names.map(asLiteral)] : names);
+
 function namesIn(principals: string[] | undefined) {
   const patterns = principals?.map(asKnownName) ?? [];
   const exclusions = patterns.filter((name) => name.startsWith('!'));
   const notExcluded = ['*', ...exclusions];
+  const [isMatch, asGiven] = [matching(patterns), new Set(principals)];
   const ownGroups = new Set(patterns.flatMap(groupsOfServiceAccount));
   const verdicts = new Map<string, 'named' | 'excluded' | 'other'>();
   const onGroups: typeof verdicts = new Map();
@@ -139,7 +145,7 @@ function namesIn(principals: string[] | undefined) {
   const assumersKept = new Map<Assumer[], Map<Member[] | undefined, Assumer[]>>();
 
   function verdictOnNames(names: string[]) {
-    if (matchesByAnyName(names, patterns)) return 'named';
+    if (isMatch(withLiterals(names))) return 'named';
     return exclusions.length > 0 && !matchesByAnyName(names, notExcluded) ? 'excluded' : 'other';
   }
 
@@ -175,11 +181,10 @@ function namesIn(principals: string[] | undefined) {
     /** Those whom the names select, by their own, their group's or their permission set's; or all but the excluded. */
     among<P extends Member>(people: P[], onlyNamed: boolean): P[] {
       if (!onlyNamed && exclusions.length === 0) return people;
-      const isWanted = ({ name, group = name, through = name }: Member) =>
-        matchesByAnyName(
-          [name, group, through].map((one) => one.toLowerCase()),
-          onlyNamed ? patterns : notExcluded,
-        );
+      const isWanted = ({ name, group = name, through = name }: Member) => {
+        const own = [name, group, through].map((one) => one.toLowerCase());
+        return onlyNamed ? isMatch(withLiterals(own)) : matchesByAnyName(own, notExcluded);
+      };
       return remember(onlyNamed ? named : left, people, () => people.filter(isWanted)) as P[];
     },
     /** Those whom the names select, with the permission sets of `namedPeople`; or, without that, all but the excluded. */
@@ -191,7 +196,7 @@ function namesIn(principals: string[] | undefined) {
     /** A group that roles lead to has no route of its own, so `group NAME` also selects what is given through it. */
     hasSubjectOf(power: Power): boolean {
       const subject = stepOf(power, 'subject')?.subject;
-      return Boolean(subject && principals?.includes(describeSubject(subject)));
+      return Boolean(subject && withLiterals([describeSubject(subject)]).some((name) => asGiven.has(name)));
     },
   };
 }

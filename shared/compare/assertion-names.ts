@@ -1,5 +1,5 @@
 // The names under `only` and `onlyPeople`. They match as in `who`, less the ways in which a namesake would pass.
-import { isGlob, matchesByAnyName } from '../model/glob.js';
+import { matching } from '../model/glob.js';
 import { asKnownName, type Grantee, knownNames } from '../model/known-as.js';
 import { accountOf, parsePrincipalArn, permissionSetOf, shortPrincipal } from '../model/principal.js';
 
@@ -29,16 +29,6 @@ export function forOutsiders(patterns: readonly string[]): readonly string[] {
   const kept = patterns.filter((one) => /^(arn:|!|\*$)/.test(one));
   // Exclusions alone would select everything else.
   return kept.length < patterns.length && kept.every((one) => one[0] === '!') ? [] : kept;
-}
-
-/** As `matchesByAnyName`, for a list that may hold thousands of exact names. */
-function matching(patterns: readonly string[]): (names: string[]) => boolean {
-  const [exact, globs] = [new Set(patterns), patterns.filter(isGlob)];
-  return (names) => {
-    const listed = names.filter((name) => !isGlob(name) && exact.has(name));
-    const hasNoSay = listed.length === 0 && globs.length < patterns.length && globs.every((one) => one[0] === '!');
-    return !hasNoSay && matchesByAnyName(names, [...listed, ...globs]);
-  };
 }
 
 /** A permission set's role has another name in each account, and after each re-creation. */

@@ -32,6 +32,16 @@ export function matchesByAnyName(names: readonly string[], patterns: readonly st
   return included.some(matchesAny) && !excluded.some(matchesAny);
 }
 
+/** As `matchesByAnyName`, for a list that may hold thousands of exact names. */
+export function matching(patterns: readonly string[]): (names: string[]) => boolean {
+  const [exact, globs] = [new Set(patterns), patterns.filter(isGlob)];
+  return (names) => {
+    const listed = names.filter((name) => !isGlob(name) && exact.has(name));
+    const hasNoSay = listed.length === 0 && globs.length < patterns.length && globs.every((one) => one[0] === '!');
+    return !hasNoSay && matchesByAnyName(names, [...listed, ...globs]);
+  };
+}
+
 /** Whether `outer` is sure to select every name that `inner` does. */
 export function selectsAllOf(outer: readonly string[], inner: readonly string[]): boolean {
   const [wide, narrow] = [split(outer), split(inner)];
