@@ -18,6 +18,9 @@ const AS_TEXT: Options = {
   cast: { string: (text) => printable(text).replace(FORMULA_AFTER_SEMICOLON, ";'") },
 };
 
+/** A byte-order mark. Without it, Excel garbles accents. */
+export const FOR_EXCEL = '\uFEFF';
+
 const ROWS_IN_A_CHUNK = 256;
 
 /** The file in chunks of whole lines. It takes rows only as chunks are asked for, so a file of any size fits in memory. */
@@ -41,7 +44,7 @@ export interface Line {
   account?: string;
   target?: TargetRef;
   way?: Partial<Omit<ClusterRow & VpnRow, 'people' | 'peopleUnknown'>>;
-  person?: Pick<Person, 'name' | 'group' | 'through'>;
+  person?: Pick<Person, 'name' | 'group' | 'through' | 'disabled'>;
   /** On a person's line, it is theirs. */
   use?: LastUse;
   note?: string;

@@ -183,7 +183,7 @@ describe.each(fc.sample(world, { seed: 21, numRuns: WORLDS }))('account %#', ({ 
     const past = await cli(
       `history --state state --at 2026-11-30T13:00Z ${who ? `--principal '${who}'` : ''} ${filters} --format csv`,
     );
-    const shown = csvOfView(page, { tab: 'access', who, grade, namespace, components: 'shown' });
+    const shown = csvOfView(page, { tab: 'access', who: who && `"${who}"`, grade, namespace, components: 'shown' });
 
     expect(holdersIn(listed)).toEqual(holdersIn(rows));
     expect(selfGrantsIn(csv(shown))).toEqual(selfGrantsIn(listed));

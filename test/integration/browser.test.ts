@@ -181,8 +181,8 @@ it('prints all that is selected, under the account, time, coverage and filters',
   expect(text.match(/cluster-39/g).length).toBeGreaterThanOrEqual(60);
   expect(text).toContain('Who is behind the providers');
   expect(text).not.toContain('role/reader');
-  expect(await texts(page, '.pager span')).toEqual(['Page 1 of 3']);
-  await page.getByRole('link', { name: 'Next' }).click();
+  expect(await texts(page, '.pager span')).toEqual(['Page 1 of 3', 'Page 1 of 3']);
+  await page.getByLabel('Pages of principals').getByRole('link', { name: 'Next' }).click();
   expect((await texts(page, 'tbody th a'))[0]).toBe('role/team-20');
   expect((await exported(page)).filter(({ row }) => row === 'access')).toHaveLength(2400);
 });
@@ -287,6 +287,8 @@ it('gives the answers that who gives, for random accounts', async () => {
     for (const { who, ...rest } of questions) {
       const asked = { ...rest, principals: who && [who] };
       const { access } = whoHasAccess(inventory, asked);
+      // Without quotes, `ops` would also find `ops-eu`.
+      const typed = who?.includes('*') ? who : `"${who}"`;
       // The button's own output, less the download.
       const csv = await page.evaluate(
         (query) => {
@@ -298,14 +300,9 @@ it('gives the answers that who gives, for random accounts', async () => {
           [...document.querySelectorAll('button')].find(({ textContent }) => textContent === 'Export CSV').click();
           return promise;
         },
-        String(new URLSearchParams({ tab: 'access', components: 'shown', ...rest, ...(who && { who }) })),
+        String(new URLSearchParams({ tab: 'access', components: 'shown', ...rest, ...(who && { who: typed }) })),
       );
       const rows = parse(csv, { columns: true }).filter(({ row }) => row === 'access');
-      // Where no name matches in full, the page goes on to those that contain it, and says so.
-      if ((await page.getByText('No name is exactly').count()) > 0) {
-        expect(access).toEqual([]);
-        continue;
-      }
       const expected = access
         .filter((row) => 'grade' in row)
         .flatMap(({ target, principal, grade, namespaces = [], via, people: names = [''] }) =>

@@ -8,6 +8,9 @@ import { declaredIn } from '../../shared/compare/declared-at.js';
 import { parseDesiredState, readAccess, whoHasAccess } from '../../shared/index.js';
 import { DEFAULT_FUNCTION, DEFAULT_PARAMETER } from '../../shared/model/names.js';
 import { pageData } from '../../shared/report/html/page-data.js';
+import { selectAccess } from '../../shared/report/html/select/access.js';
+import { stepsOfPaths } from '../../shared/report/html/select/removals.js';
+import { pathsOf } from '../../shared/report/html/select/unpack.js';
 import { whoCsv } from '../../shared/report/who/csv.js';
 import { whoText } from '../../shared/report/who/text.js';
 import { runCli, workspace } from '../support/cli.js';
@@ -95,10 +98,12 @@ describe('the step', () => {
 
   it("is the holder's on the page, and the person's on a page about them", async () => {
     const inventory = await read();
-    const onPage = (answer?) =>
-      pageData({ accounts: [{ inventory }], answer })
-        .removals.filter(({ principal }) => principal === sso('Developers'))
-        .map(({ step }) => step.summary);
+    function onPage(answer?) {
+      const data = pageData({ accounts: [{ inventory }], answer });
+      const { answers } = selectAccess(data, { tab: 'access' }).clusters;
+      const { ways } = answers.find(({ holder }) => holder.principal === sso('Developers'));
+      return stepsOfPaths(data, pathsOf(data, ways)).steps.map(({ summary }) => summary);
+    }
     expect(onPage()).toContain('Take AmazonEKSViewPolicy from the access entry of Developers (SSO) on prod');
     expect(onPage(answerFrom(inventory, { principals: ['cy'] }))).toEqual(['Take cy out of the group Dev']);
   });

@@ -35,9 +35,10 @@ it('finds a role by who can assume it, and names the statement that lets someone
 
 it("holds the account's administrators and their people a few times, and not for each role", () => {
   expect(rowsOf(data, 'olga').filter(({ row }) => row === 'access')).toHaveLength(APPS.length);
-  const { removals, ...paths } = data;
+  const { removals, removalsBehind, ...paths } = data;
   for (const name of ['olga', 'AWSReservedSSO_Owners']) {
-    for (const part of [paths, removals]) expect(JSON.stringify(part).split(name).length - 1).toBeLessThan(4);
+    for (const part of [paths, removals, removalsBehind])
+      expect(JSON.stringify(part).split(name).length - 1).toBeLessThan(4);
   }
 });
 
@@ -63,6 +64,6 @@ it('never says that nobody can, where policies were not read', () => {
   const { clusters, selfGrants } = selectAccess(page, { tab: 'access', who: 'bot' });
   expect(describeAmount(0, 'principal', clusters)).toMatch(/^Incomplete/);
   expect(describeAmount(0, 'principal', selfGrants)).toBe('Not read');
-  expect(rowsOf(page, 'app-7')).toMatchObject([{ assumed_by: expect.stringMatching(/^unknown: /) }]);
+  expect(rowsOf(page, 'role/app-7')).toMatchObject([{ assumed_by: expect.stringMatching(/^unknown: /) }]);
   expect(page.warnings.join()).not.toContain('Identity Center');
 });

@@ -3,9 +3,10 @@ import { answerFrom, whoHasAccess } from '../../shared/access/who/who.js';
 import { targetKey } from '../../shared/model/target.js';
 import { htmlDocument } from '../../shared/report/html/document.js';
 import { pageData } from '../../shared/report/html/page-data.js';
-import { pathsOf, selectAccess } from '../../shared/report/html/select/access.js';
+import { selectAccess } from '../../shared/report/html/select/access.js';
 import { csvOfView } from '../../shared/report/html/select/csv.js';
 import { describeAmount } from '../../shared/report/html/select/targets.js';
+import { pathsOf } from '../../shared/report/html/select/unpack.js';
 import { markOf, readAddress } from '../../shared/report/html/select/view.js';
 import { bound, holdingClusters, LEGACY, mapped, opened, REFUSED, stating } from '../ledger/inside.js';
 import * as build from '../support/builders.js';
@@ -18,7 +19,13 @@ const [SOON, LATER] = ['2026-06-02T00:00:00Z', '2026-07-01T00:00:00Z'];
 /** As in `role/ops write: expiring 2026-06-02`. */
 const marksOf = (data) => {
   const { clusters, vpn } = selectAccess(data, { tab: 'access' });
-  return [...pathsOf(clusters.answers.flatMap(({ ways }) => ways)), ...vpn.answers.flatMap(({ ways }) => ways)]
+  return [
+    ...pathsOf(
+      data,
+      clusters.answers.flatMap(({ ways }) => ways),
+    ),
+    ...vpn.answers.flatMap(({ ways }) => ways),
+  ]
     .map(({ holder, grade, prefix, cover }) =>
       `${data.holders[holder].label} ${grade ?? prefix}: ${markOf({ cover }) ?? 'none'} ${cover?.expires?.slice(0, 10) ?? ''}`.trim(),
     )
@@ -131,7 +138,7 @@ it('takes a name with a comma in it for one name', () => {
   const data = scanned({ endpoints: [liveEndpoint({ rules })] }, stating());
   const found = (who) => selectAccess(data, { tab: 'access', who }).vpn.answers.map(({ holder }) => holder.label);
   expect(found('Sales, EU')).toEqual(['Sales, EU']);
-  expect(found('EU, Sales')).toEqual(['EU', 'Sales']);
+  expect(found('"EU", "Sales"')).toEqual(['EU', 'Sales']);
 });
 
 it('never answers "none" about a type of target that the filters rule out', () => {

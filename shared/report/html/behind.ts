@@ -5,6 +5,7 @@ import { groupBy, remember } from '../../model/collections.js';
 import type { TargetRef } from '../../model/target.js';
 import type { Answer } from '../../model/who.js';
 import type { PageData, PageHolder, PageSelfGrant } from './data.js';
+import type { Removals } from './removals.js';
 
 export type SharedLists = ReturnType<typeof sharedLists>;
 
@@ -27,13 +28,23 @@ export function sharedLists() {
       const packed = packAssumers([...byRole.values()], lists.assumers);
       return (role) => packed.get(byRole.get(role) ?? []);
     },
-    selfGrantsIn({ selfGrant = [] }: Answer, indexOf: (target: TargetRef) => number): PageSelfGrant[] {
-      return selfGrant.map(({ account, principal, targets, people, start: _, ...means }) => ({
-        principal,
-        targets: targets.map((target) => indexOf({ ...target, account })),
-        means: placeOfMeans(means),
-        people: people && placeOfPeople(people),
-      }));
+    selfGrantsIn(
+      { selfGrant = [] }: Answer,
+      indexOf: (target: TargetRef) => number,
+      { pack }: Removals,
+    ): PageSelfGrant[] {
+      return selfGrant.map(
+        ({ account, principal, targets, people, start: _, removals, removalOfPerson: _each, ...means }) => {
+          const first = { ...(targets[0] as TargetRef), account };
+          return {
+            principal,
+            ends: { steps: pack(removals, first), on: indexOf(first) },
+            targets: targets.map((target) => indexOf({ ...target, account })),
+            means: placeOfMeans(means),
+            people: people && placeOfPeople(people),
+          };
+        },
+      );
     },
   };
 }

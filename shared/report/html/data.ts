@@ -39,15 +39,9 @@ export interface PageSelfGrant {
   principal: string;
   targets: number[];
   means: number;
+  /** As a route's, with the blanks of the target `on`. */
+  ends: { steps: number[]; on: number };
   people?: number;
-}
-
-export interface PageRemoval {
-  principal: string;
-  isSelfGrant?: true;
-  step: Removal;
-  /** Where it ends a path of that principal. */
-  targets: number[];
 }
 
 /** How it stands with the desired state. Left out: it is declared with no end, or is AWS's own. */
@@ -60,10 +54,13 @@ export interface Held extends Marked {
   targets: number[];
   /** By target, if the logs were read. Ask `usesOn`. */
   uses?: Record<number, PageUse>;
+  /** By target: places in the page's `removals`, one for each power or one for all. Ask `removalOn`. */
+  ends: Record<number, number[]>;
 }
 
 /** `powers` is a place in the page's `powers`, so that a group's bindings are there once for all its members. */
-export type PageRoute = Held & Pick<ClusterRoute, 'steps' | 'conditions' | 'component'> & { powers: number };
+export type PageRoute = Held &
+  Pick<ClusterRoute, 'steps' | 'conditions' | 'component' | 'dormant'> & { powers: number };
 
 /** An authorization rule, with the narrower prefixes that other rules decide. */
 export type VpnPath = Held & Pick<Cell, 'prefix' | 'holes'> & Pick<VpnRoute, 'condition'>;
@@ -116,8 +113,10 @@ export interface PageData {
   /** The surprising ones first. */
   selfGrants: PageSelfGrant[];
   means: Omit<SelfGrantRoute, 'account' | 'principal' | 'targets' | 'people' | 'start'>[];
-  /** Left out: there are too many. */
-  removals?: PageRemoval[];
+  /** With blanks for the target. */
+  removals: Removal[];
+  /** By `keyOfPerson` and `keyOfAssumer`. */
+  removalsBehind: Record<string, Removal>;
   people: Person[][];
   assumers: Assumer[][];
   /** The accounts whose IAM policies were unread or turned off. */

@@ -29,7 +29,6 @@ import {
 } from '../wording.js';
 import type { Cause } from './data.js';
 import { isGap, type PageData, type PageTarget } from './data.js';
-import { removalsOf } from './removals.js';
 import { byName } from './select/targets.js';
 import { foldWays } from './ways.js';
 
@@ -88,8 +87,7 @@ export function pageData({ accounts, report, answer, desired }: PageSource): Pag
     leftOut: describeLeftOut(report ?? answer ?? { targets, leftOut }),
     complete: answers.every(({ complete }) => complete) && !targets.some(isGap),
     targets,
-    ...foldWays(reads, targets, indexOf),
-    removals: removalsOf(reads, indexOf, desired),
+    ...foldWays(reads, targets, indexOf, desired),
     withoutPolicies: reads.flatMap(({ inventory, who }) => (wasRead(inventory.policies) ? [] : who.account)),
     causes:
       report && causesOf(report, (finding, on = targetOf(finding)) => indexOf({ ...on, account: accountOf(finding) })),

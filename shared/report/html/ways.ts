@@ -14,13 +14,14 @@ import type { Inventory } from '../../model/inventory.js';
 import { ALL_GROUPS, isPresent } from '../../model/rule.js';
 import { isBy } from '../../model/steps.js';
 import { refOf, type TargetRef } from '../../model/target.js';
-import type { Answer, ClusterRoute } from '../../model/who.js';
+import type { Answer, ClusterRoute, VpnRoute } from '../../model/who.js';
 import { nameHolder } from '../who/wording.js';
 import { type SharedLists, sharedLists } from './behind.js';
 import type { Held, Marked, PageData, PageHolder, PageRoute, PageTarget, VpnPath } from './data.js';
-import { isUndeclared } from './select/access.js';
+import { removalsOf } from './removals.js';
 import { byName } from './select/targets.js';
-import { type PageUse, packUse } from './uses.js';
+import { isUndeclared } from './select/unpack.js';
+import { packUse } from './uses.js';
 
 interface Read {
   inventory: Inventory;
@@ -32,10 +33,22 @@ export function foldWays(
   reads: Read[],
   targets: PageTarget[],
   indexOf: (target: TargetRef) => number,
-): Pick<PageData, 'holders' | 'routes' | 'powers' | 'vpnPaths' | 'selfGrants' | keyof SharedLists['lists']> {
+  atHand?: DesiredState,
+): Pick<
+  PageData,
+  | 'removals'
+  | 'removalsBehind'
+  | 'holders'
+  | 'routes'
+  | 'powers'
+  | 'vpnPaths'
+  | 'selfGrants'
+  | keyof SharedLists['lists']
+> {
   const holders: PageHolder[] = [];
   const powers: PageData['powers'] = [];
   const shared = sharedLists();
+  const removals = removalsOf(reads, atHand);
   const places = new Map<string, number>();
   const routes = new Map<string, PageRoute>();
   const vpnPaths = new Map<string, VpnPath>();
@@ -57,11 +70,19 @@ export function foldWays(
       now: new Date(startedAt),
     };
     const holderOf = holderIndex(holders, shared, who, desired);
-    function foldOn<Way extends Held>(index: number, ways: Map<string, Way>, way: Way, use?: PageUse): void {
+    function foldOn<Way extends Held>(
+      index: number,
+      ways: Map<string, Way>,
+      way: Way,
+      route?: ClusterRoute | VpnRoute,
+    ): void {
       // Where the comparison failed, nothing is vouched for.
       if (desired && targets[index]?.status === 'unknown') way.cover ??= marked(UNCOMPARED);
       const folded = remember(ways, JSON.stringify(way), () => way);
       if (folded.targets.at(-1) !== index) folded.targets.push(index);
+      const ends = removals.pack(route?.removals, targets[index] as PageTarget);
+      folded.ends[index] = ends;
+      const use = route && packUse(route);
       if (use) folded.uses = Object.assign(folded.uses ?? {}, { [index]: use });
     }
 
@@ -71,7 +92,7 @@ export function foldWays(
       const index = indexOf({ ...refOf(cluster), account });
       const placed = new Map<readonly Power[], number>();
       for (const route of onClusters.get(`${cluster.region} ${cluster.name}`) ?? []) {
-        const { steps, conditions, component } = route;
+        const { steps, conditions, component, dormant } = route;
         const [first] = route.powers;
         // One sign-in leads to all of a subject's bindings. Each policy is declared by itself.
         const isBound = first && isBy(first, 'binding');
@@ -83,8 +104,8 @@ export function foldWays(
         foldOn(
           index,
           routes,
-          { holder, steps, conditions, component, cover, powers: place, targets: [] },
-          packUse(route),
+          { holder, steps, conditions, component, dormant, cover, powers: place, targets: [], ends: {} },
+          route,
         );
       }
     }
@@ -105,8 +126,8 @@ export function foldWays(
           foldOn(
             index,
             vpnPaths,
-            { holder, prefix, holes, condition, cover: marked(standingOf?.(rule)), targets: [] },
-            packUse(rows.get(groupOf(rule)) ?? rows.get(ALL_GROUPS) ?? {}),
+            { holder, prefix, holes, condition, cover: marked(standingOf?.(rule)), targets: [], ends: {} },
+            rows.get(groupOf(rule)),
           );
         }
       }
@@ -124,7 +145,8 @@ export function foldWays(
     routes: [...routes.values()].sort((a, b) => gradeOf(a) - gradeOf(b) || inOrder(a, b)),
     powers,
     vpnPaths: [...vpnPaths.values()].sort(inOrder),
-    selfGrants: reads.flatMap(({ who }) => shared.selfGrantsIn(who, indexOf)),
+    selfGrants: reads.flatMap(({ who }) => shared.selfGrantsIn(who, indexOf, removals)),
+    ...removals.lists,
     ...shared.lists,
   };
 }

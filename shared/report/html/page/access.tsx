@@ -1,7 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { isBySession, onAnyOf } from '../../../access/behind.js';
-import { type Assumer, nameAssumer } from '../../../model/assumer.js';
-import { type Group, groupBy } from '../../../model/collections.js';
+import type { Assumer } from '../../../model/assumer.js';
 import { userNames } from '../../../model/people.js';
 import { namePrincipal, parsePrincipalArn, permissionSetOf } from '../../../model/principal.js';
 import { ALL_GROUPS } from '../../../model/rule.js';
@@ -11,17 +10,15 @@ import { linesOfUse } from '../../who/usage.js';
 import { behindOf, type PageHolder, type PageTarget } from '../data.js';
 import {
   type Answer,
-  type ClusterPath,
   cautionsOf,
   HIDDEN_COMPONENTS,
-  pathsOf,
   type Access as Selection,
   selectAccess,
-  usesOn,
-  type VpnWay,
 } from '../select/access.js';
+import { type ClusterPath, pathsOf, usesOn, type VpnWay } from '../select/unpack.js';
 import { markOf } from '../select/view.js';
-import { Heading, Link, nameOf, Some, TargetLink, usePage, usePaging } from './parts.js';
+import { Behind } from './behind.js';
+import { Heading, Link, NameLink, placeName, Some, TargetLink, usePage, usePaging } from './parts.js';
 import { GRADE_LABELS, Mark, Step, Steps } from './path.js';
 import { Removals } from './removal.js';
 import { SelfGrantSection } from './self-grant.js';
@@ -30,7 +27,8 @@ export function Access() {
   const { data, view } = usePage();
   const selection = selectAccess(data, view);
   const { clusters, vpn, selfGrants } = selection;
-  const { onPage, pager } = usePaging(Math.max(clusters?.answers.length ?? 0, vpn?.answers.length ?? 0));
+  const ofClusters = usePaging(clusters?.answers.length ?? 0, { section: 'clusters', label: 'Pages of clusters' });
+  const ofVpn = usePaging(vpn?.answers.length ?? 0, { slot: 1, section: 'vpn', label: 'Pages of the VPN' });
   return (
     <>
       <QuestionNotes selection={selection} />
@@ -38,33 +36,30 @@ export function Access() {
         <section id="clusters">
           <Heading title="Clusters" amount={clusters.answers.length} noun="principal" places={clusters} />
           <ClusterNotes selection={selection} />
-          {onPage(clusters.answers).map((answer) => (
-            <Holder key={keyOf(answer.holder)} answer={answer}>
-              <Some items={pathsOf(answer.ways)} most={8} draw={(path) => <IntoCluster path={path} />} />
-            </Holder>
+          {ofClusters.onPage(clusters.answers).map((answer) => (
+            <Holder key={keyOf(answer.holder)} answer={answer} paths={pathsOf(data, answer.ways)} />
           ))}
+          {ofClusters.pager}
         </section>
       )}
       {vpn && (
         <section id="vpn">
           <Heading title="VPN" amount={vpn.answers.length} noun="group" places={vpn} />
-          {onPage(vpn.answers).map((answer) => (
-            <Holder key={keyOf(answer.holder)} answer={answer}>
-              <Some items={answer.ways} most={8} draw={(way) => <ThroughVpn path={way} />} />
-            </Holder>
+          {ofVpn.onPage(vpn.answers).map((answer) => (
+            <Holder key={keyOf(answer.holder)} answer={answer} paths={answer.ways} />
           ))}
+          {ofVpn.pager}
         </section>
       )}
-      {pager}
       {selfGrants && <SelfGrantSection selfGrants={selfGrants} />}
     </>
   );
 }
 
-export const keyOf = ({ account, principal, label }: PageHolder) => `${account} ${principal} ${label}`;
+const keyOf = ({ account, principal, label }: PageHolder) => `${account} ${principal} ${label}`;
 
 export function QuestionNotes({ selection }: { selection: Selection }) {
-  const { fault, isPartial } = selection;
+  const { fault, terms } = selection;
   const { data, view } = usePage();
   if (fault) {
     return (
@@ -75,7 +70,13 @@ export function QuestionNotes({ selection }: { selection: Selection }) {
   }
   return (
     <>
-      {isPartial && <p class="note">No name is exactly “{view.who}”, so these are the names that contain it.</p>}
+      {terms
+        .filter(({ others }) => others.length > 0)
+        .map(({ text, others }) => (
+          <p key={text} class="note parts">
+            “{text}” is a part of <Some items={others} most={6} draw={(name) => <NameLink name={name} />} />
+          </p>
+        ))}
       {cautionsOf(selection, data, view).map((caution) => (
         <p key={caution} class="note caution">
           {caution}
@@ -87,10 +88,14 @@ export function QuestionNotes({ selection }: { selection: Selection }) {
 
 /** What may give the access that was asked about, and is not in the list. */
 export function ClusterNotes({ selection: { clusters, hiddenComponents } }: { selection: Selection }) {
+  const { data } = usePage();
   const targets = [...(clusters?.selected.values() ?? [])];
   const lacking = (section: 'aws-auth' | 'RBAC') => {
     const own = targets.filter(({ notRead }) => notRead?.includes(section));
-    return own.length > 0 && `${section} on ${own.length > 3 ? count(own.length, 'cluster') : listOf(own.map(nameOf))}`;
+    return (
+      own.length > 0 &&
+      `${section} on ${own.length > 3 ? count(own.length, 'cluster') : listOf(own.map((target) => placeName(target, data)))}`
+    );
   };
   const unread = [lacking('aws-auth'), lacking('RBAC')].filter(Boolean).join('; ');
   return (
@@ -103,7 +108,13 @@ export function ClusterNotes({ selection: { clusters, hiddenComponents } }: { se
 
 export function HolderLink({ holder: { principal, label, isVpnGroup } }: { holder: PageHolder }) {
   if (isVpnGroup && principal === ALL_GROUPS) return <>{label}</>;
-  return <Link to={{ tab: 'access', who: principal }}>{label}</Link>;
+  return <NameLink name={principal}>{shortLabel(label)}</NameLink>;
+}
+
+/** Another account's principal is labelled with its ARN, which for a permission set's role fills a line. */
+function shortLabel(label: string): string {
+  const account = parsePrincipalArn(label)?.account;
+  return account ? `${namePrincipal(label, account)} of ${account}` : label;
 }
 
 function kindOf({ principal, isVpnGroup }: PageHolder): string {
@@ -113,7 +124,7 @@ function kindOf({ principal, isVpnGroup }: PageHolder): string {
   return `IAM ${parsePrincipalArn(principal)?.kind ?? 'account'}`;
 }
 
-function Holder({ answer, children }: { answer: Answer; children: ComponentChildren }) {
+function Holder({ answer, paths }: { answer: Answer; paths: (ClusterPath | VpnWay)[] }) {
   const { data, view, hasAccounts } = usePage();
   const { holder, ways } = answer;
   const behind = behindOf(data, holder);
@@ -127,10 +138,15 @@ function Holder({ answer, children }: { answer: Answer; children: ComponentChild
       : assumers.flatMap((one) => (one.administrator && permissionSetOf(one.principal)) || []),
   );
   const people = onAnyOf(ways, behind.people ?? []).filter(({ through }) => !through || !folded.has(through));
-  const { account, principal, label, trusts = [], trustOpen, reason, assumedByUnknown } = holder;
+  const { account, principal, label, trustOpen, reason, assumedByUnknown } = holder;
   const detail =
-    principal === ALL_GROUPS ? 'Anyone who can connect, whatever their groups' : principal !== label && principal;
-  const itself = <Step kind={kindOf(holder)}>{label}</Step>;
+    principal === ALL_GROUPS
+      ? 'Anyone who can connect, whatever their groups'
+      : principal !== shortLabel(label) && principal;
+  // A permission set that is only on the way of a person who was named keeps its right to assume the role.
+  const isNamed = ({ principal }: Assumer) =>
+    !people.some(({ through }) => through && through === permissionSetOf(principal));
+  const named = ways.some(({ isIndirect }) => isIndirect) ? { people, assumers: assumers.filter(isNamed) } : undefined;
   return (
     <article class="card holder">
       <div class="title">
@@ -145,102 +161,16 @@ function Holder({ answer, children }: { answer: Answer; children: ComponentChild
       {reason && <p class="note caution">Its people cannot be named. {reason}</p>}
       {behind.people?.length === 0 && <p class="note">Identity Center lists no user.</p>}
       {assumedByUnknown && <p class="note caution">Who can assume it is not known. {assumedByUnknown}</p>}
+      <Behind holder={holder} people={people} assumers={assumers}>
+        <Step kind={kindOf(holder)}>{shortLabel(label)}</Step>
+      </Behind>
       <Some
-        items={[
-          ...groupBy(
-            assumers,
-            ({ through, condition, administrator }) => `${through} ${condition} ${administrator}`,
-          ).values(),
-        ]}
-        most={4}
-        draw={(alike) => (
-          <Chain assumers={alike} account={account}>
-            {itself}
-          </Chain>
-        )}
+        items={paths}
+        most={8}
+        draw={(path) => ('steps' in path ? <IntoCluster path={path} /> : <ThroughVpn path={path} />)}
       />
-      <Some
-        items={[...groupBy(people, ({ group, through, condition }) => `${through} ${group} ${condition}`).values()]}
-        most={4}
-        draw={(members) => (
-          <ol class="path behind">
-            <Step kind={members.length > 1 ? 'people' : 'person'} tone="people">
-              <Some
-                items={members}
-                most={6}
-                draw={({ name, disabled }) => (
-                  <Link to={{ tab: 'access', who: name }}>{disabled ? `${name} (disabled)` : name}</Link>
-                )}
-              />
-            </Step>
-            <Named kind="group" name={members[0]?.group} />
-            <Named kind="permission set" name={members[0]?.through} />
-            <OnlyIf condition={members[0]?.condition} />
-            {itself}
-          </ol>
-        )}
-      />
-      <Some
-        items={trusts}
-        most={3}
-        draw={(trust) => (
-          <ol class="path behind">
-            <Step kind="trusted">{trust}</Step>
-            {itself}
-          </ol>
-        )}
-      />
-      {children}
-      <Removals
-        principal={principal}
-        targets={ways.flatMap(({ targets }) => targets)}
-        isShared={Boolean(behind.people?.length || behind.assumedBy?.length)}
-      />
+      <Removals paths={paths} named={named} isShared={Boolean(behind.people?.length || behind.assumedBy?.length)} />
     </article>
-  );
-}
-
-/** Those who get to a role by the same roles, and on the same condition. */
-function Chain({
-  assumers,
-  account,
-  children,
-}: {
-  assumers: Group<Assumer>;
-  account: string;
-  children: ComponentChildren;
-}) {
-  const [{ through, condition, administrator }] = assumers;
-  return (
-    <ol class="path behind">
-      <Step kind={administrator ? 'administrators, who can assume' : 'can assume'} tone="people">
-        <Some
-          items={assumers}
-          most={administrator ? 3 : 6}
-          draw={(one) => <Link to={{ tab: 'access', who: one.principal }}>{nameAssumer(one, account)}</Link>}
-        />
-      </Step>
-      {through.map((role) => (
-        <Step key={role} kind="through">
-          <Link to={{ tab: 'access', who: role }}>{namePrincipal(role, account)}</Link>
-        </Step>
-      ))}
-      <OnlyIf condition={condition} />
-      {children}
-    </ol>
-  );
-}
-
-function OnlyIf({ condition }: { condition?: string }) {
-  return condition ? <Step kind="only if">{condition}</Step> : null;
-}
-
-function Named({ kind, name }: { kind: string; name?: string }) {
-  if (name === undefined) return null;
-  return (
-    <Step kind={kind}>
-      <Link to={{ tab: 'access', who: name }}>{name}</Link>
-    </Step>
   );
 }
 
@@ -257,7 +187,8 @@ function Way({ path, children, caveat, whom }: WayProps) {
   const { data } = usePage();
   const { targets } = data;
   const uses = usesOn(data, path);
-  const nameTargets = (some: typeof uses) => listOf(some.map(({ target }) => nameOf(targets[target] as PageTarget)));
+  const nameTargets = (some: typeof uses) =>
+    listOf(some.map(({ target }) => placeName(targets[target] as PageTarget, data)));
   return (
     <div class={`way ${markOf(path) ?? ''}`}>
       <ol class="path">{children}</ol>
@@ -269,6 +200,9 @@ function Way({ path, children, caveat, whom }: WayProps) {
         {caveat}
         {condition && <span class="caution">Only if {condition}.</span>}
         {whom}
+        {'dormant' in path && path.dormant && (
+          <span class="caution">It is bound to their name, and would work if they could sign in again.</span>
+        )}
         {linesOfUse(uses, nameTargets).map(([tone, text]) => (
           <span key={text} class={tone === 'caution' ? 'caution' : 'quiet'}>
             {`${text.charAt(0).toUpperCase()}${text.slice(1)}.`}

@@ -1,4 +1,5 @@
 import { count } from '../../../model/text.js';
+import { FOR_EXCEL } from '../../csv.js';
 import { describeCoverage } from '../data.js';
 import { csvOfView, describeFilters } from '../select/csv.js';
 import { TABS, tabsOf } from '../select/view.js';
@@ -84,7 +85,7 @@ function CoverageSummary() {
 }
 
 function download(name: string, text: string): void {
-  const href = URL.createObjectURL(new Blob([text], { type: 'text/csv' }));
+  const href = URL.createObjectURL(new Blob([FOR_EXCEL, text], { type: 'text/csv' }));
   Object.assign(document.createElement('a'), { href, download: name }).click();
   URL.revokeObjectURL(href);
 }

@@ -1,14 +1,12 @@
 import type { ComponentChildren } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
+import { useMemo, useRef, useState } from 'preact/hooks';
 import { sortedSet } from '../../../model/collections.js';
 import { RANKED_GRADES } from '../../../model/effect.js';
 import { isGlob } from '../../../model/glob.js';
-import { parsePrincipalArn, permissionSetOf } from '../../../model/principal.js';
-import { ALL_GROUPS } from '../../../model/rule.js';
 import { SEVERITIES } from '../../../model/severity.js';
 import { describeLocation, isTargetType, targetKey } from '../../../model/target.js';
 import { gapLabel, isGap, type PageData } from '../data.js';
-import { principalsIn } from '../select/access.js';
+import { namesIn, searchFor } from '../select/search.js';
 import { activeFilters, FILTERS, type Filter, MARKS, offersTarget, TABS, type View } from '../select/view.js';
 import { Link, nameOf, usePage } from './parts.js';
 import { GRADE_LABELS } from './path.js';
@@ -18,7 +16,7 @@ type Choice = [value: string, text: string];
 const MOST_SUGGESTIONS = 300;
 
 const PLACEHOLDERS: Partial<Record<Filter, string>> = {
-  who: 'Name or ARN',
+  who: 'Names, or parts of them',
   search: 'Name, kind or ID',
   namespace: 'Any',
   address: '10.0.4.7',
@@ -62,11 +60,19 @@ function Field({ name }: { name: Filter }) {
       )),
     [choices],
   );
-  const set = (next: string) =>
-    go(
-      { ...view, page: undefined, ...(name === 'account' && { target: undefined }), [name]: next },
-      placeholder ? name : undefined,
-    );
+  const set = (next: string, isSameStep = false) =>
+    go({ ...view, page: undefined, ...(name === 'account' && { target: undefined }), [name]: next }, isSameStep);
+  const typing = useRef<{ text: string; isDeleting: boolean } | undefined>(undefined);
+  /** A search is one step in the history, however many letters it has. Deleting or replacing it starts the next. */
+  function type(text: string) {
+    const last = typing.current?.text === value ? typing.current : undefined;
+    const isLonger = text.startsWith(value);
+    typing.current = { text, isDeleting: !isLonger && value.startsWith(text) };
+    set(text, Boolean(last && (isLonger || last.isDeleting)));
+  }
+  function endSearch() {
+    typing.current = undefined;
+  }
 
   if (name === 'components') {
     return (
@@ -93,7 +99,9 @@ function Field({ name }: { name: Filter }) {
             autocomplete="off"
             autocapitalize="off"
             spellcheck={false}
-            onInput={({ currentTarget }) => set(currentTarget.value)}
+            onInput={({ currentTarget }) => type(currentTarget.value)}
+            onBlur={endSearch}
+            onKeyDown={({ key }) => key === 'Enter' && endSearch()}
           />
           <datalist id={`${name}-choices`}>{options}</datalist>
         </>
@@ -108,11 +116,6 @@ function Field({ name }: { name: Filter }) {
   );
 }
 
-function nameToAskBy(principal: string): string {
-  const parsed = parsePrincipalArn(principal);
-  return permissionSetOf(principal) ?? (parsed ? `${parsed.kind}/${parsed.name}` : principal);
-}
-
 function choicesOf(name: Filter, data: PageData, hasAccounts: boolean, { account, tab }: View): Choice[] {
   const plain = (values: string[]) =>
     sortedSet(values)
@@ -121,13 +124,7 @@ function choicesOf(name: Filter, data: PageData, hasAccounts: boolean, { account
   const orMore = (label: string, index: number) => (index === 0 ? label : `${label} or more`);
   switch (name) {
     case 'who':
-      return plain([
-        ...data.holders.flatMap(({ label, principal, isVpnGroup }) =>
-          principal === ALL_GROUPS ? [] : isVpnGroup ? label : nameToAskBy(principal),
-        ),
-        ...principalsIn(data).map(nameToAskBy),
-        ...data.people.flat().flatMap(({ name, group }) => (group ? [name, group] : name)),
-      ]);
+      return plain(namesIn(data).map(({ name }) => (isGlob(name) || /[,;"]/.test(name) ? searchFor(name) : name)));
     case 'namespace':
       return plain(data.powers.flat().flatMap(({ namespaces = [] }) => namespaces.filter((one) => !isGlob(one))));
     case 'account':

@@ -10,14 +10,11 @@ import { type Page, PageContext } from './parts.js';
 const data: PageData = JSON.parse(document.getElementById('data')?.textContent ?? '');
 const root = document.getElementById('page') as HTMLElement;
 let view = readAddress(location.hash, data);
-let typingIn: string | undefined;
 
-const go: Page['go'] = (next, field) => {
+const go: Page['go'] = (next, isSameStep) => {
   view = viewOf(next, data);
   draw();
-  // A word is one step in the history, however many letters it has.
-  history[field && field === typingIn ? 'replaceState' : 'pushState'](null, '', addressOf(view));
-  typingIn = field;
+  history[isSameStep ? 'replaceState' : 'pushState'](null, '', addressOf(view));
 };
 
 /** It draws at once, which printing needs. */
@@ -33,7 +30,6 @@ function draw(isPrinting = false): void {
 
 addEventListener('popstate', () => {
   view = readAddress(location.hash, data);
-  typingIn = undefined;
   draw();
 });
 addEventListener('beforeprint', () => draw(true));

@@ -1,33 +1,60 @@
 import { groupBy } from '../../../model/collections.js';
-import { gapLabel, isGap, type PageTarget } from '../data.js';
-import { type ClusterPath, pathsOf, selectAccess } from '../select/access.js';
+import { GRADES } from '../../../model/effect.js';
+import { parsePrincipalArn } from '../../../model/principal.js';
+import { count } from '../../../model/text.js';
+import { gapLabel, isGap, type PageHolder, type PageTarget } from '../data.js';
+import { selectAccess } from '../select/access.js';
+import { searchFor } from '../select/search.js';
+import { type ClusterPath, pathsOf } from '../select/unpack.js';
 import { MARKS, markOf } from '../select/view.js';
-import { ClusterNotes, HolderLink, keyOf, QuestionNotes } from './access.js';
-import { Heading, TargetLink, usePage, usePaging } from './parts.js';
+import { ClusterNotes, HolderLink, QuestionNotes } from './access.js';
+import { Heading, Link, TargetLink, usePage, usePaging } from './parts.js';
 import { GRADE_LABELS } from './path.js';
 
-const MOST_COLUMNS = 60;
+/** A principal has one row, in however many accounts it has access. */
+const keyOf = ({ principal, label }: PageHolder) => (parsePrincipalArn(principal) ? principal : label);
+
+const strongestFirst = (a: ClusterPath, b: ClusterPath) => GRADES.indexOf(a.grade) - GRADES.indexOf(b.grade);
 
 /** Each principal's strongest access on each cluster. */
 export function Matrix() {
   const { data, view, hasAccounts } = usePage();
   const selection = selectAccess(data, view);
   const { clusters } = selection;
-  const { onPage, pager } = usePaging(clusters?.answers.length ?? 0);
+  const principals = [...groupBy(clusters?.answers ?? [], ({ holder }) => keyOf(holder)).values()];
+  const ofRows = usePaging(principals.length, { label: 'Pages of principals' });
+  const shown = ofRows.onPage(principals);
+  const rows = shown.map((answers) => {
+    const paths = pathsOf(
+      data,
+      answers.flatMap(({ ways }) => ways),
+    ).sort(strongestFirst);
+    const cells = paths.flatMap((path) => path.targets.map((index) => ({ index, path })));
+    return { holder: answers[0].holder, held: groupBy(cells, ({ index }) => index) };
+  });
+
+  const accounts = new Set(shown.flat().map(({ holder }) => holder.account));
+  const all = [...(clusters?.selected ?? [])].filter(
+    ([, { type, account }]) => type !== 'directory' && accounts.has(account),
+  );
+  const ofColumns = usePaging(all.length, { slot: 1, label: 'Pages of clusters' });
+  // Where they do not all fit, those that these principals can get into come first.
+  const isEmpty = (index: number) => Number(!rows.some(({ held }) => held.has(index)));
+  const columns = new Map(ofColumns.onPage(ofColumns.pager ? all.sort(([a], [b]) => isEmpty(a) - isEmpty(b)) : all));
+  const others = all.filter(([index]) => !columns.has(index));
   if (!clusters) return <QuestionNotes selection={selection} />;
-  const rows = onPage(clusters.answers);
-  const accounts = new Set(rows.map(({ holder }) => holder.account));
-  const all = [...clusters.selected].filter(([, { type, account }]) => type !== 'directory' && accounts.has(account));
-  const columns = all.slice(0, MOST_COLUMNS);
   return (
     <section id="matrix">
       <QuestionNotes selection={selection} />
-      <Heading title="Strongest access" amount={clusters.answers.length} noun="principal" places={clusters} />
+      <Heading title="Strongest access" amount={principals.length} noun="principal" places={clusters} />
       <ClusterNotes selection={selection} />
-      {all.length > columns.length && (
-        <p class="notice">
-          Only the first {columns.length} of {all.length} clusters fit here. The Access tab has them all.
-        </p>
+      {ofColumns.pager && (
+        <div class="columns">
+          <span class="quiet">
+            {columns.size} of {all.length} clusters
+          </span>
+          {ofColumns.pager}
+        </div>
       )}
       {rows.length > 0 && (
         <div class="card scroller">
@@ -35,7 +62,8 @@ export function Matrix() {
             <thead>
               <tr>
                 <th scope="col">Principal</th>
-                {columns.map(([index, target]) => (
+                {others.length > 0 && <th scope="col">On the other {others.length}</th>}
+                {[...columns].map(([index, target]) => (
                   <th key={index} scope="col">
                     <TargetLink target={target} />
                   </th>
@@ -43,39 +71,63 @@ export function Matrix() {
               </tr>
             </thead>
             <tbody>
-              {rows.map(({ holder, ways }) => {
-                const held = groupBy(
-                  pathsOf(ways).flatMap((path) => path.targets.map((index) => ({ index, path }))),
-                  ({ index }) => index,
-                );
-                return (
-                  <tr key={keyOf(holder)}>
-                    <th scope="row">
-                      <HolderLink holder={holder} /> {hasAccounts && <small>{holder.account}</small>}
-                    </th>
-                    {columns.map(([index, target]) => (
-                      <td key={index}>
-                        {target.account === holder.account && (
-                          <Cell target={target} paths={held.get(index)?.map(({ path }) => path) ?? []} />
-                        )}
-                      </td>
-                    ))}
-                  </tr>
-                );
-              })}
+              {rows.map(({ holder, held }) => (
+                <tr key={keyOf(holder)}>
+                  <th scope="row">
+                    <HolderLink holder={holder} />{' '}
+                    {hasAccounts && !holder.label.startsWith('arn:') && (
+                      <small>{parsePrincipalArn(holder.principal)?.account}</small>
+                    )}
+                  </th>
+                  {others.length > 0 && (
+                    <td>
+                      <Elsewhere
+                        holder={holder}
+                        cells={others.flatMap(([index]) => held.get(index)?.[0] ?? [])}
+                        hasGap={others.some(([, target]) => gapOf(target))}
+                      />
+                    </td>
+                  )}
+                  {[...columns].map(([index, target]) => (
+                    <td key={index}>
+                      <Cell target={target} paths={held.get(index)?.map(({ path }) => path) ?? []} />
+                    </td>
+                  ))}
+                </tr>
+              ))}
             </tbody>
           </table>
         </div>
       )}
-      {pager}
+      {ofRows.pager}
     </section>
   );
 }
 
+/** The strongest access in the columns that are not shown, so that no row looks empty for want of room. */
+function Elsewhere({ holder, cells, hasGap }: { holder: PageHolder; cells: { path: ClusterPath }[]; hasGap: boolean }) {
+  const { view } = usePage();
+  const paths = cells.map(({ path }) => path).sort(strongestFirst);
+  const grade = paths[0]?.grade;
+  if (!grade) return hasGap ? <span class="pill unknown">Not all read</span> : <span class="quiet">–</span>;
+  return (
+    <>
+      <span class={`pill grade ${grade}`}>{GRADE_LABELS[grade]}</span>
+      <small>
+        <Link to={{ ...view, tab: 'access', who: searchFor(holder.principal), page: undefined }}>
+          on {count(paths.filter((path) => path.grade === grade).length, 'cluster')}
+        </Link>
+      </small>
+    </>
+  );
+}
+
+const gapOf = (target: PageTarget) =>
+  isGap(target) ? gapLabel(target) : target.notRead?.includes('aws-auth') && 'aws-auth not read';
+
 function Cell({ target, paths }: { target: PageTarget; paths: ClusterPath[] }) {
   const [first] = paths;
-  const unseen = target.notRead?.includes('aws-auth') && 'aws-auth not read';
-  const gap = isGap(target) ? gapLabel(target) : unseen;
+  const gap = gapOf(target);
   if (!first) return gap ? <span class="pill unknown">{gap}</span> : <span class="quiet">–</span>;
   const strongest = paths.filter(({ grade }) => grade === first.grade);
   const remarks = [

@@ -1,13 +1,15 @@
 // Draws a path as a chain of steps.
 import type { ComponentChildren } from 'preact';
 import type { Step as PathStep } from '../../../model/access.js';
+import { uniqueBy } from '../../../model/collections.js';
 import type { Grade } from '../../../model/effect.js';
 import { describeSubject } from '../../../model/kubernetes.js';
+import type { Person } from '../../../model/principal.js';
 import { describeSteps } from '../../../model/steps.js';
 import { describeTime } from '../../../model/text.js';
 import type { Marked } from '../data.js';
 import { MARKS, markOf } from '../select/view.js';
-import { Link } from './parts.js';
+import { NameLink, Some } from './parts.js';
 
 export const GRADE_LABELS: Record<Grade, string> = {
   'cluster-admin': 'Cluster admin',
@@ -26,6 +28,20 @@ export function Step({ kind, tone = '', children }: { kind: string; tone?: strin
         <small>{kind}</small> <span>{children}</span>
       </div>
     </li>
+  );
+}
+
+export function People({ people: all }: { people: Person[] }) {
+  const people = uniqueBy(all, ({ name }) => name);
+  if (people.length === 0) return null;
+  return (
+    <Step kind={people.length > 1 ? 'people' : 'person'} tone="people">
+      <Some
+        items={people}
+        most={6}
+        draw={({ name, disabled }) => <NameLink name={name}>{disabled ? `${name} (disabled)` : name}</NameLink>}
+      />
+    </Step>
   );
 }
 
@@ -59,7 +75,7 @@ export function Steps({ steps }: { steps: PathStep[] }) {
     const group = step.kind === 'subject' && step.subject.kind === 'Group' && describeSubject(step.subject);
     return boxesOf(step).map(([kind, name]) => (
       <Step key={kind} kind={kind}>
-        {group ? <Link to={{ tab: 'access', who: group }}>{name}</Link> : name}
+        {group ? <NameLink name={group}>{name}</NameLink> : name}
       </Step>
     ));
   });

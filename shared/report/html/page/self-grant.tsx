@@ -1,13 +1,13 @@
 // Who holds the AWS rights to let themselves in.
 
 import { nameAssumer } from '../../../model/assumer.js';
-import { groupBy } from '../../../model/collections.js';
-import { userNames } from '../../../model/people.js';
+import { type Group, groupBy } from '../../../model/collections.js';
 import { count } from '../../../model/text.js';
-import type { SelfGrants, SelfGrantWay } from '../select/access.js';
+import type { SelfGrants } from '../select/access.js';
 import { describeAmount } from '../select/targets.js';
-import { Link, Some, TargetLink, usePage } from './parts.js';
-import { Step } from './path.js';
+import type { SelfGrantWay } from '../select/unpack.js';
+import { NameLink, Some, TargetLink, usePage } from './parts.js';
+import { People, Step } from './path.js';
 import { Removals } from './removal.js';
 
 export function SelfGrantSection({ selfGrants }: { selfGrants: SelfGrants }) {
@@ -34,12 +34,7 @@ export function SelfGrantSection({ selfGrants }: { selfGrants: SelfGrants }) {
               <span class="quiet identity">{own[0].principal}</span>
             </div>
             <Some items={own} most={4} draw={(way) => <Way way={way} />} />
-            <Removals
-              principal={own[0].principal}
-              targets={own.flatMap(({ places }) => places)}
-              isShared={Boolean(own[0].people)}
-              isSelfGrant
-            />
+            <HowToRemove ways={own} />
           </article>
         )}
       />
@@ -49,16 +44,14 @@ export function SelfGrantSection({ selfGrants }: { selfGrants: SelfGrants }) {
 }
 
 function Principal({ way }: { way: SelfGrantWay }) {
-  return <Link to={{ tab: 'access', who: way.principal }}>{nameAssumer({ ...way, through: [] }, way.account)}</Link>;
+  return <NameLink name={way.principal}>{nameAssumer({ ...way, through: [] }, way.account)}</NameLink>;
 }
 
-function People({ way: { people = [] } }: { way: SelfGrantWay }) {
-  const names = userNames(people);
-  if (names.length === 0) return null;
+/** All of one principal. */
+function HowToRemove({ ways }: { ways: Group<SelfGrantWay> }) {
+  const [{ people = [], isIndirect }] = ways;
   return (
-    <Step kind={names.length > 1 ? 'people' : 'person'} tone="people">
-      <Some items={names} most={6} draw={(name) => <Link to={{ tab: 'access', who: name }}>{name}</Link>} />
-    </Step>
+    <Removals paths={ways} named={isIndirect ? { people, assumers: [] } : undefined} isShared={people.length > 0} />
   );
 }
 
@@ -67,7 +60,7 @@ function Way({ way }: { way: SelfGrantWay }) {
   return (
     <div class="way">
       <ol class="path">
-        <People way={way} />
+        <People people={way.people ?? []} />
         {way.via.map((step, place) => (
           <Step key={place} kind={/^[\w-]+:\w+$/.test(step) ? 'call' : 'through'}>
             {step}
@@ -105,7 +98,7 @@ function Administrators({ ways }: { ways: SelfGrantWay[] }) {
         draw={(way) => (
           <div class="way">
             <ol class="path">
-              <People way={way} />
+              <People people={way.people ?? []} />
               <Step kind={hasAccounts ? way.account : 'administrator'}>
                 <Principal way={way} />
               </Step>
@@ -114,6 +107,7 @@ function Administrators({ ways }: { ways: SelfGrantWay[] }) {
               {way.condition && <span class="caution">Only if {way.condition}.</span>}
               <Statements way={way} />
             </div>
+            <HowToRemove ways={[way]} />
           </div>
         )}
       />

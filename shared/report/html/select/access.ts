@@ -1,46 +1,20 @@
-// Asks the engine's `select` the view's question, and adds what only the page has: targets, marks and partial names.
+// Answers the view's question about access: its names, and then its targets, marks, grade, namespace and address.
 
 import * as z from 'zod/mini';
-import { admitted } from '../../../access/behind.js';
 import { select, waysInDoubt } from '../../../access/select.js';
 import { overlaps, rangesIn } from '../../../access/vpn-cells.js';
-import { sessionsNamedIn } from '../../../access/who/dormant.js';
-import { mayBePerson } from '../../../access/who/names.js';
-import { selectSelfGrants } from '../../../access/who/self-grant.js';
-import type { AccessPath, Power } from '../../../model/access.js';
-import type { Assumer } from '../../../model/assumer.js';
-import { groupBy, once, remember } from '../../../model/collections.js';
+import { groupBy, remember } from '../../../model/collections.js';
 import { weaker } from '../../../model/cover.js';
 import type { Grade } from '../../../model/effect.js';
 import { isGlob } from '../../../model/glob.js';
-import { isKnownAs } from '../../../model/known-as.js';
-import type { Person } from '../../../model/principal.js';
-import { permissionSetOf } from '../../../model/principal.js';
-import { ALL_GROUPS } from '../../../model/rule.js';
-import { stepOf } from '../../../model/steps.js';
 import type { TargetType } from '../../../model/target.js';
 import { listOf } from '../../../model/text.js';
-import type { SelfGrantRoute } from '../../../model/who.js';
-import {
-  behindOf,
-  type Held,
-  type Marked,
-  type PageData,
-  type PageHolder,
-  type PageRoute,
-  type PageTarget,
-  type VpnPath,
-} from '../data.js';
-import { unpackUse } from '../uses.js';
+import type { Marked, PageData, PageHolder, PageTarget } from '../data.js';
+import { selectNamed } from './named.js';
+import type { Term } from './search.js';
 import { type Places, selectTargets } from './targets.js';
+import { type ClusterWay, isUndeclared, type SelfGrantWay, type VpnWay, type Way } from './unpack.js';
 import { markOf, typeOfKey, type View } from './view.js';
-
-/** `people` are those whom it admits, and whom the question leaves in. So are its assumers. */
-type Way = Held & { principal: string; people?: Person[]; assumedBy?: Assumer[] };
-type ClusterWay = Way & Omit<PageRoute, 'powers'> & { powers: readonly (Power & Marked)[] };
-export type ClusterPath = Way & AccessPath;
-/** `reached` is the part of the address or range that was asked about. */
-export type VpnWay = Way & VpnPath & { ranges: string[]; reached?: string[] };
 
 export interface Answer<Own = Way> {
   holder: PageHolder;
@@ -49,10 +23,9 @@ export interface Answer<Own = Way> {
 
 interface Section<Own> extends Places {
   answers: Answer<Own>[];
+  /** What was asked for is given by these too, and it is not known whether a person who was named is behind them. */
+  unsure: Way[];
 }
-
-/** `places` are its targets' indexes. */
-export type SelfGrantWay = Omit<SelfGrantRoute, 'start'> & { places: number[] };
 
 export interface SelfGrants extends Places {
   ways: SelfGrantWay[];
@@ -68,8 +41,8 @@ export interface Access {
   selfGrants?: SelfGrants;
   /** Why the question cannot be answered. */
   fault?: string;
-  /** No name matched in full, so these contain the words. */
-  isPartial: boolean;
+  /** What each name in the search stands for. */
+  terms: Term[];
   /** Ways that the filters dropped, though they may amount to what was asked for. */
   ungraded: Way[];
   escalating: Way[];
@@ -90,13 +63,14 @@ export function selectAccess(data: PageData, view: View): Access {
     namespace: view.namespace?.trim().toLowerCase() || undefined,
     grade: view.grade as Grade | undefined,
   };
-  const { names, isFound, isPartial, ...named } = selectNamed(data, view.who);
+  const { terms, isFound, unsure, ...named } = selectNamed(data, view.who);
+  const names = terms.map(({ text }) => text);
   const mayMissPeople =
     data.lacking.some((source) => source === 'people' || source === 'trust') &&
-    names.some((name) => mayBePerson({ name, is: isRole(data, name) ? ['role'] : [] }));
+    terms.some(({ mayBePerson }) => mayBePerson);
   const withoutPolicies = data.withoutPolicies.filter((account) => !view.account || account === view.account);
   const mayMissRoles = names.length > 0 && data.withoutPolicies.length > 0;
-  const access: Access = { isPartial, mayMissPeople, mayMissRoles, ungraded: [], escalating: [], hiddenComponents: 0 };
+  const access: Access = { terms, mayMissPeople, mayMissRoles, ungraded: [], escalating: [], hiddenComponents: 0 };
   function placesOf(type: TargetType): Places {
     const places = selectTargets(data, view, type);
     const isElsewhere = data.names && names.length > 0 && !isFound && !isAskedAlready(names, data.names);
@@ -134,9 +108,10 @@ export function selectAccess(data: PageData, view: View): Access {
     access.hasUncompared ||= view.mark === 'undeclared' && mark === 'uncompared';
     return !view.mark || mark === view.mark;
   }
-  function answersOf<Own extends Way>(ways: Own[]): Answer<Own>[] {
+  function sectionOf<Own extends Way>(places: Places, ways: Own[], unsure: Way[]): Section<Own> {
     const byHolder = groupBy(ways, ({ holder }) => data.holders[holder] as PageHolder);
-    return [...byHolder].map(([holder, ways]) => ({ holder, ways }));
+    const answers = [...byHolder].map(([holder, ways]) => ({ holder, ways }));
+    return { ...places, isPartlyRead: places.isPartlyRead || unsure.length > 0, answers, unsure };
   }
 
   if (asksClusters || (!address && type !== 'vpn-endpoint')) {
@@ -153,12 +128,16 @@ export function selectAccess(data: PageData, view: View): Access {
     const shown = asked.filter((way) => showsAll || !way.component || isUndeclared(way));
     if (isNarrowed) Object.assign(access, waysInDoubt(ways, question));
     access.hiddenComponents = asked.length - shown.length;
-    access.clusters = { ...places, answers: answersOf(shown) };
+    const inDoubt = select(within(unsure.clusters, places), question).map(({ way }) => way);
+    access.clusters = sectionOf(places, shown, inDoubt);
   }
   if (address || (!asksClusters && type !== 'cluster')) {
     const places = placesOf('vpn-endpoint');
-    const ways = within(named.vpn, places).filter(({ cover }) => isMarked(cover));
-    access.vpn = { ...places, answers: answersOf(address ? reaching(ways, address) : ways) };
+    const asked = (all: VpnWay[]) => {
+      const ways = within(all, places).filter(({ cover }) => isMarked(cover));
+      return address ? reaching(ways, address) : ways;
+    };
+    access.vpn = sectionOf(places, asked(named.vpn), asked(unsure.vpn));
   }
   if (!view.mark && !data.unused) access.selfGrants = selfGrantsOn(named.selfGrants, access, withoutPolicies);
   return access;
@@ -190,42 +169,20 @@ function selfGrantsOn(all: SelfGrantWay[], { clusters, vpn }: Access, withoutPol
   };
 }
 
-/** There are as many as a group's members times its bindings, so ask only for those that are shown. */
-export function pathsOf(ways: ClusterWay[]): ClusterPath[] {
-  return ways.flatMap(({ powers, ...way }) =>
-    powers.map((power) => ({
-      ...way,
-      ...power,
-      steps: way.steps.concat(power.steps),
-      cover: weaker(way.cover, power.cover),
-    })),
-  );
-}
-
-/** Its use on each of its targets, with the people whom it has there. */
-export function usesOn(data: PageData, way: Way) {
-  const isTheirs = way.people !== behindOn(data, way).people;
-  return way.targets.map((target) => {
-    const use = way.uses?.[target];
-    return { target, people: way.people, ...(use && unpackUse(use, way.people, isTheirs)) };
-  });
-}
-
-export function isUndeclared({ cover, powers = [] }: Marked & { powers?: readonly Marked[] }): boolean {
-  return cover?.standing === 'undeclared' || powers.some((power) => power.cover?.standing === 'undeclared');
-}
-
 /** What the filters dropped, though it may be what was asked for. The screen, the paper and the CSV all say it. */
 export function cautionsOf(
-  { ungraded, escalating, hasUncompared, mayMissPeople, mayMissRoles }: Access,
+  { terms, clusters, vpn, ungraded, escalating, hasUncompared, mayMissPeople, mayMissRoles }: Access,
   { holders, names: asked, unmatched, unused }: PageData,
   view: View,
 ): string[] {
   const names = (ways: Way[]) => listOf(ways.map(({ holder }) => holders[holder]?.label ?? ''));
+  const unsure = [clusters, vpn].flatMap((section) => section?.unsure ?? []);
   return [
     asked && `This page holds only the access of ${asked.join(', ')}.`,
     unused && `This page holds only the access with no use seen in ${unused}.`,
     ...unmatched,
+    ...terms.filter(({ isKnown }) => !isKnown).map(describeUnknown),
+    unsure[0] && `It is not known who is in ${names(unsure)}, so a person may also have what those give.`,
     mayMissPeople && 'People or trust policies were not read in full, so a person may have more than is shown.',
     mayMissRoles && "IAM's policies were not read, so a name may lead to more roles than are shown.",
     ungraded.length > 0 && `The ungraded access of ${names(ungraded)} may amount to this grade.`,
@@ -234,23 +191,8 @@ export function cautionsOf(
   ].filter((caution) => typeof caution === 'string');
 }
 
-const arns = new WeakMap<PageData, string[]>();
-
-/** Every IAM principal that the page names. */
-export function principalsIn(data: PageData): string[] {
-  return remember(arns, data, () => {
-    const own = data.holders.flatMap(({ assumedBy }) => assumedBy?.own ?? []);
-    const named = [...data.holders, ...data.assumers.flat(), ...own, ...data.selfGrants];
-    return [...new Set(named.map(({ principal }) => principal))].filter((principal) => principal.startsWith('arn:'));
-  });
-}
-
-function isRole(data: PageData, name: string): boolean {
-  return principalsIn(data).some(
-    (principal) =>
-      principal.includes(':role/') && !permissionSetOf(principal) && isKnownAs({ principalArn: principal }, [name]),
-  );
-}
+const describeUnknown = ({ text, isExclusion }: Term) =>
+  isExclusion ? `“${text}” excludes nothing in this page.` : `No name in this page matches “${text}”.`;
 
 const isAskedAlready = (names: string[], asked: string[]) => names.every((name) => asked.includes(name));
 
@@ -263,102 +205,4 @@ function reaching(ways: VpnWay[], address: string): VpnWay[] {
     .filter(({ prefix }) => remember(near, prefix, () => overlaps(prefix, address)))
     .map((way) => ({ ...way, reached: remember(found, `${way.prefix} ${way.holes}`, () => rangesIn(way, address)) }))
     .filter(({ reached }) => reached.length > 0);
-}
-
-const tables = new WeakMap<PageData, (ClusterWay | VpnWay)[]>();
-
-/** Each has all its keys from the start, since copies that add a key are several times slower to read. */
-function waysIn(data: PageData): (ClusterWay | VpnWay)[] {
-  function wayOf({ holder, targets, uses, cover, steps, conditions, component, powers }: PageRoute): ClusterWay {
-    const { principal } = data.holders[holder] as PageHolder;
-    const { people: all, assumedBy } = behindOn(data, { holder });
-    const people = all && admitted({ conditions }, all);
-    return {
-      holder,
-      targets,
-      uses,
-      cover,
-      steps,
-      conditions,
-      component,
-      powers: data.powers[powers] ?? [],
-      principal,
-      people,
-      assumedBy,
-    };
-  }
-  function vpnWayOf(path: VpnPath): VpnWay {
-    const { principal } = data.holders[path.holder] as PageHolder;
-    return { ranges: [path.prefix], principal, people: behindOn(data, path).people, ...path };
-  }
-  return remember(tables, data, () => [...data.routes.map(wayOf), ...data.vpnPaths.map(vpnWayOf)]);
-}
-
-const behindOn = (data: PageData, { holder }: Pick<Held, 'holder'>) =>
-  behindOf(data, data.holders[holder] as PageHolder);
-
-const selfGrants = new WeakMap<PageData, SelfGrantWay[]>();
-
-function selfGrantsIn(data: PageData): SelfGrantWay[] {
-  return remember(selfGrants, data, () =>
-    data.selfGrants.map(({ principal, targets: places, means, people = -1 }) => {
-      const targets = places.map((index) => data.targets[index] as PageTarget);
-      const how = data.means[means] as PageData['means'][number];
-      return { account: targets[0]?.account ?? '', principal, targets, places, ...how, people: data.people[people] };
-    }),
-  );
-}
-
-/** The ways that the text names, each with the people on it. */
-function selectNamed(data: PageData, text = '') {
-  const all = [...waysIn(data), ...selfGrantsIn(data)];
-  function selectBy(principals: string[]): typeof all {
-    const ways = select(
-      waysIn(data),
-      { principals },
-      (way) => behindOn(data, way),
-      sessionsNamedIn({ principals }),
-    ).map(({ way, people, assumedBy }) =>
-      people === way.people && assumedBy === way.assumedBy ? way : { ...way, people, assumedBy },
-    );
-    const granting = selectSelfGrants(selfGrantsIn(data), { principals }, ({ people }) => ({ people }));
-    return [...ways, ...granting.map(({ way, people }) => ({ ...way, people }))];
-  }
-  // A comma and a space part two names, unless the whole text is one, as `Doe, Jane` may be.
-  const parts = text
-    .split(/,\s+/)
-    .map((name) => name.trim())
-    .filter(Boolean);
-  const asOne = parts.length > 1 ? selectBy([text.trim()]) : [];
-  const names = asOne.length > 0 ? [text.trim()] : parts;
-  const exact = asOne.length > 0 ? asOne : names.length > 0 ? selectBy(names) : all;
-  const partial =
-    exact.length > 0 || names.length === 0 || names.some(isGlob) ? [] : selectBy(names.map((name) => `*${name}*`));
-
-  const found = [...exact, ...partial];
-  const holders = new Set(found.flatMap((way) => ('holder' in way ? way.holder : [])));
-  const mayBePrincipal = (name: string) =>
-    found.length === 0 ||
-    principalsIn(data).some((principalArn) => isKnownAs({ principalArn }, [name])) ||
-    selectBy([name]).length === 0;
-  const principals = once(() => names.filter(mayBePrincipal));
-  const open = waysIn(data).filter((way) => names.length > 0 && !holders.has(way.holder) && mayAdmit(way, principals));
-  return {
-    names,
-    isFound: found.length > 0,
-    isPartial: partial.length > 0,
-    clusters: [...found, ...open].filter((way) => 'powers' in way),
-    vpn: [...open, ...found].filter((way) => 'ranges' in way),
-    selfGrants: found.filter((way) => 'places' in way),
-  };
-}
-
-/**
- * A rule for all groups admits whoever was asked about. `mapAccounts` lets in roles and users that the cluster never names,
- * and only an ARN says which account one is in.
- */
-function mayAdmit(way: ClusterWay | VpnWay, principals: () => string[]): boolean {
-  if ('ranges' in way) return way.principal === ALL_GROUPS;
-  const account = stepOf(way, 'account')?.id;
-  return !!account && principals().some((name) => !name.startsWith('arn:') || name.split(':')[4] === account);
 }

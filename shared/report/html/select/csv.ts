@@ -1,27 +1,29 @@
 import { rangesIn } from '../../../access/vpn-cells.js';
 import { inWords } from '../../../model/steps.js';
 import { describeTarget, targetKey } from '../../../model/target.js';
-import { type Columns, columns, csvChunks, type Line, PLACE, USE } from '../../csv.js';
-import { peopleOn } from '../../who/csv.js';
+import { type Columns, columns, csvChunks, type Line, PLACE } from '../../csv.js';
+import { peopleOn, whoColumns } from '../../who/csv.js';
 import { selfGrantLines } from '../../who/self-grant.js';
-import { type Cause, gapLabel, type Marked, type PageData, type PageFinding, type PageTarget } from '../data.js';
 import {
-  type Access,
-  type ClusterPath,
-  cautionsOf,
-  HIDDEN_COMPONENTS,
-  pathsOf,
-  type SelfGrantWay,
-  selectAccess,
-  usesOn,
-  type VpnWay,
-} from './access.js';
+  type Cause,
+  describeCoverage,
+  gapLabel,
+  type Marked,
+  type PageData,
+  type PageFinding,
+  type PageHolder,
+  type PageTarget,
+} from '../data.js';
+import { type Access, cautionsOf, HIDDEN_COMPONENTS, selectAccess } from './access.js';
 import { commandsOf, selectFindings } from './findings.js';
+import { removalOfPerson, removalOn } from './removals.js';
 import { type Places, selectTargets } from './targets.js';
+import { type ClusterPath, pathsOf, type SelfGrantWay, usesOn, type VpnWay } from './unpack.js';
 import { activeFilters, FILTERS, markOf, type View } from './view.js';
 
 interface PageLine extends Line, Marked {
   target?: PageTarget;
+  holder?: PageHolder;
   cause?: Cause;
   finding?: PageFinding;
   command?: string;
@@ -38,13 +40,16 @@ const FINDING: Columns<PageLine> = {
   command: ({ command }) => command,
 };
 
+/** Beside those of `who`. A VPN's group and endpoint go by IDs, which mean nothing to a reader. */
 const ACCESS: Columns<PageLine> = {
-  ...columns('principal', 'person', 'person_group', 'grade', 'namespaces', 'ranges', 'via'),
-  ...columns('escalation', 'condition', 'trusts'),
+  principal_name: ({ holder }) => holder?.label,
+  target_name: ({ target }) => target?.label ?? target?.name,
+  person_disabled: ({ person }) => person?.disabled && 'true',
   mark: markOf,
   until: ({ cover }) => cover?.expires,
-  ...columns('assumed_by'),
 };
+
+const OPEN_TRUST = 'Its trust policy is open to anyone.';
 
 const COVERAGE: Columns<PageLine> = { status: ({ row, target }) => (row === 'target' ? target?.status : undefined) };
 
@@ -66,7 +71,13 @@ export function csvOfView(data: PageData, view: View): string {
   }));
   const unsought = places.flatMap(({ unsought }) => (unsought ? `Not read. ${unsought}` : []));
   const limits = data.cannotSee.map(({ text }) => `Not shown: ${text}`);
-  const remarks = [`${data.run}. ${describeFilters(view, data)}`, ...notes, ...unsought, ...data.warnings, ...limits];
+  const remarks = [
+    `${data.run}. ${describeCoverage(data)}. ${describeFilters(view, data)}`,
+    ...notes,
+    ...unsought,
+    ...data.warnings,
+    ...limits,
+  ];
   const all = [...gaps, ...lines, ...remarks.flatMap((note) => (note ? { row: 'note', note } : []))];
   return [...csvChunks<PageLine>({ ...PLACE, ...own, ...columns('note') }, all)].join('');
 }
@@ -105,8 +116,8 @@ function tableOf(data: PageData, view: View): Table {
   ];
   const places = [clusters, vpn].filter((section) => section !== undefined);
   return {
-    own: (data.routes[0] ?? data.vpnPaths[0])?.uses ? { ...ACCESS, ...USE } : ACCESS,
-    lines: [...accessLines(access, data), ...(selfGrants?.ways ?? []).flatMap(linesOfSelfGrant)],
+    own: { ...whoColumns(true, Boolean((data.routes[0] ?? data.vpnPaths[0])?.uses)), ...ACCESS },
+    lines: [...accessLines(access, data), ...(selfGrants?.ways ?? []).flatMap((way) => linesOfSelfGrant(way, data))],
     places,
     notes,
   };
@@ -114,36 +125,35 @@ function tableOf(data: PageData, view: View): Table {
 
 function accessLines({ clusters, vpn }: Access, data: PageData): PageLine[] {
   const { targets, holders } = data;
-  const intoClusters = clusters?.answers.flatMap(({ ways }) => pathsOf(ways)) ?? [];
+  const intoClusters = clusters?.answers.flatMap(({ ways }) => pathsOf(data, ways)) ?? [];
   return [...intoClusters, ...(vpn?.answers.flatMap(({ ways }) => ways) ?? [])].flatMap((path) => {
     const { cover } = path;
-    const holder = holders[path.holder];
-    const way = {
-      ...wordsOf(path),
-      trusts: holder?.trusts,
-      assumedBy: holder?.assumedByUnknown ? undefined : path.assumedBy,
-      assumedByUnknown: holder?.assumedByUnknown,
-    };
-    return usesOn(data, path).flatMap(({ target, people, seen }) =>
-      peopleOn(
-        { ...path, people, assumedBy: way.assumedBy },
-        holder && { status: holder.status, reason: holder.reason },
-      ).map(({ person, note }) => ({
-        ...{ ...lineOn('access', targets[target]), way, cover, person },
+    const holder = holders[path.holder] as PageHolder;
+    const { trusts, trustOpen, assumedByUnknown, status, reason } = holder;
+    const assumedBy = assumedByUnknown ? undefined : path.assumedBy;
+    const way = { ...wordsOf(path), trusts, trustOpen, assumedBy, assumedByUnknown };
+    return usesOn(data, path).flatMap(({ target, people, seen }) => {
+      const ofPath = removalOn(data, path, target);
+      return peopleOn({ ...path, people, assumedBy }, { status, reason }, true).map(({ person, note }) => ({
+        ...{ ...lineOn('access', targets[target]), way, holder, cover, person },
         use: seen?.(person).use,
-        note: [cover?.reason, note].filter(Boolean).join('. '),
-      })),
-    );
+        remove: person ? removalOfPerson(data, path, person) : ofPath,
+        note: [cover?.reason && `${cover.reason}.`, trustOpen && OPEN_TRUST, note].filter(Boolean).join(' '),
+      }));
+    });
   });
 }
 
-function linesOfSelfGrant(way: SelfGrantWay): PageLine[] {
-  const lines = selfGrantLines(way, peopleOn(way, way.people && { status: 'known' }));
-  return [...lines] as PageLine[];
+function linesOfSelfGrant(way: SelfGrantWay, data: PageData): PageLine[] {
+  const people = peopleOn(way, way.people && { status: 'known' }, true).map((line) => ({
+    ...line,
+    remove: line.person ? removalOfPerson(data, way, line.person) : removalOn(data, way, way.ends.on),
+  }));
+  return [...selfGrantLines(way, people)] as PageLine[];
 }
 
 function wordsOf(path: ClusterPath | VpnWay): Line['way'] {
-  if ('steps' in path) return inWords(path);
+  if ('steps' in path) return { ...inWords(path), component: path.component, dormant: path.dormant };
   return { ...path, ranges: path.reached ?? rangesIn(path), via: [`authorization rule ${path.prefix}`] };
 }
 
