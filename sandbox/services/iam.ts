@@ -171,6 +171,48 @@ const authorizationDetails = operation<Paged & { Filter?: string[] }>({
   },
 });
 
+interface NewRole {
+  RoleName?: string;
+  Path?: string;
+  AssumeRolePolicyDocument?: string;
+  Tags?: { Key: string; Value: string }[];
+}
+
+const newRoleArn = ({ Path = '/', RoleName }: NewRole, { account }: Context) =>
+  account.arn('iam', '', `role${Path}${RoleName}`);
+
+const createRole = operation<NewRole>({
+  write: true,
+  resources: (input, context) => [newRoleArn(input, context)],
+  alsoNeeds: (input, context) =>
+    input.Tags ? [{ iamAction: 'iam:TagRole', resources: [newRoleArn(input, context)] }] : [],
+  run(input, context) {
+    const { RoleName: name = '', Path = '/', Tags = [] } = input;
+    const { account } = context;
+    if (!/^[\w+=,.@-]{1,64}$/.test(name) || !/^\/([!-~]{1,510}\/)?$/.test(Path))
+      throw new AwsError('ValidationError', 'The specified value for roleName or path is invalid.');
+    const trustPolicy = documentIn(input.AssumeRolePolicyDocument);
+    if (account.principals.has(principalKey({ kind: 'role', name })))
+      throw new AwsError('EntityAlreadyExists', `Role with name ${name} already exists.`, 409);
+    const arn = newRoleArn(input, context);
+    account.addPrincipal({ arn, trustPolicy, tags: Object.fromEntries(Tags.map(({ Key, Value }) => [Key, Value])) });
+    return { Role: describe(account.principal(arn)) };
+  },
+});
+
+/** Its access entries stay. */
+const deleteRole = operation<Record<string, string>>({
+  write: true,
+  resources: get('role').resources,
+  run(input, context) {
+    const { arn, inline, attached } = editable('Role', input, context);
+    if (inline.size + attached.size > 0)
+      throw new AwsError('DeleteConflict', 'Cannot delete entity, must remove its policies first.', 409);
+    context.account.removePrincipal(arn);
+    return {};
+  },
+});
+
 export const iam: Service = {
   protocol: awsQuery({ MaxItems: 'number' }),
   errors: {
@@ -184,6 +226,8 @@ export const iam: Service = {
     ListUsers: list('user'),
     GetRole: get('role'),
     GetUser: get('user'),
+    CreateRole: createRole,
+    DeleteRole: deleteRole,
     GetAccountAuthorizationDetails: authorizationDetails,
     ...policyOperations,
     UpdateAssumeRolePolicy: operation<Record<string, string>>({

@@ -62,3 +62,21 @@ it('makes a role that is created again younger than its entry', async () => {
   expect([before.CreateDate < createdAt, after.CreateDate > createdAt]).toEqual([true, true]);
   expect(after.RoleId).not.toBe(before.RoleId);
 });
+
+it('creates a role under a name that is free, and deletes only one that has no policies', async () => {
+  const iam = new IAM();
+  const PolicyDocument = JSON.stringify({ Statement: [] });
+  const create = (RoleName: string, AssumeRolePolicyDocument = PolicyDocument) =>
+    iam.createRole({ RoleName, Path: '/a/', AssumeRolePolicyDocument });
+  await expect(create('ops')).rejects.toMatchObject({ name: 'EntityAlreadyExistsException' });
+  await expect(create('x'.repeat(65))).rejects.toMatchObject({ name: 'ValidationError' });
+  await expect(create('new', '{')).rejects.toMatchObject({ name: 'MalformedPolicyDocumentException' });
+  expect((await create('new')).Role.Arn).toBe(arn('role/a/new'));
+
+  const policy = { RoleName: 'new', PolicyName: 'own' };
+  await iam.putRolePolicy({ ...policy, PolicyDocument });
+  await expect(iam.deleteRole({ RoleName: 'new' })).rejects.toMatchObject({ name: 'DeleteConflictException' });
+  await iam.deleteRolePolicy(policy);
+  await iam.deleteRole({ RoleName: 'new' });
+  await expect(iam.deleteRole({ RoleName: 'new' })).rejects.toMatchObject({ name: 'NoSuchEntityException' });
+});
