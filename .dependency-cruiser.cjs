@@ -13,7 +13,7 @@ const anyOf = (names) => `(${names.join('|')})`;
 
 /** Files that match `from` import nothing of ours but what `allowed` lists. */
 function only(name, from, allowed) {
-  const to = { path: '^(shared|cli|functions|infra|sandbox|scripts|bench|test)/', pathNot: `^${anyOf(allowed)}` };
+  const to = { path: '^(shared|cli|functions|infra|sandbox|scripts|bench|conformance|test)/', pathNot: `^${anyOf(allowed)}` };
   return { name, severity: 'error', from, to };
 }
 
@@ -35,6 +35,7 @@ module.exports = {
     only('functions', { path: '^functions/' }, ['functions/', 'shared/']),
     only('infra', { path: '^infra/' }, ['infra/', 'shared/model/']),
     only('sandbox', { path: '^sandbox/' }, ['sandbox/']),
+    only('conformance', { path: '^conformance/' }, ['conformance/']),
     only('cli', { path: '^cli/', pathNot: '^cli/(demo-story|serve-sandbox|sandbox-stack)' }, ['cli/', 'shared/']),
     only('cli-sandbox', { path: '^cli/' }, ['cli/', 'shared/', 'sandbox/', 'functions/']),
   ],
