@@ -3,7 +3,7 @@
 import { type AccessPath, type ClusterAccess, isFullAdmin } from '../model/access.js';
 import { groupBy, without } from '../model/collections.js';
 import { type AccessEffect, isGradeAtLeast } from '../model/effect.js';
-import { type AccessScope, type Entry, takesInKubeSystem } from '../model/entry.js';
+import { type Entry, takesInKubeSystem } from '../model/entry.js';
 import { matchesGlob } from '../model/glob.js';
 import { indexIam } from '../model/iam.js';
 import { afterSignIn, conditionInEffect, describeSteps } from '../model/steps.js';
@@ -36,7 +36,7 @@ export function changedPaths(before: readonly AccessPath[], after: readonly Acce
 export function pathsBeyond(paths: readonly AccessPath[], other: readonly AccessPath[]): AccessPath[] {
   return paths.filter((path) => {
     const covering = other.filter((held) => covers(held, path));
-    return scopeBeyond(scopeOf([path]), scopeOf(covering)) !== undefined;
+    return scopeBeyond(path, covering) !== undefined;
   });
 }
 
@@ -50,12 +50,11 @@ function covers(held: AccessPath, path: AccessPath): boolean {
 
 function effectsBeyond(paths: readonly AccessPath[], other: readonly AccessPath[], change: AccessEffect['change']) {
   if (paths.length === 0) return [];
-  const keyOf = (path: AccessPath) => `${path.principal} ${carrierOf(path)}`;
   const kept = groupBy(other, keyOf);
   return paths.flatMap((path): { path: AccessPath; effect: AccessEffect }[] => {
     const { principal: principalArn, grade, escalation } = path;
     const same = (other.length > 0 && kept.get(keyOf(path))) || [];
-    const where = scopeBeyond(scopeOf([path]), scopeOf(same));
+    const where = scopeBeyond(path, same);
     if (!where) return [];
     const via = describeSteps(path.steps.filter(({ kind }) => kind !== 'entry'));
     const isKept = same.some((held) => held.escalation === escalation);
@@ -66,27 +65,24 @@ function effectsBeyond(paths: readonly AccessPath[], other: readonly AccessPath[
 }
 
 const carrierOf = (path: AccessPath) => describeSteps(afterSignIn(path));
-
-function scopeOf(paths: readonly AccessPath[]): AccessScope {
-  if (paths.some(({ namespaces }) => !namespaces)) return { type: 'cluster' };
-  return { type: 'namespace', namespaces: paths.flatMap(({ namespaces = [] }) => namespaces) };
-}
+const keyOf = (path: AccessPath) => `${path.principal} ${carrierOf(path)}`;
 
 type Where = Pick<AccessEffect, 'namespaces' | 'except'>;
 
-/** Undefined if `other` covers all of `scope`. A namespace may be a wildcard, such as `dev-*`. */
-function scopeBeyond(scope: AccessScope, other: AccessScope): Where | undefined {
-  if (other.type === 'cluster') return undefined;
-  const kept = other.namespaces;
-  if (scope.type === 'cluster') return kept.length > 0 ? { except: kept } : {};
+/** Undefined if `others` cover all of the path's namespaces. A namespace may be a wildcard, such as `dev-*`. */
+function scopeBeyond(path: AccessPath, others: readonly AccessPath[]): Where | undefined {
+  if (others.some(({ namespaces }) => !namespaces)) return undefined;
+  const kept = others.flatMap(({ namespaces = [] }) => namespaces);
+  if (!path.namespaces) return kept.length > 0 ? { except: kept } : {};
 
-  const namespaces = uncovered(scope.namespaces, kept);
+  const namespaces = uncovered(path.namespaces, kept);
   if (namespaces.length === 0) return undefined;
   const except = without(kept, uncovered(kept, namespaces));
   return except.length > 0 ? { namespaces, except } : { namespaces };
 }
 
 function uncovered(namespaces: string[], cover: string[]): string[] {
+  if (namespaces.length === 0 || cover.length === 0) return namespaces;
   const wildcards = cover.filter((namespace) => namespace.includes('*'));
   return without(namespaces, cover).filter((namespace) => !matchesGlob(namespace, wildcards));
 }

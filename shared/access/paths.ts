@@ -300,7 +300,10 @@ export function pathOf({ principal, steps, conditions }: Route, power: Power): A
 
 export function pathsOf(routes: readonly Route[], wanted?: (power: Power) => boolean): AccessPath[] {
   const kept = wanted && powersWhere(wanted);
-  return routes.flatMap((route) => (kept?.(route.powers) ?? route.powers).map((power) => pathOf(route, power)));
+  const paths: AccessPath[] = [];
+  for (const route of routes)
+    for (const power of kept?.(route.powers) ?? route.powers) paths.push(pathOf(route, power));
+  return paths;
 }
 
 function ofGroup(grade: Rights['grade'], name: string): Power {

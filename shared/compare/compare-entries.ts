@@ -38,7 +38,8 @@ function compareWith(cluster: LiveCluster, blocks: ClusterBlock[], context: Entr
   const judged = subjects
     .filter((subject) => subject.live || wasRead(subject.principalArn))
     .sort((a, b) => byText(a.principalArn, b.principalArn))
-    .flatMap((subject) => judgeEntry(subject, cluster, context) ?? []);
+    .map((subject) => judgeEntry(subject, cluster, context))
+    .filter((result) => result !== undefined);
   const entries = judged.filter((result) => 'findings' in result);
   const unjudged = judged.filter((result) => 'reason' in result);
 

@@ -40,7 +40,7 @@ export function diffEntry(
   const subject = (live ?? wanted)?.principalArn;
   if (subject === undefined) return [];
 
-  return [...differences(live, wanted)].map(({ drifted, ...difference }) => {
+  return differences(live, wanted).map(({ drifted, ...difference }) => {
     const effects = changes(wanted, drifted);
     // An extra group can be declared even while nothing is bound to it.
     const declarable = live && (!wanted || isExcess({ effects: accessChanges(wanted, drifted) }));
@@ -53,26 +53,30 @@ export function diffEntry(
   });
 }
 
-function* differences(live: LiveEntry | undefined, wanted: Entry | undefined): Generator<Difference> {
-  if (live && wanted && live.type === wanted.type) {
-    if (live.type === STANDARD) yield* identityDifferences(live, wanted);
-    yield* policyDifferences(live, wanted);
-    yield* tagDifferences(live, wanted);
-  } else if (live && wanted) {
-    yield { kind: 'entry-type', summary: `Has type ${live.type}; ${wanted.type} is declared.`, drifted: live };
-  } else if (live) {
-    yield { kind: 'entry-unexpected', summary: `Has an undeclared entry with ${describeAccess(live)}.`, drifted: live };
-  } else if (wanted) {
-    yield { kind: 'entry-missing', summary: `Lacks its declared entry with ${describeAccess(wanted)}.`, drifted: live };
-  }
+function differences(live: LiveEntry | undefined, wanted: Entry | undefined): Difference[] {
+  if (live && wanted && live.type === wanted.type)
+    return [...identityDifferences(live, wanted), ...policyDifferences(live, wanted), ...tagDifferences(live, wanted)];
+  if (live && wanted)
+    return [{ kind: 'entry-type', summary: `Has type ${live.type}; ${wanted.type} is declared.`, drifted: live }];
+  if (live)
+    return [
+      { kind: 'entry-unexpected', summary: `Has an undeclared entry with ${describeAccess(live)}.`, drifted: live },
+    ];
+  if (wanted)
+    return [
+      { kind: 'entry-missing', summary: `Lacks its declared entry with ${describeAccess(wanted)}.`, drifted: live },
+    ];
+  return [];
 }
 
-function* identityDifferences(live: LiveEntry, wanted: Entry): Generator<Difference> {
-  const { username, kubernetesGroups } = live;
+function identityDifferences(live: LiveEntry, wanted: Entry): Difference[] {
+  const { type, username, kubernetesGroups } = live;
+  const found: Difference[] = [];
+  if (type !== STANDARD) return found;
   if (username !== wanted.username && customUsername(live) !== customUsername(wanted)) {
     const declared = customUsername(wanted) ?? 'the one that EKS generates';
     const summary = `Has the username ${username}; ${declared} is declared.`;
-    yield { kind: 'entry-username', summary, drifted: { ...wanted, username } };
+    found.push({ kind: 'entry-username', summary, drifted: { ...wanted, username } });
   }
   if (!sameSet(kubernetesGroups, wanted.kubernetesGroups)) {
     const extra = without(kubernetesGroups, wanted.kubernetesGroups);
@@ -82,39 +86,43 @@ function* identityDifferences(live: LiveEntry, wanted: Entry): Generator<Differe
       missing.length > 0 && `Is not in the declared Kubernetes ${describeGroups(missing)}.`,
     ];
     const summary = sentences.filter(Boolean).join(' ');
-    yield { kind: 'entry-groups', summary, drifted: { ...wanted, kubernetesGroups } };
+    found.push({ kind: 'entry-groups', summary, drifted: { ...wanted, kubernetesGroups } });
   }
+  return found;
 }
 
-function* policyDifferences(live: LiveEntry, wanted: Entry): Generator<Difference> {
-  const withPolicy = (item: string, ...held: AccessPolicy[]) => {
-    const others = wanted.accessPolicies.filter((policy) => policy.policyArn !== item);
-    return { item, drifted: { ...wanted, accessPolicies: [...others, ...held] } };
-  };
+function withPolicy(wanted: Entry, item: string, ...held: AccessPolicy[]): Pick<Difference, 'item' | 'drifted'> {
+  const others = wanted.accessPolicies.filter((policy) => policy.policyArn !== item);
+  return { item, drifted: { ...wanted, accessPolicies: [...others, ...held] } };
+}
+
+function policyDifferences(live: LiveEntry, wanted: Entry): Difference[] {
+  const found: Difference[] = [];
   for (const held of live.accessPolicies) {
     const declared = findPolicy(wanted, held.policyArn);
     if (!declared) {
       const summary = `Has ${describePolicy(held)}, which is not declared.`;
-      yield { kind: 'policy-unexpected', summary, ...withPolicy(held.policyArn, held) };
+      found.push({ kind: 'policy-unexpected', summary, ...withPolicy(wanted, held.policyArn, held) });
     } else if (!sameScope(held.accessScope, declared.accessScope)) {
       const summary = `Has ${describePolicy(held)}; it is declared on ${describeScope(declared.accessScope)}.`;
-      yield { kind: 'policy-scope', summary, ...withPolicy(held.policyArn, held) };
+      found.push({ kind: 'policy-scope', summary, ...withPolicy(wanted, held.policyArn, held) });
     }
   }
   for (const declared of wanted.accessPolicies) {
     if (findPolicy(live, declared.policyArn)) continue;
     const summary = `Lacks the declared ${describePolicy(declared)}.`;
-    yield { kind: 'policy-missing', summary, ...withPolicy(declared.policyArn) };
+    found.push({ kind: 'policy-missing', summary, ...withPolicy(wanted, declared.policyArn) });
   }
+  return found;
 }
 
-function* tagDifferences(live: LiveEntry, wanted: Entry): Generator<Difference> {
-  if (!wanted.tags) return;
+function tagDifferences(live: LiveEntry, wanted: Entry): Difference[] {
+  if (!wanted.tags) return [];
   const held = new Map(Object.entries(live.tags));
   const declared = new Map(Object.entries(wanted.tags));
   const keys = sortedSet([...held.keys(), ...declared.keys()]).filter((key) => held.get(key) !== declared.get(key));
-  if (keys.length === 0) return;
-  yield { kind: 'entry-tags', summary: `Its tags differ from those declared: ${listOf(keys)}.`, drifted: wanted };
+  if (keys.length === 0) return [];
+  return [{ kind: 'entry-tags', summary: `Its tags differ from those declared: ${listOf(keys)}.`, drifted: wanted }];
 }
 
 function describeAccess(entry: Entry): string {

@@ -32,7 +32,7 @@ export function judgeEntry(
   if (!live && unexpired(subject.named, now).length === 0) return undefined;
 
   const written = declarationsOf(subject);
-  const inForce = inForceOn(subject, now);
+  const inForce = inForceOf(written, now);
   const conflict = entryContradiction(principalArn, inForce);
   if (conflict) return ambiguity(conflict);
 
@@ -45,15 +45,18 @@ export function judgeEntry(
     death ? finding : withService(finding, live, context.account),
   );
   const lasting = inForce.filter(({ lentOn }) => !lentOn);
+  const inIam = context.iam.find(principalArn);
   return {
     principalArn,
     live,
-    ...verdict,
-    ...(lasting.length < inForce.length && { lent: { lasting: mergeEntry(principalArn, lasting, context.partition) } }),
-    dead: live ? death !== undefined : context.iam.find(principalArn) === 'absent',
-    confirmed: typeof context.iam.find(principalArn) === 'object',
-    ...(successor && { succeededBy: successor.principalArn }),
-    ...(managedBy !== undefined && { managedBy }),
+    standing: verdict.standing,
+    wanted: verdict.wanted,
+    lent:
+      lasting.length < inForce.length ? { lasting: mergeEntry(principalArn, lasting, context.partition) } : undefined,
+    dead: live ? death !== undefined : inIam === 'absent',
+    confirmed: typeof inIam === 'object',
+    succeededBy: successor?.principalArn,
+    managedBy,
     findings: findings.map((finding) => {
       if (managedBy === undefined || !isAddition(finding, written, context)) return ownedBy(finding, managedBy);
       const owned = inForce.filter((item) => item.managedBy !== undefined);
@@ -75,12 +78,14 @@ function isAddition({ kind, item }: Finding, written: Declaration[], { partition
 
 /** A broad pattern, meant for people's roles, must not turn a node group's entry into drift. */
 function declarationsOf({ named, matched, live, awsUses }: Subject): Declaration[] {
+  if (matched.length === 0) return named;
   return [...named, ...matched.filter(({ type }) => !live || awsUses.length === 0 || type === live.type)];
 }
 
-export function inForceOn(subject: Subject, now: Date): Declaration[] {
-  const inForce = unexpired(declarationsOf(subject), now);
-  return inForce.map((item) =>
+export const inForceOn = (subject: Subject, now: Date) => inForceOf(declarationsOf(subject), now);
+
+function inForceOf(declarations: Declaration[], now: Date): Declaration[] {
+  return unexpired(declarations, now).map((item) =>
     item.accessPolicies.some((policy) => hasExpired(policy, now))
       ? { ...item, accessPolicies: unexpired(item.accessPolicies, now) }
       : item,
@@ -135,17 +140,20 @@ function verdictOnDeclared(
   cluster: LiveCluster,
   context: EntryContext,
 ): Verdict {
-  const asItIs = (findings: Finding[]): Verdict => ({ standing: 'declared', wanted: live, findings });
   if (subject.death === 'orphaned') {
-    return asItIs(leftAlone([orphaned(subject, cluster)], 'It is still declared, so it is left in place.'));
+    return asItIs(live, [orphaned(subject, cluster)], 'It is still declared, so it is left in place.');
   }
   const findings =
     subject.death === 'stale' ? [stale(wanted, cluster, context)] : diffEntry(cluster, live, wanted, context.changes);
   const [use] = subject.awsUses;
   if (use && (subject.death === 'stale' || wanted.type !== live.type)) {
-    return asItIs(leftAlone(findings, `AWS uses it (${PART_NAMES[use.usedBy]} ${use.name}), so replace it by hand.`));
+    return asItIs(live, findings, `AWS uses it (${PART_NAMES[use.usedBy]} ${use.name}), so replace it by hand.`);
   }
   return { standing: 'declared', wanted, findings };
+}
+
+function asItIs(live: LiveEntry, findings: Finding[], why: string): Verdict {
+  return { standing: 'declared', wanted: live, findings: leftAlone(findings, why) };
 }
 
 function leftAlone(findings: Finding[], why: string): Finding[] {

@@ -1,4 +1,4 @@
-import { groupBy, remember, sortedSet } from '../model/collections.js';
+import { groupBy, sortedSet } from '../model/collections.js';
 import type { DeclaredEntry } from '../model/desired.js';
 import { type AccessPolicy, type AccessScope, type Entry, policyArn } from '../model/entry.js';
 import { byText } from '../model/text.js';
@@ -8,34 +8,39 @@ export type Declaration = Sourced<DeclaredEntry>;
 
 /** Adds up declarations of one principal that do not contradict each other. */
 export function mergeEntry(principalArn: string, declarations: Declaration[], partition: string): Entry | undefined {
-  const [first] = declarations;
+  const first = declarations[0];
   if (!first) return undefined;
-  const username = declarations.find((item) => item.username !== undefined)?.username;
-  const tags = declarations.map((item) => item.tags).filter((stated) => stated !== undefined);
+  const { username, kubernetesGroups, tags, accessPolicies } = declarations.length > 1 ? addUp(declarations) : first;
   const entry: Entry = {
     principalArn,
     type: first.type,
-    kubernetesGroups: sortedSet(declarations.flatMap((item) => item.kubernetesGroups)),
-    accessPolicies: policiesOf(declarations, partition),
+    kubernetesGroups: sortedSet(kubernetesGroups),
+    accessPolicies: mergedOnce(accessPolicies, partition),
   };
   if (username !== undefined) entry.username = username;
-  if (tags.length > 0) entry.tags = Object.fromEntries(tags.flatMap((stated) => Object.entries(stated)));
+  if (tags !== undefined) entry.tags = tags;
   return entry;
+}
+
+function addUp(declarations: Declaration[]): Omit<Entry, 'principalArn' | 'type'> {
+  const tags = declarations.map((item) => item.tags).filter((stated) => stated !== undefined);
+  return {
+    username: declarations.find((item) => item.username !== undefined)?.username,
+    kubernetesGroups: declarations.flatMap((item) => item.kubernetesGroups),
+    tags: tags.length > 0 ? Object.fromEntries(tags.flatMap((stated) => Object.entries(stated))) : undefined,
+    accessPolicies: declarations.flatMap((item) => item.accessPolicies),
+  };
 }
 
 const merged = new WeakMap<AccessPolicy[], { partition: string; policies: AccessPolicy[] }>();
 
 /** One declaration usually stands alone, and is the same on every cluster of its block. */
-function policiesOf(declarations: Declaration[], partition: string): AccessPolicy[] {
-  const merge = () =>
-    mergePolicies(
-      declarations.flatMap((item) => item.accessPolicies),
-      partition,
-    );
-  const [only, other] = declarations;
-  if (!only || other) return merge();
-  const known = remember(merged, only.accessPolicies, () => ({ partition, policies: merge() }));
-  return known.partition === partition ? known.policies : merge();
+function mergedOnce(policies: AccessPolicy[], partition: string): AccessPolicy[] {
+  const known = merged.get(policies);
+  if (known?.partition === partition) return known.policies;
+  const result = mergePolicies(policies, partition);
+  merged.set(policies, { partition, policies: result });
+  return result;
 }
 
 export function mergePolicies(policies: AccessPolicy[], partition: string): AccessPolicy[] {

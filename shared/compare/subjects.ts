@@ -42,13 +42,17 @@ export function subjectsOf(cluster: LiveCluster, blocks: ClusterBlock[], context
   const subjectFor = (principalArn: string) =>
     remember<string, Subject>(byArn, principalArn, () => ({
       principalArn,
+      live: undefined,
+      death: undefined,
       named: [],
       matched: [],
       ignores: [],
       awsUses: (awsUses.size > 0 && awsUses.get(principalKey(principalArn))) || [],
     }));
   for (const live of cluster.entries) {
-    Object.assign(subjectFor(live.principalArn), { live, death: deathOf(live, context.iam, cluster.readAt) });
+    const subject = subjectFor(live.principalArn);
+    subject.live = live;
+    subject.death = deathOf(live, context.iam, cluster.readAt);
   }
 
   const declarations = itemsOf(blocks, (block) => block.accessEntries).filter(appliesTo(cluster));
@@ -90,13 +94,15 @@ function resolvePermissionSets(
   const failures: ReadFailure[] = [];
   const liveRoles = groupBy(
     cluster.entries.map((entry) => entry.principalArn),
-    (arn) => (parsePrincipalArn(arn)?.account === account ? permissionSetOf(arn) : undefined),
+    permissionSetOf,
   );
 
   for (const [name, named] of groupBy(declarations, (declaration) => declaration.permissionSet)) {
     if (name === undefined) continue;
     const roles = iam.rolesOf(name);
-    const holders = (liveRoles.get(name) ?? []).map(subjectFor);
+    const holders = (liveRoles.get(name) ?? [])
+      .filter((arn) => parsePrincipalArn(arn)?.account === account)
+      .map(subjectFor);
     const inForce = unexpired(named, now);
     const failure = inForce.length > 0 ? unresolvedSet(name, roles, iam.failures.role) : undefined;
     const [role] = roles;

@@ -66,8 +66,8 @@ function index(account: string, iam: Inventory['iam']): Iam {
 export function deathOf(entry: LiveEntry, iam: Iam, readAt: string): Death | undefined {
   const createdAt = Date.parse(entry.createdAt);
   const principal = iam.find(entry.principalArn);
-  if (principal === 'unknown' || Date.parse(readAt) - createdAt < IAM_LAG_MS) return undefined;
-  if (principal === 'absent') return 'orphaned';
-  if (Date.parse(principal.createdAt) <= createdAt) return undefined;
-  return principal.arn === entry.principalArn ? 'stale' : 'orphaned';
+  if (principal === 'unknown' || (principal !== 'absent' && Date.parse(principal.createdAt) <= createdAt))
+    return undefined;
+  if (Date.parse(readAt) - createdAt < IAM_LAG_MS) return undefined;
+  return principal !== 'absent' && principal.arn === entry.principalArn ? 'stale' : 'orphaned';
 }

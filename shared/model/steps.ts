@@ -46,7 +46,8 @@ export function afterSignIn({ steps }: Stepped): Step[] {
 
 /** As in `aws-auth`, `group deployers`, `RoleBinding web/deploy`, `ClusterRole edit`. */
 export function viaOf(steps: readonly Step[]): string[] {
-  return steps.flatMap(wordsOf);
+  // `flatMap` takes several times as long, and every path of a plan or an answer comes here.
+  return ([] as string[]).concat(...steps.map(wordsOf));
 }
 
 export function describeSteps(steps: readonly Step[]): string {

@@ -55,6 +55,7 @@ function clusterActions(cluster: ClusterDiff, firstStep: number, { caller }: Pla
   const isLate = ({ action, phase }: { action: EntryAction; phase: number }) =>
     Number(phase > GRANT && isCaller(cluster, action.subject, caller));
   const phased = cluster.entries
+    .filter(({ findings }) => findings.length > 0)
     .flatMap((diff) => {
       const own = entryActions(cluster, diff);
       return own.map((action) => ({ action, diff, phase: phaseOf(action, own, diff, cluster) }));
