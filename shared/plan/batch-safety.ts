@@ -1,5 +1,6 @@
 import { containsCidr } from 'cidr-tools';
 import { overlaps, reachChanges, reachViolations } from '../access/vpn-reach.js';
+import { remember } from '../model/collections.js';
 import type { EndpointDiff } from '../model/comparison.js';
 import { describeEffect, type ReachEffect } from '../model/effect.js';
 import type { Hold, RuleAction } from '../model/plan.js';
@@ -41,17 +42,18 @@ export interface BatchSafety {
 /** Judges batches on one prefix against the rules in place before them: in a plan, and again just before sending. */
 export function batchSafety(endpoint: EndpointDiff, prefix: string, options: PlanOptions): BatchSafety {
   const { allow, groupNames, memory } = options;
-  const nearby = (rules: readonly Rule[]) => rules.filter((rule) => overlaps(rule.targetNetworkCidr, prefix));
-  const live = nearby(liveRules(endpoint));
-  const wanted = nearby(wantedRules(endpoint));
+  const isNear = new Map<string, boolean>();
+  const nearby = (rules: readonly Rule[]) =>
+    rules.filter(({ targetNetworkCidr: other }) => remember(isNear, other, () => overlaps(other, prefix)));
+  const [allLive, allWanted] = [liveRules(endpoint), wantedRules(endpoint)];
+  const [live, wanted] = [nearby(allLive), nearby(allWanted)];
   const lastInSync = memory.lastInSync[targetKey(endpoint.live)];
 
   return {
-    effects: (before, batch) =>
-      reachChanges(nearby(before), afterBatch(nearby(before), batch), groupNames, [
-        ...liveRules(endpoint),
-        ...wantedRules(endpoint),
-      ]),
+    effects(rules, batch) {
+      const before = nearby(rules);
+      return reachChanges(before, afterBatch(before, batch), groupNames, [...allLive, ...allWanted]);
+    },
 
     bystanders(rules, batch) {
       const named = new Set(batch.map(({ rule }) => rule.accessGroupId));

@@ -120,8 +120,9 @@ export function applyGuards({ actions, options, findingsOf }: Guarded, stage: 'a
     return facts.stage === stage && (facts.runs === 'all' || options.unattended) && !options.allow.includes(guard);
   });
   for (const unit of unitsOf(actions)) {
+    const judged = unit.map((action) => [action, findingsOf(action), options] as const);
     for (const guard of inForce) {
-      const reason = unit.map((action) => CHECKS[guard]?.(action, findingsOf(action), options)).find(Boolean);
+      const reason = judged.map((about) => CHECKS[guard]?.(...about)).find(Boolean);
       if (reason) for (const action of unit) hold(action, { guard, reason });
     }
   }

@@ -44,7 +44,8 @@ function unreadRemovals({ clusters, endpoints }: Comparison, { memory, unattende
 
 function planTargets(comparison: Comparison, runOptions: PlanOptions) {
   const findings = new Map(comparison.findings.map((finding) => [finding.id, finding]));
-  const findingsOf = (action: Action) => action.findingIds.flatMap((id) => findings.get(id) ?? []);
+  const findingsOf = ({ findingIds }: Action) =>
+    findingIds.map((id) => findings.get(id)).filter((one) => one !== undefined);
   let step = 1;
 
   return [...comparison.clusters, ...comparison.endpoints].flatMap((diff) => {

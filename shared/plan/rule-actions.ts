@@ -60,7 +60,7 @@ export function liveRules(endpoint: EndpointDiff): Rule[] {
 }
 
 export function wantedRules(endpoint: EndpointDiff): Rule[] {
-  return endpoint.rules.flatMap(({ wanted }) => wanted ?? []);
+  return endpoint.rules.map(({ wanted }) => wanted).filter((rule) => rule !== undefined);
 }
 
 export function batchesOf(actions: readonly RuleAction[]): RuleAction[][] {
