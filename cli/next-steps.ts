@@ -1,9 +1,11 @@
 // The commands that a report ends with.
+import { existsSync } from 'node:fs';
 import { groupBy, sortedSet } from '../shared/model/collections.js';
 import { hasEnded } from '../shared/model/grant.js';
 import type { Report, Status } from '../shared/model/report.js';
+import { refusesReader } from '../shared/model/sources.js';
 import { flag, type Pins, suggest } from '../shared/model/suggestion.js';
-import { sourcesOf, type TargetRef, targetKey } from '../shared/model/target.js';
+import { sourcesOf, type TargetRef } from '../shared/model/target.js';
 import type { NextStep } from '../shared/report/text.js';
 import type { PlanOptions, ScopeOptions } from './options.js';
 import { note } from './output.js';
@@ -17,7 +19,7 @@ type Decision = Pick<World, 'pins' | 'obstacle'>;
 /** After `scan`. */
 export function afterScan({ findings, targets }: Report, given: Given, pins: Pins): NextStep[] {
   const plan = { purpose: 'See what a repair would change', command: suggest(['plan', ...narrowing(given)], pins) };
-  return [...letReaderIn(targets, pins), ...(findings.some(({ repairable }) => repairable) ? [plan] : [])];
+  return [...letReaderIn(targets, pins, given), ...(findings.some(({ repairable }) => repairable) ? [plan] : [])];
 }
 
 /** A repair takes one account, so a plan for several leads to a command for each. `pins` are for them all. */
@@ -53,7 +55,7 @@ export function afterPlans(report: Report, given: Given, pins: Pins, worlds: Map
     const command = suggest(['plan', ...planning(given)], { ...pins, account });
     steps.push({ purpose: 'See the commands for the other accounts', command });
   }
-  return [...letReaderIn(report.targets, pins), ...steps];
+  return [...letReaderIn(report.targets, pins, given), ...steps];
 }
 
 /** In place of a repair that would be refused. */
@@ -80,7 +82,7 @@ export function afterPlan(report: Report, given: Given, pins: Pins, undone?: str
   }
   if (refusal)
     return refusal.code === 'plan-changed' ? [{ purpose: 'Review the plan as it is now', command: again() }] : [];
-  const steps = letReaderIn(report.targets, pins);
+  const steps = letReaderIn(report.targets, pins, given);
   if (plan && has('ready'))
     steps.push({ purpose: 'Make the changes that are ready', command: again('--approve', plan.id) });
   else if (has('pending', 'failed') || (has('skipped') && !has('held')))
@@ -97,32 +99,34 @@ export function remediateIn({ region, kubernetes, iam }: Given, pins: Pins): str
   return suggest(['remediate', ...narrowing({ region, kubernetes, iam })], pins);
 }
 
-/** For the first cluster whose failure says that this is the cure. */
+/** One command for all the clusters that refused the reader. `given` is left out by a command that ignores a file's switches. */
 export function letReaderIn(
-  targets: readonly (TargetRef & { account?: string; reason?: string })[],
+  targets: readonly (TargetRef & { reason?: string })[],
   pins: Pins,
+  { kubernetes }: ScopeOptions = { kubernetes: true },
 ): NextStep[] {
-  const [first, ...others] = targets.filter(
-    ({ type, reason }) => type === 'cluster' && reason?.includes('reader-access'),
-  );
-  if (!first) return [];
-  const next = others.some((other) => targetKey(other) !== targetKey(first));
-  const isStack = pins.functionName !== undefined;
-  const words = ['--cluster', first.name, '--region', first.region, ...(isStack ? [] : ['--principal', 'me'])];
-  const purpose = `Print what lets ${isStack ? 'the stack' : 'you'} in${next ? ', for each cluster in turn' : ''}`;
-  return [
-    { purpose, command: suggest(['reader-access', ...words], { ...pins, account: first.account ?? pins.account }) },
-  ];
+  const refusing = targets.filter(({ type, reason = '' }) => type === 'cluster' && refusesReader(reason));
+  if (refusing.length === 0) return [];
+  // Among several accounts, a region may not be enabled in all.
+  const region = pins.role === undefined ? sortedSet(refusing.map((one) => one.region)) : undefined;
+  // The pins name the default file whether or not there is one.
+  const isThere = pins.desired?.every((source) => source.startsWith('ssm:') || existsSync(source));
+  const desired = isThere && !kubernetes ? pins.desired : undefined;
+  const command = suggest(['reader-access', ...narrowing({ region, kubernetes: kubernetes || undefined })], {
+    ...pins,
+    desired,
+  });
+  return [{ purpose: `Print a script that lets the ${pins.functionName ? 'stack' : 'reader'} in`, command }];
 }
 
 /** After `status`. `reader` is for whoever made the recorded scans. */
 export function afterStatus({ targets, grants = [] }: Status, pins: Pins, reader = pins): NextStep[] {
   const ended = grants.find((grant) => !grant.removedAt && hasEnded(grant, new Date()));
-  if (!ended) return letReaderIn(targets, reader);
+  if (!ended) return letReaderIn(targets, reader, {});
   // A directory is read without AWS, so only the grant says where it is.
   const there = { ...pins, account: ended.account, homeRegion: pins.homeRegion ?? ended.target.region };
   const purpose = `Remove what has ended in ${ended.account}`;
-  return [...letReaderIn(targets, reader), { purpose, command: suggest(['revoke', '--ended'], there) }];
+  return [...letReaderIn(targets, reader, {}), { purpose, command: suggest(['revoke', '--ended'], there) }];
 }
 
 /** For a command whose result has no place for them. */

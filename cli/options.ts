@@ -10,7 +10,7 @@ import { type Scope, sourcesOf } from '../shared/model/target.js';
 export { DEFAULT_DESIRED };
 export const DEFAULT_STATE = '.access-drift';
 
-const SOURCES_GROUP = 'Sources (all are read by default):';
+export const SOURCES_GROUP = 'Sources (all are read by default):';
 const SSM_PREFIX = /^ssm:/i;
 
 /** The name of the parameter that an option such as `--desired ssm:NAME` gives. Undefined if it gives files. */

@@ -1,4 +1,6 @@
 import { stringify } from 'yaml';
+import type { Aws } from '../shared/aws/connection.js';
+import { explainAwsError } from '../shared/aws/failures.js';
 import { UserError } from '../shared/model/errors.js';
 import { type ReaderAccess, readerAccess } from '../shared/sources/kubernetes/reader.js';
 import type { AwsOptions, DeployedOptions } from './options.js';
@@ -7,16 +9,19 @@ import { note, print, printJson } from './output.js';
 export interface ReaderAccessOptions extends AwsOptions, DeployedOptions {
   principal?: string[];
   cluster?: string;
-  region?: string;
-  format: string;
+  region?: string[];
+  desired?: string[];
+  kubernetes?: boolean;
+  format?: string;
 }
 
 /** Only the manifests go to standard output, so that it can be piped to kubectl. Load it with `import()`. */
 export async function runReaderAccess(options: ReaderAccessOptions): Promise<void> {
-  const access = readerAccess(
-    options.principal ? await namedReaders(options.principal, options) : await stackRoles(options),
-    options,
-  );
+  const { principal, cluster, region: [region, another] = [] } = options;
+  if (another)
+    throw new UserError('The formats yaml and json are for one cluster. Give one --region, or --format script.');
+  const readers = principal ? await namedReaders(principal, options) : await stackRoles(options);
+  const access = readerAccess(readers, { cluster, region });
   if (options.format === 'json') return printJson(access);
   print(access.manifests.map(yaml).join('---\n'));
   note(instructions(access));
@@ -33,13 +38,17 @@ async function namedReaders(names: string[], options: ReaderAccessOptions): Prom
 }
 
 async function stackRoles(options: ReaderAccessOptions): Promise<string[]> {
-  const [{ inOneAccount }, { invoke }] = await Promise.all([import('./with-aws.js'), import('./invoke.js')]);
-  const reply = await inOneAccount(options, (aws) => invoke(aws, options.function, { action: 'reader-roles' })).catch(
-    (error) => {
-      if (!(error instanceof UserError)) throw error;
-      throw new UserError(`${error.message}\nTo let in a reader other than the stack, name it with --principal ARN.`);
-    },
-  );
+  const { inOneAccount } = await import('./with-aws.js');
+  return inOneAccount(options, (aws) => askReaderRoles(aws, options.function));
+}
+
+export async function askReaderRoles(aws: Aws, functionName: string): Promise<string[]> {
+  const { invoke } = await import('./invoke.js');
+  const reply = await invoke(aws, functionName, { action: 'reader-roles' }).catch((error) => {
+    const reason = error instanceof UserError ? error.message : explainAwsError(error);
+    if (!reason) throw error;
+    throw new UserError(`${reason}\nTo let in a reader other than the stack, name it with --principal ARN.`);
+  });
   return (reply as { roleArns: string[] }).roleArns;
 }
 
@@ -57,10 +66,10 @@ function instructions({ commands, awsAuth, desiredState: { awsAuth: mappings, ..
   ].join('\n\n');
 }
 
-function yaml(value: object): string {
+export function yaml(value: object): string {
   return stringify(value, { aliasDuplicateObjects: false, lineWidth: 0 });
 }
 
-function indent(text: string): string {
+export function indent(text: string): string {
   return text.trimEnd().replace(/^/gm, '     ');
 }

@@ -1,6 +1,7 @@
 // The stack's own handlers, run in this process against the sandbox. Each is loaded when it is first called.
 import { randomUUID } from 'node:crypto';
 import type { Context } from 'aws-lambda';
+import manifest from '../package.json' with { type: 'json' };
 import { STACK_ROLE } from '../sandbox/demo-account.js';
 import { isolateEnvironment } from '../sandbox/environment.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
@@ -37,6 +38,7 @@ export function deployStack(sandbox: Sandbox, { desiredState, onEmail }: StackOp
     FIRST_REMEDIABLE_ENDPOINT: '*',
     TOPIC_ARN: account.arn('sns', region, 'access-drift'),
     EMAIL_TOPIC_ARN: emailTopicArn,
+    STACK_VERSION: manifest.version,
     READER_ROLE_ARNS: account.arn('iam', '', `role/${role}`),
   };
   Object.assign(process.env, variables, {

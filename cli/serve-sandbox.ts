@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { quote } from 'shlex';
 import { demoAccount, driftDemoAccount, withStack } from '../sandbox/demo-account.js';
-import { DEMO_ROLE, demoOrganization, driftDemoMembers } from '../sandbox/demo-organization.js';
+import { DEMO_ADMIN_ROLE, DEMO_ROLE, demoOrganization, driftDemoMembers } from '../sandbox/demo-organization.js';
 import { sandboxVariables } from '../sandbox/environment.js';
 import { startSandbox } from '../sandbox/sandbox.js';
 import { describeError, UserError } from '../shared/model/errors.js';
@@ -19,11 +19,15 @@ export interface SandboxOptions {
   /** In seconds. */
   scanEvery?: number;
   accounts?: number;
+  reader: boolean;
 }
 
 /** Serves until it is interrupted. Its standard output is a shell script, comments included. Alerts go to standard error. */
-export async function serveSandbox({ port, drift, scanEvery, accounts }: SandboxOptions): Promise<void> {
-  const { seed, desiredState } = accounts ? withStack(demoOrganization(accounts), DEMO_ROLE) : withStack(demoAccount);
+export async function serveSandbox({ port, drift, scanEvery, accounts, reader }: SandboxOptions): Promise<void> {
+  const bare = accounts ? demoOrganization(accounts, reader) : demoAccount;
+  const { seed: deployed, desiredState } = withStack(bare, ...(accounts ? [DEMO_ROLE] : []));
+  const seed = reader ? deployed : { ...deployed, clusters: bare.clusters };
+  const everywhere = accounts ? ` --account all --role ${DEMO_ROLE}` : '';
   const options = { port, recordCalls: false, settleMs: 2000, loopbackTokens: true };
   const sandbox = await startSandbox(seed, options).catch((error) => {
     throw new UserError(`Cannot serve on port ${port} (${error.message}). Choose another --port, or leave it out.`);
@@ -72,6 +76,14 @@ export async function serveSandbox({ port, drift, scanEvery, accounts }: Sandbox
             `#   access-drift scan --account all --role ${DEMO_ROLE} --desired organization.yaml`,
           ]
         : []),
+      ...(reader
+        ? []
+        : [
+            '# No cluster lets the reader in yet. The script needs the AWS CLI and kubectl:',
+            `#   access-drift doctor${everywhere}`,
+            `#   access-drift reader-access${everywhere} > let-in.sh`,
+            `#   bash let-in.sh${accounts ? ` --role ${DEMO_ADMIN_ROLE}` : ''}`,
+          ]),
     ].join('\n'),
   );
 

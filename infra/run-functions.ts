@@ -2,6 +2,7 @@ import { Duration, Stack, Token } from 'aws-cdk-lib';
 import { type ISecurityGroup, type IVpc, Peer, Port, SecurityGroup } from 'aws-cdk-lib/aws-ec2';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
+import manifest from '../package.json' with { type: 'json' };
 import {
   DEFAULT_FUNCTION,
   DEFAULT_PARAMETER,
@@ -132,6 +133,7 @@ export function runFunctions(scope: Construct, props: AccessDriftProps, bucket: 
   });
   const readerRoles: FunctionVariable = 'READER_ROLE_ARNS';
   remediate.function.addEnvironment(readerRoles, `${list.role.roleArn},${remediate.role.roleArn}`);
+  remediate.function.addEnvironment('STACK_VERSION' satisfies FunctionVariable, manifest.version);
   alerts.grantPublish(remediate.role);
   // Lambda would run a failed asynchronous request twice more, long after its sender had moved on.
   remediate.function.configureAsyncInvoke({ retryAttempts: 0 });

@@ -5,6 +5,9 @@ import { withReader } from './kubernetes/reader.js';
 
 export const DEMO_ROLE = 'audit';
 
+/** Cluster admin in each member account. */
+export const DEMO_ADMIN_ROLE = 'platform-admin';
+
 const TEAMS = ['payments', 'search', 'data', 'mobile', 'support'];
 
 const TRUSTS_MANAGEMENT = allowing({
@@ -18,33 +21,35 @@ const entry = (principalArn: string, policy: string): EntrySeed => ({
 });
 
 /** Each team has a `prod` and a `staging` cluster. All share the platform's roles, and each has one of its own. */
-function member(index: number): Seed {
+function member(index: number, hasReader: boolean): Seed {
   const account = String(222_233_330_001 + index);
   const round = Math.floor(index / TEAMS.length);
   const team = `${TEAMS[index % TEAMS.length]}${round > 0 ? `-${round + 1}` : ''}`;
   const role = (name: string) => `arn:aws:iam::${account}:role/${name}`;
-  const cluster = (name: string, own: EntrySeed[], signIns: SignInSeed[]): ClusterSeed =>
-    withReader(
-      {
-        name,
-        ageInDays: DEMO_AGE_IN_DAYS,
-        logging: DEMO_LOGGING,
-        entries: [entry(role('platform-admin'), 'ClusterAdmin'), entry(role('ci-deploy'), 'Edit'), ...own],
-        signIns: [daily(role('ci-deploy'), 'GitHubActions'), ...signIns],
-      },
-      role(DEMO_ROLE),
-    );
+  const cluster = (name: string, own: EntrySeed[], signIns: SignInSeed[]): ClusterSeed => {
+    const seed = {
+      name,
+      ageInDays: DEMO_AGE_IN_DAYS,
+      logging: DEMO_LOGGING,
+      entries: [entry(role(DEMO_ADMIN_ROLE), 'ClusterAdmin'), entry(role('ci-deploy'), 'Edit'), ...own],
+      signIns: [daily(role('ci-deploy'), 'GitHubActions'), ...signIns],
+    };
+    return hasReader ? withReader(seed, role(DEMO_ROLE)) : seed;
+  };
   const developers = role(`${team}-developers`);
   return {
     account,
     alias: team,
-    assumableRoles: [DEMO_ROLE],
-    principals: [{ arn: role('platform-admin'), trustPolicy: TRUSTS_MANAGEMENT }],
+    assumableRoles: hasReader ? [DEMO_ROLE] : [DEMO_ROLE, DEMO_ADMIN_ROLE],
+    principals: [
+      { arn: role(DEMO_ADMIN_ROLE), trustPolicy: TRUSTS_MANAGEMENT },
+      ...(hasReader ? [] : [role(DEMO_ROLE)]),
+    ],
     clusters: [
       cluster(
         'prod',
         [],
-        [{ arn: role('platform-admin'), session: 'platform@example.com', lastDaysAgo: 5, everyDays: 14 }],
+        [{ arn: role(DEMO_ADMIN_ROLE), session: 'platform@example.com', lastDaysAgo: 5, everyDays: 14 }],
       ),
       // Nobody has used platform-admin here, and every second team has left its own role unused for 90 days.
       cluster(
@@ -57,9 +62,12 @@ function member(index: number): Seed {
 }
 
 /** `demoAccount` as the management account, with enough members to make `size` accounts. */
-export function demoOrganization(size: number): Seed {
-  const accounts = Array.from({ length: size - 1 }, (_, index) => member(index));
-  return { ...demoAccount, assumableRoles: [DEMO_ROLE], accounts };
+export function demoOrganization(size: number, hasReader = true): Seed {
+  const accounts = Array.from({ length: size - 1 }, (_, index) => member(index, hasReader));
+  // A role that has an entry exists without being listed.
+  const reader = hasReader ? [] : [`arn:aws:iam::${demoAccount.account}:role/${DEMO_ROLE}`];
+  const principals = [...(demoAccount.principals ?? []), ...reader];
+  return { ...demoAccount, principals, assumableRoles: [DEMO_ROLE], accounts };
 }
 
 /** Makes a change by hand in the first member, if there is one, and says what it was. */

@@ -23,6 +23,7 @@ export function addExploring(): void {
   addCommand('sandbox', "serve the demo's account on this machine, for trying the other commands")
     .option('--port <port>', 'the port on 127.0.0.1 (default: a free one)', wholeNumber(0, 65_535, 'up to 65535'))
     .option('--no-drift', 'start with the account in sync')
+    .option('--no-reader', 'start with clusters that keep the reader and the stack out')
     .option(
       '--scan-every <seconds>',
       "run the stack's scheduled scan, which alerts and enforces",

@@ -4,14 +4,19 @@ import {
   type AwsOptions,
   awsOptions,
   DEPLOYED_OPTIONS,
+  DESIRED_OPTION,
   type DeployedOptions,
   formatOption,
   listOption,
+  PEOPLE_OPTIONS,
   SCOPE_OPTIONS,
+  SOURCE_OPTIONS,
+  SOURCES_GROUP,
   stateOption,
 } from '../options.js';
 import { addCommand, program } from '../program.js';
 import type { ControlOptions, ControlRequest, PauseOptions, SnoozeOptions } from '../run-control.js';
+import type { DoctorOptions } from '../run-doctor.js';
 import type { HistoryOptions } from '../run-history.js';
 import type { ReaderAccessOptions } from '../run-reader-access.js';
 
@@ -81,20 +86,49 @@ export function addOperating(): void {
   ).action(async (options: AwsOptions & DeployedOptions) => (await import('../run-control.js')).runTestAlert(options));
 
   addCommand(
+    'doctor',
+    'try every source with these credentials, and say how to cure what is refused; changes nothing',
+    DESIRED_OPTION,
+    SOURCE_OPTIONS,
+    PEOPLE_OPTIONS,
+    new Option('--no-logs', 'leave out CloudWatch Logs').helpGroup(SOURCES_GROUP),
+    SCOPE_OPTIONS,
+    formatOption('text', 'json'),
+    awsOptions('several'),
+  ).action(async (options: DoctorOptions) => (await import('../run-doctor.js')).runDoctor(options));
+
+  addCommand(
     'reader-access',
-    'print what a cluster needs before aws-auth and RBAC can be read',
+    'print what lets the reader into each cluster that refuses it; changes nothing',
     new Option(
       '--principal <arn...>',
-      "the roles or users that will read, or me for the caller (default: the stack's roles)",
+      "the roles or users that will read, or me for the caller (default: the caller and the stack's roles)",
     ).conflicts(['deployed', 'function']),
-    new Option('--cluster <name>', 'the cluster to name in the commands'),
-    new Option('--region <region>', "that cluster's region"),
-    formatOption('yaml', 'json'),
+    new Option('--cluster <name>', 'only this cluster'),
+    listOption('--region <region...>', 'only these regions'),
+    DESIRED_OPTION,
+    new Option('--kubernetes', 'also the clusters on which the desired state turns Kubernetes off'),
+    new Option(
+      '--format <format>',
+      'script is the default, or with --cluster yaml. yaml and json are for one cluster, and leave out the caller',
+    ).choices(['script', 'terraform', 'yaml', 'json']),
     DEPLOYED_OPTIONS,
-    awsOptions('one'),
+    awsOptions('several'),
   )
-    .addHelpText('after', '\nExample:\n  access-drift reader-access --cluster prod | kubectl apply -f -')
-    .action(async (options: ReaderAccessOptions) => (await import('../run-reader-access.js')).runReaderAccess(options));
+    .addHelpText(
+      'after',
+      [
+        '\nExamples:',
+        '  access-drift reader-access --account all --role audit > let-in.sh',
+        '  access-drift reader-access --cluster prod | kubectl apply -f -',
+      ].join('\n'),
+    )
+    .action(async (options: ReaderAccessOptions) => {
+      const { cluster, format = cluster === undefined ? 'script' : 'yaml' } = options;
+      if (format === 'yaml' || format === 'json')
+        await (await import('../run-reader-access.js')).runReaderAccess(options);
+      else await (await import('../let-fleet-in.js')).letFleetIn(options);
+    });
 
   addCommand('template', 'write the stack as plain CloudFormation, with its code and a role for --account')
     .requiredOption('--out <dir>', 'the directory to write to')

@@ -27,10 +27,17 @@ function messageOf(bytes: Buffer = Buffer.alloc(0)) {
   return { all, text: (number: number) => all(number)[0]?.toString() || undefined };
 }
 
+const RULE_FIELDS = ['verbs', 'apiGroups', 'resources', 'resourceNames', 'nonResourceURLs'];
+
+function ruleOf(bytes: Buffer): object {
+  const { all } = messageOf(bytes);
+  const lists = RULE_FIELDS.map((name, index) => [name, all(index + 1).map(String)] as const);
+  return Object.fromEntries(lists.filter(([, values]) => values.length > 0));
+}
+
 function fromProtobuf(bytes: Buffer): object {
   const envelope = messageOf(bytes);
   const [type, object] = [messageOf(envelope.all(1)[0]), messageOf(envelope.all(2)[0])];
-  if (!type.text(2)?.endsWith('Binding')) throw new Error('Only a binding is read from protobuf.');
   const [metadata, role] = [messageOf(object.all(1)[0]), messageOf(object.all(3)[0])];
   const pairs = (number: number) =>
     Object.fromEntries(
@@ -39,10 +46,14 @@ function fromProtobuf(bytes: Buffer): object {
         .map(messageOf)
         .map(({ text }) => [text(1), text(2) ?? '']),
     );
-  return {
+  const head = {
     apiVersion: type.text(1),
     kind: type.text(2),
     metadata: { name: metadata.text(1), namespace: metadata.text(3), labels: pairs(11), annotations: pairs(12) },
+  };
+  if (!head.kind?.endsWith('Binding')) return { ...head, rules: object.all(2).map(ruleOf) };
+  return {
+    ...head,
     subjects: object
       .all(2)
       .map(messageOf)
@@ -56,6 +67,10 @@ export function decodeBody(body: Buffer): Partial<Manifest> {
     const isProtobuf = body.subarray(0, MAGIC.length).equals(MAGIC);
     return Object(isProtobuf ? fromProtobuf(body.subarray(MAGIC.length)) : JSON.parse(body.toString()));
   } catch {
-    throw new AwsError('BadRequest', 'The sandbox takes JSON, or a binding as protobuf. Try "kubectl apply".', 400);
+    throw new AwsError(
+      'BadRequest',
+      'The sandbox takes JSON, or a role or a binding as protobuf. Try "kubectl apply".',
+      400,
+    );
   }
 }

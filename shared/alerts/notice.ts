@@ -127,7 +127,7 @@ function aboutRun(first: TargetAlert | RunAlert, alerts: Alert[], origin: Origin
   const targets = uniqueBy(placed, ({ target }) => targetKey(target)).map(({ target }) => target);
   const why = byCause(placed, ({ message }) => message)[0]?.reason ?? first.message;
   const unnoticed = UNNOTICED[first.target.type] ?? 'Drift there';
-  if (isUnchecked) steps.push(...letReaderIn([{ reason: why, targets }], origin));
+  if (isUnchecked) steps.push(...letReaderIn([{ reason: why }], origin));
   if (first.grant && !isResolved(first)) {
     const { subject, target } = first.grant;
     const where =

@@ -2,8 +2,9 @@ import { Document, visit } from 'yaml';
 import type { FindingAlert } from '../model/alert.js';
 import type { Finding } from '../model/finding.js';
 import { factsOfStored } from '../model/finding.js';
+import { refusesReader } from '../model/sources.js';
 import { suggest } from '../model/suggestion.js';
-import { isTargetType, TARGET_TYPES, type TargetRef } from '../model/target.js';
+import { isTargetType, TARGET_TYPES } from '../model/target.js';
 import { printable } from '../model/text.js';
 import { takeWhileFits } from '../report/fit.js';
 import type { Cause } from './causes.js';
@@ -21,12 +22,9 @@ const MAX_CODE = 2_000;
 /** Has no character that is special in a glob, in YAML or in a Slack code block. */
 const PLAIN = /^[\w+=,.@:/-]+$/;
 
-/** For the first cluster whose failure says that this is the cure. */
-export function letReaderIn(unread: { reason: string; targets: TargetRef[] }[], origin: Origin): Step[] {
-  const [first, next] = unread.flatMap(({ reason, targets }) => (reason.includes('reader-access') ? targets : []));
-  if (!first) return [];
-  const label = `Print what lets the stack in${next ? ', for each cluster in turn' : ''}`;
-  return [{ label, code: suggest(['reader-access', '--cluster', first.name, '--region', first.region], origin) }];
+export function letReaderIn(unread: { reason: string }[], origin: Origin): Step[] {
+  if (!unread.some(({ reason }) => refusesReader(reason))) return [];
+  return [{ label: 'Print a script that lets the stack in', code: suggest(['reader-access'], origin) }];
 }
 
 export function nextSteps({ first, alerts }: Cause<FindingAlert>, origin: Origin): Step[] {

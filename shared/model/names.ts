@@ -42,6 +42,7 @@ export type FunctionVariable =
   | 'STATE_MACHINE_ARN'
   | 'REMEDIATE_ROLE_ARN'
   | 'READER_ROLE_ARNS'
+  | 'STACK_VERSION'
   | 'SLACK_WEBHOOK_SECRET';
 
 /** How Step Functions reports a function that Lambda stopped, because its memory or its time ran out. */

@@ -48,7 +48,6 @@ export interface SourceFacts {
 /** They take no IAM permission: each cluster decides who reads them. */
 const IN_KUBERNETES = {
   switch: 'kubernetes',
-  // Alerts and hints look for the command's name here, and add the command itself.
   cure: 'Have an admin of the cluster apply what reader-access prints.',
 } as const;
 
@@ -215,6 +214,11 @@ export function isSwitchedOff(source: Source, switches: Partial<Record<keyof Sou
 export function cureOf(source: Source): string {
   const { name, cure, permissions = {} } = SOURCES[source];
   return cure ?? `Reading ${name} needs ${Object.values(permissions).flat().join(' and ')}.`;
+}
+
+/** Whether a failure is a cluster's refusal of the reader. Ledgers hold only the words, so this goes by its cure. */
+export function refusesReader(reason: string): boolean {
+  return reason.includes('reader-access');
 }
 
 /** For a part that the inventory leaves out if it is turned off. */

@@ -35,7 +35,7 @@ const TAKES = {
   publish: ['role', 'parameter'],
   who: ['role'],
   review: ['role', 'desired'],
-  'reader-access': ['role', 'stack'],
+  'reader-access': ['role', 'stack', 'desired'],
   'test-alert': ['stack'],
   'migration-check': [],
   diff: [],

@@ -45,7 +45,7 @@ export function byCause<Item extends { target: TargetRef }>(
 
 /** AWS's errors name the target, in an ARN. */
 function anywhere(reason: string, { account, region, name }: TargetRef): string {
-  return reason.replace(/\barn:\S+/g, (arn) =>
+  return reason.replace(/\barn:[^\s)]+/g, (arn) =>
     arn
       .split(/([:/])/)
       .map((part) => (part === name || part === region || part === account ? '*' : part))

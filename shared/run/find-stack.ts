@@ -16,6 +16,10 @@ export interface Stack {
   region: string;
   bucket: string;
   parameter: string;
+  /** Left out before 0.3.0. */
+  version?: string;
+  /** The roles that sign in to clusters. Left out before 0.2.0. */
+  readerRoles?: string[];
   /** It may write to every target. False if its role is narrowed, or if it does not say. */
   writesEverywhere: boolean;
   /** What a run that records in its store must share with it. */
@@ -98,7 +102,8 @@ function stackOf(region: string, variables: Partial<Record<FunctionVariable, str
     sources: sourcesOfStack(variables),
   };
   const writesEverywhere = variables.FIRST_REMEDIABLE_CLUSTER === '*' && variables.FIRST_REMEDIABLE_ENDPOINT === '*';
-  return { region, bucket, parameter, writesEverywhere, settings };
+  const { STACK_VERSION: version, READER_ROLE_ARNS: roles } = variables;
+  return { region, bucket, parameter, version, readerRoles: roles?.split(','), writesEverywhere, settings };
 }
 
 function describeFailure(error: unknown, signal: AbortSignal): string {

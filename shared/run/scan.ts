@@ -49,7 +49,7 @@ export async function examine(context: RunContext, pinned: PinnedState, inventor
 }
 
 export async function takeInventory(
-  context: RunContext,
+  context: Pick<RunContext, 'aws' | 'sources' | 'deadline' | 'signal' | 'onProgress'>,
   { state }: PinnedState,
   scope: Scope,
   earlier?: Inventory,

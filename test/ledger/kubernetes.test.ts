@@ -111,7 +111,7 @@ it('tells of clusters that keep the reader out once, with one cure', async () =>
   expect(buildDigest(ORIGIN, { alerts, runId: 'run' }).notices).toMatchObject([
     {
       headline: expect.stringMatching(/^3 clusters/),
-      steps: [{}, { code: expect.stringMatching(/^access-drift reader-access --cluster a .* --deployed /) }],
+      steps: [{}, { code: expect.stringMatching(/^access-drift reader-access --deployed /) }],
     },
   ]);
 });

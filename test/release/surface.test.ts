@@ -29,6 +29,11 @@ const INTENDED_BREAKS = [
     parts: /^exported types$/,
     facts: /^Inventory\.iam\.(roles|users)\.principals\[\]\.trust\.trusted\b/,
   },
+  {
+    what: 'reader-access prints a script unless it is given a cluster',
+    parts: /^commands/,
+    facts: /^reader-access --format defaults to yaml$/,
+  },
 ];
 const isIntended = (part: string, fact: string) =>
   INTENDED_BREAKS.some(({ parts, facts }) => parts.test(part) && facts.test(fact));

@@ -81,7 +81,7 @@ it('scans what init wrote', async () => {
 describe('with a cluster that does not let the caller in', () => {
   const READER = arn('team/reader');
 
-  it.each(['scan', 'plan', 'who', 'migration-check', 'status --state recorded'])(
+  it.each(['scan', 'plan', 'who', 'doctor', 'migration-check', 'status --state recorded'])(
     'prints what does, after %s',
     async (command) => {
       sandbox.options.admitAllCallers = false;
@@ -89,17 +89,16 @@ describe('with a cluster that does not let the caller in', () => {
       sandbox.account.cluster('prod').authenticationMode = 'API_AND_CONFIG_MAP';
       if (command.startsWith('status')) await run('scan --state recorded');
       const printed = await run(`${command} --account ${ACCOUNT}`);
-      const { stderr } = await paste('cli/next-steps.ts reader-access', printed);
-      expect(stderr).toContain(`create-access-entry --cluster-name prod --region eu-west-1 --principal-arn ${READER} `);
+      const { stdout } = await paste('cli/next-steps.ts reader-access', printed);
+      expect(stdout).toContain(`cluster eu-west-1 prod API_AND_CONFIG_MAP \\\n    ${READER} `);
     },
   );
 
   it('adds the rest to a baseline, once it does', async () => {
     sandbox.options.admitAllCallers = false;
     const printed = await run('init --out baseline.yaml');
-    const { stderr } = await paste('cli/next-steps.ts reader-access', printed);
-    const [, principalArn, group] = /--principal-arn (\S+) --kubernetes-groups (\S+)/.exec(stderr);
-    sandbox.account.putEntry('prod', { principalArn, kubernetesGroups: [group] });
+    expect((await paste('cli/next-steps.ts reader-access', printed)).stdout).toContain(READER);
+    sandbox.account.putEntry('prod', { principalArn: READER, kubernetesGroups: ['access-drift-reader'] });
     for (const object of READER_OBJECTS) sandbox.account.putObject('prod', object);
 
     const rest = await paste('cli/run-init.ts init --except --out', printed);
@@ -144,7 +143,13 @@ describe('--account without --role', () => {
     ...['scan', 'plan', 'remediate --yes', 'undo 20260101-000000-abcdef --yes', 'who', 'init --out new.yaml'],
     ...[`${GRANT} --state loans`, 'revoke --ended --state loans', 'publish access.yaml', 'migration-check'],
     ...['status --state loans', 'history --state loans', 'pause --for 1h --state loans', 'resume --state loans'],
-    ...['snooze --clear --state loans', 'test-alert', 'reader-access --principal me', 'diff ssm: access.yaml'],
+    ...[
+      'snooze --clear --state loans',
+      'test-alert',
+      'reader-access --principal me',
+      'doctor',
+      'diff ssm: access.yaml',
+    ],
   ])('refuses %s with the credentials of another account, before any other call', async (command) => {
     const { code, stderr } = await runCli([...command.split(' '), '--account', ACCOUNT], {
       cwd: cwd(),

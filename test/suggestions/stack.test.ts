@@ -85,11 +85,9 @@ describe('a stack with its own names', () => {
     const email = await alerted(documentOf({ kubernetes: true }));
     const status = await paste('shared/alerts/notice.ts status', email);
     expect(status.stdout).toContain('(401)');
-    const entry = `--cluster-name prod --region eu-west-1 --principal-arn ${stack.template.one('IAM::Role', 'list').arn} `;
-    expect((await paste('shared/alerts/suggested-steps.ts reader-access --cluster --region', email)).stderr).toContain(
-      entry,
-    );
-    expect((await paste('cli/next-steps.ts reader-access', status.stderr)).stderr).toContain(entry);
+    const entry = `cluster eu-west-1 prod API \\\n    ${stack.template.one('IAM::Role', 'list').arn} `;
+    expect((await paste('shared/alerts/suggested-steps.ts reader-access', email)).stdout).toContain(entry);
+    expect((await paste('cli/next-steps.ts reader-access', status.stderr)).stdout).toContain(entry);
   });
 
   it('leads from a digest that was cut, and from the alert after an upgrade, to all that is open', async () => {
@@ -132,7 +130,7 @@ describe('a stack with its own names', () => {
     const outputs = Object.values(stack.template.outputs)
       .map(({ Value }) => Value)
       .join('\n');
-    expect((await paste('infra/stacks.ts reader-access', outputs)).stderr).toContain(
+    expect((await paste('infra/stacks.ts reader-access', outputs)).stdout).toContain(
       stack.template.one('IAM::Role', 'list').arn,
     );
     await paste('infra/stacks.ts publish', outputs, { cwd: cwd() });

@@ -61,10 +61,7 @@ export function readerAccess(
       shellCommand([...create, '--principal-arn', arn, '--kubernetes-groups', ...groups]),
     ),
     awsAuth: Object.fromEntries(
-      [...groupBy(mappings, ({ kind }) => kind)].map(([kind, own]) => [
-        kind === 'role' ? 'mapRoles' : 'mapUsers',
-        own.map(({ arn, username }) => ({ [`${kind}arn`]: arn, username, groups })),
-      ]),
+      [...groupBy(mappings, ({ list }) => list)].map(([list, own]) => [list, own.map(({ item }) => item)]),
     ),
     desiredState: {
       accessEntries: principals.map((principalArn) => ({ principalArn, kubernetesGroups: groups })),
@@ -77,7 +74,8 @@ export function readerAccess(
   };
 }
 
-function mappingOf(arn: string) {
+/** Throws unless the ARN is a role's or a user's. */
+export function mappingOf(arn: string) {
   const principal = parsePrincipalArn(arn);
   if (!principal || !/^[\w+=,.@-]+$/.test(principal.name)) {
     const next = arn.includes(':assumed-role/')
@@ -88,5 +86,7 @@ function mappingOf(arn: string) {
   const { partition, account, kind, name } = principal;
   // In aws-auth, a role's ARN that has a path matches nobody.
   const mapped = kind === 'role' ? `arn:${partition}:iam::${account}:role/${name}` : arn;
-  return { kind, arn: mapped, username: `${KUBERNETES_READER}:${name}` };
+  const username = `${KUBERNETES_READER}:${name}`;
+  const item = { [`${kind}arn`]: mapped, username, groups: [KUBERNETES_READER] };
+  return { list: kind === 'role' ? 'mapRoles' : 'mapUsers', arn: mapped, username, item };
 }

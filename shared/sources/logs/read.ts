@@ -2,18 +2,19 @@
 import pLimit from 'p-limit';
 import * as z from 'zod';
 import type { Aws } from '../../aws/connection.js';
+import type { Gap } from '../../model/coverage.js';
 import { describeError } from '../../model/errors.js';
 import { type Inventory, type LiveCluster, type LiveEndpoint, wasRead } from '../../model/inventory.js';
 import { STORE_PREFIXES } from '../../model/names.js';
 import { isFullScope } from '../../model/scope.js';
-import { targetKey } from '../../model/target.js';
+import { refOf, targetKey } from '../../model/target.js';
 import { DAY, hasLasted, isBefore, MINUTE } from '../../model/time.js';
 import { signInKey, type TargetUsage, type Usage } from '../../model/usage.js';
 import { readDocument, type Store, updateDocument } from '../../store/store.js';
 import { type ReadOptions, withReading } from '../reading.js';
-import { logGroupOf } from './events.js';
+import { filterEvents, findLogGroup, logGroupOf } from './events.js';
 import { type Log, readLog } from './read-log.js';
-import { type LogName, SIGN_IN_LOGS } from './sign-ins.js';
+import { type LogName, SIGN_IN_LOGS, type SignInLog } from './sign-ins.js';
 import { KEPT_TALLY, Tally } from './tally.js';
 
 const DEFAULT_SPAN_MS = 90 * DAY;
@@ -81,6 +82,26 @@ export async function keepUsage(aws: Aws, inventory: Inventory, store: Store, op
     return { schemaVersion: 1, account, readAt: now.toISOString(), targets };
   };
   await updateDocument(store, KEY, change, KEPT);
+}
+
+/** Makes the two calls of a read on each target's log, for one page of its last minute. */
+export function tryLogs(aws: Aws, targets: Live[]): Promise<Gap[]> {
+  return withReading(aws, {}, async (reading) => {
+    async function gapsOn(live: Live): Promise<Gap[]> {
+      const gap = { source: 'usage', target: refOf(live) } as const;
+      const { group } = placeOf(live, logOf(live));
+      const { streams, pattern }: SignInLog = SIGN_IN_LOGS[logOf(live)];
+      try {
+        if (!group || !(await findLogGroup(reading, live.region, group))) return [gap];
+        const search = { region: live.region, group, streams, pattern: pattern(live.name) };
+        await filterEvents(reading, { ...search, from: Date.now() - MINUTE, until: Date.now() }, 1).next();
+        return [];
+      } catch (error) {
+        return [{ ...gap, failure: reading.failureOf(error, 'usage') }];
+      }
+    }
+    return (await Promise.all(targets.map(gapsOn))).flat();
+  });
 }
 
 async function readLogs(aws: Aws, inventory: Inventory, stored: Kept | undefined, options: UsageOptions) {
