@@ -55,3 +55,11 @@ export function inAccount<State extends Blocks>(state: State, account: string): 
     ...(state.assertions && { assertions: state.assertions.filter(applies) }),
   };
 }
+
+/** What an account's own ID and the random end of its permission sets' roles set apart is then the same in every account. */
+export function inAnyAccount(text: string, account: string | undefined): string {
+  if (!account) return text;
+  return text
+    .replaceAll(account, '${account}')
+    .replace(/(\$\{account\}:[\w/.-]*\/AWSReservedSSO_[\w+=,.@-]+_)[0-9a-f]+\b/g, '$1*');
+}

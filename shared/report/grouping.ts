@@ -1,3 +1,4 @@
+import { inAnyAccount } from '../model/account.js';
 import { type Alike, causeOf, groupAlike } from '../model/cause.js';
 import { groupBy } from '../model/collections.js';
 import type { Warning } from '../model/comparison.js';
@@ -29,8 +30,10 @@ export interface Place<T> {
 
 export const DETAIL_HINT = 'What is the same on several targets is shown once. --detail shows each, with its ID.';
 
-/** The fewest targets to group. Two are as quick to read one by one, and then keep their IDs. */
-const fewest = ({ detail }: Detail) => (detail ? Infinity : 3);
+/** Two targets are as quick to read one by one, and then keep their IDs. */
+export const FEWEST_GROUPED = 3;
+
+const fewest = ({ detail }: Detail) => (detail ? Infinity : FEWEST_GROUPED);
 
 export function groupFindings<F extends Finding>(findings: readonly F[], options: Detail): Place<F>[] {
   return byPlace(findings, options, (finding) => {
@@ -74,21 +77,31 @@ export function describePlace(targets: Alike<TargetRef>): string {
   return count(targets.length, type === 'cluster' || type === 'vpn-endpoint' ? TARGET_TYPES[type].noun : type);
 }
 
-/** For each region, as in `a, b, c (eu-west-1)`. Nothing for one target, which `describePlace` names. */
+/**
+ * For each region, as in `a, b, c (eu-west-1)`, and once for the accounts that have the same names.
+ * Nothing for one target, which `describePlace` names.
+ */
 export function nameTargets(targets: readonly TargetRef[]): string[] {
   if (targets.length === 1) return [];
-  const regions = groupBy(targets, (target) => {
+  const locationOf = (target: TargetRef) => {
     const { type, account } = target;
     const location =
       type === 'account' ? '' : type === 'region' || type === 'assertion' ? account : describeLocation(target);
     return location ? ` (${location})` : '';
+  };
+  const places = [...groupBy(targets, locationOf).values()];
+  const namesOf = (own: TargetRef[]) => own.map(({ name }) => name).join(', ');
+  return groupAlike(places, (own) => [namesOf(own), own[0].region], FEWEST_GROUPED).map((same) => {
+    const [own] = same;
+    if (same.length === 1) return namesOf(own) + locationOf(own[0]);
+    const accounts = same.map(([{ account }]) => account).join(', ');
+    return `${namesOf(own)}${locationOf({ ...own[0], account: undefined })} in accounts ${accounts}`;
   });
-  return [...regions].map(([suffix, own]) => own.map(({ name }) => name).join(', ') + suffix);
 }
 
 function byPlace<T extends Finding | Action>(items: readonly T[], options: Detail, keyOf: (item: T) => unknown) {
   // An action can recur on one target, and a cause names each target once.
-  const repeats = groupAlike(items, (item) => [targetOf(item), keyOf(item)]);
+  const repeats = groupAlike(items, (item) => [targetOf(item), keyOf(withVariable(item))]);
   const turns = new Map(repeats.flatMap((same) => same.map((item, turn) => [item, turn])));
   const keyIn = (item: T, shown: T) => [keyOf(shown), turns.get(item)];
   const exact = groupAlike(items, (item) => keyIn(item, item), fewest(options));
@@ -107,7 +120,7 @@ function withVariable<T extends Finding | Action>(item: T): T {
   const { account, targetType, target, subject, effects } = item;
   if (targetType !== 'cluster' || subject === target) return item;
   const named = subject.replace(/\/.*/, (name) => name.replaceAll(target, '${cluster}'));
-  const general = account ? named.replace(`::${account}:`, '::${account}:') : named;
+  const general = inAnyAccount(named, account);
   const isOwn = (effect: Finding['effects'][number]) => 'principalArn' in effect && effect.principalArn === subject;
   return {
     ...item,

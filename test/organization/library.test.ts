@@ -103,7 +103,7 @@ describe('scan', () => {
     const report = await plan(desired(), { organization });
     for (const text of [textReport(report), markdownReport(report)]) {
       expect(text.match(/3 clusters/g)).toHaveLength(2);
-      for (const id of [HUB, SHOP, DATA]) expect(text).toContain(`prod (${id}, eu-west-1)`);
+      expect(text).toContain(`prod (eu-west-1) in accounts ${HUB}, ${SHOP}, ${DATA}`);
     }
   });
 });
@@ -147,7 +147,7 @@ describe('who', () => {
       [SHOP, DATA, EMPTY].map((id) => [id, ['ben', 'eve']]),
     );
     expect(new Set(directoryCalls(sandbox).map(({ accessKeyId }) => accessKeyId))).toEqual(new Set(['sandbox']));
-    expect(whoText(answer).match(/ben, eve/g)).toHaveLength(3);
+    expect(whoText(answer).match(/ben, eve/g)).toHaveLength(1);
   });
 });
 

@@ -1,9 +1,11 @@
 // A fleet's clusters mostly give the same access, so people are shown each way in once, with where it applies.
 import type { Power, Step } from '../../model/access.js';
+import { inAnyAccount } from '../../model/account.js';
 import { groupBy, remember, sortedSet } from '../../model/collections.js';
 import { conditionOf, describeSteps } from '../../model/steps.js';
-import { count } from '../../model/text.js';
-import type { ClusterRoute, WhoTarget } from '../../model/who.js';
+import type { ClusterRoute } from '../../model/who.js';
+import { hasOwnPeople, type Namesakes } from './namesakes.js';
+import { placeOf } from './places.js';
 
 interface FoldedPower extends Power {
   /** It stands for RoleBindings of one name, in several namespaces. */
@@ -19,14 +21,8 @@ export interface FoldedRow {
   used: ClusterRoute[];
 }
 
-/** A longer list is given a number, and written out once. */
-const MOST_NAMES_IN_LINE = 4;
-
-export const placeOf = ({ account, region, target }: Pick<ClusterRoute, 'account' | 'region' | 'target'>) =>
-  `${account} ${region} ${target}`;
-
 /** Keeps the order of the routes. A group's bindings are folded once, and not for each of its members. */
-export function foldRoutes(routes: ClusterRoute[]): FoldedRow[] {
+export function foldRoutes(routes: ClusterRoute[], namesakes: Namesakes): FoldedRow[] {
   const folded = new Map<readonly Power[], { power: FoldedPower; id: number }[]>();
   // What is the same on several clusters gets one number, since its words may hold thousands of namespaces.
   const ids = new Map<string, number>();
@@ -37,12 +33,14 @@ export function foldRoutes(routes: ClusterRoute[]): FoldedRow[] {
   };
   const rows = new Map<string, FoldedRow>();
   for (const route of routes) {
-    const signIn = JSON.stringify([
-      route.principal,
+    const shared = namesakes.get(route.principal);
+    const how = JSON.stringify([
       describeSteps(route.steps),
       conditionOf(route),
-      route.isNarrowed && route.people,
+      route.dormant,
+      hasOwnPeople(route) && route.people,
     ]);
+    const signIn = shared ? `${shared.id} ${inAnyAccount(how, route.account)}` : `${route.principal} ${how}`;
     for (const { power, id } of remember(folded, route.powers, () => foldPowers(route.powers).map(numbered))) {
       const row = remember(rows, `${signIn} ${id}`, (): FoldedRow => ({ route, power, clusters: [], used: [] }));
       row.clusters.push(placeOf(route));
@@ -65,44 +63,4 @@ function foldPowers(powers: readonly Power[]): FoldedPower[] {
 function anywhere(step: Step): Step {
   const isNamespaced = step.kind === 'binding' && step.binding.namespace !== undefined;
   return isNamespaced ? { ...step, binding: { ...step.binding, namespace: '' } } : step;
-}
-
-/** Names sets of clusters briefly. `lists` then holds those that were too long for a line, in order of their numbers. */
-export function clusterNamer(targets: WhoTarget[], namesAccounts = false) {
-  const found = targets.filter(({ type }) => type === 'cluster');
-  const namesakes = groupBy(found, ({ name }) => name);
-  const clusters = found
-    .map(({ account, region, name, status }) => ({
-      place: placeOf({ account, region, target: name }),
-      label: namesAccounts
-        ? `${name} (${account}, ${region})`
-        : namesakes.get(name)?.length === 1
-          ? name
-          : `${name} (${region})`,
-      isRead: status === 'read',
-    }))
-    .sort((a, b) => a.label.localeCompare(b.label, 'en', { numeric: true }));
-  const list = (some: typeof clusters) => some.map(({ label }) => label).join(', ');
-  const numbers = new Map<string, number>();
-
-  function name(places: string[]): string {
-    const given = new Set(places);
-    const having = clusters.filter(({ place }) => given.has(place));
-    const rest = clusters.filter(({ place }) => !given.has(place));
-    if (rest.length === 0 && having.length > 2) return `all ${having.length} clusters`;
-    if (having.length <= MOST_NAMES_IN_LINE) return list(having);
-
-    const amount = count(having.length, 'cluster');
-    // Nothing says that a cluster which was not read in full lacks the access.
-    const lacking = rest.filter(({ isRead }) => isRead);
-    const unread = rest.length - lacking.length;
-    // Where some of those that have it were read only in part, "all that were read" would name no set.
-    const isVague = unread > 0 && having.some(({ isRead }) => !isRead);
-    if (lacking.length > MOST_NAMES_IN_LINE || unread >= having.length || isVague) {
-      return `${amount} [${remember(numbers, list(having), () => numbers.size + 1)}]`;
-    }
-    const but = lacking.length > 0 ? ` but ${list(lacking)}` : '';
-    return unread > 0 ? `${amount} (all that were read${but})` : `all clusters${but}`;
-  }
-  return { name, lists: () => [...numbers.keys()] };
 }

@@ -2,6 +2,8 @@
 
 import { stepsOf } from '../../access/removal/joined.js';
 import type { Proof } from '../../access/who/proof.js';
+import { inAnyAccount } from '../../model/account.js';
+import { groupAlike } from '../../model/cause.js';
 import { uniqueBy } from '../../model/collections.js';
 import { describeDeclared, type Removal } from '../../model/removal.js';
 import { shellCommand } from '../../model/shell.js';
@@ -9,6 +11,7 @@ import { count } from '../../model/text.js';
 import type { Answer } from '../../model/who.js';
 import type { Columns, Line } from '../csv.js';
 import type { Lines, Terminal } from '../terminal.js';
+import type { Namer } from './places.js';
 
 const MOST_STEPS = 20;
 
@@ -34,24 +37,40 @@ export const REMOVE: Columns<Line> = {
   remove_command: ({ remove }) => remove && commandsOf(remove).join(' && '),
 };
 
-/** Each step once, however many paths it ends. */
-export function removalBlock(term: Terminal, { question, routes, vpn, selfGrant = [] }: Answer): Lines {
+/** Each step once, however many paths it ends. One that is the same in several accounts lists the command for each. */
+export function removalBlock(term: Terminal, answer: Answer, namer: Namer): Lines {
+  const { question, routes, vpn, selfGrant = [] } = answer;
   if (!question.principals || question.principals.includes('*')) return [];
-  const lists = new Set([...routes, ...vpn, ...selfGrant].map(({ removals = [] }) => removals));
-  const steps = uniqueBy([...lists].flat().flatMap(stepsOf), ({ key }) => key);
+  const lists = uniqueBy([...routes, ...vpn, ...selfGrant], ({ removals }) => removals);
+  const all = lists.flatMap(({ account, removals = [] }) =>
+    removals.flatMap(stepsOf).map((step) => ({ step, account })),
+  );
+  const distinct = uniqueBy(all, ({ step }) => step.key);
+  const likenessOf = ({ step, account }: (typeof all)[number]) => {
+    const { summary, command = '', first, edit, note, declaredAt } = step;
+    return [inAnyAccount(`${summary} ${command}`, account), first, edit, note, declaredAt];
+  };
+  const steps = groupAlike(distinct, likenessOf, answer.account ? Infinity : 2);
   const hidden = steps.splice(MOST_STEPS).length;
   const under = (tone: 'plain' | 'caution', text?: string) => text && term.row(6, undefined, [tone, text]);
   return (
     steps.length > 0 && [
       term.line(['heading', 'To remove it'], ['faint', ` (${count(steps.length + hidden, 'step')})`]),
-      steps.map((step, index) => [
-        term.row(6, ['faint', `${index + 1}.`], ['strong', step.summary]),
-        under('caution', step.first),
-        under('caution', describeDeclared(step)),
-        under('caution', step.note),
-        step.command && term.line('      ', ['command', step.command]),
-        under('plain', step.edit && `${step.command ? 'In the editor: ' : ''}${step.edit}`),
-      ]),
+      steps.map((same, index) => {
+        const [{ step, account }] = same;
+        const summary =
+          same.length > 1
+            ? `${inAnyAccount(step.summary, account)}, in ${namer.accounts(same.map((one) => one.account))}`
+            : step.summary;
+        return [
+          term.row(6, ['faint', `${index + 1}.`], ['strong', summary]),
+          under('caution', step.first),
+          under('caution', describeDeclared(step)),
+          under('caution', step.note),
+          same.map(({ step: { command } }) => command && term.line('      ', ['command', command])),
+          under('plain', step.edit && `${step.command ? 'In the editor: ' : ''}${step.edit}`),
+        ];
+      }),
       hidden > 0 && term.row(2, undefined, ['faint', `and ${hidden} more, which --format csv lists`]),
       term.row(2, undefined, ['faint', OPEN_SESSIONS]),
     ]

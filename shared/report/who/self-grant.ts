@@ -1,14 +1,15 @@
 // Who can let themselves in, in the text and the CSV.
 import { removeAt } from '../../access/removal/joined.js';
+import { inAnyAccount } from '../../model/account.js';
 import { nameAssumer } from '../../model/assumer.js';
-import { groupBy, remember } from '../../model/collections.js';
-import { permissionSetOf } from '../../model/principal.js';
+import { type Group, groupBy, remember, sortedSet } from '../../model/collections.js';
+import { accountOf, permissionSetOf } from '../../model/principal.js';
 import type { TargetRef } from '../../model/target.js';
 import { count, listOf } from '../../model/text.js';
 import type { Answer, Holder, SelfGrantRoute } from '../../model/who.js';
 import type { Line } from '../csv.js';
-import type { Lines, Span, Terminal } from '../terminal.js';
-import { placeOf } from './fold.js';
+import type { Lines, Terminal, Tone } from '../terminal.js';
+import { type Namer, placeOf } from './places.js';
 import { peopleLines } from './wording.js';
 
 const MOST_ITEMS = 10;
@@ -25,20 +26,23 @@ function describeStatements(
     .join('; ');
 }
 
-function describeWay(route: SelfGrantRoute): Span[] {
+function describeWay(route: SelfGrantRoute): [Tone, string][] {
   const calls = route.via.filter((step) => !step.startsWith('policy '));
   const statements = describeStatements(route, (policy) => policy.slice(policy.lastIndexOf('/') + 1));
-  const way: Span = ['faint', `${calls.join(' > ')} (policy ${statements})`];
+  const way: [Tone, string] = ['faint', `${calls.join(' > ')} (policy ${statements})`];
   return route.condition ? [way, ['caution', `? only if ${route.condition}`]] : [way];
 }
 
 export function selfGrantBlock(
   term: Terminal,
   { selfGrant = [], question, account, targets }: Answer,
-  nameClusters: (places: string[]) => string,
+  namer: Namer,
   holders: Map<string, Holder>,
 ): Lines {
-  const nameOf = (route: SelfGrantRoute) => nameAssumer({ ...route, through: [] }, account);
+  const nameOf = (route: SelfGrantRoute, home = account) => nameAssumer({ ...route, through: [] }, home);
+  /** Among several accounts, one that can let itself in only to its own may have namesakes. */
+  const homeOf = (own: SelfGrantRoute[]) =>
+    !account && own.every((one) => one.account === accountOf(one.principal)) ? own[0]?.account : undefined;
   const labels = new Map(targets.map(({ name, label }) => [name, label ?? name]));
   const isFolded = ({ administrator }: SelfGrantRoute) => administrator && !question.principals;
 
@@ -48,7 +52,7 @@ export function selfGrantBlock(
       type === 'cluster' ? placeOf({ ...rest, target: name }) : [],
     );
     const endpoints = all.flatMap(({ type, name }) => (type === 'cluster' ? [] : `VPN ${labels.get(name)}`));
-    return [clusters[0] && nameClusters(clusters), listOf(endpoints, 3)].filter(Boolean).join(' and ');
+    return [clusters[0] && namer.clusters(clusters), listOf(endpoints, 3)].filter(Boolean).join(' and ');
   }
 
   const lists = new Map<readonly TargetRef[], number>();
@@ -62,24 +66,50 @@ export function selfGrantBlock(
     selfGrant.filter((route) => !isFolded(route)),
     ({ principal }) => principal,
   );
-  const items = [...groupBy(byPrincipal.values(), likenessOf).values()];
-  const hidden = items.splice(MOST_ITEMS).flat().length;
-  const administrators = selfGrant.filter(isFolded).map(nameOf);
+  type Item = Group<Group<SelfGrantRoute>>;
+  function sharedKeyOf(item: Item): unknown {
+    const home = homeOf(item.flat());
+    const said = item.map((own) =>
+      own.map((one) => [nameOf(one, home), keyOf(one), one.people, holders.get(one.principal)?.status]),
+    );
+    return home ? inAnyAccount(JSON.stringify(said), home) : item;
+  }
+  const items = [...groupBy(groupBy(byPrincipal.values(), likenessOf).values(), sharedKeyOf).values()];
+  const hidden = items.splice(MOST_ITEMS).flat(2).length;
 
-  const itemLines = (same: (typeof items)[number]): Lines => {
-    const [own] = same;
-    const [first] = own;
+  /** A line for each set of accounts that has the same ones. The smallest come first, since they are what differs. */
+  function administratorLines(): string[] {
+    const named = groupBy(selfGrant.filter(isFolded), (route) => nameOf(route, account || route.account));
+    const sets = groupBy(named, ([, same]) => (account ? '' : sortedSet(same.map((one) => one.account)).join()));
+    const ordered = [...sets].sort(([a], [b]) => a.length - b.length);
+    const rest = ordered.splice(MOST_ITEMS).flatMap(([, same]) => same).length;
+    const lines = ordered.map(([ids, same]) => {
+      const names = listOf(
+        same.map(([name]) => name),
+        MOST_NAMES,
+      );
+      return `Account administrators${ids && ` in ${namer.accounts(ids.split(','))}`}: ${names}`;
+    });
+    return rest > 0 ? [...lines, `and ${count(rest, 'other administrator')}, whom --format csv lists`] : lines;
+  }
+
+  const itemLines = (namesakes: Group<Item>): Lines => {
+    const [same] = namesakes;
+    const own = namesakes.flatMap(([routes]) => routes);
+    const [[first]] = same;
+    const isShared = namesakes.length > 1;
+    const forAll = (text: string, route = first) => inAnyAccount(text, isShared ? route.account : undefined);
     const names = listOf(
-      same.map(([route]) => nameOf(route)),
+      same.map(([route]) => nameOf(route, isShared ? route.account : account)),
       MOST_NAMES,
     );
     const people = permissionSetOf(first.principal) ? peopleLines(holders.get(first.principal), first) : [];
     return [
-      [...groupBy(own, keyOf).values()].map((ways, index) => [
+      [...groupBy(own, (one) => forAll(keyOf(one), one)).values()].map((ways, index) => [
         index === 0
           ? term.row(2, undefined, ['strong', names], ` on ${describeTargets(ways)}`)
           : term.row(4, undefined, `and on ${describeTargets(ways)}`),
-        describeWay(ways[0]).map((line) => term.row(6, undefined, line)),
+        describeWay(ways[0]).map(([tone, text]) => term.row(6, undefined, [tone, forAll(text)])),
       ]),
       people.map((line) => term.row(4, undefined, line)),
     ];
@@ -90,7 +120,7 @@ export function selfGrantBlock(
       term.line(['critical', 'Can let themselves in'], ['faint', ' (as cluster admin, or by a VPN rule)']),
       items.map(itemLines),
       hidden > 0 && term.row(2, undefined, ['faint', `and ${count(hidden, 'other')}, whom --format csv lists`]),
-      administrators[0] && term.row(2, undefined, `Account administrators: ${listOf(administrators, MOST_NAMES)}`),
+      administratorLines().map((line) => term.row(2, undefined, line)),
     ]
   );
 }

@@ -1,8 +1,9 @@
-import { isBySession } from '../../access/behind.js';
 import { isServiceAccounts, rightsOf } from '../../access/who/cluster-routes.js';
 import { withoutAccount } from '../../access/who/conclude.js';
 import { didYouMean } from '../../access/who/names.js';
 import { canBeAdmin } from '../../model/access.js';
+import { inAnyAccount } from '../../model/account.js';
+import { type Alike, groupAlike } from '../../model/cause.js';
 import { groupBy, remember } from '../../model/collections.js';
 import type { Grade } from '../../model/effect.js';
 import { AUTHENTICATED } from '../../model/kubernetes.js';
@@ -12,8 +13,8 @@ import { conditionOf, isBy, isByIam, isThrough } from '../../model/steps.js';
 import { TARGET_TYPES } from '../../model/target.js';
 import { count, describeTime, listOf } from '../../model/text.js';
 import { byCause } from '../../model/unread.js';
-import type { Answer, ClusterRoute, Holder, VpnRoute, WhoTarget } from '../../model/who.js';
-import { nameTargets } from '../grouping.js';
+import type { Answer, ClusterRoute, Holder, VpnRoute } from '../../model/who.js';
+import { FEWEST_GROUPED, nameTargets } from '../grouping.js';
 import {
   type Lines,
   paragraphs,
@@ -26,7 +27,9 @@ import {
 import { gapRows } from '../text-blocks.js';
 import { describeAccounts, describeLeftOut } from '../wording.js';
 import { behindTeller } from './behind.js';
-import { clusterNamer, type FoldedRow, foldRoutes, placeOf as placeOfRoute } from './fold.js';
+import { type FoldedRow, foldRoutes } from './fold.js';
+import { hasOwnPeople, type Namesakes, namesakesIn } from './namesakes.js';
+import { type Namer, placeNamer, placeOf as placeOfRoute } from './places.js';
 import { removalBlock } from './removal.js';
 import { selfGrantBlock } from './self-grant.js';
 import { linesOfUse } from './usage.js';
@@ -62,23 +65,28 @@ export function whoText(answer: Answer, options: TerminalOptions = {}): string {
   // Most add-ons' controllers have a way up, and would bury the people whom a question about admins is about.
   const isCounted = ({ component }: ClusterRoute) =>
     !question.principals && (question.grade === 'cluster-admin' ? component === 'service-account' : Boolean(component));
-  const shown = foldRoutes(routes.filter((route) => !isCounted(route))).filter(
-    (row) => question.principals || !isEveryones(row),
-  );
-  const namer = clusterNamer(targets, !answer.account);
+  const namesakes = namesakesIn(answer);
+  const shown = foldRoutes(
+    routes.filter((route) => !isCounted(route)),
+    namesakes,
+  ).filter((row) => question.principals || !isEveryones(row));
+  const namer = placeNamer(targets, !answer.account);
   const holders = new Map(answer.holders?.map((holder) => [holder.principal, holder]));
+
+  const onClusters = [
+    ...gradeBlocks(term, shown, namer.clusters, holders, answer, namesakes),
+    selfGrantBlock(term, answer, namer, holders),
+  ];
+  // Each may add to the numbered lists.
+  const later = [...endpointBlocks(term, answer, namer, holders), removalBlock(term, answer, namer)];
 
   return paragraphs([
     titleBlock(term, answer),
     unreadBlock(term, answer),
-    ...gradeBlocks(term, shown, namer.name, holders, answer),
-    selfGrantBlock(term, answer, namer.name, holders),
+    ...onClusters,
     namer.lists().map((list, index) => term.row(8, ['faint', `[${index + 1}]`], ['faint', list])),
     componentBlock(term, routes.filter(isCounted)),
-    ...targets
-      .filter(({ type }) => type === 'vpn-endpoint')
-      .map((target) => endpointBlock(term, target, answer, holders)),
-    removalBlock(term, answer),
+    ...later,
     describeOutcome(answer).map((sentence) => term.prose(sentence)),
     [
       term.line(['strong', 'What this cannot see']),
@@ -148,8 +156,16 @@ function gradeBlocks(
   nameClusters: (places: string[]) => string,
   holders: Map<string, Holder>,
   answer: Answer,
+  namesakes: Namesakes,
 ): Lines[] {
-  const nameOf = ({ route }: Pick<FoldedRow, 'route'>) => nameHolder(route, answer.account);
+  const keyOf = ({ principal }: ClusterRoute) => String(namesakes.get(principal)?.id ?? principal);
+  /** What is said of one account's role is said of its namesakes too. */
+  function spanForAll({ principal, account }: ClusterRoute, span: Span): Span {
+    if (!namesakes.has(principal)) return span;
+    return typeof span === 'string' ? inAnyAccount(span, account) : [span[0], inAnyAccount(span[1], account)];
+  }
+  const nameOf = ({ route }: Pick<FoldedRow, 'route'>) =>
+    namesakes.get(route.principal)?.name ?? nameHolder(route, answer.account);
   const column = columnFor(rows.map(nameOf));
   const { peopleOn, linesOf } = behindTeller(answer.question, holders);
   const told = new Set<string>();
@@ -162,15 +178,17 @@ function gradeBlocks(
     if (!route) return [];
     const { own, trusts } = linesOf(route, route === general);
     const isLong = own.length + trusts.length > 1 || route.people?.[0]?.through;
-    if (general && isLong && told.has(route.principal)) return [['faint', 'who is behind it: as above']];
-    if (general) told.add(route.principal);
+    if (general && isLong && told.has(keyOf(route))) return [['faint', 'who is behind it: as above']];
+    if (general) told.add(keyOf(route));
     // Roles that trust their account mostly let the same crowd in.
     const name = nameOf({ route });
+    // A name that several accounts have may stand above more than once.
     const first =
-      route.assumedBy && own.length > 1
+      route.assumedBy && own.length > 1 && !namesakes.has(route.principal)
         ? remember(firstWith, JSON.stringify([accountOf(route.principal), own]), () => name)
         : name;
-    return first === name ? [...own, ...trusts] : [['faint', `can be assumed by the same as ${first}`], ...trusts];
+    const lines: Span[] = first === name ? own : [['faint', `can be assumed by the same as ${first}`]];
+    return [...lines, ...trusts].map((line) => spanForAll(route, line));
   }
 
   function placeOf({ clusters, power: { namespaces } }: FoldedRow): string {
@@ -187,7 +205,10 @@ function gradeBlocks(
     ]);
     return ways.flatMap((way, index) => {
       const [tail = [], next] = tails.slice(index, index + 2);
-      return [...detailsOf(way), ...(way.route.seen && `${tail}` === `${next}` ? [] : tail)];
+      return [
+        ...detailsOf(way).map((line) => spanForAll(way.route, line)),
+        ...(way.route.seen && `${tail}` === `${next}` ? [] : tail),
+      ];
     });
   }
 
@@ -203,13 +224,10 @@ function gradeBlocks(
     const [tone, title, meaning] = HEADINGS[grade];
     const peopleFirst = own.toSorted((a, b) => Number(isServiceAccounts(a.route)) - Number(isServiceAccounts(b.route)));
     // A root user and its whole account have one ARN.
-    const byHolder = groupBy(peopleFirst, (row) => `${row.route.principal} ${nameOf(row)}`);
+    const byHolder = groupBy(peopleFirst, (row) => `${keyOf(row.route)} ${nameOf(row)}`);
     return [term.line([tone, title], ['faint', ` (${meaning})`]), [...byHolder.values()].map(holderRows)];
   });
 }
-
-/** A way that depends on the session's name has people of its own, as has one that only some do not use. */
-const hasOwnPeople = (route: ClusterRoute) => Boolean(route.people && (route.isNarrowed || isBySession(route)));
 
 function detailsOf({ route, power: { grade, steps, escalation, isMerged } }: FoldedRow): Span[] {
   const { condition } = conditionOf(route);
@@ -232,27 +250,41 @@ function componentBlock({ prose }: Terminal, rows: ClusterRoute[]): Lines {
   return parts.length > 0 && prose(['faint', also], ['command', "'*'"], ['faint', ' as the name.']);
 }
 
-function endpointBlock(
+/** Among several accounts, endpoints of one name that give the same are shown once. */
+function endpointBlocks(term: Terminal, answer: Answer, namer: Namer, holders: Map<string, Holder>): Lines[] {
+  const { account, targets, vpn } = answer;
+  const rowsOn = groupBy(vpn, placeOfRoute);
+  const endpoints = targets.flatMap((target) => {
+    const rows = target.type === 'vpn-endpoint' && rowsOn.get(placeOfRoute({ ...target, target: target.name }));
+    return rows ? { ...target, rows } : [];
+  });
+  const likenessOf = ({ label, region, rows }: (typeof endpoints)[number]) => [
+    [label, region],
+    rows.map((row) => [row.principal, row.ranges, row.via, row.condition, row.people, linesOfUse([row])]),
+  ];
+  return groupAlike(endpoints, likenessOf, account ? Infinity : FEWEST_GROUPED).map((same) => {
+    const [{ label = 'endpoint', name, region, rows, account: own }] = same;
+    const place =
+      same.length > 1
+        ? `(${same.length} endpoints, ${region}) in ${namer.accounts(same.map((one) => one.account))}`
+        : `(${name}, ${account ? '' : `${own}, `}${region})`;
+    return [term.line(['heading', `VPN ${label}`], ['faint', ` ${place}`]), endpointRows(term, rows, answer, holders)];
+  });
+}
+
+function endpointRows(
   term: Terminal,
-  target: WhoTarget,
-  { account, vpn, question }: Answer,
+  rows: Alike<VpnRoute>,
+  { question }: Answer,
   holders: Map<string, Holder>,
 ): Lines {
-  const rows = vpn.filter(
-    (row) => row.target === target.name && row.region === target.region && row.account === target.account,
-  );
-  if (rows.length === 0) return [];
   const nameOf = ({ principal }: VpnRoute) =>
     principal === ALL_GROUPS ? 'all groups' : (holders.get(principal)?.groupName ?? principal);
   const column = columnFor(rows.map(nameOf));
   const isOpen = ({ principal }: VpnRoute) => principal === ALL_GROUPS;
   return [
-    term.line(
-      ['heading', `VPN ${target.label ?? 'endpoint'}`],
-      ['faint', ` (${target.name}, ${account ? '' : `${target.account}, `}${target.region})`],
-    ),
     // An authorization policy covers the whole endpoint.
-    rows[0]?.condition && term.row(2, undefined, ['caution', `? only if ${rows[0].condition}`]),
+    rows[0].condition && term.row(2, undefined, ['caution', `? only if ${rows[0].condition}`]),
     [...rows.filter(isOpen), ...rows.filter((row) => !isOpen(row))].map((row) => {
       const reach = question.address
         ? `by the ${row.via.join(', ')}, the longest prefix that matches`
@@ -286,8 +318,8 @@ function columnFor(names: string[]): number {
   return names.reduce((widest, { length }) => (length > WIDEST_NAME ? widest : Math.max(widest, length)), 8) + 4;
 }
 
-function labelled({ line, row }: Terminal, column: number, name: string | undefined, text: Span): string {
+function labelled({ row }: Terminal, column: number, name: string | undefined, text: Span): string {
   if (name === undefined) return row(column, undefined, text);
   if (name.length + 4 <= column) return row(column, ['strong', name], text);
-  return `${line('  ', ['strong', name])}\n${row(column, undefined, text)}`;
+  return `${row(2, undefined, ['strong', name])}\n${row(column, undefined, text)}`;
 }
