@@ -16,6 +16,8 @@ export function print(text: string): void {
   write(`${text.trimEnd()}\n`);
 }
 
+export const bullet = (line: string) => `  - ${line}`;
+
 export function printJson(value: unknown): void {
   print(jsonOf(value));
 }

@@ -1,91 +1,39 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Baseline, baselineOfAccounts } from '../shared/adopt/init/baseline.js';
-import { type Except, exceptIn, parseExcept, regionsToRead } from '../shared/adopt/init/except.js';
-import { type AccountSurvey, surveyAccount } from '../shared/adopt/init/survey-account.js';
-import { atHome } from '../shared/aws/at-home.js';
+import { type Except, parseExcept } from '../shared/adopt/init/except.js';
+import { surveyAccount } from '../shared/adopt/init/survey-account.js';
 import type { Aws } from '../shared/aws/connection.js';
 import { readSourceFiles } from '../shared/desired/files.js';
-import { checkOption } from '../shared/desired/issues.js';
 import { parameterSource } from '../shared/desired/parameter.js';
-import { checkPeople, regionsSchema } from '../shared/desired/schema.js';
-import { readGrants } from '../shared/ledger/grants/records.js';
-import { withoutLent } from '../shared/ledger/grants/seen.js';
-import type { AccountResults } from '../shared/model/account.js';
 import { UserError } from '../shared/model/errors.js';
-import type { Grant } from '../shared/model/grant.js';
-import { DEFAULT_PARAMETER } from '../shared/model/names.js';
 import { type Pins, suggest } from '../shared/model/suggestion.js';
-import { sourcesOf } from '../shared/model/target.js';
-import { byText, count, listOf } from '../shared/model/text.js';
-import { isBefore } from '../shared/model/time.js';
+import { count, listOf } from '../shared/model/text.js';
 import { EXIT } from '../shared/report/exit-code.js';
-import type { Stack } from '../shared/run/find-stack.js';
-import { eachAccount } from '../shared/run/organization/each-account.js';
-import { peopleSourceOf } from '../shared/run/scan.js';
-import { kubernetesChoicesOf } from '../shared/sources/kubernetes/inside.js';
-import { readInventory } from '../shared/sources/read-inventory.js';
-import type { ReadOptions } from '../shared/sources/reading.js';
-import { requireStored } from './enter-world.js';
 import { letReaderIn } from './next-steps.js';
-import { openStore } from './open-store.js';
-import {
-  DEFAULT_DESIRED,
-  DEFAULT_STATE,
-  parameterIn,
-  type ScopeOptions,
-  scopeOf,
-  type WorldOptions,
-} from './options.js';
-import { note, print } from './output.js';
-import { anywhere, pinsOf } from './pins.js';
-import { withProgress } from './progress.js';
+import { DEFAULT_DESIRED, parameterIn } from './options.js';
+import { bullet, note, print } from './output.js';
+import { anywhere } from './pins.js';
+import { checkOptions, type InitOptions, readForInit } from './read-for-init.js';
 import { saveOut } from './save-file.js';
-import { selectionOf, withAws } from './with-aws.js';
-import { decideWorld, lends } from './world.js';
-
-export interface InitOptions extends WorldOptions, ScopeOptions {
-  except?: string[];
-  out: string;
-  overwrite?: boolean;
-}
+import { withAws } from './with-aws.js';
 
 const STDOUT = '-';
 const REST = 'rest.yaml';
 
 export async function runInit(options: InitOptions): Promise<void> {
-  const { out, overwrite, kubernetes, iam, region } = options;
-  const selection = selectionOf(options);
-  const asked = region && checkOption(regionsSchema, region.length === 1 ? region[0] : region, '--region');
-  const people = checkPeople(scopeOf(options).people);
+  const { out, overwrite, kubernetes, iam, update } = options;
+  const { people } = checkOptions(options);
+  if (update !== undefined) return (await import('./run-update.js')).runUpdate(update === true ? out : update, options);
   if (out !== STDOUT && !overwrite && existsSync(out)) {
-    throw new UserError(`${out} exists already. Choose another file with --out, or replace it with --overwrite.`);
+    throw new UserError(
+      `${out} exists already. Choose another file with --out, add to it with --update, or replace it with --overwrite.`,
+    );
   }
 
   const { results, skipped, regions, except, grants, pins } = await withAws(options, async (aws) => {
     const except = options.except && (await readExcept(aws, options.except, out));
-    const regions = regionsToRead(asked, except);
-    const scope = sourcesOf({ kubernetes, iam: iam ?? except?.iam, people: peopleSourceOf(people, except ?? {}) });
-    const grants: Grant[] = [];
-    const survey = async (own: Aws, onProgress?: ReadOptions['onProgress']) => {
-      const { account } = await own.identity();
-      const kubernetesChoices = except && kubernetesChoicesOf({ ...exceptIn(except, account), regions });
-      const inventory = await readInventory(own, { regions, scope, kubernetesChoices, onProgress });
-      // A grant is recorded before it is made, so this finds every one that the read can have seen.
-      const lent = (await loansIn(own, options)).filter(
-        ({ removedAt }) => !removedAt || !isBefore(removedAt, inventory.startedAt),
-      );
-      grants.push(...lent);
-      return surveyAccount(withoutLent(inventory, lent), except);
-    };
-    const read = await withProgress<AccountResults<AccountSurvey>>(async (onProgress) =>
-      selection
-        ? eachAccount(aws, selection, (own) => survey(own), { onProgress })
-        : { results: [{ id: (await aws.identity()).account, value: await survey(aws, onProgress) }], skipped: [] },
-    );
-    // Accounts finish in any order, and the same access must give the same text.
-    const pins = pinsOf(selection ? { homeRegion: aws.homeRegion } : aws, options);
-    return { ...read, pins, regions, except, grants: grants.sort((a, b) => byText(a.account, b.account)) };
+    return { ...(await readForInit(aws, options, except, (inventory) => surveyAccount(inventory, except))), except };
   });
   const sources = { kubernetes, iam, people: people && Object.keys(people).length === 0 ? true : people };
   const baseline = baselineOfAccounts(results, regions, { except, grants, sources });
@@ -116,8 +64,6 @@ export async function runInit(options: InitOptions): Promise<void> {
   say(lines.join('\n'));
 }
 
-const bullet = (line: string) => `  - ${line}`;
-
 /** The whole desired state, with what was written. Undefined beside a parameter, which cannot be named with files. */
 function filesAfter({ except = [], out }: InitOptions): string[] | undefined {
   if (parameterIn(except, '--except')) return undefined;
@@ -142,38 +88,4 @@ async function readExcept(aws: Aws, sources: string[], out: string): Promise<Exc
   if (parameter) return (await parameterSource(aws, parameter).read()).state;
   // A directory may hold the file that is about to be replaced.
   return parseExcept((await readSourceFiles(sources)).filter(({ name }) => resolve(name) !== resolve(out)));
-}
-
-/** The account's grants, which a baseline must not declare. */
-async function loansIn(aws: Aws, options: InitOptions): Promise<Grant[]> {
-  const { store, stack, unseen, obstacle } = await decideWorld(aws, options, 'init');
-  const isBlind = obstacle && (await mayLend(aws, unseen?.stack));
-  if (isBlind && unseen?.stack?.settings.canEnforce) {
-    throw new UserError(
-      `${obstacle.why}\nWithout it, access that is only lent would be declared for good. Use credentials that may read that bucket.`,
-    );
-  }
-  // A stack that cannot be seen may still have published what it lends.
-  if (isBlind && !unseen?.stack && (await hasOnRequest(aws, unseen?.trace?.region, DEFAULT_PARAMETER))) {
-    throw new UserError(
-      `${obstacle.why}\n${DEFAULT_PARAMETER} has access on request, and what is only lent would be declared for good. Name the store that keeps the grants with --state.`,
-    );
-  }
-  if (isBlind) note(`warning: Access that a stack has lent cannot be told from the rest. ${obstacle.why}`);
-  // Of several accounts, most have had no grant.
-  if (store && !stack && options.state !== undefined && options.role === undefined) await requireStored(store);
-  const isLocalToo = (stack || !store) && existsSync(DEFAULT_STATE);
-  const stores = [store, isLocalToo ? await openStore(aws, DEFAULT_STATE) : undefined];
-  const grants = await Promise.all(stores.map((one) => (one ? readGrants(one) : [])));
-  return grants.flat().filter(({ account }) => account === aws.account);
-}
-
-/** False only for a stack that certainly has nothing on request. */
-async function mayLend(aws: Aws, stack: Stack | undefined): Promise<boolean> {
-  return !stack || ((await hasOnRequest(aws, stack.region, stack.parameter)) ?? true);
-}
-
-/** Undefined if the parameter cannot be read. */
-function hasOnRequest(aws: Aws, region: string | undefined, parameter: string): Promise<boolean | undefined> {
-  return lends(parameterSource(atHome(aws, region ?? aws.homeRegion), parameter)).catch(() => undefined);
 }

@@ -12,9 +12,9 @@ import {
   SOURCE_OPTIONS,
 } from '../options.js';
 import { addCommand, program } from '../program.js';
+import type { InitOptions } from '../read-for-init.js';
 import type { DiffOptions } from '../run-diff.js';
 import type { ImportCommandOptions } from '../run-import.js';
-import type { InitOptions } from '../run-init.js';
 import type { MigrationCheckOptions } from '../run-migration-check.js';
 import type { PublishOptions } from '../run-publish.js';
 
@@ -28,6 +28,10 @@ export function addDeclaring(): void {
     PEOPLE_OPTIONS,
     new Option('--except <source...>', 'write only what these files, directories or ssm:NAME do not declare'),
     new Option('--out <file>', 'where to write it, or - for standard output').default(DEFAULT_DESIRED),
+    new Option(
+      '--update [path]',
+      'add the accounts and targets that this file or directory lacks (default: --out)',
+    ).conflicts(['except', 'overwrite']),
     new Option('--overwrite', 'replace the file if it exists'),
     new Option(
       '--state <store>',

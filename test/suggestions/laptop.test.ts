@@ -78,6 +78,12 @@ it('scans what init wrote', async () => {
   expect([code, stdout]).toEqual([0, expect.stringContaining('1 target in sync')]);
 });
 
+it('scans what init added to', async () => {
+  await run('init --out baseline.yaml');
+  const { code, stdout } = await paste('cli/run-update.ts scan', await run('init --update baseline.yaml'));
+  expect([code, stdout]).toEqual([0, expect.stringContaining('1 target in sync')]);
+});
+
 describe('with a cluster that does not let the caller in', () => {
   const READER = arn('team/reader');
 

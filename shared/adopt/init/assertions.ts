@@ -13,6 +13,8 @@ const TEMPLATES: Assertion[] = [
   { origin: '', name: 'Account administrators', question: {}, selfGrant: true, only: [] },
 ];
 
+export const isOwnAssertion = ({ name }: Assertion) => TEMPLATES.some((template) => template.name === name);
+
 interface AssertionSurvey {
   declarations: Declaration[];
   notes: ReviewNote[];

@@ -98,7 +98,7 @@ export function baselineOfAccounts(
     ...(sources.people !== undefined && except?.people === undefined && { people: sources.people }),
   };
   const notRead = notesOnUnread(unreadParts);
-  const blocks = foldBlocks(surveys, targets, accounts);
+  const blocks = foldBlocks(surveys, [...targets, ...read.flatMap(({ others = [] }) => others)], accounts);
   // An assertion is about all regions, so a read of some cannot say whom to list.
   const isWhole = !except?.regions || String(except.regions) === String(asked);
   const assertions = foldAssertions(
@@ -156,6 +156,7 @@ function labelled(survey: AccountSurvey, account: string): AccountSurvey {
   return {
     ...survey,
     targets: survey.targets.map(own),
+    others: survey.others?.map(own),
     surveys: survey.surveys.map((one) => ({ ...one, target: own(one.target), leftOut: one.leftOut.map(placed) })),
     gaps: survey.gaps.map(placed),
     unreadParts: survey.unreadParts.map((part) => ({ ...part, target: own(part.target) })),

@@ -31,7 +31,7 @@ export function regionsToRead(asked: Regions | undefined, except: Except | undef
   if (stated === 'all') return asked;
   if (stated) {
     if (asked !== 'all' && without(asked, stated).length === 0) return asked;
-    throw new UserError(`What --except names has regions: [${stated.join(', ')}]. Keep --region within those.`);
+    throw new UserError(`The desired state has regions: [${stated.join(', ')}]. Keep --region within those.`);
   }
   const used = sortedSet([...except.clusters, ...except.vpnEndpoints].flatMap(({ regions = [] }) => regions));
   const unread = asked === 'all' ? [] : without(used, asked);

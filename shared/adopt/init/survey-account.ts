@@ -24,6 +24,8 @@ export interface AccountSurvey {
   deniedRegions: string[];
   /** All that were found, with the regions that could not be listed. */
   targets: Target[];
+  /** Those that get no block, and that no block may match. */
+  others?: TargetRef[];
   surveys: Survey[];
   assertions: Declaration[];
   gaps: ReviewNote[];
