@@ -1,5 +1,7 @@
 // How a command for one account begins: it decides on its world, says so, and checks it. Load it with `import()`.
 import { existsSync } from 'node:fs';
+import type { Aws } from '../shared/aws/connection.js';
+import type { Account, AccountResults, AccountSelection } from '../shared/model/account.js';
 import { describeError, UserError } from '../shared/model/errors.js';
 import { GRANTS_KEY, STORE_PREFIXES } from '../shared/model/names.js';
 import { printable } from '../shared/model/text.js';
@@ -8,7 +10,7 @@ import type { Store } from '../shared/store/store.js';
 import { isPlainDirectory } from './open-store.js';
 import { DEFAULT_STATE, type WorldOptions } from './options.js';
 import { note, print } from './output.js';
-import { inOneAccount } from './with-aws.js';
+import { inEachAccount, inOneAccount, selectionOf } from './with-aws.js';
 import { decideWorld, USES, type Use, type World } from './world.js';
 
 type Options = WorldOptions & { format: string };
@@ -48,6 +50,23 @@ export async function inWorld<T>(
   }
 }
 
+/** For a command with `--role`. An account whose store holds nothing is one that could not be read. */
+export function inEachWorld<T>(
+  given: WorldOptions,
+  use: Use,
+  work: (world: World, account: string) => Promise<T>,
+  concurrency?: number,
+): Promise<AccountResults<T>> {
+  const enter = async (aws: Aws, { id }: Account) => {
+    const world = await decideWorld(aws, given, use);
+    // A store that was named has no folder for an account that never had a grant.
+    const mayBeEmpty = use === 'revoke' && given.state !== undefined;
+    if (world.store && !world.stack && !mayBeEmpty) await requireRecords(world.store, use, given);
+    return work(world, id);
+  };
+  return inEachAccount(given, selectionOf(given) as AccountSelection, enter, concurrency);
+}
+
 function describeWorld(world: World, use: Use): string {
   const { aws, options, pins, store, stack } = world;
   if (options.deployed) {
@@ -67,7 +86,7 @@ function unseenIn({ unseen }: World): string {
 }
 
 /** A mistyped or forgotten `--state` must not read as "nothing is open". */
-async function requireRecords(store: Store, use: Use, { state }: Options): Promise<void> {
+async function requireRecords(store: Store, use: Use, { state }: WorldOptions): Promise<void> {
   if (use === 'revoke' && state === undefined && !(await store.get(GRANTS_KEY))) {
     throw new UserError(
       `There is no stack, and no grant was ever recorded in ${store.location}. Give the --state that the grant was made with.`,
@@ -76,9 +95,14 @@ async function requireRecords(store: Store, use: Use, { state }: Options): Promi
   if (use === 'revoke' || use === 'read') await requireStored(store);
 }
 
-export async function requireStored(store: Store): Promise<Store> {
+export async function holdsRecords(store: Store): Promise<boolean> {
   const { ledger, controls, undo, history } = STORE_PREFIXES;
-  for (const prefix of [ledger, controls, undo, history]) if ((await store.list(prefix)).length > 0) return store;
+  for (const prefix of [ledger, controls, undo, history]) if ((await store.list(prefix)).length > 0) return true;
+  return false;
+}
+
+export async function requireStored(store: Store): Promise<Store> {
+  if (await holdsRecords(store)) return store;
   throw new UserError(
     `Nothing is stored in ${store.location}. Name the store with --state, or ask a stack with --deployed.`,
   );

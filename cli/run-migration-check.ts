@@ -1,20 +1,26 @@
 import { existsSync } from 'node:fs';
 import { checkMigration } from '../shared/adopt/migration/check.js';
 import { entriesFile } from '../shared/adopt/migration/entries-file.js';
+import type { Aws } from '../shared/aws/connection.js';
+import { checkOption } from '../shared/desired/issues.js';
+import { regionsSchema } from '../shared/desired/schema.js';
 import { UserError } from '../shared/model/errors.js';
 import type { MigrationCheck } from '../shared/model/migration.js';
 import { count, printable } from '../shared/model/text.js';
 import { EXIT } from '../shared/report/exit-code.js';
 import { migrationText } from '../shared/report/migration.js';
 import { readPublishedState } from '../shared/run/find-stack.js';
+import { eachAccount } from '../shared/run/organization/each-account.js';
+import { mergeMigrations } from '../shared/run/organization/merge-reports.js';
 import { readFor } from '../shared/run/who.js';
+import type { ReadOptions } from '../shared/sources/reading.js';
 import { letReaderIn, noteSteps } from './next-steps.js';
 import type { AwsOptions, ScopeOptions } from './options.js';
 import { note, print, printJson, terminalOf } from './output.js';
 import { pinsOf } from './pins.js';
 import { withProgress } from './progress.js';
 import { saveOut } from './save-file.js';
-import { withAws } from './with-aws.js';
+import { selectionOf, withAws } from './with-aws.js';
 
 export type MigrationCheckOptions = AwsOptions & ScopeOptions & { format: string; out?: string; parameter?: string };
 
@@ -24,11 +30,19 @@ export async function runMigrationCheck(options: MigrationCheckOptions): Promise
   if (out !== undefined && existsSync(out)) {
     throw new UserError(`${out} exists already, and may declare entries that people rely on. Give --out a new file.`);
   }
+  const selection = selectionOf(options);
+  if (regions) checkOption(regionsSchema, regions, '--region');
+  async function checkIn(aws: Aws, onProgress?: ReadOptions['onProgress']): Promise<MigrationCheck> {
+    const how = { people: false, withoutNames: true, mayMatchNothing: Boolean(selection), onProgress };
+    return checkMigration(await readFor(aws, { regions, clusters }, how), await readPublishedState(aws, parameter));
+  }
   const { check, pins } = await withAws(options, async (aws) => {
-    const inventory = await withProgress((onProgress) =>
-      readFor(aws, { regions, clusters }, { people: false, withoutNames: true, onProgress }),
+    const check = await withProgress(async (onProgress) =>
+      selection
+        ? mergeMigrations(await eachAccount(aws, selection, (own) => checkIn(own), { onProgress }), clusters)
+        : checkIn(aws, onProgress),
     );
-    return { check: checkMigration(inventory, await readPublishedState(aws, parameter)), pins: pinsOf(aws, options) };
+    return { check, pins: pinsOf(selection ? { homeRegion: aws.homeRegion } : aws, options) };
   });
   const saved = out === undefined ? undefined : printable(await save(check, out));
   if (format === 'json') {

@@ -42,9 +42,15 @@ export async function sendQuietly<Reply extends Report | Status>(
 /** Sends a request that changes access, in the caller's name. Ctrl-C then cannot leave a change half made. */
 export async function write(world: World, request: RequestPayload): Promise<Report> {
   const payload = { ...request, requestedBy: await callerOf(world.aws) };
-  if (world.options.deployed)
-    return leavingItRunning(suggest(['status'], world.pins), () => send<Report>(world, payload));
-  return stoppingSafely((hooks) => send<Report>(world, payload, hooks));
+  return whileWriting(world, (hooks) => send<Report>(world, payload, hooks));
+}
+
+/** Around one request that changes access, or one in each of several accounts. */
+export function whileWriting<T>(
+  { options, pins }: Pick<World, 'options' | 'pins'>,
+  work: (hooks?: Hooks) => Promise<T>,
+): Promise<T> {
+  return options.deployed ? leavingItRunning(suggest(['status'], pins), work) : stoppingSafely(work);
 }
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -58,15 +64,15 @@ const UNLOCK_WAIT_MS = 2000;
 async function stoppingSafely<T>(work: (hooks: Hooks) => Promise<T>): Promise<T> {
   const controller = new AbortController();
   let firstAt = Infinity;
-  let unlock = async () => {};
+  const unlocks: (() => Promise<void>)[] = [];
   const onWriting: Hooks['onWriting'] = (run) => {
     note(`Run ${run.runId} is starting to write.`);
-    unlock = run.unlock;
+    unlocks.push(run.unlock);
   };
   return handlingSignals(
     async (name) => {
       if (Date.now() - firstAt > ECHO_MS) {
-        await Promise.race([unlock().catch(() => {}), sleep(UNLOCK_WAIT_MS)]);
+        await Promise.race([Promise.allSettled(unlocks.map((unlock) => unlock())), sleep(UNLOCK_WAIT_MS)]);
         quit(name, 'Quit. A write may be half done: run the command again to finish.');
       }
       if (controller.signal.aborted) return;

@@ -65,7 +65,7 @@ export function addDeclaring(): void {
     new Option('--out <file>', 'write the entries to this new file, for the desired state'),
     new Option('--parameter <name>', "the SSM parameter that the entries must be published in (default: the stack's)"),
     formatOption('text', 'json'),
-    awsOptions('own'),
+    awsOptions('several'),
   ).action(async (options: MigrationCheckOptions) =>
     (await import('../run-migration-check.js')).runMigrationCheck(options),
   );

@@ -75,7 +75,7 @@ export function addOperating(): void {
     formatOption('text', 'json', 'csv'),
     stateOption(),
     DEPLOYED_OPTIONS,
-    awsOptions('own'),
+    awsOptions('several'),
   ).action(async (options: HistoryOptions) => (await import('../run-history.js')).runHistory(options));
 
   addCommand(

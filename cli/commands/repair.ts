@@ -53,7 +53,6 @@ const LENDING_OPTIONS = [
   stateOption(),
   ...SOURCE_OPTIONS,
   ...DEPLOYED_OPTIONS,
-  ...awsOptions('one'),
 ];
 
 export function addRepairing(): void {
@@ -98,6 +97,7 @@ export function addRepairing(): void {
     listOption('--only <item...>', 'only these policies or CIDRs (default: all that is on request)'),
     new Option('-y, --yes', 'do not ask'),
     LENDING_OPTIONS,
+    awsOptions('one'),
   )
     .argument('<name>', NAME)
     .action(async (name: string, options: GrantOptions) => (await import('../run-grant.js')).runGrant(name, options));
@@ -106,10 +106,11 @@ export function addRepairing(): void {
     'revoke',
     'end a grant now, and remove its access',
     PLACE_OPTIONS,
-    new Option('--ended', 'in place of a name: remove every grant whose time is over'),
+    new Option('--ended', 'in place of a name: remove every grant whose time is over, even in several accounts'),
     // `revoke` never asks, but scripts pass this flag to both commands.
     new Option('-y, --yes').hideHelp(),
     LENDING_OPTIONS,
+    awsOptions('several'),
   )
     .argument('[name]', NAME)
     .action(async (name: string | undefined, options: RevokeOptions) =>

@@ -2,6 +2,7 @@ import type { Assumer } from '../model/assumer.js';
 import type { DesiredRevision } from '../model/desired.js';
 import type { AccessEffect } from '../model/effect.js';
 import type { Grant } from '../model/grant.js';
+import type { ReportedAccount } from '../model/report.js';
 import type { TargetRef } from '../model/target.js';
 import type { Author, EntryOrRule, Term, WordedGrant } from './stored-formats.js';
 
@@ -29,6 +30,8 @@ export interface Way extends Pick<AccessEffect, 'grade' | 'via' | 'namespaces' |
 
 /** A time for which one principal's entry, its paths through aws-auth and RBAC, or one rule stayed the same. */
 export interface Period extends Times {
+  /** Set by `--account`. */
+  account?: string;
   target: TargetRef;
   /** Set on access through aws-auth or RBAC, which is read and recorded apart from the entries. */
   section?: 'kubernetes';
@@ -82,6 +85,8 @@ export interface Times {
 
 /** A time in which access could have come and gone unseen. An end that is left out is open. */
 export interface Gap {
+  /** Set by `--account`. */
+  account?: string;
   /** Left out: everything that was asked about. */
   target?: TargetRef;
   /** Set if the gap is only in what aws-auth and RBAC gave, in who was behind `subjects`, or in who could assume roles. */
@@ -96,7 +101,12 @@ export interface Gap {
 /** The JSON of `history`. */
 export interface Answer extends Span {
   schemaVersion: 1;
+  /** Empty if the answer is about several. */
   account: string;
+  /** Set by `--account`. Each account has a record of its own, and `recordStartsAt` is the earliest start. */
+  accounts?: (ReportedAccount & Partial<Pick<Answer, 'since' | 'recordStartsAt' | 'regions'>>)[];
+  /** Those that the filters matched. Set only for a question that may match nothing. */
+  targets?: TargetRef[];
   recordStartsAt: string;
   /** The regions that were read during the span, or around it. */
   regions: string[];

@@ -42,11 +42,15 @@ export interface Question extends Partial<Span>, Omit<Scope, 'targets' | 'kubern
   grade?: Grade;
 }
 
+export function checkQuestion({ grade, endpoints }: Question): void {
+  if (grade && endpoints)
+    throw new UserError('A grade asks about clusters, so it cannot go with a VPN endpoint. Ask twice.');
+}
+
 /** Who had what access at a time, or over a span. */
 export async function askHistory(store: Store, question: Question, now: Date): Promise<Answer> {
   const { grade, principals, endpoints } = question;
-  if (grade && endpoints)
-    throw new UserError('A grade asks about clusters, so it cannot go with a VPN endpoint. Ask twice.');
+  checkQuestion(question);
   // A few days' own documents are fewer than it takes to check an index.
   const isLong = !question.since || isBefore(later(question.since, 7 * DAY), question.until ?? now.toISOString());
   const archive = new Archive(store, isLong && store.stamps ? monthIndex(store) : undefined);
@@ -150,6 +154,7 @@ export async function askHistory(store: Store, question: Question, now: Date): P
     schemaVersion: 1,
     account: start.account,
     ...span,
+    ...(question.mayMatchNothing && { targets }),
     recordStartsAt: start.at,
     regions,
     periods: selected(named.periods, { principals, endpoints })
@@ -239,6 +244,7 @@ function checkFiltersMatch(question: Question, regions: string[], targets: Targe
       `The region ${region} was not read around then, only ${regions.join(', ')}. Check its spelling.`,
     );
   }
+  if (question.mayMatchNothing) return;
   for (const [type, { noun, filter }] of Object.entries(TARGET_TYPES)) {
     const names = targets.flatMap((target) => (target.type === type ? target.name : []));
     const unmatched = unmatchedPattern(names, question[filter] ?? []);

@@ -17,6 +17,7 @@ const REQUEST = z.discriminatedUnion('action', [
     action: z.literal('history'),
     ...{ since: time.optional(), until: time.optional(), grade: z.enum(RANKED_GRADES).optional() },
     ...{ principals: list, regions: list, clusters: list, endpoints: list },
+    mayMatchNothing: z.boolean().optional(),
   }),
   z.strictObject({ action: z.literal('history-part'), runId: z.string().regex(/^[a-z0-9-]+$/), part: z.int().min(1) }),
 ]);

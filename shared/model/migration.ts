@@ -1,4 +1,5 @@
 import type { AccessEffect } from './effect.js';
+import type { ReportedAccount } from './report.js';
 import type { TargetRef } from './target.js';
 
 /** What switching off aws-auth would do on one cluster. A region whose clusters could not be listed is a target too. */
@@ -21,7 +22,10 @@ export interface MigrationTarget extends TargetRef {
 
 export interface MigrationCheck {
   schemaVersion: 1;
+  /** Empty if the check is about several. */
   account: string;
+  /** Set by `--account`. */
+  accounts?: ReportedAccount[];
   readAt: string;
   targets: MigrationTarget[];
 }

@@ -1,9 +1,13 @@
 import { describeBorrowers, describeGrant } from '../ledger/grants/items.js';
+import { groupBy } from '../model/collections.js';
 import { describeTerms, type Grant, hasEnded, WHY_KEPT } from '../model/grant.js';
 import { tookEffect } from '../model/plan.js';
 import type { Report, Status } from '../model/report.js';
+import { count } from '../model/text.js';
 import { EXIT } from './exit-code.js';
+import { groupGaps, nameTargets } from './grouping.js';
 import { type Lines, paragraphs, type Terminal, type TerminalOptions, type Tone, terminal } from './terminal.js';
+import { gapRows } from './text-blocks.js';
 
 /** The answer to `grant` or `revoke`. `proposed`: nothing has been done yet. */
 export function grantText(report: Report, options: TerminalOptions & { proposed?: boolean } = {}): string {
@@ -24,6 +28,28 @@ export function grantText(report: Report, options: TerminalOptions & { proposed?
     people.map((line) => term.prose(line)),
     notes.map((note) => term.prose(['caution', note])),
     verdict && term.prose(['strong', verdict]),
+  ]);
+}
+
+/** The answer to `revoke --ended` in several accounts: `reports` are their own, and `merged` has the rest. */
+export function revocationsText(merged: Report, reports: Report[], options: TerminalOptions = {}): string {
+  const term = terminal(options);
+  const unread = merged.targets.filter(({ type }) => type === 'account');
+  const isIdle = ({ grants, refusal, stopped }: Report) => !grants?.length && !refusal && !stopped;
+  const busy = reports.filter((report) => !isIdle(report));
+  const idle = groupBy(reports.filter(isIdle), (report) => grantText(report, options));
+  const block = (same: Report[], text: string) => {
+    const title = `${same.length > 1 ? 'Accounts' : 'Account'} ${same.map(({ account }) => account).join(', ')}`;
+    return [term.prose(['heading', title]), text];
+  };
+  const alarm = `${count(unread.length, 'account')} may still have grants that have ended.`;
+  return paragraphs([
+    unread[0] && [
+      term.prose(['alarm', 'NOT CHECKED'], ' ', ['strong', alarm]),
+      groupGaps(unread, {}).map((same) => gapRows(term, 'unknown', same, [...nameTargets(same), same[0].reason])),
+    ],
+    ...busy.map((report) => block([report], grantText(report, options))),
+    ...[...idle].map(([text, same]) => block(same, text)),
   ]);
 }
 

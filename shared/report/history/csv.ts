@@ -5,6 +5,7 @@ import { groupBy } from '../../model/collections.js';
 import { describeCaller, endOf, type Grant } from '../../model/grant.js';
 import { latest } from '../../model/time.js';
 import { type Columns, columns, csvChunks, hasOtherAssumers, type Line, PLACE } from '../csv.js';
+import { recordsOf } from './fold.js';
 
 interface HistoryLine extends Line {
   gap?: Gap;
@@ -88,14 +89,20 @@ export function historyCsv(answer: Answer): Iterable<string> {
   return csvChunks(COLUMNS, linesOf(answer));
 }
 
-function* linesOf({ account, since, until, recordStartsAt, regions, ...answer }: Answer): Generator<HistoryLine> {
-  for (const gap of answer.gaps) yield { row: 'gap', account, target: gap.target, gap, note: gap.reason };
-  for (const period of answer.periods) yield* accessLines(period, account, { since, until });
-  const notes = [
-    `Asked about ${since} to ${until}. The record starts at ${recordStartsAt}. Regions read: ${regions.join(' ')}.`,
-    ...answer.cannotSee.map((limit) => `Not shown: ${limit}`),
-  ];
-  for (const note of notes) yield { row: 'note', account, note };
+function* linesOf(answer: Answer): Generator<HistoryLine> {
+  const { account, until } = answer;
+  const records = new Map(recordsOf(answer).map((record) => [record.id, record]));
+  for (const gap of answer.gaps)
+    yield { row: 'gap', account: gap.account ?? account, target: gap.target, gap, note: gap.reason };
+  for (const period of answer.periods) {
+    const own = period.account ?? account;
+    yield* accessLines(period, own, { since: (records.get(own) ?? answer).since, until });
+  }
+  for (const { id, since, recordStartsAt, regions } of records.values()) {
+    const note = `Asked about ${since} to ${until}. The record starts at ${recordStartsAt}. Regions read: ${regions.join(' ')}.`;
+    yield { row: 'note', account: id, note };
+  }
+  for (const limit of answer.cannotSee) yield { row: 'note', account, note: `Not shown: ${limit}` };
 }
 
 function* accessLines(period: Period, account: string, span: Span): Generator<HistoryLine> {

@@ -1,13 +1,17 @@
-import type { Answer, AssumerPeriod, Change, Gap, Period, PersonPeriod } from '../../history/answer.js';
+import type { Answer, AssumerPeriod, Change, Period, PersonPeriod } from '../../history/answer.js';
 import type { Term } from '../../history/stored-formats.js';
+import { inAnyAccount } from '../../model/account.js';
 import { describeAssumer } from '../../model/assumer.js';
-import { groupBy } from '../../model/collections.js';
+import { groupAlike } from '../../model/cause.js';
+import { groupBy, uniqueBy } from '../../model/collections.js';
 import { describeTerms } from '../../model/grant.js';
 import { permissionSetOf, shortPrincipal } from '../../model/principal.js';
-import { describeTarget, targetKey } from '../../model/target.js';
+import { type TargetRef, targetKey } from '../../model/target.js';
 import { byText, count, listOf } from '../../model/text.js';
-import { paragraphs, type Terminal, type TerminalOptions, terminal } from '../terminal.js';
-import { describeRevision } from '../wording.js';
+import { describePlace, nameTargets } from '../grouping.js';
+import { type Lines, paragraphs, type Terminal, type TerminalOptions, terminal } from '../terminal.js';
+import { describeAccounts, describeRevision } from '../wording.js';
+import { type Block, dayOf, foldGaps, foldPeriods, recordsOf } from './fold.js';
 
 const COLUMN = 12;
 const MOST_NAMES = 16;
@@ -34,11 +38,9 @@ export function historyText(answer: Answer, options: TerminalOptions = {}): stri
     gaps.length > 0 ? 'No access is recorded, which is no proof that there was none.' : 'No read found such access.';
   const peopleOn = peopleTeller();
   return paragraphs([
-    [row(0, undefined, ['strong', `Access in account ${account} ${when}`])],
-    gapBlock(term, gaps),
-    ...[...groupBy(periods.toSorted(bySection), titleOf)].map(([title, group]) =>
-      targetBlock(term, title, group, account, peopleOn),
-    ),
+    [row(0, undefined, ['strong', `Access in ${describeAccounts(answer).replace(/^A/, 'a')} ${when}`])],
+    gapBlock(term, answer),
+    ...foldPeriods(answer).map((block) => targetBlock(term, block, account, peopleOn)),
     periods.length === 0 ? [row(0, undefined, nothing)] : [],
     Object.entries(LEGEND)
       .filter(([word]) =>
@@ -47,75 +49,98 @@ export function historyText(answer: Answer, options: TerminalOptions = {}): stri
         ),
       )
       .map(([word, meaning]) => row(COLUMN, ['caution', word], ['faint', meaning])),
-    [
-      row(0, undefined, `The record starts at ${moment(answer.recordStartsAt)}. It cannot see:`),
-      ...[`Regions other than ${answer.regions.join(', ')}.`, ...answer.cannotSee].map((limit) =>
-        row(4, ['faint', '-'], ['faint', limit]),
-      ),
-    ],
+    recordLines(term, answer),
   ]);
 }
 
-/** Each section has its own first and last read, and so its own block. */
-function titleOf({ target, section }: Period): string {
-  return `${describeTarget(target)}${section ? ', through aws-auth and RBAC' : ''}`;
+/** A record that starts later than the others says nothing of the time before, so its accounts are named. */
+function recordLines({ prose, row }: Terminal, answer: Answer): Lines {
+  const records = recordsOf(answer);
+  const whose = (some: typeof records) =>
+    some.length < records.length ? ` in ${some.map(({ id }) => id).join(', ')}` : '';
+  const starts = groupAlike(records, ({ recordStartsAt }) => dayOf(recordStartsAt)).map(
+    (same) => describeReads(same.map(({ recordStartsAt }) => recordStartsAt).sort()) + whose(same),
+  );
+  const regions = groupAlike(records, ({ regions }) => regions).map(
+    (same) => `Regions other than ${same[0].regions.join(', ')}${whose(same)}.`,
+  );
+  return (
+    records.length > 0 && [
+      prose(`The record starts ${starts.join(', and ')}. It cannot see:`),
+      [...regions, ...answer.cannotSee].map((limit) => row(4, ['faint', '-'], ['faint', limit])),
+    ]
+  );
 }
 
-function bySection(a: Period, b: Period): number {
-  return byText(targetKey(a.target), targetKey(b.target)) || byText(a.section ?? '', b.section ?? '');
-}
-
-function gapBlock({ row }: Terminal, gaps: Gap[]): string[] {
-  if (gaps.length === 0) return [];
-  const warning = `${count(gaps.length, 'gap')} in the record. Access could have come and gone unseen.`;
+function gapBlock({ row }: Terminal, answer: Answer): Lines {
+  if (answer.gaps.length === 0) return [];
+  const warning = `${count(answer.gaps.length, 'gap')} in the record. Access could have come and gone unseen.`;
   return [
     row(0, undefined, ['alarm', 'NOT SEEN'], ' ', ['strong', warning]),
-    ...gaps.map(({ target, section, from, to, reason }) => {
+    foldGaps(answer).map(({ gaps, from, to }) => {
+      const [{ account, section, reason }] = gaps;
+      const places = gaps.flatMap(({ target, account }): TargetRef[] =>
+        target ? [target] : account ? [{ type: 'account', region: '*', name: account }] : [],
+      );
+      const [first, ...rest] = uniqueBy(places, targetKey);
+      const place = first ? describePlace([first, ...rest]) : 'everything';
       const when = [from && `from ${moment(from)}`, to ? `until ${moment(to)}` : from && 'on'].filter(Boolean);
-      const what = [
-        ...(section ? [GAPS_IN[section]] : []),
-        target ? describeTarget(target) : 'everything',
-        ...when,
-      ].join(' ');
-      return row(COLUMN, ['caution', 'gap'], ['strong', what], `: ${reason}`);
+      const what = [...(section ? [GAPS_IN[section]] : []), place, ...when].join(' ');
+      return [
+        row(COLUMN, ['caution', 'gap'], ['strong', what], `: ${rest[0] ? inAnyAccount(reason, account) : reason}`),
+        first && nameTargets([first, ...rest]).map((names) => row(COLUMN, undefined, names)),
+      ];
     }),
   ];
 }
 
 function targetBlock(
   term: Terminal,
-  title: string,
-  periods: Period[],
-  account: string,
+  { targets, periods, firstReads, lastReads }: Block,
+  home: string,
   peopleOn: (period: Period) => string[],
-): string[] {
-  const [firstRead] = periods.flatMap(({ firstSeenAt }) => firstSeenAt ?? []).sort();
-  const [lastRead] = periods.flatMap(({ lastSeenAt }) => lastSeenAt ?? []).sort();
-  const remark = firstRead && `What shows no start was there at the first read, at ${moment(firstRead)}.`;
+): Lines {
+  const title = `${describePlace(targets)}${periods[0].section ? ', through aws-auth and RBAC' : ''}`;
+  const remark = firstReads[0] && `What shows no start was there at the first read, ${describeReads(firstReads)}.`;
+  const { account = home } = periods[0];
+  const isShared = targets.some((target) => target.account !== targets[0].account);
   return [
-    term.line(['heading', title], ['faint', lastRead ? `, last read at ${moment(lastRead)}` : '']),
-    ...periods.flatMap((period) => [
-      ...periodLines(term, period, account, firstRead),
-      ...peopleOn(period).map((line) => term.row(COLUMN, undefined, ['faint', line])),
+    term.line(['heading', title], ['faint', lastReads[0] ? `, last read ${describeReads(lastReads)}` : '']),
+    nameTargets(targets).map((names) => term.row(2, undefined, names)),
+    periods.map((period) => [
+      periodLines(term, period, account, firstReads, isShared),
+      peopleOn(period).map((line) => term.row(COLUMN, undefined, ['faint', line])),
     ]),
-    ...(remark ? [term.row(2, undefined, ['faint', remark])] : []),
+    remark && term.row(2, undefined, ['faint', remark]),
   ];
 }
 
-function periodLines({ row }: Terminal, period: Period, account: string, firstRead: string | undefined): string[] {
+/** `times` are in order. */
+function describeReads(times: string[]): string {
+  return describeWhen({ after: times[0] ?? '', by: times.at(-1) ?? '' });
+}
+
+function periodLines(
+  { row }: Terminal,
+  period: Period,
+  account: string,
+  firstReads: string[],
+  isShared: boolean,
+): string[] {
   const { certainty, began, ended, firstSeenAt } = period;
-  const [who, what] = describeGrant(period, account);
+  const general = (text: string) => inAnyAccount(text, isShared ? account : undefined);
+  const [who, what] = describeGrant(period, account, general);
   const details = [
     began && `Began ${describeChange(began)}`,
-    firstSeenAt && firstSeenAt !== firstRead && `Already there when first read, at ${moment(firstSeenAt)}`,
+    firstSeenAt && !firstReads.includes(firstSeenAt) && `Already there when first read, at ${moment(firstSeenAt)}`,
     ended && `Ended ${describeChange(ended)}`,
     ...(period.terms ?? []).map(describeTerm),
     ...(period.onRequest ?? []).map((grant) => `Granted on request ${describeTerms(grant)}`),
     ...assumerLines(period, account),
   ];
   return [
-    row(COLUMN, [certainty === 'seen' ? 'faint' : 'caution', certainty], ['strong', who], `: ${what}`),
-    ...details.flatMap((detail) => (detail ? row(COLUMN, undefined, ['faint', detail]) : [])),
+    row(COLUMN, [certainty === 'seen' ? 'faint' : 'caution', certainty], ['strong', who], `: ${general(what)}`),
+    ...details.flatMap((detail) => (detail ? row(COLUMN, undefined, ['faint', general(detail)]) : [])),
   ];
 }
 
@@ -178,11 +203,15 @@ function describeMembership({ group, through, certainty, began, ended, endedAsDi
     .join(', ');
 }
 
-function describeWhen({ after, by }: Change): string {
+function describeWhen({ after, by }: Pick<Change, 'after' | 'by'>): string {
   return moment(after) === moment(by) ? `at ${moment(by)}` : `between ${moment(after)} and ${moment(by)}`;
 }
 
-function describeGrant({ grant, access, gradedInside }: Period, account: string): [who: string, what: string] {
+function describeGrant(
+  { grant, access, gradedInside }: Period,
+  account: string,
+  general: (text: string) => string,
+): [who: string, what: string] {
   if ('targetNetworkCidr' in grant) {
     const { accessGroupId = 'all groups', groupName, targetNetworkCidr } = grant;
     return [groupName ? `${groupName} (${accessGroupId})` : accessGroupId, targetNetworkCidr];
@@ -197,7 +226,7 @@ function describeGrant({ grant, access, gradedInside }: Period, account: string)
   if (gradedInside) ways.push('whatever RBAC gave its groups and username');
   const what =
     'dead' in grant && grant.dead ? DEAD_REASONS[grant.dead] : ways.join('; ') || 'an entry with no policy or group';
-  return [shortPrincipal(grant.principalArn, account), what];
+  return [shortPrincipal(general(grant.principalArn).replace('${account}', account), account), what];
 }
 
 function describeChange(change: Change): string {

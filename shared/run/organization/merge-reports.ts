@@ -6,6 +6,7 @@ import { UserError } from '../../model/errors.js';
 import type { Finding } from '../../model/finding.js';
 import { unmatchedPattern } from '../../model/glob.js';
 import { shortHash } from '../../model/hash.js';
+import type { MigrationCheck } from '../../model/migration.js';
 import type { Plan } from '../../model/plan.js';
 import type { MergedStatus, Report, ReportedAccount, Status } from '../../model/report.js';
 import { worstFirst } from '../../model/severity.js';
@@ -128,6 +129,31 @@ function checkFindingsExist({ findings, targets, refusal, truncated }: Report, i
   if (absent) throw new UserError(`None of the accounts has a finding ${absent}. scan shows the current ones.`);
 }
 
+/** For `revoke --ended`. */
+export function mergeRevocations(outcome: Outcome): Report {
+  const stopped = sentencesOf(outcome, ({ stopped }) => (stopped ? [stopped] : [])).join(' ');
+  const grants = readOf(outcome).flatMap(({ value }) => value.grants ?? []);
+  return { ...mergeReports(outcome), about: 'revoke', plan: mergePlans(outcome), grants, ...(stopped && { stopped }) };
+}
+
+/** Finding no cluster anywhere is an error, as it is in one account. */
+export function mergeMigrations(outcome: AccountResults<MigrationCheck>, clusters: string[]): MigrationCheck {
+  const nothing = { effects: [], unpublished: [], accessEntries: [], inexpressible: [], notes: [] };
+  const times = readOf(outcome).map(({ value }) => value.readAt);
+  const check: MigrationCheck = {
+    schemaVersion: 1,
+    account: onlyAccount(outcome),
+    accounts: accountsOf(outcome, () => ({})),
+    readAt: times.sort()[0] ?? new Date().toISOString(),
+    targets: [
+      ...unreadAccounts(outcome).map((target) => ({ ...target, ...nothing })),
+      ...gather(outcome, ({ targets }) => targets),
+    ],
+  };
+  checkFiltersMatchSomewhere(check, { clusters });
+  return check;
+}
+
 export function mergeStatuses(outcome: AccountResults<Status>): MergedStatus {
   return {
     schemaVersion: 1,
@@ -142,7 +168,7 @@ export function readOf<T>({ results }: AccountResults<T>): { id: string; value: 
 }
 
 /** One list from the accounts' own, with each item's account. */
-function gather<T, Item>(outcome: AccountResults<T>, pick: (value: T) => readonly Item[]) {
+export function gather<T, Item>(outcome: AccountResults<T>, pick: (value: T) => readonly Item[]) {
   return readOf(outcome).flatMap(({ id, value }) => pick(value).map((item) => ({ account: id, ...item })));
 }
 
