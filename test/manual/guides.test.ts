@@ -26,6 +26,11 @@ const NOT_RUN: Record<string, Record<string, string>> = {
     'aws s3 sync': 'only CloudFormation reads what it uploads',
     'aws cloudformation deploy': NO_CLOUDFORMATION,
   },
+  'docs/organization.md': {
+    'access-drift reader-access':
+      'its script needs the AWS CLI and kubectl; test/integration/reader-access.test.ts runs it',
+    'bash let-in.sh': 'the same',
+  },
   'docs/migrating.md': {
     'aws eks update-cluster-config':
       "the sandbox's clusters cannot be reconfigured; migrating.test.ts switches one itself",
