@@ -192,6 +192,16 @@ describe('editing policies', () => {
     expect(wayOf(allowing(PUT, role('ci')), world)).toBe(`policy own > ${PUT} on itself > assume role/admin`);
   });
 
+  it.each([undefined, { Bool: { 'aws:MultiFactorAuthPresent': 'true' } }])(
+    'finds the one role of hundreds whose boundary lets it in (condition: %j)',
+    (condition) => {
+      const bounded = Array.from({ length: 200 }, (_, n) => [`app-${n}`, { boundary: allowing('s3:*') }]);
+      const roles = { ...Object.fromEntries(bounded), 'app-last': { boundary: allowing('eks:*') } };
+      const way = wayOf(allowing([PUT, 'sts:AssumeRole'], role('app-*'), condition), { roles });
+      expect(way).toContain(`${PUT} on role/app-last > assume role/app-last > ${CALLS}`);
+    },
+  );
+
   it('makes a role of its own, unless that must have a boundary which stops it', () => {
     const make = (condition) => allowing(['iam:CreateRole', ATTACH], iam('role/app-*'), condition);
     const bounded = (name) => make({ StringEquals: { 'iam:PermissionsBoundary': iam(`policy/${name}`) } });

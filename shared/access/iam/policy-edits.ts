@@ -5,7 +5,7 @@ import type { Inventory } from '../../model/inventory.js';
 import type { AccountPolicies, Policy, PolicyHolder } from '../../model/policy.js';
 import { shortPrincipal } from '../../model/principal.js';
 import { type Caller, policyAt, whatTellsApart } from './callers.js';
-import type { Request } from './evaluate.js';
+import { mayEverCall, type Request } from './evaluate.js';
 import { newArns } from './resources-named.js';
 import { type Calls, call, handOver, mayCallOnSome, statementsIn, valuesNamed } from './self-grant-calls.js';
 import { isProtected } from './take-over.js';
@@ -165,6 +165,7 @@ export function policyEditsIn(inventory: Inventory, read: AccountPolicies) {
       }
       // It may write one whose name fits.
       const [action, any] = ['iam:CreatePolicy', `arn:${partition}:iam::${account}:policy/?*`];
+      if (!mayEverCall(editor, action)) return;
       const fitting = patterns.flatMap((pattern) => commonExample(any, pattern) ?? []);
       for (const arn of new Set([...fitting, ...newArns(editor, action, exampleOf(any))])) {
         const before = !byArn.has(arn) && isAllowed(arn) && call(editor, { action, resource: arn });
@@ -185,8 +186,8 @@ export function policyEditsIn(inventory: Inventory, read: AccountPolicies) {
   return {
     actionsOf: (editor: Caller) => editsFor(editor).map(({ action }) => action),
 
-    /** Each thing that the editor can make of the subject. */
-    *of(editor: Caller, subject: Caller): Generator<[Caller, Calls]> {
+    /** Each thing that the editor can make of the subject. Its rights are checked only for those that are wanted. */
+    *of(editor: Caller, subject: Caller, isWanted: (result: Caller) => boolean): Generator<[Caller, Calls]> {
       for (const { action, on, gives } of editsFor(editor)) {
         for (const resource of on(subject, known)) {
           const isSubject = resource === subject.arn;
@@ -198,8 +199,9 @@ export function policyEditsIn(inventory: Inventory, read: AccountPolicies) {
           };
           const choose = (key: string) => known.managed(editor, key, (arn) => Boolean(ask({ [key]: [arn] })));
           for (const outcome of gives(subject, resource, choose, known)) {
-            const calls = ask(outcome.context);
-            if (calls) yield [edited(subject, outcome), handOver([...(outcome.before ?? []), ...calls])];
+            const result = edited(subject, outcome);
+            const calls = isWanted(result) && ask(outcome.context);
+            if (calls) yield [result, handOver([...(outcome.before ?? []), ...calls])];
           }
         }
       }

@@ -28,9 +28,6 @@ interface Actor {
   edits: { actor: Actor; calls: Calls }[];
 }
 
-/** Of the other principals that one can both edit and become, so many unlike ones are tried. */
-const MOST_EDITED = 32;
-
 /** Shared, so that an admin's clusters are one way. */
 const AT_ONCE: Calls = [];
 
@@ -138,20 +135,15 @@ export function searchSelfGrants(
   );
 
   /** Those whom an edit could help it through, each with the calls that come before and after that edit. */
-  function* subjectsOf({
-    caller,
-    isEdited,
-    edits,
-  }: Actor): Generator<{ subject: Caller; before: Calls; after: Calls }> {
+  function* subjectsOf({ caller, isEdited }: Actor): Generator<{ subject: Caller; before: Calls; after: Calls }> {
     yield { subject: caller, before: [], after: [] };
     for (const [subject, before] of policyEdits.newPrincipals(caller)) {
       const after = subject.kind === 'role' ? [] : takeOvers.of(caller, subject, 'the new user');
       if (after) yield { subject, before, after };
     }
     if (isEdited) return;
-    const [most, seen] = [edits.length + MOST_EDITED, new Set([caller])];
+    const seen = new Set([caller]);
     for (const { subject } of editable()(caller, policyEdits.actionsOf(caller))) {
-      if (edits.length >= most) return;
       if (seen.has(subject)) continue;
       seen.add(subject);
       const after = oneOf(
@@ -165,14 +157,17 @@ export function searchSelfGrants(
   function explore(actor: Actor): void {
     const { caller, reach, edits } = actor;
     if (!reach.wants(everything) || policyEdits.actionsOf(caller).length === 0) return;
-    const made = new Set([caller.likeness]);
+    /** Of results that are alike, one on a condition is followed, and one without. */
+    const [sure, doubtful] = [new Set([caller.likeness]), new Set<string>()];
     for (const { subject, before = [], after = [] } of subjectsOf(actor)) {
-      for (const [result, edit = []] of policyEdits.of(caller, subject)) {
-        // After a first edit, only those that lift a limit are followed. The rest have too many orders.
-        const isLifted = result.policies.includes(WRITTEN) || result.boundary !== subject.boundary;
-        if (made.has(result.likeness) || (actor.isEdited && !isLifted)) continue;
+      // After a first edit, only those that lift a limit are followed. The rest have too many orders.
+      const isLifted = (result: Caller) => result.policies.includes(WRITTEN) || result.boundary !== subject.boundary;
+      const isWanted = (result: Caller) => !sure.has(result.likeness) && (!actor.isEdited || isLifted(result));
+      for (const [result, edit = []] of policyEdits.of(caller, subject, isWanted)) {
         const calls = [...before, ...edit, ...after];
-        if (isSure(calls)) made.add(result.likeness);
+        const made = isSure(calls) ? sure : doubtful;
+        if (made.has(result.likeness)) continue;
+        made.add(result.likeness);
         const next = editedActor(result);
         edits.push({ actor: next, calls });
         reach.follow(next.reach, () => calls);
