@@ -2,11 +2,14 @@
 import type { Declared } from '../access/removal/cut.js';
 import { inAccount } from '../model/account.js';
 import { remember } from '../model/collections.js';
-import type { Cover } from '../model/cover.js';
+import type { Cover, Item } from '../model/cover.js';
 import type { DesiredState } from '../model/desired.js';
 import { indexIam } from '../model/iam.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
 import { standingsOfRules, standingsOn } from './standing.js';
+
+/** An item has its block's `origin`. */
+const placeOf = ({ origin, line }: Item) => (line ? origin.replace(/\d+$/, String(line)) : origin);
 
 export function declaredIn(inventory: Inventory, state: DesiredState): Declared {
   const { account, partition, startedAt } = inventory;
@@ -17,7 +20,7 @@ export function declaredIn(inventory: Inventory, state: DesiredState): Declared 
   const on = (cluster: LiveCluster) => remember(clusters, cluster, () => standingsOn(cluster, context));
   const isForAccount = !state.account || [state.account].flat().includes(account);
   const originsOf = (cover: Cover | undefined) =>
-    isForAccount && cover?.standing === 'declared' ? cover.by.map(({ origin }) => origin) : [];
+    isForAccount && cover?.standing === 'declared' ? cover.by.map(placeOf) : [];
   return {
     signIn: (cluster, route, power) => originsOf(on(cluster).ofSignIn(route, power)),
     binding: (cluster, power) => originsOf(on(cluster).ofBinding(power)),

@@ -140,12 +140,12 @@ export function driftOn(cluster: LiveCluster, context: Context) {
 
 /** A policy ends with its entry, if not before. */
 function policiesOf(item: Declaration) {
-  const { origin, owner, managedBy } = item;
+  const { origin, line, owner, managedBy } = item;
   return item.accessPolicies.map((policy) => {
     const [first, other] = endOf(policy) <= endOf(item) ? [policy, item] : [item, policy];
     const { policyArn, accessScope, lentOn = item.lentOn } = policy;
     const reason = first.reason ?? other.reason;
-    return { origin, owner, managedBy, policyArn, accessScope, lentOn, expires: first.expires, reason };
+    return { origin, line, owner, managedBy, policyArn, accessScope, lentOn, expires: first.expires, reason };
   });
 }
 

@@ -12,7 +12,7 @@ import { splitEntries, splitRules } from './on-request.js';
 import { type DesiredDocument, documentSchema } from './schema.js';
 import { type Fault, quote, refusal, type SourceFile } from './source-file.js';
 import { readYaml, type YamlDocument } from './yaml.js';
-import { isRecord, type Path } from './yaml-tree.js';
+import { below, isRecord, type Path } from './yaml-tree.js';
 
 const REQUIRED = {
   version: 'Add version: 1.',
@@ -30,7 +30,8 @@ interface Valid extends YamlDocument {
 export function parseDesiredState(files: readonly SourceFile[]): DesiredState {
   const { state, unnamed } = readDesiredState(files);
   // A state without that access would show it as drift once it exists, and a repair would remove it.
-  const faults = [...groupBy(unnamed, ({ address }) => address)].map(([address, [{ file, line }]]) => {
+  const awaited = unnamed.filter(({ unseen }) => !unseen);
+  const faults = [...groupBy(awaited, ({ address }) => address)].map(([address, [{ file, line }]]) => {
     const message = `${address} gives access that is not named yet, so only diff reads this file. Import again after the apply, or with --named-only to go ahead without that access.`;
     return { file, line, message };
   });
@@ -199,11 +200,23 @@ function assertionsIn(document: Valid): Assertion[] {
   }));
 }
 
+/** Each item with what it takes from its block, and with its line. Entries may be written as a map. */
+function placed<Item, Shared>(document: Valid, list: Path, items: Item[] | undefined, shared: Shared) {
+  const written = list.reduce(below, document.value);
+  const labels = isRecord(written) ? Object.keys(written) : [];
+  return items?.map((item, index) => ({
+    line: document.lineOf([...list, labels[index] ?? index]),
+    ...shared,
+    ...item,
+  }));
+}
+
 function clusterBlocks(document: Valid): ClusterBlock[] {
   return document.content.clusters.map((block, index) => {
     const { name, account, region, matchTags, mode, allow, owner, managedBy, repairAdditions, ignore, ...rest } = block;
     const { accessEntries, awsAuth, roleBindings, identityProviders, kubernetes, partial, ...settings } = rest;
     const ignoredSubjects = ignore.flatMap((item) => ('subject' in item ? [item] : []));
+    const at = (key: string) => ['clusters', index, key];
     return {
       origin: originOf(document, ['clusters', index]),
       names: name,
@@ -217,9 +230,9 @@ function clusterBlocks(document: Valid): ClusterBlock[] {
       settings,
       ...(kubernetes !== undefined && { kubernetes }),
       ...(partial && { partial }),
-      ...splitEntries(accessEntries?.map((entry) => ({ managedBy, repairAdditions, ...entry }))),
-      awsAuth: awsAuth?.map((mapping) => ({ managedBy, ...mapping })),
-      roleBindings: roleBindings?.map((binding) => ({ managedBy, ...binding })),
+      ...splitEntries(placed(document, at('accessEntries'), accessEntries, { managedBy, repairAdditions })),
+      awsAuth: placed(document, at('awsAuth'), awsAuth, { managedBy }),
+      roleBindings: placed(document, at('roleBindings'), roleBindings, { managedBy }),
       identityProviders,
       ignore: ignore.flatMap((item) => ('subject' in item ? [] : [item])),
       ...(ignoredSubjects.length > 0 && { ignoredSubjects }),
@@ -236,7 +249,7 @@ function endpointBlocks(document: Valid): EndpointBlock[] {
       regions: region,
       ...rest,
       ...(rest.mode && { modeOrigin: originOf(document, ['vpnEndpoints', index, 'mode']) }),
-      ...splitRules(authorizationRules?.map((rule) => ({ managedBy, ...rule }))),
+      ...splitRules(placed(document, ['vpnEndpoints', index, 'authorizationRules'], authorizationRules, { managedBy })),
     }),
   );
 }

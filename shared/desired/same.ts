@@ -2,7 +2,7 @@ import { inAccount } from '../model/account.js';
 import { groupBy, without } from '../model/collections.js';
 import type { Block, DesiredState } from '../model/desired.js';
 
-const PLACES = new Set(['origin', 'modeOrigin', 'writtenAt']);
+const PLACES = new Set(['origin', 'modeOrigin', 'writtenAt', 'line']);
 
 /** Whether both say the same of the account, whatever their files' names, comments and layout. */
 export function isSameState(a: DesiredState, b: DesiredState, account?: string): boolean {

@@ -4,7 +4,7 @@ import type { Path, Position, Version } from '../model/diff.js';
 import { readDesiredState } from './parse.js';
 import type { SourceFile } from './source-file.js';
 import type { YamlDocument } from './yaml.js';
-import { isRecord } from './yaml-tree.js';
+import { below, isRecord } from './yaml-tree.js';
 
 /** No files at all are a state that declares nothing. Without its files, a state knows only the lines of its blocks. */
 export function versionOf(source: DesiredState | readonly SourceFile[]): Version {
@@ -38,10 +38,6 @@ export function versionOf(source: DesiredState | readonly SourceFile[]): Version
 }
 
 const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-
-function below(value: unknown, key: string | number): unknown {
-  return isRecord(value) ? value[key] : itemsOf(value)[Number(key)];
-}
 
 const labels = new WeakMap<object, string[]>();
 

@@ -136,3 +136,7 @@ export function toTree(root: ParsedNode | null, text: string, budget: { values: 
 
   return { value, faults, offsetOf };
 }
+
+export function below(value: unknown, key: PropertyKey): unknown {
+  return isRecord(value) ? value[String(key)] : Array.isArray(value) ? value[Number(key)] : undefined;
+}

@@ -51,7 +51,13 @@ function factsBy<T extends object>(fields: Fields<T>): (item: T & Expiring) => F
     );
 }
 
-const EXPIRING = { expires: 'lifetime', reason: 'comment', lentOn: 'identity', writtenAt: 'comment' } as const;
+const EXPIRING = {
+  expires: 'lifetime',
+  reason: 'comment',
+  lentOn: 'identity',
+  writtenAt: 'comment',
+  line: 'comment',
+} as const;
 const MINOR = { added: 'low', dropped: 'low' } as const;
 
 /** An owner holds repairs, and without one the tool may undo what that owner does. */

@@ -19,6 +19,8 @@ export interface Expiring {
   lentOn?: TargetRef;
   /** Its index in the list as written. Set only where items on request were taken out of that list. */
   writtenAt?: number;
+  /** Of an entry, a mapping, a binding or a rule: its line, in its block's file. */
+  line?: number;
 }
 
 export interface DeclaredEntry extends Expiring {
@@ -176,6 +178,12 @@ export interface PinnedState {
   grants?: Grant[];
   /** Why the grants could not be read. */
   grantsDamage?: string;
+}
+
+/** What an account's stack goes by. */
+export interface Published {
+  state: DesiredState;
+  loans(): Promise<Grant[]>;
 }
 
 /** Files or an SSM parameter. */

@@ -9,7 +9,7 @@ export interface Removal {
   first?: string;
   /** What else it takes, or what would undo it. */
   note?: string;
-  /** The blocks of the desired state that declare it, as `access.yaml:12`. */
+  /** The items of the desired state that declare it, as `access.yaml:12`. */
   declaredAt?: string[];
   /** The further steps that the same path needs, as for someone who is in two groups. */
   also?: Removal[];
@@ -18,5 +18,4 @@ export interface Removal {
 }
 
 export const describeDeclared = ({ declaredAt }: Removal) =>
-  declaredAt &&
-  `Declared by the block at ${declaredAt.join(' and ')}. Take it out there first, or a repair may put it back.`;
+  declaredAt && `Declared at ${declaredAt.join(' and ')}. Take it out there first, or a repair may put it back.`;

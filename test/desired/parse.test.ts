@@ -33,7 +33,13 @@ describe('a valid document', () => {
       clusters: [],
       vpnEndpoints: [],
     });
-    expect(entry()).toEqual({ principalArn: ROLE, type: 'STANDARD', kubernetesGroups: [], accessPolicies: [] });
+    expect(entry()).toEqual({
+      line: 6,
+      principalArn: ROLE,
+      type: 'STANDARD',
+      kubernetesGroups: [],
+      accessPolicies: [],
+    });
   });
 
   it('keeps an empty list of entries apart from no list', () => {
@@ -50,7 +56,7 @@ describe('a valid document', () => {
     const expected = parse(withEntry(`principalArn: ${ROLE}`)).clusters[0].accessEntries;
     const clusters = [{ name: 'prod', accessEntries: { ops: { principalArn: ROLE } } }];
     const json = JSON.stringify({ $schema: 'x.json', version: 1, regions: 'all', clusters }, null, '\t');
-    expect(parse(json)).toMatchObject({ regions: 'all', clusters: [{ accessEntries: expected }] });
+    expect(parse(json)).toMatchObject({ regions: 'all', clusters: [{ accessEntries: [{ ...expected[0], line: 9 }] }] });
   });
 
   it("gives a block's managedBy to the items that state none", () => {
@@ -144,6 +150,7 @@ describe('a valid document', () => {
 
   it('writes an IPv6 range in canonical form, and all groups as no group', () => {
     expect(rule('targetNetworkCidr: "2001:0DB8:0:0::/64", authorizeAllGroups: True')).toEqual({
+      line: 6,
       targetNetworkCidr: '2001:db8::/64',
     });
   });
