@@ -139,6 +139,7 @@ const unnamedSchema = fields({
   network: value.text.optional(),
   allGroups: flag.optional(),
   atMost: oneOf(GRADES).optional().describe('What it could give, where the policy or the role is not known.'),
+  unseen: flag.optional().describe('The plan does not show its contents. Commands other than diff pass over it.'),
   reason: value.text.describe('Why it is not declared.'),
 }) satisfies z.ZodType<Unnamed>;
 

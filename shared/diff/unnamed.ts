@@ -19,10 +19,10 @@ import { asBinding, homeOf, scanOf, withUnknownRoles } from './world.js';
 /** Two values that are not known are not known to be equal, so all that the new side holds is a change. */
 export function unnamedChanges({ before, after }: Pair<Version>) {
   const kept = new Set(after.unnamed.map(({ address }) => address));
-  const items = [...after.unnamed, ...before.unnamed.filter(({ address }) => !kept.has(address))];
+  const items = [...after.unnamed, ...before.unnamed.filter(({ address, unseen }) => !unseen && !kept.has(address))];
   const alike = groupBy(items, (one) => JSON.stringify([one.holder, one.cluster, one.endpoint, kept.has(one.address)]));
   return [...alike.values()].map((same): Cause => {
-    const { address, holder: subject, cluster, endpoint, reason, file, line } = same[0];
+    const { address, holder: subject, cluster, endpoint, reason, unseen, file, line } = same[0];
     const { noun } = TARGET_TYPES[endpoint ? 'vpn-endpoint' : 'cluster'];
     const cause = { kind: 'unnamed' as const, subject, file, line, noun, targets: [cluster ?? endpoint ?? []].flat() };
     const through = `access through ${listOf(sortedSet(same.map((one) => one.address)))}`;
@@ -35,7 +35,7 @@ export function unnamedChanges({ before, after }: Pair<Version>) {
       );
     const effects = same.flatMap((one) => gainsOf(one, after.state));
     const why = reason.replace(/^Left out/, 'Not declared').replace(/\.$/, '');
-    const says = `gets ${through}${endpoint ? ` to ${listOf(networks)}` : ''}. ${why}`;
+    const says = `${unseen ? 'may get' : 'gets'} ${through}${endpoint ? ` to ${listOf(networks)}` : ''}. ${why}`;
     return { ...cause, severity: worstOf(ofRules) ?? severityOf(effects), says, effects };
   });
 }

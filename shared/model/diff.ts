@@ -23,6 +23,8 @@ export interface Unnamed {
   network?: string;
   allGroups?: boolean;
   atMost?: Grade;
+  /** The plan does not show its contents, so it may give nothing. No import will name it, so it stops no other command. */
+  unseen?: boolean;
   reason: string;
 }
 

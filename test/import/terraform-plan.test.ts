@@ -392,6 +392,20 @@ describe('the diff of a plan whose access is not named yet', () => {
     expect(changesOf(stack)).toEqual([]);
   });
 
+  it.each([
+    ['helm_release', { chart: 'argo-cd', values: ['password: hunter2'] }, {}, 'medium'],
+    ['aws_cloudformation_stack', { template_url: 'https://example.com/a.yaml' }, { template_body: true }, 'high'],
+    ['aws_cloudformation_stack_set', {}, { template_url: true }, 'high'],
+  ])('shows a %s that it cannot see into, which stops no other command', (type, planned, unknown, severity) => {
+    const resource = { type, planned, unknown };
+    expect(changesOf(resource)).toMatchObject([{ severity, summary: expect.stringContaining('may get access') }]);
+    expect(changesOf({ type, planned, live: planned, actions: ['no-op'] })).toEqual([]);
+    const files = filesOf(plan([standing, resource]));
+    expect(files[1].text).not.toContain('hunter2');
+    expect(parseDesiredState(files).clusters).toHaveLength(2);
+    expect(diffStates(files, filesOf(plan([standing]))).changes).toEqual([]);
+  });
+
   it('is all that reads the file, until --named-only drops that access', () => {
     const files = filesOf(plan(vendor));
     const refused = /terraform\.yaml:\d+: .*aws_eks_access_entry\.web\[0\] gives access that is not named yet/;

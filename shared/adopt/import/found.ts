@@ -65,6 +65,8 @@ export interface Changing {
   subject?: string;
   /** Kept in the result if the resource is left out, in whole or in part. */
   gives: Omit<Unnamed, 'reason'>[];
+  /** Why its contents cannot be seen, for which it is kept too. */
+  unseen?: string;
 }
 
 export interface Found {

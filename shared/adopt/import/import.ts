@@ -151,7 +151,7 @@ export function importState(format: ImportFormat, file: SourceFile, options: Imp
   }).map((block) => ({ ...block, managedBy: format }));
 
   const blocks = [...blocksOf([...entries, ...rules]), ...insideBlocks];
-  if (blocks.length === 0 && !options.partial && unnamed().length === 0) {
+  if (blocks.length === 0 && !options.partial && unnamed().every(({ unseen }) => unseen)) {
     const nothing = `${file.name} holds no access entry or VPN authorization rule that can be carried over.`;
     throw new UserError([nothing, ...reviewLines(notes)].join('\n  '));
   }

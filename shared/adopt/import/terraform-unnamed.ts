@@ -84,6 +84,19 @@ export function changingOf(
       ]);
     case 'identity-provider':
       return changing(onCluster(whoever.holder), [ANYTHING]);
+    // Most charts bind only their own pods, and grading each upgrade as high would soon be ignored.
+    case 'chart':
+      return {
+        ...changing({ ...whoever, holder: 'A service account, user or group' }, [{}]),
+        unseen: 'A plan does not show the bindings of a Helm release.',
+      };
+    case 'template': {
+      const isElsewhere = asText(values.template_url) || unknown.template_url === true;
+      return {
+        ...changing({ holder: whoever.holder }, [ANYTHING]),
+        ...(isElsewhere && { unseen: 'Its template is at a URL, which is not read.' }),
+      };
+    }
     default:
       return changing({ holder: whoever.holder }, [ANYTHING]);
   }
@@ -122,12 +135,12 @@ export function unnamedIn({ changing = [], inside = [] }: Found, notes: ReviewNo
   const awsAuth = new Map(
     inside.flatMap((item) => ('awsAuth' in item ? [[item.address, Object.values(item.awsAuth).join('\n')]] : [])),
   );
-  return changing.flatMap(({ address, subject = address, gives }) => {
+  return changing.flatMap(({ address, subject = address, gives, unseen }) => {
     const text = awsAuth.get(address);
     // A note on a mapping names its principal, its account or its list, and not its resource.
     const mapped = text ? [...losses.keys()].filter((key) => isOfMapping(key, text)) : [];
     const [loss] = [address, subject, ...mapped].flatMap((key) => losses.get(key) ?? []);
-    if (!loss) return [];
+    if (!loss) return unseen ? gives.map((gift) => ({ ...gift, unseen: true, reason: unseen })) : [];
     const reason = loss.note.about?.why ?? loss.note.message;
     return gives.map((gift) => ({ ...gift, reason }));
   });
