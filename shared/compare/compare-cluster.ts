@@ -49,7 +49,8 @@ export function compareCluster(live: LiveCluster, allGaps: Gap[], context: Conte
   const target = { ...refOf(live), ...(isCompared && { mode }) };
 
   const pendingReason = COMING_OR_GOING.get(live.status);
-  if (pendingReason) return readOnly({ ...target, status: 'pending', reason: pendingReason }, ALL_SOURCES);
+  if (pendingReason)
+    return readOnly({ ...target, status: 'pending', reason: pendingReason, comingOrGoing: true }, ALL_SOURCES);
   if (live.failure) return readOnly({ ...target, ...unknownStatus([live.failure]) }, ALL_SOURCES);
 
   // A run for named principals opens only their findings.

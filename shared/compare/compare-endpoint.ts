@@ -21,7 +21,7 @@ export function compareEndpoint(live: LiveEndpoint, allGaps: Gap[], context: Con
   const target = { ...refOf(live), ...(isManaged && { mode }) };
 
   if (live.status === 'deleting' || live.status === 'deleted') {
-    return readOnly({ ...target, status: 'pending', reason: 'It is being deleted.' }, ALL_SOURCES);
+    return readOnly({ ...target, status: 'pending', reason: 'It is being deleted.', comingOrGoing: true }, ALL_SOURCES);
   }
   if (live.failure) return readOnly({ ...target, ...unknownStatus([live.failure]) }, ALL_SOURCES);
   const policy = compareAuthorizationPolicy(live, blocks);

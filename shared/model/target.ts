@@ -30,6 +30,8 @@ export interface Target extends TargetRef {
   reason?: string;
   /** It is `unknown` for a cause that may pass by itself, such as throttling. */
   transient?: boolean;
+  /** It is `pending` since it is being created or deleted, so nothing on it was compared. */
+  comingOrGoing?: true;
   /** Set on managed targets. */
   mode?: Mode;
   /** Set on an unmanaged cluster whose blocks state settings, which were compared. */

@@ -46,9 +46,9 @@ export function warningsOf({ targets, warnings }: Report): Warning[] {
   return [...pending.map((target) => ({ target, message: `Pending. ${target.reason ?? ''}`.trimEnd() })), ...warnings];
 }
 
-/** There were targets, and no block or assertion gave any of them something to be compared with. */
+/** There were targets, and each was being created or deleted, or had no block or assertion to be compared with. */
 export function comparedNothing({ targets, about }: Report): boolean {
-  const isUncompared = ({ status, settingsOnly, asserted }: Target) =>
-    status === 'unmanaged' && !settingsOnly && !asserted;
+  const isUncompared = ({ status, settingsOnly, asserted, comingOrGoing }: Target) =>
+    comingOrGoing || (status === 'unmanaged' && !settingsOnly && !asserted);
   return !about && targets.length > 0 && targets.every(isUncompared);
 }

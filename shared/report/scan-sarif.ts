@@ -29,7 +29,7 @@ const LEFT_OUT_RULE = { id: 'scan/left-out', description: 'A source of access wa
 const NOTHING_COMPARED = {
   rule: GAP_RULE,
   severity: 'high',
-  message: 'Nothing was compared, since no block manages any target.',
+  message: 'Nothing was compared, since each target is unmanaged, or is being created or deleted.',
   fingerprint: 'nothing-compared',
 } as const;
 

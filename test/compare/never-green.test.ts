@@ -38,6 +38,14 @@ describe('a block whose glob is mistyped', () => {
     expect(exitCodeOf(scan({ clusters: [typo], vpnEndpoints }, { endpoints: [liveEndpoint()] }), 'low')).toBe(2);
   });
 
+  it('is not green when every target is being created or deleted', () => {
+    const desired = { clusters: [clusterBlock({ names: ['*'], accessEntries: [] })] };
+    const live = { clusters: [liveCluster({ status: 'CREATING' })], endpoints: [liveEndpoint({ status: 'deleting' })] };
+    expect(exitCodeOf(scan(desired, live), 'never')).toBe(3);
+    const beside = { ...live, clusters: [...live.clusters, liveCluster({ name: 'old' })] };
+    expect(exitCodeOf(scan(desired, beside), 'low')).toBe(0);
+  });
+
   it('is not green when there is no block at all', () => {
     expect(exitCodeOf(scan({}), 'low')).toBe(3);
   });
