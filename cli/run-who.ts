@@ -30,13 +30,7 @@ export type WhoOptions = AwsOptions &
     deleted?: true;
   };
 
-/** It only adds a remark, so it may not hold the answer up for long. */
-const STACK_SEARCH_MS = 5000;
-
-async function publishedAtHand(aws: Aws) {
-  const { readPublishedState } = await import('../shared/run/find-stack.js');
-  return (await readPublishedState(aws, undefined, STACK_SEARCH_MS)).state;
-}
+const publishedAtHand = async (aws: Aws) => (await import('./desired-at-hand.js')).publishedAtHand(aws);
 
 export async function runWho(names: string[], options: WhoOptions): Promise<void> {
   const isDeleted = options.deleted === true;
@@ -54,7 +48,16 @@ export async function runWho(names: string[], options: WhoOptions): Promise<void
     const desired = needsDesired ? await (await import('./desired-at-hand.js')).desiredAtHand(aws, options) : undefined;
     const publishedIn = principals && !desired ? publishedAtHand : undefined;
     const answer = await withProgress((onProgress) =>
-      ask(aws, question, { ...sources, organization, onProgress, onRead, removals, desired, publishedIn }),
+      ask(aws, question, {
+        ...sources,
+        organization,
+        onProgress,
+        onRead,
+        removals,
+        desired,
+        publishedIn,
+        proving: toProve,
+      }),
     );
     return { answer, desired, homeRegion: aws.homeRegion };
   });
@@ -67,7 +70,7 @@ export async function runWho(names: string[], options: WhoOptions): Promise<void
   if (!answer.complete) process.exitCode = EXIT.notChecked;
   if (!toProve) return;
   const proof = proveNone(answer, isDeleted, toProve.others);
-  const verdict = describeProof(proof, answer, isDeleted);
+  const verdict = describeProof(proof, answer, isDeleted, toProve.otherAccounts);
   // The text is what an auditor is given, so it must hold the verdict.
   if (options.format === 'text') print(`\n${printable(verdict)}`);
   else note(verdict);

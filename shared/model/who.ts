@@ -161,6 +161,8 @@ export interface WhoAnswer {
   unread?: Unread[];
   /** The sources that were turned off. */
   leftOut?: LeftOut[];
+  /** From `--expect-none`: how the names may get in without being named, each with its cure. */
+  unproven?: string[];
   /** Set if the question has names. */
   names?: WhoName[];
   /** Whatever could give access that `access` does not show, in sentences. */

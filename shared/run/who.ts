@@ -3,7 +3,8 @@
 import { addRemovals, holdEverywhere } from '../access/removal/of-answer.js';
 import { strongestFirst } from '../access/who/cluster-routes.js';
 import { conclude, type Found } from '../access/who/conclude.js';
-import { bareName, mayBePerson, mergeSightings } from '../access/who/names.js';
+import { describeAdmitted, looseEndsIn } from '../access/who/loose-ends.js';
+import { bareName, mayAssumeRoles, mayBePerson, mergeSightings } from '../access/who/names.js';
 import { checkQuestion, scopeOfQuestion } from '../access/who/question.js';
 import { leastExpectedFirst } from '../access/who/self-grant.js';
 import { startOfUnused } from '../access/who/usage.js';
@@ -14,7 +15,7 @@ import { checkOption } from '../desired/issues.js';
 import { checkPeople, regionsSchema } from '../desired/schema.js';
 import type { AccountResults, AccountSelection } from '../model/account.js';
 import { groupBy, sortedSet, without } from '../model/collections.js';
-import type { DesiredState } from '../model/desired.js';
+import type { DesiredState, Published } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import type { Inventory } from '../model/inventory.js';
 import type { WhoQuestion } from '../model/question.js';
@@ -55,10 +56,13 @@ interface AskOptions extends ReadForOptions {
   removals?: boolean;
   desired?: DesiredState;
   /** In place of `desired`: what an account's stack goes by. It is asked only where the account has a row. */
-  publishedIn?(aws: Aws): Promise<DesiredState | undefined>;
+  publishedIn?(aws: Aws): Promise<Published | undefined>;
+  /** The answer is to prove that its names have no access. These accounts are said to be third parties'. */
+  proving?: { otherAccounts: string[] };
 }
 
-export async function ask(aws: Aws, question: WhoQuestion, { organization, ...options }: AskOptions): Promise<Answer> {
+export async function ask(aws: Aws, question: WhoQuestion, options: AskOptions): Promise<Answer> {
+  const { organization } = options;
   if (!organization) return conclude(await finder(question, options)(aws));
   // A mistyped option is one error, and not one for each account.
   regionsOf(question);
@@ -70,27 +74,46 @@ export async function ask(aws: Aws, question: WhoQuestion, { organization, ...op
 /** Reads an account and finds its part of the answer. All accounts share one search of Identity Center. */
 function finder(
   question: WhoQuestion,
-  { onRead, removals, desired, publishedIn, ...options }: AskOptions,
+  { onRead, removals, desired, publishedIn, proving, organization, ...options }: AskOptions,
 ): (aws: Aws) => Promise<Found> {
   const mayName = (name: string) => mayBePerson({ name: bareName(name), is: [] });
   let seeking: Promise<Sought> | undefined;
+
+  async function seek(aws: Aws, inventory: Inventory, { sightings }: Found): Promise<Sought> {
+    const names = sightings.map(({ name }) => bareName(name)).filter(mayName);
+    const { seekPeople } = await import('../sources/people/seek.js');
+    seeking ??= seekPeople(aws, inventory, names, { signal: options.signal });
+    return seeking;
+  }
+
+  async function unprovenIn(aws: Aws, inventory: Inventory, found: Found, otherAccounts: string[]): Promise<string[]> {
+    const { accounts = [] } = organization ?? {};
+    const settled = accounts === 'all' ? accounts : [...accounts, ...otherAccounts];
+    const { chains, endpoints } = looseEndsIn(inventory, question, settled);
+    const mayConnect = endpoints[0] && found.hasUnlistedPeople && found.sightings.some(mayBePerson);
+    const enabled = mayConnect ? (await seek(aws, inventory, found)).enabled : [];
+    return [
+      ...(found.sightings.some(mayAssumeRoles) ? chains : []),
+      ...(enabled[0] ? [describeAdmitted(enabled, endpoints)] : []),
+    ];
+  }
 
   return async (aws) => {
     const inventory = await readFor(aws, question, options);
     const found = findAccess(inventory, question);
     if (removals) {
-      const state = desired ?? (found.routes.length + found.vpn.length > 0 ? await publishedIn?.(aws) : undefined);
+      const state =
+        desired ?? (found.routes.length + found.vpn.length > 0 ? (await publishedIn?.(aws))?.state : undefined);
       addRemovals(found, inventory, state && declaredIn(inventory, state));
     }
     onRead?.(inventory);
+    const unproven = proving ? await unprovenIn(aws, inventory, found, proving.otherAccounts) : [];
+    if (unproven.length > 0) found.unproven = unproven;
     const isAnyUnseen = found.sightings.some(({ name, is }) => is.length === 0 && mayName(name));
     const isRefused = found.gaps.some(({ source }) => source === 'people');
     if (!isAnyUnseen || !found.hasUnlistedPeople || isRefused) return found;
 
-    const names = found.sightings.map(({ name }) => bareName(name)).filter(mayName);
-    const { seekPeople } = await import('../sources/people/seek.js');
-    seeking ??= seekPeople(aws, inventory, names, { signal: options.signal });
-    const sought = await seeking;
+    const sought = await seek(aws, inventory, found);
     const sightings = found.sightings.map((one) =>
       one.is.length === 0 && sought.found.includes(bareName(one.name)) ? { ...one, is: ['person' as const] } : one,
     );
@@ -153,6 +176,7 @@ export function mergeFound(outcome: AccountResults<Found>, question: WhoQuestion
     target,
     failure: { reason, transient },
   }));
+  const unproven = sortedSet(answers.flatMap((answer) => answer.unproven ?? []));
   // A VPN group can be in many accounts, and has the same people in all.
   const holders = groupBy(
     answers.flatMap((answer) => answer.holders ?? []),
@@ -168,6 +192,7 @@ export function mergeFound(outcome: AccountResults<Found>, question: WhoQuestion
     targets: answers.flatMap(({ targets }) => targets),
     gaps: [...unentered, ...answers.flatMap(({ gaps }) => gaps)],
     limits: sentencesOf(outcome, ({ limits }) => limits),
+    ...(unproven.length > 0 && { unproven }),
     // A name that is a role's in one account is no person's in the others.
     sightings: mergeSightings(answers.flatMap(({ sightings }) => sightings)),
     skipped: answers.flatMap(({ skipped }) => skipped),

@@ -133,7 +133,7 @@ vpnEndpoints:
     const { access } = inRows(answered(inventory, ['user/both', 'dba'], declaredIn(inventory, state)));
     expect(access.map(({ via, remove }) => [via.at(-1), remove.declaredAt])).toEqual([
       ['AmazonEKSAdminViewPolicy', undefined],
-      ['AmazonEKSViewPolicy', ['access.yaml:4']],
+      ['AmazonEKSViewPolicy', ['access.yaml:6']],
       ['authorization rules', ['access.yaml:8']],
     ]);
   });
@@ -280,6 +280,46 @@ describe('who NAME --expect-none', () => {
     expect(result).toMatchObject({ code, [code === 1 ? 'stderr' : 'stdout']: expect.stringContaining(verdict) });
   });
 
+  const prove = (words: string) => runCli(['who', ...words.split(' '), '--expect-none', '--region', 'eu-west-1']);
+  const OTHER = '999988887777';
+  const abroad = (name: string) => `arn:aws:iam::${OTHER}:${name}`;
+  const trusted = (who: string, more = {}) => ({ arn: arn('role/guest'), trustPolicy: trusting(who), ...more });
+
+  it.each([
+    ['a role trusts an unread account', 'idle', trusted(abroad('root')), 3, `add '!${OTHER}'`],
+    ["that account is a third party's", `idle !${OTHER}`, trusted(abroad('root')), 0, `no role in ${OTHER}`],
+    ['that role has less than is asked', 'idle --grade admin', trusted(abroad('root')), 0, 'NO ACCESS'],
+    ['that role can let itself in', 'idle --grade admin', trusted(abroad('root'), { attached: ['eks'] }), 3, OTHER],
+    ["it trusts only that account's user", 'idle', trusted(abroad('user/bob')), 0, 'NO ACCESS'],
+    ['it trusts anyone', 'idle', trusted('*'), 3, 'trusts anyone'],
+    ["an unread account's role has an entry", 'idle', { arn: abroad('role/guest') }, 3, OTHER],
+  ])('judges a chain from outside where %s', async (_, words, guest, code, verdict) => {
+    const principals = [...SEED.principals, ...(guest.arn.includes(OTHER) ? [] : [guest])];
+    sandbox.reset({ ...SEED, principals });
+    sandbox.account.putEntry('prod', entry(guest.arn, ['View']));
+    sandbox.account.directory.putUser('idle');
+    const result = await prove(words);
+    expect([result.code, result.stdout.trim().split('\n').at(-1)]).toEqual([code, expect.stringContaining(verdict)]);
+  });
+
+  it.each([
+    ['idle', 3, ['idle can still sign in']],
+    ['off', 0, []],
+    ['zachary --deleted', 0, []],
+    ['idle --cluster prod', 0, []],
+  ])('beside a VPN rule for all groups, %s exits with %i', async (words, code, unproven) => {
+    const directory = { ...SEED.directory, users: ['idle', { name: 'off', disabled: true }] };
+    const vpnEndpoints = [{ id: VPN, rules: [{ targetNetworkCidr: '10.0.0.0/16' }] }];
+    sandbox.reset({ ...SEED, directory, vpnEndpoints });
+    const result = await prove(`${words} --format json`);
+    const answer = JSON.parse(result.stdout);
+    expect([result.code, answer.complete, answer.unproven ?? []]).toEqual([
+      code,
+      code === 0,
+      unproven.map((text) => expect.stringContaining(text)),
+    ]);
+  });
+
   it('proves nothing about a person while a whole account has access', async () => {
     const kubernetes = {
       awsAuth: { mapAccounts: '- "111122223333"' },
@@ -307,7 +347,7 @@ vpnEndpoints:
     const published = await runCli(['publish', 'access.yaml'], { cwd: workspace({ 'access.yaml': text }) });
     expect(published).toMatchObject({ code: 0 });
     const { stdout } = await runCli(['who', 'dba', '--region', 'eu-west-1'], { cwd: workspace({}) });
-    expect(stdout).toMatch(/Declared by the block at \S+:4\./);
+    expect(stdout).toMatch(/Declared at \S+:4\./);
   });
 
   it('answers beside a default file that is broken', async () => {

@@ -55,7 +55,7 @@ export function weigh(found: Found): Answer {
   };
   const coverage = coverageOf(found.targets, gaps, needs);
   const { targets, unread = [], leftOut } = coverage;
-  const complete = coverage.complete && !asksBeyondRead;
+  const complete = coverage.complete && !asksBeyondRead && !found.unproven;
 
   const names = sightings.map(({ name, is, near }): WhoName => {
     if (is.length > 0) return { name, status: 'known', is };

@@ -1,4 +1,6 @@
 // Whether an answer proves that its names have no access.
+
+import { without } from '../../model/collections.js';
 import { UserError } from '../../model/errors.js';
 import { isKnownAs } from '../../model/known-as.js';
 import type { Answer } from '../../model/who.js';
@@ -9,14 +11,16 @@ export type Proof =
   /** Nothing has these names. With `near`, others that may have been meant do. */
   | { verdict: 'unknown-name'; names: string[]; near: string[] };
 
-/** An exclusion could hide one of their paths, so none is part of the question. Each only names someone else. */
-export function namesToProve(given: string[], isDeleted: boolean): { names: string[]; others: string[] } {
+/** An exclusion could hide one of their paths, so none is part of the question. Each only names someone else, or their account. */
+export function namesToProve(given: string[], isDeleted: boolean) {
   const names = given.filter((name) => !name.trim().startsWith('!'));
-  const others = given.filter((name) => !names.includes(name)).map((name) => bareName(name.trim()));
+  const excluded = without(given, names).map((name) => bareName(name.trim()));
+  const otherAccounts = excluded.filter((name) => /^\d{12}$/.test(name));
+  const others = without(excluded, otherAccounts);
   if (names.length === 0) throw new UserError('--expect-none needs a name, as in: who ana@example.com --expect-none');
   if (others.length > 0 && !isDeleted)
     throw new UserError('--expect-none takes an exclusion only with --deleted, since it could hide their access.');
-  return { names, others };
+  return { names, others, otherAccounts };
 }
 
 /**

@@ -78,8 +78,9 @@ export function removalBlock(term: Terminal, answer: Answer, namer: Namer): Line
 }
 
 /** The verdict of `--expect-none`. */
-export function describeProof(proof: Proof, answer: Answer, isDeleted: boolean): string {
-  if (proof.verdict === 'none') return `${VERDICTS.none} ${extentOf(answer)}`;
+export function describeProof(proof: Proof, answer: Answer, isDeleted: boolean, otherAccounts: string[]): string {
+  if (proof.verdict === 'none') return `${VERDICTS.none} ${extentOf(answer, otherAccounts)}`;
+  if (proof.verdict === 'incomplete') return [VERDICTS.incomplete, ...(answer.unproven ?? [])].join(' ');
   if (proof.verdict !== 'unknown-name') return VERDICTS[proof.verdict];
   const { names, near } = proof;
   const exclusions = shellCommand(near.map((name) => `!${name}`));
@@ -93,13 +94,14 @@ export function describeProof(proof: Proof, answer: Answer, isDeleted: boolean):
 }
 
 /** A proof is about what was asked, which is easily less than all that the person had. */
-function extentOf({ account, accounts = [], question }: Answer): string {
+function extentOf({ account, accounts = [], question }: Answer, otherAccounts: string[]): string {
   const { regions: region, clusters: cluster, endpoints: endpoint, namespace, grade, address } = question;
   const filters = Object.entries({ region, cluster, endpoint, namespace, grade, address }).flatMap(([flag, value]) =>
     value ? `--${flag} ${shellCommand([value].flat())}` : [],
   );
   const where = account ? `account ${account} only` : `the ${count(accounts.length, 'account')} that were read`;
-  return `This covers ${where}${filters[0] ? `, narrowed by ${filters.join(' ')}` : ''}.`;
+  const taken = otherAccounts[0] ? ` It takes your word that they have no role in ${otherAccounts.join(' or ')}.` : '';
+  return `This covers ${where}${filters[0] ? `, narrowed by ${filters.join(' ')}` : ''}.${taken}`;
 }
 
 const VERDICTS = {

@@ -1,6 +1,6 @@
 // Looks for people by name among all of the identity store's users, and not only among those who have access.
 import type { Aws } from '../../aws/connection.js';
-import { matchesGlob } from '../../model/glob.js';
+import { isGlob, matchesGlob } from '../../model/glob.js';
 import type { Inventory } from '../../model/inventory.js';
 import { type ReadOptions, withReading } from '../reading.js';
 import { failuresOf } from './failures.js';
@@ -13,6 +13,8 @@ const MOST_PAGES = 50;
 export interface Sought {
   /** The names or globs that match a user. */
   found: string[];
+  /** Those of them that match one who is not disabled. */
+  enabled: string[];
   /** The others match none. */
   isWhole: boolean;
 }
@@ -20,15 +22,18 @@ export interface Sought {
 /** A refusal is no error: these people have no access either way. */
 export function seekPeople(aws: Aws, inventory: Inventory, names: string[], options: ReadOptions): Promise<Sought> {
   return withReading(aws, options, async (reading) => {
-    const found = new Set<string>();
+    const [found, enabled] = [new Set<string>(), new Set<string>()];
     async function search(): Promise<boolean> {
       const instance = await findInstance(reading, inventory, [], failuresOf(reading));
       if ('failure' in instance) return false;
       let pages = 0;
       for await (const page of pagesOfUsers(instance)) {
-        const users = page.users.map(([, { name }]) => name.toLowerCase());
-        for (const name of names) if (users.some((user) => matchesGlob(user, name.toLowerCase()))) found.add(name);
-        if (found.size === new Set(names).size) break;
+        for (const name of names) {
+          const matching = page.users.filter(([, user]) => matchesGlob(user.name.toLowerCase(), name.toLowerCase()));
+          if (matching.length > 0) found.add(name);
+          if (matching.some(([, { disabled }]) => !disabled)) enabled.add(name);
+        }
+        if (names.every((name) => (isGlob(name) ? enabled : found).has(name))) break;
         if (++pages === MOST_PAGES && page.next) return false;
       }
       return true;
@@ -37,6 +42,6 @@ export function seekPeople(aws: Aws, inventory: Inventory, names: string[], opti
       options.signal?.throwIfAborted();
       return false;
     });
-    return { found: [...found], isWhole };
+    return { found: [...found], enabled: [...enabled], isWhole };
   });
 }
