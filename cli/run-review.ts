@@ -4,6 +4,7 @@ import { join, parse, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import manifest from '../package.json' with { type: 'json' };
 import { checkQuestion } from '../shared/access/who/question.js';
+import type { Aws } from '../shared/aws/connection.js';
 import { MEGABYTE, megabytes } from '../shared/desired/source-file.js';
 import { describeError, UserError } from '../shared/model/errors.js';
 import { suggest } from '../shared/model/suggestion.js';
@@ -16,7 +17,7 @@ import { type ReturnedFile, WORKBOOK } from '../shared/review/decisions.js';
 import { parseRecord, RECORD_FILE, recordText, SHEET_FILE } from '../shared/review/record.js';
 import { closeReview } from '../shared/run/review-close.js';
 import { startReview } from '../shared/run/review-start.js';
-import { desiredAtHand } from './desired-at-hand.js';
+import { desiredAtHand, publishedAtHand } from './desired-at-hand.js';
 import { type AwsOptions, type QuestionOptions, questionOf, type ScopeOptions, scopeOf } from './options.js';
 import { note, print } from './output.js';
 import { anywhere, pinsOf } from './pins.js';
@@ -31,6 +32,9 @@ export type CloseOptions = Options & { detail?: true };
 
 const SHEET = /\.(csv|tsv|txt)$/i;
 const MOST_BYTES = 256 * MEGABYTE;
+
+const publishedIn = (aws: Aws) =>
+  publishedAtHand(aws, (why) => note(`warning: The review cannot say all that the stack declares or lends. ${why}`));
 
 export async function runReviewStart(names: string[], options: StartOptions): Promise<void> {
   const { out } = options;
@@ -47,7 +51,7 @@ export async function runReviewStart(names: string[], options: StartOptions): Pr
   const previous = options.previous === undefined ? undefined : (await recordIn(options.previous)).record;
 
   const { record, homeRegion } = await withAws(options, async (aws) => {
-    const given = { previous, desired: await desiredAtHand(aws, options), ...usageOf(options) };
+    const given = { previous, desired: await desiredAtHand(aws, options), publishedIn, ...usageOf(options) };
     const record = await withProgress((onProgress) => startReview(aws, scope, { ...given, onProgress }));
     return { record, homeRegion: aws.homeRegion };
   });
@@ -84,7 +88,7 @@ export async function runReviewClose(directory: string, options: CloseOptions): 
   };
   const { problems, closed, evidence } = await withAws(options, async (aws) => {
     const desired = await desiredAtHand(aws, options);
-    return withProgress((onProgress) => closeReview(aws, record, { ...given, desired, onProgress }));
+    return withProgress((onProgress) => closeReview(aws, record, { ...given, desired, publishedIn, onProgress }));
   });
 
   const [page, data] = [join(directory, 'evidence.html'), join(directory, 'evidence.json')];

@@ -5,7 +5,7 @@ import type { Aws } from '../aws/connection.js';
 import { declaredIn } from '../compare/declared-at.js';
 import { sortedSet, without } from '../model/collections.js';
 import type { Gap } from '../model/coverage.js';
-import type { DesiredState } from '../model/desired.js';
+import type { DesiredState, Published } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import { type Problem, type ReturnedFile, readDecisions } from '../review/decisions.js';
 import type { DecidedRow, Evidence, Reading, ReviewScope } from '../review/evidence.js';
@@ -31,6 +31,8 @@ interface CloseOptions extends ReadOptions, Partial<Omit<ReviewScope, 'question'
   version: string;
   /** Says where revoked access is declared. */
   desired?: DesiredState;
+  /** Is asked in each account, where there is no `desired`. */
+  publishedIn?(aws: Aws): Promise<Published | undefined>;
 }
 
 export interface Closing {
@@ -46,6 +48,7 @@ export async function closeReview(aws: Aws, record: ReviewRecord, options: Close
     files,
     version,
     desired,
+    publishedIn,
     sources,
     organization = record.scope.organization,
     ...reading
@@ -66,21 +69,27 @@ export async function closeReview(aws: Aws, record: ReviewRecord, options: Close
 
   const again = { ...scope, sources: { ...scope.sources, ...sources }, organization };
   // A cluster that has been deleted since is no mistyped name.
-  const read = await readAccounts(aws, again, { ...reading, mayMatchNothing: true }, (found, inventory) => {
-    const terms = termsIn(inventory, undefined);
-    const formerNames = formerNamesIn(inventory, record.identities);
-    const live = (answers: Found[], isUnasked = false) =>
-      answers
-        .flatMap((one) => [...holdingsIn(one, inventory, terms)])
-        .map((holding) => ({ ...asReviewed(holding, formerNames), isUnasked }));
-    for (const holding of live([found])) table.add(holding);
-    if (revoked.length === 0) return;
+  const read = await readAccounts(
+    aws,
+    again,
+    { ...reading, mayMatchNothing: true },
+    async (found, inventory, inside) => {
+      const terms = termsIn(inventory, undefined);
+      const formerNames = formerNamesIn(inventory, record.identities);
+      const live = (answers: Found[], isUnasked = false) =>
+        answers
+          .flatMap((one) => [...holdingsIn(one, inventory, terms)])
+          .map((holding) => ({ ...asReviewed(holding, formerNames), isUnasked }));
+      for (const holding of live([found])) table.add(holding);
+      if (revoked.length === 0) return;
 
-    const { asked, unasked } = searchesIn(inventory, found, holders);
-    const declared = desired && declaredIn(inventory, desired);
-    remains.add(inventory, [...live(asked), ...live(unasked, true)], { declared, address: scope.question.address });
-    if (!asked.includes(found)) gaps.push(...(asked[0]?.gaps ?? []));
-  });
+      const { asked, unasked } = searchesIn(inventory, found, holders);
+      const state = desired ?? (await publishedIn?.(inside))?.state;
+      const declared = state && declaredIn(inventory, state);
+      remains.add(inventory, [...live(asked), ...live(unasked, true)], { declared, address: scope.question.address });
+      if (!asked.includes(found)) gaps.push(...(asked[0]?.gaps ?? []));
+    },
+  );
 
   const answer = weigh(read.found);
   const closed = readingOf(read.found, answer, read.accounts, arn);

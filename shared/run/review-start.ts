@@ -7,8 +7,9 @@ import type { Aws } from '../aws/connection.js';
 import { withGrants } from '../ledger/grants/desired.js';
 import { readGrants } from '../ledger/grants/records.js';
 import { inAccount, statedAccounts } from '../model/account.js';
-import type { DesiredState } from '../model/desired.js';
+import type { DesiredState, Published } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
+import type { Grant } from '../model/grant.js';
 import type { Inventory } from '../model/inventory.js';
 import { describeTarget, refOf, type TargetRef, targetKey } from '../model/target.js';
 import { listOf } from '../model/text.js';
@@ -30,13 +31,15 @@ import { readAccounts, readingOf, unreadIn } from './review-read.js';
 
 interface StartOptions extends ReadOptions {
   desired?: DesiredState;
+  /** Is asked in each account, where there is no `desired`. */
+  publishedIn?(aws: Aws): Promise<Published | undefined>;
   /** Opens the store that has an account's last uses and its access on loan. */
   store?(aws: Aws): Promise<Store | undefined>;
   previous?: ReviewRecord;
 }
 
 export async function startReview(aws: Aws, scope: ReviewScope, options: StartOptions = {}): Promise<ReviewRecord> {
-  const { desired, store, previous, ...reading } = options;
+  const { desired, publishedIn, store, previous, ...reading } = options;
   const now = new Date().toISOString();
   const since = later(now, -UNUSED_DAYS * DAY);
   const usage = { store, since: [since, startOfUnused(scope.question, now) ?? since].sort()[0] };
@@ -45,7 +48,10 @@ export async function startReview(aws: Aws, scope: ReviewScope, options: StartOp
   const shortfalls: { target: TargetRef; why: string }[] = [];
 
   const { found, accounts } = await readAccounts(aws, scope, { ...reading, usage }, async (own, inventory, inside) => {
-    const terms = termsIn(inventory, desired && (await partFor(inventory, desired, await store?.(inside))));
+    const published = desired ? undefined : await publishedIn?.(inside);
+    const [state, named] = [desired ?? published?.state, await store?.(inside)];
+    const loans = state && (await (named ? readGrants(named) : published?.loans()));
+    const terms = termsIn(inventory, state && partFor(inventory, state, loans));
     Object.assign(identities, identitiesIn(inventory));
     const useOf = usesIn(inventory, since);
     for (const holding of holdingsIn(own, inventory, terms)) {
@@ -91,10 +97,10 @@ export async function startReview(aws: Aws, scope: ReviewScope, options: StartOp
 }
 
 /** Undefined if it is for other accounts. Access on loan is no drift. */
-async function partFor({ account, startedAt }: Inventory, whole: DesiredState, store: Store | undefined) {
+function partFor({ account, startedAt }: Inventory, whole: DesiredState, grants: Grant[] = []) {
   const stated = statedAccounts(whole);
   if (stated.length > 0 && !stated.includes(account)) return undefined;
-  const loans = store ? (await readGrants(store)).filter((grant) => grant.account === account) : [];
+  const loans = grants.filter((grant) => grant.account === account);
   const pinned = { state: inAccount(whole, account), revision: { version: '' } };
   return withGrants(pinned, loans, new Date(startedAt), { mayBePart: true }).state;
 }
