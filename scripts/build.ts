@@ -9,22 +9,19 @@ import { writeThirdPartyLists } from './third-party.js';
 
 const handlers = (await readdir('functions')).filter((name) => name.endsWith('.ts'));
 
-let functions: Promise<string[][]> | undefined;
+let functions: Promise<string[]> | undefined;
 
-/** Once, though two parts need them. */
-async function buildFunctions(): Promise<string[]> {
-  functions ??= Promise.all(
-    handlers.map((name) =>
-      bundle({
-        entryPoints: [`functions/${name}`],
-        outfile: `dist/functions/${basename(name, '.ts')}/index.mjs`,
-        sourcemap: true,
-        // Stack traces need only the places, and the sources would make the map far larger.
-        sourcesContent: false,
-      }),
-    ),
-  );
-  return (await functions).flat();
+/** Once, though two parts need them, and in one call, so that the SDK is parsed once. Each is still a bundle by itself. */
+function buildFunctions(): Promise<string[]> {
+  functions ??= bundle({
+    entryPoints: handlers.map((name) => ({ in: `functions/${name}`, out: `${basename(name, '.ts')}/index` })),
+    outdir: 'dist/functions',
+    outExtension: { '.js': '.mjs' },
+    sourcemap: true,
+    // Stack traces need only the places, and the sources would make the map far larger.
+    sourcesContent: false,
+  });
+  return functions;
 }
 
 async function buildTemplates(): Promise<string[]> {
