@@ -1,4 +1,5 @@
 // Whatever way in is added, and whichever read fails, the default answer is never green and never empty.
+import '../support/unpaced.js';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';

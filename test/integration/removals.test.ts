@@ -1,4 +1,5 @@
 // Each kind of `remove`, given to bash with the real AWS CLI and kubectl.
+import '../support/unpaced.js';
 import { delimiter, dirname } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
 import { readAccess, whoHasAccess } from '../../shared/index.js';

@@ -2,6 +2,7 @@ import { cpSync, readdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, it } from 'vitest';
 import { workspace } from '../support/cli.js';
+import { GO_VARIABLES } from '../support/go.js';
 import { PLAIN_TEMPLATES, readTemplate } from '../support/plain-template.js';
 import { run } from './programs.js';
 import { installTerraform } from './terraform.js';
@@ -22,6 +23,7 @@ it('passes terraform validate, and plans one stack or two StackSets', { timeout:
   const cwd = workspace({ 'provider.tf': PROVIDER });
   cpSync('examples/terraform-stack', cwd, { recursive: true });
   const env = {
+    ...GO_VARIABLES,
     HOME: cwd,
     CHECKPOINT_DISABLE: '1',
     AWS_EC2_METADATA_DISABLED: 'true',

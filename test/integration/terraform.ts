@@ -16,8 +16,7 @@ export async function installTerraform(): Promise<{ bin: string; plugins: string
   );
   const plugins = mkdtempSync(join(tmpdir(), 'plugins-'));
   mkdirSync(dirname(join(plugins, provider)), { recursive: true });
-  // It lives for seconds, and would spend many of them collecting garbage.
-  const script = `#!/bin/sh\nGOGC=400 exec ${quote(join(installed, provider))} "$@"\n`;
+  const script = `#!/bin/sh\nexec ${quote(join(installed, provider))} "$@"\n`;
   writeFileSync(join(plugins, provider), script, { mode: 0o755 });
   return { bin: join(prefix, 'bin'), plugins };
 }

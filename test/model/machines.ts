@@ -1,4 +1,5 @@
 // A laptop and the stack, both in this process so that they share one faked clock. Only this file imports the product.
+import '../support/unpaced.js';
 import { closeSync, openSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { Writable } from 'node:stream';

@@ -1,11 +1,15 @@
 // How Vitest runs the files, in every configuration.
 import { availableParallelism } from 'node:os';
 import { BaseSequencer, type TestSpecification, type TestUserConfig } from 'vitest/node';
+import { GO_VARIABLES } from './go.js';
 
 /** Parts of the paths of the files that take longest. `.ci/run` prints them. */
 const SLOW = [
   'integration/terraform.',
   'integration/package.',
+  // These mock modules, so they and the files after them load the engine anew. A new process has to anyway.
+  'test/golden/',
+  'alerts/slack-function.',
   'integration/',
   'safety/faults.',
   'aws/wrong-replies.',
@@ -34,6 +38,9 @@ export const SHARED: TestUserConfig = {
   setupFiles: ['test/support/setup.ts'],
   // setup.ts keeps the files apart, for far less than a process each.
   isolate: false,
+  env: GO_VARIABLES,
+  // So that unpaced.ts can spy on it.
+  server: { deps: { inline: ['p-throttle'] } },
   // Many tests wait for a retry, a rate limit or a time limit, and the cores should not wait with them.
   maxWorkers: availableParallelism() + 2,
   sequence: { sequencer: SlowFirst },

@@ -3,12 +3,14 @@ import { setFlagsFromString } from 'node:v8';
 import fc from 'fast-check';
 import { vi } from 'vitest';
 import { isolateEnvironment } from '../../sandbox/environment.js';
+import { renewModules } from './modules.js';
 
-// Files share a process, so that the AWS SDK and the CDK are loaded and compiled once. Each file still gets new copies
-// of our own modules, and the process as the first file found it.
+// Files share a process, so that the engine, the AWS SDK and the CDK are loaded and compiled once. Each file still gets
+// new copies of the modules that hold state, and the process as the first file found it.
 globalThis.pristine ??= { env: process.env, variables: { ...process.env }, cwd: process.cwd() };
 const { env, variables, cwd } = globalThis.pristine;
-vi.resetModules().useRealTimers().unstubAllEnvs().unstubAllGlobals();
+renewModules();
+vi.useRealTimers().unstubAllEnvs().unstubAllGlobals();
 process.env = env;
 for (const name of Object.keys(env)) if (!(name in variables)) delete env[name];
 Object.assign(env, variables);

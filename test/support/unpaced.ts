@@ -1,13 +1,14 @@
-import { vi } from 'vitest';
-
 // The published rates of CloudTrail and Identity Center would add seconds of waiting to a command.
-vi.mock('p-throttle', () => ({ default: () => (call: unknown) => call }));
-vi.mock('../../shared/aws/pacer.js', async (original) => {
-  const actual = await original<{ Pacer: new () => object }>();
-  class Pacer extends actual.Pacer {
-    constructor(_rate?: number) {
-      super();
-    }
+// These are spies, which end with the test file, since a mock would cost it the shared copy of the engine.
+import * as throttling from 'p-throttle';
+import { vi } from 'vitest';
+import * as pacing from '../../shared/aws/pacer.js';
+
+class Unlimited extends pacing.Pacer {
+  constructor(_rate?: number) {
+    super();
   }
-  return { ...actual, Pacer };
-});
+}
+
+vi.spyOn(throttling, 'default').mockReturnValue((call) => call);
+vi.spyOn(pacing, 'Pacer', 'get').mockReturnValue(Unlimited);
