@@ -31,7 +31,7 @@ import {
 
 const { ACCOUNT, DENIED, ENDPOINT, liveCluster, liveEndpoint, liveEntry, liveRule, policy, REGION, role } = build;
 const sandbox = useSandbox(demoAccount, { recordCalls: false, admitAllCallers: true });
-const { open } = useBrowsers();
+const { open, read } = useBrowsers();
 
 const RULES = [
   liveRule('10.0.0.0/8', 'sre'),
@@ -58,45 +58,48 @@ const company = (more = {}, blocks = {}) =>
 
 describe('the VPN', () => {
   it('says who reaches an address or a range, by the longest prefix', async () => {
-    const page = await open(company());
-    await tab(page, 'Access');
-    await field(page, 'Address or range').fill('10.30.0.5');
-    expect(await holders(page, 'vpn')).toEqual(['dba']);
-    await field(page, 'Address or range').fill('10.30.0.0/23');
-    expect(await holders(page, 'vpn')).toEqual(['dba', 'sre']);
-    expect(await texts(page, '.reach a')).toEqual(['10.30.0.0/24', '10.30.1.0/24']);
-    await field(page, 'Address or range').fill('10.30');
-    expect(await texts(page, '[role=alert]')).toEqual([expect.stringContaining('10.30 is not an address')]);
-    expect(await amounts(page)).toEqual([]);
+    await read(company(), async (page) => {
+      await tab(page, 'Access');
+      await field(page, 'Address or range').fill('10.30.0.5');
+      expect(await holders(page, 'vpn')).toEqual(['dba']);
+      await field(page, 'Address or range').fill('10.30.0.0/23');
+      expect(await holders(page, 'vpn')).toEqual(['dba', 'sre']);
+      expect(await texts(page, '.reach a')).toEqual(['10.30.0.0/24', '10.30.1.0/24']);
+      await field(page, 'Address or range').fill('10.30');
+      expect(await texts(page, '[role=alert]')).toEqual([expect.stringContaining('10.30 is not an address')]);
+      expect(await amounts(page)).toEqual([]);
+    });
   });
 
   it('counts what the rules for all groups give a group', async () => {
-    const page = await open(company());
-    await tab(page, 'Access');
-    await field(page, 'Person, role or group').fill('dba');
-    expect(await holders(page, 'vpn')).toEqual(['All groups', 'dba']);
-    expect(await page.locator('#vpn').innerText()).toMatch(
-      /10\.40\.0\.0\/16.*Except.*10\.40\.5\.0\/24.*10\.30\.0\.0\/24/s,
-    );
-    await field(page, 'Person, role or group').fill('a group that no rule names');
-    expect(await holders(page, 'vpn')).toEqual(['All groups']);
+    await read(company(), async (page) => {
+      await tab(page, 'Access');
+      await field(page, 'Person, role or group').fill('dba');
+      expect(await holders(page, 'vpn')).toEqual(['All groups', 'dba']);
+      expect(await page.locator('#vpn').innerText()).toMatch(
+        /10\.40\.0\.0\/16.*Except.*10\.40\.5\.0\/24.*10\.30\.0\.0\/24/s,
+      );
+      await field(page, 'Person, role or group').fill('a group that no rule names');
+      expect(await holders(page, 'vpn')).toEqual(['All groups']);
+    });
   });
 });
 
 describe('what was not read', () => {
   it('is never zero, in any tab or in the CSV', async () => {
-    const page = await open(company());
-    await field(page, 'Cluster or VPN').selectOption(keyOf('locked'));
-    for (const name of ['Findings', 'Access', 'Matrix']) {
-      await tab(page, name);
-      expect(await amounts(page), name).toEqual(['Not read']);
-      expect(await page.locator('main').innerText()).toContain(DENIED.reason);
-    }
-    expect((await exported(page))[0]).toMatchObject({ row: 'gap', target: 'locked' });
-    await field(page, 'Cluster or VPN').selectOption('');
-    expect(await texts(page, 'tbody td:nth-child(2)')).toEqual(times(4, () => 'Not read'));
-    await show(page, { tab: 'findings', target: keyOf('gone') });
-    await expect.poll(() => amounts(page)).toEqual(['Not read']);
+    await read(company(), async (page) => {
+      await field(page, 'Cluster or VPN').selectOption(keyOf('locked'));
+      for (const name of ['Findings', 'Access', 'Matrix']) {
+        await tab(page, name);
+        expect(await amounts(page), name).toEqual(['Not read']);
+        expect(await page.locator('main').innerText()).toContain(DENIED.reason);
+      }
+      expect((await exported(page))[0]).toMatchObject({ row: 'gap', target: 'locked' });
+      await field(page, 'Cluster or VPN').selectOption('');
+      expect(await texts(page, 'tbody td:nth-child(2)')).toEqual(times(4, () => 'Not read'));
+      await show(page, { tab: 'findings', target: keyOf('gone') });
+      await expect.poll(() => amounts(page)).toEqual(['Not read']);
+    });
   });
 
   it('leaves no rule of an unknown endpoint looking declared', async () => {
@@ -104,31 +107,36 @@ describe('what was not read', () => {
       id: '*',
       authorizationRules: [{ ...build.rule('10.0.0.0/8', 'sre'), description }],
     });
-    const page = await open(company({}, { vpnEndpoints: [described('one'), described('other')] }));
-    await tab(page, 'Access');
-    await field(page, 'Cluster or VPN').selectOption(keyOf(ENDPOINT, 'vpn-endpoint'));
-    expect(await texts(page, '.way .mark')).toEqual(['Undeclared', 'Undeclared', 'Undeclared', 'Not compared']);
-    expect(await page.locator('#vpn').innerText()).toMatch(/At least 3 groups.*Not checked.*Make them agree/s);
+    await read(company({}, { vpnEndpoints: [described('one'), described('other')] }), async (page) => {
+      await tab(page, 'Access');
+      await field(page, 'Cluster or VPN').selectOption(keyOf(ENDPOINT, 'vpn-endpoint'));
+      expect(await texts(page, '.way .mark')).toEqual(['Undeclared', 'Undeclared', 'Undeclared', 'Not compared']);
+      expect(await page.locator('#vpn').innerText()).toMatch(/At least 3 groups.*Not checked.*Make them agree/s);
+    });
   });
 
   it('includes a region that could not be listed', async () => {
     const unlisted = [{ region: 'us-east-1', type: 'cluster', failure: DENIED }];
-    const page = await open(company({ regions: [REGION, 'us-east-1'], unlisted }));
-    expect(await texts(page, '.gaps summary')).toEqual(['Not read: locked, region us-east-1']);
-    await tab(page, 'Access');
-    expect(await texts(page, '.gaps summary')).toEqual([
-      'Not read: locked, region us-east-1',
-      'Not read: region us-east-1',
-    ]);
-    await tab(page, 'Matrix');
-    expect((await texts(page, 'thead b')).at(-1)).toBe('region us-east-1');
-    expect(await texts(page, 'tbody td:last-child')).toEqual(times(4, () => 'Not read'));
+    await read(company({ regions: [REGION, 'us-east-1'], unlisted }), async (page) => {
+      expect(await texts(page, '.gaps summary')).toEqual(['Not read: locked, region us-east-1']);
+      await tab(page, 'Access');
+      expect(await texts(page, '.gaps summary')).toEqual([
+        'Not read: locked, region us-east-1',
+        'Not read: region us-east-1',
+      ]);
+      await tab(page, 'Matrix');
+      expect((await texts(page, 'thead b')).at(-1)).toBe('region us-east-1');
+      expect(await texts(page, 'tbody td:last-child')).toEqual(times(4, () => 'Not read'));
+    });
   });
 
   it('is in the banner when it was turned off', async () => {
-    const page = await open(await fromCli('scan --no-kubernetes --no-people'));
-    expect(await page.locator('.summary').innerText()).toMatch(/4 targets, read in part.*Left out: aws-auth.*people/s);
-    expect(await amounts(page)).toEqual(['Incomplete: no findings in the part that was read']);
+    await read(await fromCli('scan --no-kubernetes --no-people'), async (page) => {
+      expect(await page.locator('.summary').innerText()).toMatch(
+        /4 targets, read in part.*Left out: aws-auth.*people/s,
+      );
+      expect(await amounts(page)).toEqual(['Incomplete: no findings in the part that was read']);
+    });
   });
 
   it('is told without a script too', async () => {
@@ -147,90 +155,102 @@ describe('what was not read', () => {
       }),
     );
     const clusters = [...unread, liveCluster({ entries: [entry('ops', policy('ClusterAdmin'))] })];
-    const page = await open(company({ clusters }), { viewport: { width, height } });
-    for (const part of ['h1', '.summary', '.gaps', '.cause.critical .what p']) {
-      const box = await page.locator(part).first().boundingBox();
-      expect(box.y + box.height, part).toBeLessThan(height);
-    }
-    expect(await texts(page, '.summary b')).toEqual(['60 of 62 targets could not be checked']);
-    for (const name of ['Access', 'Matrix', 'Coverage', 'Findings']) {
-      await tab(page, name);
-      expect(await fitsWidth(page), name).toBe(true);
-    }
+    await read(
+      company({ clusters }),
+      async (page) => {
+        for (const part of ['h1', '.summary', '.gaps', '.cause.critical .what p']) {
+          const box = await page.locator(part).first().boundingBox();
+          expect(box.y + box.height, part).toBeLessThan(height);
+        }
+        expect(await texts(page, '.summary b')).toEqual(['60 of 62 targets could not be checked']);
+        for (const name of ['Access', 'Matrix', 'Coverage', 'Findings']) {
+          await tab(page, name);
+          expect(await fitsWidth(page), name).toBe(true);
+        }
+      },
+      { viewport: { width, height } },
+    );
   });
 });
 
 it('prints all that is selected, under the account, time, coverage and filters', async () => {
   const entries = [...times(60, (index) => entry(`team-${index}`, policy('Edit', 'web'))), entry('reader')];
   const clusters = times(40, (index) => liveCluster({ name: `cluster-${index}`, entries }));
-  const page = await open(company({ clusters: [...clusters, liveCluster({ name: 'locked', failure: DENIED })] }));
-  await tab(page, 'Matrix');
-  await field(page, 'Grade').selectOption('write');
-  const sheets = await printed(page);
-  const [firstPage, text] = [sheets[0], sheets.join('')];
-  for (const words of [
-    `Account ${ACCOUNT}, read 2026-06-01 12:00 UTC`,
-    '1 of 42 targets could not',
-    'Grade: write or more',
-    DENIED.reason,
-  ]) {
-    expect(firstPage).toContain(words);
-  }
-  const lastRow = text.slice(text.indexOf('role/team-59'), text.indexOf('Coverage'));
-  expect(lastRow).toContain('cluster-39');
-  expect(text.match(/cluster-39/g).length).toBeGreaterThanOrEqual(60);
-  expect(text).toContain('Who is behind the providers');
-  expect(text).not.toContain('role/reader');
-  expect(await texts(page, '.pager span')).toEqual(['Page 1 of 3', 'Page 1 of 3']);
-  await page.getByLabel('Pages of principals').getByRole('link', { name: 'Next' }).click();
-  expect((await texts(page, 'tbody th a'))[0]).toBe('role/team-20');
-  expect((await exported(page)).filter(({ row }) => row === 'access')).toHaveLength(2400);
+  await read(company({ clusters: [...clusters, liveCluster({ name: 'locked', failure: DENIED })] }), async (page) => {
+    await tab(page, 'Matrix');
+    await field(page, 'Grade').selectOption('write');
+    const sheets = await printed(page);
+    const [firstPage, text] = [sheets[0], sheets.join('')];
+    for (const words of [
+      `Account ${ACCOUNT}, read 2026-06-01 12:00 UTC`,
+      '1 of 42 targets could not',
+      'Grade: write or more',
+      DENIED.reason,
+    ]) {
+      expect(firstPage).toContain(words);
+    }
+    const lastRow = text.slice(text.indexOf('role/team-59'), text.indexOf('Coverage'));
+    expect(lastRow).toContain('cluster-39');
+    expect(text.match(/cluster-39/g).length).toBeGreaterThanOrEqual(60);
+    expect(text).toContain('Who is behind the providers');
+    expect(text).not.toContain('role/reader');
+    expect(await texts(page, '.pager span')).toEqual(['Page 1 of 3', 'Page 1 of 3']);
+    await page.getByLabel('Pages of principals').getByRole('link', { name: 'Next' }).click();
+    expect((await texts(page, 'tbody th a'))[0]).toBe('role/team-20');
+    expect((await exported(page)).filter(({ row }) => row === 'access')).toHaveLength(2400);
+  });
 });
 
 it('picks an exact cluster and a grade, and keeps the view in the address', async () => {
-  const page = await open(company());
-  const state = async () => [await field(page, 'Grade').inputValue(), ...(await holders(page, 'clusters'))];
-  await tab(page, 'Access');
-  await field(page, 'Cluster or VPN').selectOption(keyOf('prod'));
-  expect(await state()).toEqual(['', 'role/ops', 'role/dev', 'role/eye']);
-  await field(page, 'Grade').selectOption('write');
-  await field(page, 'Namespace').pressSequentially('api');
-  expect(await state()).toEqual(['write', 'role/ops']);
-  await page.goBack();
-  expect(await field(page, 'Namespace').inputValue()).toBe('');
-  expect(await state()).toEqual(['write', 'role/ops', 'role/dev']);
-  await page.reload();
-  expect(await state()).toEqual(['write', 'role/ops', 'role/dev']);
-  await page.goBack();
-  await expect.poll(state).toEqual(['', 'role/ops', 'role/dev', 'role/eye']);
+  await read(company(), async (page) => {
+    const state = async () => [await field(page, 'Grade').inputValue(), ...(await holders(page, 'clusters'))];
+    await tab(page, 'Access');
+    await field(page, 'Cluster or VPN').selectOption(keyOf('prod'));
+    expect(await state()).toEqual(['', 'role/ops', 'role/dev', 'role/eye']);
+    await field(page, 'Grade').selectOption('write');
+    await field(page, 'Namespace').pressSequentially('api');
+    expect(await state()).toEqual(['write', 'role/ops']);
+    await page.goBack();
+    expect(await field(page, 'Namespace').inputValue()).toBe('');
+    expect(await state()).toEqual(['write', 'role/ops', 'role/dev']);
+    await page.reload();
+    expect(await state()).toEqual(['write', 'role/ops', 'role/dev']);
+    await page.goBack();
+    await expect.poll(state).toEqual(['', 'role/ops', 'role/dev', 'role/eye']);
+  });
 });
 
 it('works by keyboard alone', async () => {
-  const page = await open(company(), { permissions: ['clipboard-read', 'clipboard-write'] });
-  async function tabTo(name: string) {
-    const focused = () => page.evaluate(() => document.activeElement.id || document.activeElement.textContent);
-    for (let stops = 0; stops < 30 && (await focused()) !== name; stops++) await page.keyboard.press('Tab');
-    expect(await focused()).toBe(name);
-    expect(await page.evaluate(() => getComputedStyle(document.activeElement).outlineStyle)).toBe('solid');
-  }
-  await tabTo('search');
-  await page.keyboard.type('eye');
-  expect(await amounts(page)).toEqual(['At least 2 findings, from 1 cause']);
-  await tabTo('Not read: locked');
-  await page.keyboard.press('Enter');
-  expect(await page.getByText(DENIED.reason).isVisible()).toBe(true);
-  await tabTo('Copy');
-  await page.keyboard.press('Enter');
-  await page.getByText('Copied').waitFor();
-  expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(
-    /^access-drift remediate( --finding \w{12}){2}$/,
+  await read(
+    company(),
+    async (page) => {
+      async function tabTo(name: string) {
+        const focused = () => page.evaluate(() => document.activeElement.id || document.activeElement.textContent);
+        for (let stops = 0; stops < 30 && (await focused()) !== name; stops++) await page.keyboard.press('Tab');
+        expect(await focused()).toBe(name);
+        expect(await page.evaluate(() => getComputedStyle(document.activeElement).outlineStyle)).toBe('solid');
+      }
+      await tabTo('search');
+      await page.keyboard.type('eye');
+      expect(await amounts(page)).toEqual(['At least 2 findings, from 1 cause']);
+      await tabTo('Not read: locked');
+      await page.keyboard.press('Enter');
+      expect(await page.getByText(DENIED.reason).isVisible()).toBe(true);
+      await tabTo('Copy');
+      await page.keyboard.press('Enter');
+      await page.getByText('Copied').waitFor();
+      expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(
+        /^access-drift remediate( --finding \w{12}){2}$/,
+      );
+      for (let stops = 0; stops < 4; stops++) await page.keyboard.press('Shift+Tab');
+      await page.keyboard.press('Enter');
+      expect(await holders(page, 'clusters')).toEqual(['role/eye']);
+      await tabTo('prod-eu eu-west-1');
+      await page.keyboard.press('Enter');
+      expect(await holders(page, 'clusters')).toEqual(['role/eu', 'role/eye']);
+    },
+    { permissions: ['clipboard-read', 'clipboard-write'] },
   );
-  for (let stops = 0; stops < 4; stops++) await page.keyboard.press('Shift+Tab');
-  await page.keyboard.press('Enter');
-  expect(await holders(page, 'clusters')).toEqual(['role/eye']);
-  await tabTo('prod-eu eu-west-1');
-  await page.keyboard.press('Enter');
-  expect(await holders(page, 'clusters')).toEqual(['role/eu', 'role/eye']);
 });
 
 it('gives the answers that who gives, for random accounts', async () => {
@@ -344,30 +364,32 @@ describe('from the command line', () => {
   }
 
   it('leads from a finding and its owner to a person, and draws their path', async () => {
-    const page = await open(await demoPage());
-    await field(page, 'Owner').selectOption('platform');
-    expect(await holders(page, 'findings')).toEqual(['user/intern', 'role/ci-deploy']);
-    await tab(page, 'Access');
-    await page.locator('#clusters').getByRole('link', { name: 'sre@example.com', exact: true }).click();
-    expect(await texts(page, '#clusters .holder:first-of-type .step > div > span')).toEqual([
-      ...['sre@example.com', 'Platform', 'PlatformAdmins (SSO)'],
-      ...['access entry', 'AmazonEKSClusterAdminPolicy', 'Cluster admin'],
-    ]);
+    await read(await demoPage(), async (page) => {
+      await field(page, 'Owner').selectOption('platform');
+      expect(await holders(page, 'findings')).toEqual(['user/intern', 'role/ci-deploy']);
+      await tab(page, 'Access');
+      await page.locator('#clusters').getByRole('link', { name: 'sre@example.com', exact: true }).click();
+      expect(await texts(page, '#clusters .holder:first-of-type .step > div > span')).toEqual([
+        ...['sre@example.com', 'Platform', 'PlatformAdmins (SSO)'],
+        ...['access entry', 'AmazonEKSClusterAdminPolicy', 'Cluster admin'],
+      ]);
+    });
   });
 
   it('draws the chain by which a user reaches a role, and the statement that lets a role in', async () => {
-    const page = await open(await fromCli('who'));
-    await show(page, { tab: 'access', who: 'build-bot' });
-    await expect.poll(() => holders(page, 'clusters')).toEqual(['role/old-jenkins']);
-    expect(await texts(page, '#clusters .behind >> nth=0 >> span')).toEqual([
-      'user/build-bot',
-      'role/build-runner',
-      'role/old-jenkins',
-    ]);
-    await show(page, { tab: 'access', who: 'infra-pipeline' });
-    await expect
-      .poll(() => texts(page, '#self-grant .remarks'))
-      .toContainEqual(expect.stringMatching(/Allowed by statement .*ci-eks/));
+    await read(await fromCli('who'), async (page) => {
+      await show(page, { tab: 'access', who: 'build-bot' });
+      await expect.poll(() => holders(page, 'clusters')).toEqual(['role/old-jenkins']);
+      expect(await texts(page, '#clusters .behind >> nth=0 >> span')).toEqual([
+        'user/build-bot',
+        'role/build-runner',
+        'role/old-jenkins',
+      ]);
+      await show(page, { tab: 'access', who: 'infra-pipeline' });
+      await expect
+        .poll(() => texts(page, '#self-grant .remarks'))
+        .toContainEqual(expect.stringMatching(/Allowed by statement .*ci-eks/));
+    });
   });
 
   it.each(['light', 'dark'] as const)('has no serious fault for axe in %s', async (colorScheme) => {
@@ -408,25 +430,27 @@ describe('from the command line', () => {
   }
 
   it('tells one cause in several accounts once, with a command for each', async () => {
-    const page = await open(await inOrganization('scan'));
-    expect(await amounts(page)).toEqual(['At least 2 findings, from 1 cause']);
-    expect((await page.locator('.command code').textContent()).split('\n')).toEqual(
-      // The caller's own account has no such role, so its command must not name one.
-      [HUB, `${SHOP} --role audit`].map((account) =>
-        expect.stringMatching(`^access-drift remediate .*--account ${account} --home-region \\S+ --finding \\w+$`),
-      ),
-    );
-    await field(page, 'Account').selectOption(DATA);
-    expect(await page.locator('main').innerText()).toMatch(/Not read.*Could not assume/s);
+    await read(await inOrganization('scan'), async (page) => {
+      expect(await amounts(page)).toEqual(['At least 2 findings, from 1 cause']);
+      expect((await page.locator('.command code').textContent()).split('\n')).toEqual(
+        // The caller's own account has no such role, so its command must not name one.
+        [HUB, `${SHOP} --role audit`].map((account) =>
+          expect.stringMatching(`^access-drift remediate .*--account ${account} --home-region \\S+ --finding \\w+$`),
+        ),
+      );
+      await field(page, 'Account').selectOption(DATA);
+      expect(await page.locator('main').innerText()).toMatch(/Not read.*Could not assume/s);
+    });
   });
 
   it('opens on the question that who was asked, with no desired state', async () => {
-    const page = await open(await inOrganization('who intruder --grade write'));
-    expect(await texts(page, 'header nav a')).toEqual(['Access', 'Matrix', 'Coverage']);
-    expect(await amounts(page)).toEqual(['At least 2 principals']);
-    await page.getByRole('link', { name: 'Clear' }).click();
-    expect(await amounts(page)).toEqual(['At least 2 principals', 'Not read']);
-    expect(await page.locator('main').innerText()).toContain('This page holds only the access of intruder.');
+    await read(await inOrganization('who intruder --grade write'), async (page) => {
+      expect(await texts(page, 'header nav a')).toEqual(['Access', 'Matrix', 'Coverage']);
+      expect(await amounts(page)).toEqual(['At least 2 principals']);
+      await page.getByRole('link', { name: 'Clear' }).click();
+      expect(await amounts(page)).toEqual(['At least 2 principals', 'Not read']);
+      expect(await page.locator('main').innerText()).toContain('This page holds only the access of intruder.');
+    });
   });
 });
 

@@ -1,12 +1,13 @@
 // What the browser tests share. `PAGE_CLI=other/dist/cli/main.js` makes their pages with another release's command,
-// and `BROWSER=firefox` opens them in that browser alone.
-import { readFileSync } from 'node:fs';
+// and `PAGE_BROWSER=firefox` opens them in that browser alone.
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { parse } from 'csv-parse/sync';
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
-import { afterAll, expect, onTestFinished } from 'vitest';
-import { launchBrowser } from '../../bench/browser.js';
+import { afterAll, expect, onTestFinished, vi } from 'vitest';
+import { launchBrowser, launchFirefox } from '../../bench/browser.js';
 import { demoDesiredState } from '../../sandbox/demo-account.js';
 import { bundlePage } from '../../scripts/page.js';
 import { htmlDocument } from '../../shared/report/html/document.js';
@@ -14,12 +15,13 @@ import { ACCOUNT, REGION } from '../support/builders.js';
 import { runCli, startProgram, workspace } from '../support/cli.js';
 import { run } from './programs.js';
 
-const LAUNCHERS = { chromium: launchBrowser };
+const LAUNCHERS = { chromium: launchBrowser, firefox: launchFirefox };
 type BrowserName = keyof typeof LAUNCHERS;
 
 /** A whole page, or the data to put in one. */
 type Source = string | object;
 
+const downloadsPath = mkdtempSync(join(tmpdir(), 'downloads-'));
 let assets: ReturnType<typeof bundlePage>;
 
 export async function documentOf(source: Source): Promise<string> {
@@ -35,7 +37,7 @@ export function useBrowsers() {
 
   /** Opens the page from a file. The test fails if the page throws or asks for anything. */
   async function open(source: Source, options: BrowserContextOptions = {}, name: BrowserName = 'chromium') {
-    started[name] ??= LAUNCHERS[name]();
+    started[name] ??= LAUNCHERS[name]({ downloadsPath });
     const { href } = pathToFileURL(join(workspace({ 'report.html': await documentOf(source) }), 'report.html'));
     const page = await (await started[name]).newPage(options);
     page.setDefaultTimeout(20_000);
@@ -44,7 +46,11 @@ export function useBrowsers() {
     page.on('pageerror', (error) => errors.push(error.message));
     onTestFinished(async () => {
       await page.close();
-      expect({ requests: [...requests], errors }, name).toEqual({ requests: [href], errors: [] });
+      // Firefox does not count opening a file as a request.
+      expect({ requests: [...requests], errors }, name).toEqual({
+        requests: isFirefox(page) ? [] : [href],
+        errors: [],
+      });
     });
     await page.goto(href);
     return page;
@@ -53,7 +59,7 @@ export function useBrowsers() {
   /** Does the same with one page in every browser. */
   async function read(source: Source, check: (page: Page) => Promise<void>, options?: BrowserContextOptions) {
     const html = await documentOf(source);
-    for (const name of process.env.BROWSER ? [process.env.BROWSER] : Object.keys(LAUNCHERS)) {
+    for (const name of process.env.PAGE_BROWSER ? [process.env.PAGE_BROWSER] : Object.keys(LAUNCHERS)) {
       await check(await open(html, options, name)).catch((error) => {
         error.message = `In ${name}: ${error.message}`;
         throw error;
@@ -76,6 +82,8 @@ export async function fromCli(command: string | string[], desired = demoDesiredS
   return stdout;
 }
 
+const isFirefox = (page: Page) => page.context().browser().browserType().name() === 'firefox';
+
 export const texts = (page: Page, selector: string) => page.locator(selector).allTextContents();
 export const amounts = (page: Page) => texts(page, '[role=status]');
 export const holders = (page: Page, section: string) => texts(page, `#${section} h3`);
@@ -88,9 +96,18 @@ export const keyOf = (name: string, type = 'cluster') => `${ACCOUNT}/${type}/${R
 export const show = (page: Page, view: Record<string, string>) =>
   page.evaluate((query) => location.assign(`#${query}`), String(new URLSearchParams(view)));
 
+/** Playwright has no event for Firefox's downloads, so this waits for the file itself. */
 export async function downloaded(page: Page): Promise<Buffer> {
-  const [file] = await Promise.all([page.waitForEvent('download'), page.getByText('Export CSV').click()]);
-  return readFileSync(await file.path());
+  await page.getByText('Export CSV').click();
+  const path = await vi.waitFor(() => {
+    const names = readdirSync(downloadsPath);
+    expect(names).toEqual([expect.not.stringMatching(/\.(part|crdownload)$|^\./)]);
+    expect(statSync(join(downloadsPath, names[0])).size).toBeGreaterThan(0);
+    return join(downloadsPath, names[0]);
+  }, 20_000);
+  const bytes = readFileSync(path);
+  rmSync(path);
+  return bytes;
 }
 
 export async function exported(page: Page) {
@@ -100,6 +117,7 @@ export async function exported(page: Page) {
 /** The text of each sheet of paper. */
 export async function printed(page: Page): Promise<string[]> {
   const path = join(workspace(), 'report.pdf');
-  await page.pdf({ path, format: 'A4' });
-  return (await run('pdftotext', ['-layout', path, '-'])).split('\f').slice(0, -1);
+  // Playwright sends inches where Firefox expects centimetres.
+  await page.pdf({ path, ...(isFirefox(page) ? { width: '21in', height: '29.7in' } : { format: 'A4' }) });
+  return (await run('pdftotext', ['-layout', path, '-'])).normalize('NFKC').split('\f').slice(0, -1);
 }
