@@ -10,7 +10,7 @@ import type {
 import { groupBy, uniqueBy } from '../model/collections.js';
 import { summarizeEffects } from '../model/effect-summary.js';
 import type { Actor } from '../model/finding.js';
-import { factsOfStored } from '../model/finding.js';
+import { factsOfStored, isOwnersToRepair } from '../model/finding.js';
 import { shortPrincipal } from '../model/principal.js';
 import type { Severity } from '../model/severity.js';
 import { suggest } from '../model/suggestion.js';
@@ -93,6 +93,8 @@ function aboutFinding(cause: Cause<FindingAlert>, origin: Origin): Draft {
       Who: (actors.length > 0 || (!isOver && !accepter && hasAuthor)) && who,
       Use: !!uses && [uses, noUse].filter(Boolean).join('. '),
       [about === 'name' ? 'What to do' : 'First']: !isOver && !accepter && (first.finding.fix?.first ?? false),
+      'Managed by':
+        !isOver && !accepter && isOwnersToRepair(first.finding) && `${first.finding.managedBy}: repair it there`,
       'Was snoozed': !!first.endedSnooze && describeTerm(first.endedSnooze),
       'Open since': first.event === 'reminder' && describeTime(first.firstSeenAt),
       Enforcement: !isOver && !accepter && describeEnforcements(alerts.map(({ enforcement }) => enforcement)),

@@ -1,7 +1,7 @@
 import { Document, visit } from 'yaml';
 import type { FindingAlert } from '../model/alert.js';
 import type { Finding } from '../model/finding.js';
-import { factsOfStored } from '../model/finding.js';
+import { factsOfStored, isOwnersToRepair, repairFlags } from '../model/finding.js';
 import { refusesReader } from '../model/sources.js';
 import { suggest } from '../model/suggestion.js';
 import { isTargetType, TARGET_TYPES } from '../model/target.js';
@@ -41,10 +41,10 @@ export function nextSteps({ first, alerts }: Cause<FindingAlert>, origin: Origin
 }
 
 function repair(findings: Finding[], origin: Origin): Step[] {
-  const ids = findings.filter(({ repairable }) => repairable).map(({ id }) => id);
-  if (ids.length === 0) return [];
-  const flags = ids.slice(0, MAX_FINDINGS_IN_COMMAND).flatMap((id) => ['--finding', id]);
-  const label = ids.length > MAX_FINDINGS_IN_COMMAND ? `Repair the first ${MAX_FINDINGS_IN_COMMAND}` : 'Repair';
+  const ours = findings.filter((finding) => finding.repairable && !isOwnersToRepair(finding));
+  if (ours.length === 0) return [];
+  const flags = repairFlags(ours.slice(0, MAX_FINDINGS_IN_COMMAND));
+  const label = ours.length > MAX_FINDINGS_IN_COMMAND ? `Repair the first ${MAX_FINDINGS_IN_COMMAND}` : 'Repair';
   return [{ label, code: suggest(['remediate', ...flags], origin) }];
 }
 

@@ -125,6 +125,17 @@ export function ownerAdvice({ managedBy, addition }: Pick<Finding, 'managedBy' |
     : `Managed by ${managedBy}: repair it there.`;
 }
 
+/** `remediate` leaves it to its owner, who would put back what it has. */
+export function isOwnersToRepair({ managedBy, addition }: Pick<Finding, 'managedBy' | 'addition'>): boolean {
+  return managedBy !== undefined && !addition;
+}
+
+/** What `remediate` needs in order to end these findings, where no plan has been made. */
+export function repairFlags(findings: readonly Pick<Finding, 'id' | 'addition'>[]): string[] {
+  const allow = findings.some(({ addition }) => addition) ? ['--allow', 'managed-elsewhere'] : [];
+  return [...findings.flatMap(({ id }) => ['--finding', id]), ...allow];
+}
+
 /** Hashes where and what, never the values, so that it is the same in every run. */
 export function findingId(target: TargetRef, kind: FindingKind, subject: string, item = ''): string {
   return shortHash([target.type, target.region, target.name, kind, subject, item], 12);

@@ -39,6 +39,18 @@ it('says "not known yet" rather than guess who', () => {
   expect(noticeOf(onProd([ADMIN])).facts).toContainEqual({ label: 'Who', text: 'not known yet' });
 });
 
+it('offers no repair that would be left to the owner, and one for what the owner cannot see', () => {
+  const owned = (more) =>
+    noticeOf(
+      handMadeAdmin().map((alert) => ({ ...alert, finding: { ...alert.finding, managedBy: 'terraform', ...more } })),
+    );
+  expect(owned({}).steps.map(({ label }) => label)).not.toContain('Repair');
+  expect(owned({}).facts).toContainEqual({ label: 'Managed by', text: 'terraform: repair it there' });
+  expect(owned({ addition: true }).steps[0].code).toMatch(
+    /remediate --finding \w+ --allow managed-elsewhere --deployed/,
+  );
+});
+
 it('gives YAML that a desired state accepts', () => {
   const pasted = noticeOf(handMadeAdmin()).steps.at(-1).code.replace(/^/gm, '      ');
   const text = `version: 1\nregions: [eu-west-1]\nclusters:\n  - name: prod\n    accessEntries:\n${pasted}\n`;

@@ -122,7 +122,7 @@ describe('a stack with its own names', () => {
     expect((await paste('shared/alerts/security-hub/asff.ts status', advice.join('\n'))).stdout).toContain(
       'endpointPublicAccess',
     );
-    await paste('shared/alerts/security-hub/asff.ts remediate --finding', advice.join('\n'), { confirms: true });
+    await paste('shared/alerts/security-hub/asff.ts remediate', advice.join('\n'), { confirms: true });
     expect(has('stray')).toBe(false);
   });
 

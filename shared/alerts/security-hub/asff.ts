@@ -1,5 +1,7 @@
 // The AWS Security Finding Format.
+
 import type { AwsSecurityFinding, Resource, SeverityLabel } from '@aws-sdk/client-securityhub';
+import { isOwnersToRepair, ownerAdvice, repairFlags } from '../../model/finding.js';
 import { parsePrincipalArn } from '../../model/principal.js';
 import type { Severity } from '../../model/severity.js';
 import { suggest } from '../../model/suggestion.js';
@@ -76,9 +78,11 @@ function resourcesOf(finding: ExportedFinding, { account, partition }: Origin): 
 }
 
 /** A command is never cut, so one that is too long gives way to `status`, which shows it. */
-function adviceOf({ id, repairable, fix }: ExportedFinding, origin: Origin): string {
+function adviceOf(finding: ExportedFinding, origin: Origin): string {
+  const { repairable, fix } = finding;
   if (fix?.first) return clip(fix.first, MAX_TEXT);
-  const repair = repairable ? suggest(['remediate', '--finding', id], origin) : fix?.command;
+  if (repairable && isOwnersToRepair(finding)) return clip(ownerAdvice(finding), MAX_TEXT);
+  const repair = repairable ? suggest(['remediate', ...repairFlags([finding])], origin) : fix?.command;
   const advice = `Repair it with: ${repair}${fix?.edit ? ` Then: ${fix.edit}` : ''}`;
   return repair && clip(advice, MAX_TEXT) === advice ? advice : `See what is known: ${suggest(['status'], origin)}`;
 }
