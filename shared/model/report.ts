@@ -6,6 +6,7 @@ import type { Finding, Pause } from './finding.js';
 import type { Grant } from './grant.js';
 import type { Snooze } from './memory.js';
 import type { Action, Plan } from './plan.js';
+import type { Narrowing } from './scope.js';
 import type { Target } from './target.js';
 
 export interface Refusal {
@@ -44,6 +45,8 @@ export interface Report {
   targets: Target[];
   /** The sources that were turned off, and where. Left out: none was. */
   leftOut?: LeftOut[];
+  /** The filters that kept other targets out. Left out: none was given. */
+  narrowed?: Narrowing;
   assertions?: Comparison['assertions'];
   findings: Finding[];
   warnings: Warning[];

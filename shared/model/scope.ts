@@ -4,8 +4,16 @@ import { idleExclusions, matchesGlob, unmatchedPattern } from './glob.js';
 import type { Inventory } from './inventory.js';
 import { type Scope, TARGET_TYPES, type TargetRef, type TargetType, targetKey } from './target.js';
 
+export type Narrowing = Pick<Scope, 'regions' | 'clusters' | 'endpoints'>;
+
 export function isFullScope({ regions, clusters, endpoints, targets }: Scope): boolean {
   return !regions?.length && !clusters?.length && !endpoints?.length && !targets;
+}
+
+/** The filters that were given. Undefined if none was. */
+export function narrowingOf({ regions, clusters, endpoints }: Narrowing): Narrowing | undefined {
+  const given = Object.entries({ regions, clusters, endpoints }).filter(([, names]) => names?.length);
+  return given.length > 0 ? Object.fromEntries(given) : undefined;
 }
 
 /** Naming only clusters leaves endpoints out, and the reverse. */

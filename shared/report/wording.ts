@@ -11,6 +11,7 @@ import type { Action, ActionStatus } from '../model/plan.js';
 import { shortPrincipal } from '../model/principal.js';
 import type { RecentRepair, Report } from '../model/report.js';
 import { ALL_GROUPS } from '../model/rule.js';
+import type { Narrowing } from '../model/scope.js';
 import { SEVERITIES } from '../model/severity.js';
 import { SOURCES } from '../model/sources.js';
 import { describeTarget, type Target, type TargetRef } from '../model/target.js';
@@ -147,9 +148,19 @@ export function tallyActions(actions: readonly Action[]): string {
 /** What was found, or what is left after a repair. It says "No drift" only of an account that was checked in full. */
 export function verdictOf(report: Report): string {
   const assertions = report.assertions && ASSERTIONS_CHECKED[report.assertions];
-  return [describeOverdue(report), describeOutcome(report), describeLeftOut(report), assertions]
+  // A plan's reader has its steps, each with its target.
+  const narrowed = !report.about && !report.plan?.actions[0] && describeNarrowing(report.narrowed);
+  return [describeOverdue(report), narrowed, describeOutcome(report), describeLeftOut(report), assertions]
     .filter(Boolean)
     .join(' ');
+}
+
+/** `Narrowed to region eu-west-1; cluster prod-*.` Empty if it was not. */
+export function describeNarrowing({ regions, clusters, endpoints }: Narrowing = {}): string {
+  const parts = Object.entries({ region: regions, cluster: clusters, 'VPN endpoint': endpoints }).flatMap(
+    ([noun, names]) => (names?.[0] ? `${noun}${names[1] ? 's' : ''} ${listOf(names)}` : []),
+  );
+  return parts.length > 0 ? `Narrowed to ${parts.join('; ')}.` : '';
 }
 
 const ASSERTIONS_CHECKED = {
@@ -187,7 +198,10 @@ function describeOutcome(report: Report): string {
     const compared = targets.some(({ asserted }) => asserted)
       ? 'only assertions were checked'
       : 'no access was compared';
-    return comparedNothing ? `${tallied} No block manages any target, so ${compared}.` : tallied;
+    if (comparedNothing) return `${tallied} No block manages any target, so ${compared}.`;
+    const unmanaged = withStatus(targets, 'unmanaged').map(({ name }) => name);
+    if (!unmanaged[0] || report.findings.some(({ kind }) => kind !== 'target-unmanaged')) return tallied;
+    return `Access was not compared on ${count(unmanaged.length, 'unmanaged target')}: ${listOf(unmanaged, 3)}. ${tallied}`;
   }
   const left = openFindings(report).length;
   const undone = `${left > 0 ? count(left, 'change') : 'Nothing'} left to undo.`;
@@ -204,6 +218,7 @@ function tallyOpen(report: Report): string {
     const details = [tallyFindings(open), ungraded].filter(Boolean).join(', ');
     return `${count(total, 'finding')}${remaining ? ' left' : ''}: ${details}.`;
   }
+  if (!remaining && targets[0] && gapsOf(targets).length === targets.length) return 'No target could be checked.';
   if (gapsOf(targets).length > 0 || describeOverdue(report))
     return `No findings${remaining ? ' left' : ''} on what could be checked.`;
   if (remaining) return 'No findings left.';

@@ -12,7 +12,7 @@ import type { Grant } from '../model/grant.js';
 import type { Inventory } from '../model/inventory.js';
 import { type Snooze, withSnooze } from '../model/memory.js';
 import type { Report } from '../model/report.js';
-import { checkFiltersMatch } from '../model/scope.js';
+import { checkFiltersMatch, narrowingOf } from '../model/scope.js';
 import { type Scope, type Sources, sourcesOf } from '../model/target.js';
 import { kubernetesChoicesOf } from '../sources/kubernetes/inside.js';
 import { readInventory } from '../sources/read-inventory.js';
@@ -84,6 +84,7 @@ export function peopleSourceOf(
 
 export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparison'>, snoozes: Snooze[] = []): Report {
   const { account, startedAt, targets, leftOut, findings, warnings, overdueGrants, assertions } = comparison;
+  const narrowed = narrowingOf(comparison.scope);
   return {
     schemaVersion: 1,
     account,
@@ -91,6 +92,7 @@ export function reportOf({ pinned, comparison }: Pick<Scan, 'pinned' | 'comparis
     desiredState: pinned.revision,
     targets,
     ...(leftOut.length > 0 && { leftOut }),
+    ...(narrowed && { narrowed }),
     ...(assertions && !comparison.scope.targets && { assertions }),
     ...(overdueGrants && { overdueGrants }),
     ...(pinned.grantsDamage && { grantsUnreadable: pinned.grantsDamage }),

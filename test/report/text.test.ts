@@ -87,11 +87,20 @@ it.each([
   [[target('a', 'in-sync'), target('b', 'unknown')], 'No findings on what could be checked.'],
   [[target('a', 'in-sync'), target('b', 'not-covered')], 'No findings on what could be checked.'],
   [[target('a', 'in-sync'), target('b', 'pending')], 'No findings: 1 of 2 targets in sync.'],
+  [[target('a', 'unknown'), target('b', 'unknown')], 'No target could be checked.'],
+  [[target('a', 'in-sync'), target('b', 'unmanaged')], 'Access was not compared on 1 unmanaged target: b.'],
   [[], 'No cluster or VPN endpoint was found.'],
 ])('says "No drift", in green, only if every target is in sync: %j', (targets, verdict) => {
   const text = textReport(report({ targets }), { color: true });
   expect(text).toContain(verdict);
   expect(text.includes(`\u001b[32m${verdict}`)).toBe(verdict.startsWith('No drift'));
+});
+
+it('says that it was narrowed before it says "No drift"', () => {
+  const narrowed = { regions: ['eu-west-1'], clusters: ['a', 'b*'] };
+  expect(textReport(report({ targets: [target('a', 'in-sync')], narrowed }))).toContain(
+    'Narrowed to region eu-west-1; clusters a, b*. No drift',
+  );
 });
 
 it('counts what a repair left, and what a reply left out', () => {

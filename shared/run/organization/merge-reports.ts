@@ -40,6 +40,7 @@ export function mergeReports(outcome: Outcome, filters: Filters = {}): Report {
     about: first?.about,
     targets: [...unreadAccounts(outcome), ...gather(outcome, ({ targets }) => targets)],
     ...(leftOut.length > 0 && { leftOut }),
+    ...(first?.narrowed && { narrowed: first.narrowed }),
     ...(assertions && { assertions }),
     ...(overdueGrants.length > 0 && { overdueGrants }),
     ...(grantsUnreadable && { grantsUnreadable }),
