@@ -9,6 +9,7 @@ import type { Warning } from '../shared/model/comparison.js';
 import type { DesiredSource } from '../shared/model/desired.js';
 import { describeError, UserError } from '../shared/model/errors.js';
 import { FINDING_KINDS } from '../shared/model/finding.js';
+import type { Snooze } from '../shared/model/memory.js';
 import type { Report } from '../shared/model/report.js';
 import type { Pins } from '../shared/model/suggestion.js';
 import type { Scope } from '../shared/model/target.js';
@@ -96,12 +97,13 @@ async function show(report: Report, scanned: Kept[], pins: Pins, options: ScanOp
   process.exitCode = exitCodeOf(report, options.failOn);
 }
 
-function keep(scan: Scan, pins: Pins, options: ScanOptions): Kept {
+async function keep(scan: Scan, snoozes: Snooze[], pins: Pins, options: ScanOptions): Promise<Kept> {
   if (options.format === 'sarif') return { pins, notes: scanNotes(scan) };
   if (options.format !== 'html') return { pins };
+  const actions = (await import('../shared/run/proposal.js')).previewRepairs(scan, snoozes);
   return {
     pins,
-    page: { inventory: scan.inventory, desired: scan.pinned.state, remediate: remediateIn(options, pins) },
+    page: { inventory: scan.inventory, desired: scan.pinned.state, remediate: remediateIn(options, pins), actions },
   };
 }
 
@@ -149,7 +151,8 @@ async function scanInWorld(
 
   // A store that cannot be read must not cost the report. Recording the scan says what is wrong with it.
   const store = world.store ?? (await openStore(aws, DEFAULT_STATE));
-  const report = reportOf(result, (await readControls(store, new Date()).catch(() => NO_CONTROLS)).snoozes);
+  const { snoozes } = await readControls(store, new Date()).catch(() => NO_CONTROLS);
+  const report = reportOf(result, snoozes);
   report.warnings = [...report.warnings, ...remarksOn(world, options).map((message) => ({ message }))];
   /** Does nothing without `--state`. */
   async function record(): Promise<void> {
@@ -161,7 +164,7 @@ async function scanInWorld(
       note(`Last uses were not kept. ${describeError(error)}`),
     );
   }
-  return { report, kept: keep(result, world.pins, options), record };
+  return { report, kept: await keep(result, snoozes, world.pins, options), record };
 }
 
 async function withoutRecording(world: World): Promise<RunContext> {

@@ -6,8 +6,8 @@ import { UserError } from '../model/errors.js';
 import type { Guard } from '../model/guard.js';
 import { principalKey } from '../model/iam.js';
 import { type Inventory, type Principal, wasRead } from '../model/inventory.js';
-import { NO_MEMORY } from '../model/memory.js';
-import type { Plan } from '../model/plan.js';
+import { NO_MEMORY, type Snooze } from '../model/memory.js';
+import type { Action, Plan } from '../model/plan.js';
 import type { Refusal, Report } from '../model/report.js';
 import type { Scope } from '../model/target.js';
 import type { PlanOptions } from '../plan/options.js';
@@ -91,6 +91,13 @@ export function propose(scan: Scan, given: PlanOptions, viewOf: Proposal['viewOf
   // An unattended run repairs what it did read, and leaves the rest to the next.
   const refusal = !options.unattended && remainingShards(scan.inventory).length > 0 ? TOO_LARGE : undefined;
   return { scan, viewOf, comparison, options, plan: plan(comparison, options), refusal };
+}
+
+/** What `remediate` would do about each finding. How many are repaired at once is the reader's choice. */
+export function previewRepairs(scan: Scan, snoozes: Snooze[]): Action[] {
+  const { limits, groupNames } = scan.pinned.state;
+  const options = { limits, groupNames, memory: { ...NO_MEMORY, snoozes }, now: new Date(), unattended: false };
+  return propose(scan, { ...options, allow: ['mass-removal'] }, (comparison) => comparison).plan.actions;
 }
 
 function instanceRolesIn({ iam }: Inventory): Set<string> {

@@ -8,6 +8,7 @@ import { remember } from '../../model/collections.js';
 import type { Cover } from '../../model/cover.js';
 import type { EffectLine } from '../../model/effect-summary.js';
 import type { Finding } from '../../model/finding.js';
+import type { Guard } from '../../model/guard.js';
 import type { Person } from '../../model/principal.js';
 import type { Removal } from '../../model/removal.js';
 import type { Source } from '../../model/sources.js';
@@ -17,8 +18,8 @@ import type { ClusterRoute, Holder, SelfGrantRoute, VpnRoute, WhoTarget } from '
 import type { PageUse } from './uses.js';
 
 export interface PageTarget extends Omit<WhoTarget, 'status'> {
-  /** `read`: there is no desired state. `absent`: only the desired state has it. */
-  status: TargetStatus | 'read' | 'absent';
+  /** `read`: there is no desired state. `absent`: only the desired state has it. `empty`: an account with no target. */
+  status: TargetStatus | 'read' | 'absent' | 'empty';
   /** Its access was read, though it could not be compared. */
   onlyUncompared?: true;
 }
@@ -79,7 +80,11 @@ export interface PageFinding extends Pick<Finding, 'id' | 'subject' | 'repairabl
   target: number;
   /** Where an assertion is broken. */
   spans?: number[];
-  /** Who made the change, and any snooze. */
+  /** The guards that its command lifts. */
+  allow?: Guard[];
+  /** Its repair counts towards `maxRemovals`. */
+  isRemoval?: true;
+  /** Who made the change, any snooze, and what holds its repair. */
   remarks: string[];
   /** The repair, where `remediate` cannot make it. */
   command?: string;
@@ -92,6 +97,8 @@ export interface PageData {
   run: string;
   regions: string[];
   scope: Pick<Scope, 'clusters' | 'endpoints'>;
+  /** Says which filters kept other targets out. Empty if none did. */
+  narrowed: string;
   /** Set if the page holds only the access of these names. */
   names?: string[];
   /** Set if it holds only the access with no use seen in this time. */
@@ -125,6 +132,8 @@ export interface PageData {
   causes?: Cause[];
   /** By account: the command that repairs findings, less their IDs. */
   remediate: Record<string, string>;
+  /** By account. */
+  maxRemovals: Record<string, number | undefined>;
   warnings: string[];
   cannotSee: { text: string; accounts: string[] }[];
   /** The view that the page opens on. */
@@ -147,6 +156,8 @@ export function isGap({ status }: PageTarget): boolean {
   return status === 'unknown' || status === 'not-covered' || status === 'pending';
 }
 
+export const isLive = ({ status }: PageTarget) => status !== 'absent' && status !== 'empty';
+
 export function gapLabel({ status, onlyUncompared }: PageTarget): string {
   if (status === 'pending') return 'Pending';
   return onlyUncompared ? 'Not checked' : 'Not read';
@@ -158,7 +169,7 @@ export function describeGap(gap: PageTarget): string {
 
 /** The page's banner. It says "all read" only if no source was unread or turned off. */
 export function describeCoverage({ targets: all, complete, lacking }: PageData): string {
-  const targets = all.filter(({ status }) => status !== 'absent');
+  const targets = all.filter(isLive);
   const [gaps, amount] = [targets.filter(isGap).length, count(targets.length, 'target')];
   if (gaps > 0) return `${gaps} of ${amount} could not be checked`;
   if (targets.length === 0) return 'No target was found';

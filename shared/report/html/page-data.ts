@@ -7,20 +7,21 @@ import { groupBy, remember, sortedSet } from '../../model/collections.js';
 import type { DesiredState } from '../../model/desired.js';
 import { summarizeEffects } from '../../model/effect-summary.js';
 import type { Finding } from '../../model/finding.js';
-import { ownerAdvice } from '../../model/finding.js';
 import { type Inventory, wasRead } from '../../model/inventory.js';
+import type { Action } from '../../model/plan.js';
 import { namePrincipal } from '../../model/principal.js';
 import type { WhoQuestion } from '../../model/question.js';
 import type { Report } from '../../model/report.js';
 import { typesIn } from '../../model/scope.js';
 import { refOf, TARGET_TYPES, type TargetRef, targetKey, targetOf } from '../../model/target.js';
 import { count, describeTime } from '../../model/text.js';
-import type { Answer, WhoTarget } from '../../model/who.js';
+import type { Answer } from '../../model/who.js';
 import { describeWarnings } from '../grouping.js';
 import { describeName } from '../who/wording.js';
 import {
   describeActor,
   describeLeftOut,
+  describeNarrowing,
   describeRevision,
   describeTerm,
   nameSubject,
@@ -29,6 +30,7 @@ import {
 } from '../wording.js';
 import type { Cause } from './data.js';
 import { isGap, type PageData, type PageTarget } from './data.js';
+import { adviceOn, repairsIn } from './repairs.js';
 import { byName } from './select/targets.js';
 import { foldWays } from './ways.js';
 
@@ -38,6 +40,8 @@ export interface AccountRead {
   desired?: DesiredState;
   /** The command that repairs this account's findings, less their IDs. */
   remediate?: string;
+  /** What that command would do, and what the guards would hold. */
+  actions?: Action[];
 }
 
 export interface PageSource {
@@ -57,8 +61,9 @@ export function pageData({ accounts, report, answer, desired }: PageSource): Pag
   const answers = answer ? [answer] : reads.map(({ who }) => who);
   const accountOf = ({ account }: { account?: string }) => account ?? report?.account ?? '';
   const placeOf = (finding: Finding) => ({ ...targetOf(finding), account: accountOf(finding) });
+  const isOfSeveral = ((report ?? answer)?.accounts ?? accounts).length > 1;
   const targets = mergeTargets(
-    answers.flatMap(({ targets }) => targets),
+    [...answers.flatMap(({ targets }) => targets), ...(isOfSeveral ? emptyAccounts(accounts) : [])],
     report?.targets.map((target) => ({ ...target, account: accountOf(target) })) ?? [],
     report?.findings.map(placeOf) ?? [],
   );
@@ -70,16 +75,19 @@ export function pageData({ accounts, report, answer, desired }: PageSource): Pag
   const against = report?.desiredState ? ` against ${describeRevision(report.desiredState)}` : '';
   const { clusters, endpoints } = reads[0]?.inventory.scope ?? {};
   const { principals: names, namespace, grade, address, unused } = answer?.question ?? {};
+  const narrowed = describeNarrowing({ regions: (report?.narrowed ?? answer?.question)?.regions, clusters, endpoints });
+  const heading = names ? `Access for ${names.join(', ')}` : 'Who can get in';
   const unread = answers.flatMap(({ unread = [] }) => unread);
   const leftOut = answers.flatMap(({ leftOut = [] }) => leftOut);
   const lacking = new Set([...unread.flatMap(({ sources }) => sources), ...leftOut.map(({ source }) => source)]);
   const skipped = (report ?? answer)?.accounts?.filter(({ status }) => status === 'skipped') ?? [];
   return {
     title: `Access report: ${where}`,
-    verdict: report ? verdictOf(report) : names ? `Access for ${names.join(', ')}` : 'Who can get in',
+    verdict: report ? verdictOf(report) : [heading, narrowed].filter(Boolean).join('. '),
     run: `${where}${readAt ? `, read ${describeTime(readAt)}` : ''}${against}`,
     regions: sortedSet(reads.flatMap(({ inventory }) => inventory.regions)),
     scope: { clusters, endpoints },
+    narrowed,
     names,
     unused,
     unmatched: (answer?.names ?? []).filter(({ status }) => status !== 'known').map(describeName),
@@ -90,8 +98,10 @@ export function pageData({ accounts, report, answer, desired }: PageSource): Pag
     ...foldWays(reads, targets, indexOf, desired),
     withoutPolicies: reads.flatMap(({ inventory, who }) => (wasRead(inventory.policies) ? [] : who.account)),
     causes:
-      report && causesOf(report, (finding, on = targetOf(finding)) => indexOf({ ...on, account: accountOf(finding) })),
+      report &&
+      causesOf(report, accounts, (finding, on = targetOf(finding)) => indexOf({ ...on, account: accountOf(finding) })),
     remediate: Object.fromEntries(reads.flatMap(({ who, remediate }) => (remediate ? [[who.account, remediate]] : []))),
+    maxRemovals: Object.fromEntries(reads.map(({ who, desired }) => [who.account, desired?.limits.maxRemovals])),
     warnings: [
       ...describeWarnings(report?.warnings ?? [], {}),
       ...new Set(
@@ -119,8 +129,15 @@ function answerFor(inventory: Inventory, { principals, unused }: WhoQuestion = {
   return weigh(findAccess({ ...inventory, scope: { ...scope, mayMatchNothing: true } }, question));
 }
 
+/** Each stands among the targets, so that it can be chosen and counted like any other account. */
+function emptyAccounts(accounts: AccountRead[]): PageTarget[] {
+  return accounts
+    .filter(({ inventory: { clusters, endpoints, unlisted } }) => !(clusters[0] ?? endpoints[0] ?? unlisted[0]))
+    .map(({ inventory: { account } }) => ({ account, type: 'account', region: '*', name: account, status: 'empty' }));
+}
+
 /** A target is a gap if either its read or its comparison says so. */
-function mergeTargets(read: WhoTarget[], compared: PageTarget[], named: Omit<PageTarget, 'status'>[]): PageTarget[] {
+function mergeTargets(read: PageTarget[], compared: PageTarget[], named: Omit<PageTarget, 'status'>[]): PageTarget[] {
   const all = new Map<string, PageTarget>(read.map((target) => [targetKey(target), target]));
   for (const target of compared) {
     const { account, status, reason } = target;
@@ -148,28 +165,34 @@ function limitsIn(answers: Answer[]): PageData['cannotSee'] {
 }
 
 /** Names leave out a principal's own account, so that one mistake that was rolled out to many accounts is one cause. */
-function causesOf(report: Report, targetIndex: (finding: Finding, on?: TargetRef) => number): Cause[] {
+function causesOf(
+  report: Report,
+  accounts: AccountRead[],
+  targetIndex: (finding: Finding, on?: TargetRef) => number,
+): Cause[] {
+  const repairs = new Map(accounts.map(({ inventory, actions }) => [inventory.account, repairsIn(actions)]));
   const described = report.findings.map((finding) => {
-    const { account = report.account, kind, severity, summary, owner, managedBy, subject, target, fix } = finding;
+    const { account = report.account, kind, severity, summary, owner, subject, target, fix } = finding;
     const label = subject === target ? undefined : nameSubject(finding, account);
     const effects = summarizeEffects(finding.effects, (arn) => namePrincipal(arn, account));
-    const advice = [fix?.first, managedBy && ownerAdvice(finding)].filter(Boolean).join(' ') || undefined;
-    const shared = { kind, severity, summary, owner, label, effects, advice, edit: fix?.edit };
+    const shared = { kind, severity, summary, owner, label, effects, advice: adviceOn(finding), edit: fix?.edit };
     return { finding, shared, key: [causeOf({ ...finding, subject: label ?? target }), shared] };
   });
   return groupAlike(described, ({ key }) => key).map((same) => ({
     ...same[0].shared,
     findings: same.map(({ finding }) => {
-      const { id, subject, repairable, actor, snooze, fix } = finding;
+      const { account = report.account, id, subject, actor, snooze, fix } = finding;
+      const repair = (repairs.get(account) ?? repairsIn())(finding);
       const remarks = [
         actor && describeActor(actor),
         remarkOnUse([finding]),
         snooze && `Snoozed ${describeTerm(snooze)}`,
+        ...repair.remarks,
       ];
       return {
         id,
         subject,
-        repairable,
+        ...repair,
         target: targetIndex(finding),
         spans: finding.targets?.map((on) => targetIndex(finding, on)),
         remarks: remarks.filter((remark) => remark !== undefined),

@@ -1,7 +1,8 @@
 import { count } from '../../../model/text.js';
 import { FOR_EXCEL } from '../../csv.js';
-import { describeCoverage } from '../data.js';
+import { describeCoverage, isLive } from '../data.js';
 import { csvOfView, describeFilters } from '../select/csv.js';
+import { selectTargets } from '../select/targets.js';
 import { TABS, tabsOf } from '../select/view.js';
 import { Access } from './access.js';
 import { Coverage, Limits, STATUSES } from './coverage.js';
@@ -9,15 +10,17 @@ import { Filters } from './filters.js';
 import { Findings } from './findings.js';
 import { Matrix } from './matrix.js';
 import { Link, usePage } from './parts.js';
+import { Abridged, RunningHeader } from './print.js';
 
 const CONTENTS = { findings: Findings, access: Access, matrix: Matrix, coverage: Coverage };
 
-export function App() {
+export function App({ isAbridged }: { isAbridged: boolean }) {
   const { data, view, isPrinting } = usePage();
   // A grid of many clusters does not fit on paper, so it is printed as a list.
   const Content = CONTENTS[isPrinting && view.tab === 'matrix' ? 'access' : view.tab];
   return (
     <>
+      <RunningHeader />
       <header>
         <div class="masthead">
           <div>
@@ -47,27 +50,41 @@ export function App() {
         </button>
       </Filters>
       <main tabIndex={-1}>
-        <Content />
+        <EmptyAccount />
+        <Abridged isAbridged={isAbridged}>
+          <Content />
+        </Abridged>
         {isPrinting && view.tab !== 'coverage' && <Coverage />}
-        <Limits isOpen={isPrinting || view.tab === 'coverage'} />
+        <Limits isOpen={view.tab === 'coverage'} />
       </main>
     </>
   );
 }
 
+function EmptyAccount() {
+  const { data, view } = usePage();
+  const empty =
+    (view.account || view.target) &&
+    [...selectTargets(data, view).selected.values()].find(({ status }) => status === 'empty');
+  return empty ? (
+    <p class="notice">Account {empty.account} was read, and no cluster or VPN endpoint was found.</p>
+  ) : null;
+}
+
 function CoverageSummary() {
   const { data } = usePage();
-  const { targets: all, regions, scope, warnings, complete, lacking, leftOut } = data;
-  const targets = all.filter(({ status }) => status !== 'absent');
-  const narrowed = [...(scope.clusters ?? []), ...(scope.endpoints ?? [])];
+  const { targets: all, regions, narrowed, warnings, complete, lacking, leftOut } = data;
+  const targets = all.filter(isLive);
+  const empty = all.filter(({ status }) => status === 'empty').length;
   const shares = Object.entries(STATUSES)
     .map(([status, label]) => ({ status, label, amount: targets.filter((one) => one.status === status).length }))
     .filter(({ amount }) => amount > 0);
   const facts = [
     ...shares.map(({ amount, label }) => `${amount} ${label.toLowerCase()}`),
+    empty > 0 && count(empty, 'empty account'),
     count(regions.length, 'region'),
     warnings.length > 0 && count(warnings.length, 'warning'),
-    narrowed.length > 0 && 'narrowed',
+    narrowed && 'narrowed',
     lacking.includes('people') && 'people not read',
   ];
   return (

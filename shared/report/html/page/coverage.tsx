@@ -14,21 +14,19 @@ export const STATUSES: Record<PageTarget['status'], string> = {
   unmanaged: 'Unmanaged',
   'in-sync': 'In sync',
   read: 'Read',
+  empty: 'No cluster or VPN endpoint',
 };
 
 export function Coverage() {
   const { data, view } = usePage();
   const { selected, unsought } = selectTargets(data, view);
-  const narrowed = Object.entries(data.scope)
-    .map(([type, names]) => `${type} ${names.join(', ')}`)
-    .join(' and ');
   return (
     <section id="coverage">
       <div class="heading">
         <h2>Coverage</h2>
         <p class="quiet">
           {count(data.regions.length, 'region')}: {data.regions.join(', ')}.
-          {narrowed && ` Narrowed to ${narrowed}: nothing else was read.`}
+          {data.narrowed && ` ${data.narrowed} Nothing else was read.`}
         </p>
       </div>
       {unsought && <p class="notice">{unsought}</p>}
@@ -41,7 +39,8 @@ export function Coverage() {
           own.length > 0 && (
             <article key={status} class="card status">
               <h3>
-                <span class={`pill ${status}`}>{label}</span> {count(own.length, 'target')}
+                <span class={`pill ${status}`}>{label}</span>{' '}
+                {count(own.length, status === 'empty' ? 'account' : 'target')}
               </h3>
               <div class="places">
                 <Some items={own} most={60} draw={(target) => <Covered key={targetKey(target)} target={target} />} />

@@ -17,7 +17,7 @@ const MOST_SUGGESTIONS = 300;
 
 const PLACEHOLDERS: Partial<Record<Filter, string>> = {
   who: 'Names, or parts of them',
-  search: 'Name, kind or ID',
+  search: 'Name, severity, address or prod-*',
   namespace: 'Any',
   address: '10.0.4.7',
 };

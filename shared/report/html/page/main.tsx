@@ -6,6 +6,7 @@ import type { PageData } from '../data.js';
 import { addressOf, readAddress, viewOf } from '../select/view.js';
 import { App } from './app.js';
 import { type Page, PageContext } from './parts.js';
+import { drawWhenPrinting, type Paper } from './print.js';
 
 const data: PageData = JSON.parse(document.getElementById('data')?.textContent ?? '');
 const root = document.getElementById('page') as HTMLElement;
@@ -18,11 +19,11 @@ const go: Page['go'] = (next, isSameStep) => {
 };
 
 /** It draws at once, which printing needs. */
-function draw(isPrinting = false): void {
+function draw(paper?: Paper): void {
   const hasAccounts = data.targets.some(({ account }) => account !== data.targets[0]?.account);
   render(
-    <PageContext.Provider value={{ data, view, go, isPrinting, hasAccounts }}>
-      <App />
+    <PageContext.Provider value={{ data, view, go, isPrinting: paper !== undefined, hasAccounts }}>
+      <App isAbridged={paper === 'abridged'} />
     </PageContext.Provider>,
     root,
   );
@@ -32,6 +33,5 @@ addEventListener('popstate', () => {
   view = readAddress(location.hash, data);
   draw();
 });
-addEventListener('beforeprint', () => draw(true));
-addEventListener('afterprint', () => draw());
+drawWhenPrinting(draw);
 draw();

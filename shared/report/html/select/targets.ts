@@ -15,6 +15,8 @@ export interface Places {
   unsought?: string;
   /** Every target was read, but without a source that could add to the list. */
   isPartlyRead?: boolean;
+  /** Stands for an empty list that must not pass for a clean one. */
+  none?: string;
 }
 
 /** A region or an account that could not be listed may hold either type, so it is a gap for both. */
@@ -43,11 +45,12 @@ export function selectTargets({ targets, scope }: PageData, view: View, only?: T
 export function describeAmount(
   amount: number,
   noun: string,
-  { selected, gaps, unsought, isPartlyRead }: Places,
+  { selected, gaps, unsought, isPartlyRead, none }: Places,
 ): string {
   const counted = count(amount, noun).replace(/^\d+/, amount.toLocaleString('en'));
   if (unsought) return 'Not read';
   if (amount > 0) return gaps[0] || isPartlyRead ? `At least ${counted}` : counted;
   if (gaps[0] && [...selected.values()].every(isGap)) return gapLabel(gaps[0]);
+  if (none) return none;
   return gaps[0] || isPartlyRead ? `Incomplete: no ${noun}s in the part that was read` : `No ${noun}s`;
 }
