@@ -3,8 +3,9 @@ import { type ClusterNeed, needsIn } from '../shared/adopt/reader/needs.js';
 import { readerScript } from '../shared/adopt/reader/script.js';
 import { leftByTerraform, readerTerraform } from '../shared/adopt/reader/terraform.js';
 import type { Aws } from '../shared/aws/connection.js';
-import { uniqueBy } from '../shared/model/collections.js';
+import { sortedSet, uniqueBy } from '../shared/model/collections.js';
 import { DEFAULT_FUNCTION } from '../shared/model/names.js';
+import { accountOf } from '../shared/model/principal.js';
 import { count } from '../shared/model/text.js';
 import { byCause, describeUnread } from '../shared/model/unread.js';
 import { EXIT } from '../shared/report/exit-code.js';
@@ -59,23 +60,24 @@ async function stackRoles(aws: Aws, { search }: Survey, options: ReaderAccessOpt
 }
 
 function declaration(clusters: ClusterNeed[]): string {
-  function declared(isMapped: boolean) {
-    const arns = clusters
-      .filter(({ mode }) => (mode === 'CONFIG_MAP') === isMapped)
-      .flatMap(({ account, readers }) => readers.map(({ arn }) => ({ account, arn })));
-    const items = arns.flatMap(({ account, arn }) =>
-      readerAccess([arn]).desiredState[isMapped ? 'awsAuth' : 'accessEntries'].map((item) => ({
-        ...item,
-        principalArn: item.principalArn.replace(`::${account}:`, '::${account}:'),
-      })),
-    );
+  const accounts = sortedSet(clusters.map(({ account }) => account));
+  const arnsOn = (some: ClusterNeed[]) => some.flatMap(({ readers }) => readers.map(({ arn }) => arn));
+  const all = new Set(arnsOn(clusters));
+  function declared(list: 'accessEntries' | 'awsAuth') {
+    const arns = arnsOn(clusters.filter(({ mode }) => (mode === 'CONFIG_MAP') === (list === 'awsAuth')));
+    const items = [...new Set(arns)].flatMap((arn) => {
+      // A stack's roles have other names in each account, so only a name that all share is written once.
+      const isShared = accounts.every((account) => all.has(arn.replace(accountOf(arn), account)));
+      return readerAccess([arn]).desiredState[list].map((item) =>
+        isShared ? { ...item, principalArn: item.principalArn.replace(accountOf(arn), '${account}') } : item,
+      );
+    });
     return items.length > 0 ? uniqueBy(items, ({ principalArn }) => principalArn) : undefined;
   }
   const { roleBindings } = readerAccess([]).desiredState;
-  const accounts = new Set(clusters.map(({ account }) => account));
   return [
-    `This covers ${count(clusters.length, 'cluster')} in ${count(accounts.size, 'account')}. Its first lines say how to run it.`,
-    'If a desired state manages them, first declare this in their blocks, or a stack that enforces will remove it. Leave out accessEntries if no block has that list, and where the reader has an entry, add only the group:',
-    indent(yaml({ accessEntries: declared(false), awsAuth: declared(true), roleBindings })),
+    `This covers ${count(clusters.length, 'cluster')} in ${count(accounts.length, 'account')}. Its first lines say how to run it.`,
+    "If a desired state manages them, first declare this in their blocks, or a stack that enforces will remove it. An account's own roles go in its own block. Leave out accessEntries if no block has that list, and where the reader has an entry, add only the group:",
+    indent(yaml({ accessEntries: declared('accessEntries'), awsAuth: declared('awsAuth'), roleBindings })),
   ].join('\n\n');
 }

@@ -33,6 +33,11 @@ it('covers the clusters that refuse the caller, says what to declare, and writes
   expect(sandbox.calls.filter(({ write }) => write)).toEqual([]);
 });
 
+it('declares a reader of another account by its own ID', async () => {
+  const principalArn = 'arn:aws:iam::444455556666:role/hub';
+  expect((await readerAccess(`--principal ${principalArn}`)).stderr).toContain(`principalArn: ${principalArn}`);
+});
+
 it('leaves out what is not named, or is turned off', async () => {
   expect(clustersIn((await readerAccess('--cluster shut --format script')).stdout)).toEqual(['shut']);
   const files = { 'access.yaml': 'version: 1\nregions: [eu-west-1]\nclusters: [{ name: old, kubernetes: false }]' };
