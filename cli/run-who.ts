@@ -78,6 +78,7 @@ export async function runWho(names: string[], options: WhoOptions): Promise<void
     left: EXIT.drift,
     none: EXIT.clean,
     incomplete: EXIT.notChecked,
+    namesake: EXIT.notChecked,
     'unknown-name': EXIT.notChecked,
   }[proof.verdict];
 }

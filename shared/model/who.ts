@@ -43,7 +43,7 @@ export interface WhoName {
   /** `unmatched`: it was looked for everywhere, and nothing has it. `unknown`: nothing that was read has it. */
   status: 'known' | 'unmatched' | 'unknown';
   is: NameKind[];
-  /** Unless it is known: what may have been meant. */
+  /** What may have been meant. For an IAM user's name, the addresses that start with it and were not asked about. */
   near?: string[];
 }
 

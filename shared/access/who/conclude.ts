@@ -7,7 +7,15 @@ import { describeUnread } from '../../model/unread.js';
 import type { Answer, WhoName } from '../../model/who.js';
 import { coverageOf } from './coverage.js';
 import { turnedOff } from './limits.js';
-import { bareName, didYouMean, mayAssumeRoles, mayBePerson, type Sighting } from './names.js';
+import {
+  bareName,
+  describeNamesakes,
+  didYouMean,
+  mayAssumeRoles,
+  mayBePerson,
+  namesakesOf,
+  type Sighting,
+} from './names.js';
 
 export interface Found extends Omit<Answer, 'complete' | 'cannotSee' | 'names' | 'unread' | 'leftOut'> {
   /** Each target names its account. */
@@ -58,7 +66,8 @@ export function weigh(found: Found): Answer {
   const complete = coverage.complete && !asksBeyondRead && !found.unproven;
 
   const names = sightings.map(({ name, is, near }): WhoName => {
-    if (is.length > 0) return { name, status: 'known', is };
+    const namesakes = namesakesOf({ name, is, near }, sightings);
+    if (is.length > 0) return { name, status: 'known', is, ...(namesakes[0] && { near: namesakes }) };
     const couldBeUnseen =
       mayBePerson({ name: bareName(name), is }) &&
       (hasUnlistedPeople || gaps.some(({ source }) => source === 'people'));
@@ -77,6 +86,7 @@ export function weigh(found: Found): Answer {
         status === 'pending' ? describeUnread({ targets: [place(target)], reason }) : [],
       ),
       ...turnedOff(leftOut),
+      ...describeNamesakes(names),
       ...limits,
     ],
     routes,

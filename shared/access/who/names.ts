@@ -33,9 +33,26 @@ export function sightNames(inventory: Inventory, names: string[] = [], outsiders
     const matching = known.filter(({ name, grantee }) =>
       grantee ? isKnownAs(grantee, [bare]) : matchesGlob(name.toLowerCase(), bare.toLowerCase()),
     );
-    const near = matching.length > 0 ? [] : known.map(({ name }) => name);
+    const near = known.map((one) => one.name).filter((one) => matching.length === 0 || isAddressOf(one, bare));
     return { name, is: kindsOf(matching.map(({ kind }) => kind)), near: nearest(bare, near) };
   });
+}
+
+const isAddressOf = (address: string, name: string) => address.toLowerCase().startsWith(`${name.toLowerCase()}@`);
+
+/** The IAM user `ana` must not hide `ana@example.com`, who is likely the same person, unless that was asked about too. */
+export function namesakesOf({ name, is, near }: Sighting, asked: Sighting[]): string[] {
+  const isAsked = (other: string) =>
+    asked.some((one) => matchesGlob(other.toLowerCase(), bareName(one.name).toLowerCase()));
+  return is.includes('user') ? near.filter((other) => isAddressOf(other, name) && !isAsked(other)) : [];
+}
+
+export function describeNamesakes(names: WhoName[] = []): string[] {
+  return names.flatMap(({ name, status, near }) =>
+    status === 'known' && near
+      ? `The access of ${near.join(' and ')}, since ${name} is an IAM user's name. Give both names, or user/${name} for that user alone.`
+      : [],
+  );
 }
 
 /** One for each name, from those of several reads. */

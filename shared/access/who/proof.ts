@@ -7,7 +7,7 @@ import type { Answer } from '../../model/who.js';
 import { bareName } from './names.js';
 
 export type Proof =
-  | { verdict: 'left' | 'incomplete' | 'none' }
+  | { verdict: 'left' | 'incomplete' | 'namesake' | 'none' }
   /** Nothing has these names. With `near`, others that may have been meant do. */
   | { verdict: 'unknown-name'; names: string[]; near: string[] };
 
@@ -31,6 +31,7 @@ export function proveNone(answer: Answer, isDeleted: boolean, others: string[]):
   const { routes, vpn, selfGrant = [], complete, names = [] } = answer;
   if (routes.length + vpn.length + selfGrant.length > 0) return { verdict: 'left' };
   if (!complete) return { verdict: 'incomplete' };
+  if (names.some(({ status, near }) => status === 'known' && near)) return { verdict: 'namesake' };
   const unknown = names.filter(({ status }) => status !== 'known');
   const patterns = others.map((one) => one.replace(/^(role|user)\//, ''));
   const isOther = (principal: string) => patterns.length > 0 && isKnownAs({ principal }, patterns);

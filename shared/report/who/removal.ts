@@ -1,6 +1,7 @@
 // How to end each path, in the text and the CSV.
 
 import { stepsOf } from '../../access/removal/joined.js';
+import { describeNamesakes } from '../../access/who/names.js';
 import type { Proof } from '../../access/who/proof.js';
 import { inAnyAccount } from '../../model/account.js';
 import { groupAlike } from '../../model/cause.js';
@@ -81,6 +82,7 @@ export function removalBlock(term: Terminal, answer: Answer, namer: Namer): Line
 export function describeProof(proof: Proof, answer: Answer, isDeleted: boolean, otherAccounts: string[]): string {
   if (proof.verdict === 'none') return `${VERDICTS.none} ${extentOf(answer, otherAccounts)}`;
   if (proof.verdict === 'incomplete') return [VERDICTS.incomplete, ...(answer.unproven ?? [])].join(' ');
+  if (proof.verdict === 'namesake') return [VERDICTS.namesake, ...describeNamesakes(answer.names)].join(' ');
   if (proof.verdict !== 'unknown-name') return VERDICTS[proof.verdict];
   const { names, near } = proof;
   const exclusions = shellCommand(near.map((name) => `!${name}`));
@@ -107,5 +109,6 @@ function extentOf({ account, accounts = [], question }: Answer, otherAccounts: s
 const VERDICTS = {
   left: 'ACCESS IS LEFT. Take the steps that remove it, and ask again.',
   incomplete: 'NOT PROVEN: what was not read could give access.',
+  namesake: 'NOT PROVEN: the question leaves something out.',
   none: 'NO ACCESS IS LEFT, apart from open sessions and what this cannot see.',
 };
