@@ -130,13 +130,13 @@ const namesOfRoutes = new WeakMap<Route, string[]>();
 /** A name that would be taken for a pattern, as the group `!ops` would, is asked for in double quotes. */
 export const asLiteral = (name: string) => (isGlob(name) ? `"${name}"` : name);
 
-const withLiterals = (names: string[]) => (names.some(isGlob) ? [...names, ...names.map(asLiteral)] : names);
-
 function namesIn(principals: string[] | undefined) {
   const patterns = principals?.map(asKnownName) ?? [];
   const exclusions = patterns.filter((name) => name.startsWith('!'));
   const notExcluded = ['*', ...exclusions];
   const [isMatch, asGiven] = [matching(patterns), new Set(principals)];
+  const hasLiterals = patterns.some((name) => name.startsWith('"'));
+  const withLiterals = (names: string[]) => (hasLiterals ? [...names, ...names.map(asLiteral)] : names);
   const ownGroups = new Set(patterns.flatMap(groupsOfServiceAccount));
   const verdicts = new Map<string, 'named' | 'excluded' | 'other'>();
   const onGroups: typeof verdicts = new Map();

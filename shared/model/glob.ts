@@ -35,6 +35,7 @@ export function matchesByAnyName(names: readonly string[], patterns: readonly st
 /** As `matchesByAnyName`, for a list that may hold thousands of exact names. */
 export function matching(patterns: readonly string[]): (names: string[]) => boolean {
   const [exact, globs] = [new Set(patterns), patterns.filter(isGlob)];
+  if (globs.length === 0) return (names) => names.some((name) => exact.has(name));
   return (names) => {
     const listed = names.filter((name) => !isGlob(name) && exact.has(name));
     const hasNoSay = listed.length === 0 && globs.length < patterns.length && globs.every((one) => one[0] === '!');

@@ -16,8 +16,8 @@ type Choice = [value: string, text: string];
 const MOST_SUGGESTIONS = 300;
 
 const PLACEHOLDERS: Partial<Record<Filter, string>> = {
-  who: 'Names, or parts of them',
   search: 'Name, severity, address or prod-*',
+  who: 'Name or ARN',
   namespace: 'Any',
   address: '10.0.4.7',
 };

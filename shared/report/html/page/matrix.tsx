@@ -11,6 +11,8 @@ import { ClusterNotes, HolderLink, QuestionNotes } from './access.js';
 import { Heading, Link, TargetLink, usePage, usePaging } from './parts.js';
 import { GRADE_LABELS } from './path.js';
 
+const COLUMNS_IN_SIGHT = 4;
+
 /** A principal has one row, in however many accounts it has access. */
 const keyOf = ({ principal, label }: PageHolder) => (parsePrincipalArn(principal) ? principal : label);
 
@@ -41,7 +43,7 @@ export function Matrix() {
   // Where they do not all fit, those that these principals can get into come first.
   const isEmpty = (index: number) => Number(!rows.some(({ held }) => held.has(index)));
   const columns = new Map(ofColumns.onPage(ofColumns.pager ? all.sort(([a], [b]) => isEmpty(a) - isEmpty(b)) : all));
-  const others = all.filter(([index]) => !columns.has(index));
+  const isWide = all.length > COLUMNS_IN_SIGHT;
   if (!clusters) return <QuestionNotes selection={selection} />;
   return (
     <section id="matrix">
@@ -62,7 +64,7 @@ export function Matrix() {
             <thead>
               <tr>
                 <th scope="col">Principal</th>
-                {others.length > 0 && <th scope="col">On the other {others.length}</th>}
+                {isWide && <th scope="col">Anywhere</th>}
                 {[...columns].map(([index, target]) => (
                   <th key={index} scope="col">
                     <TargetLink target={target} />
@@ -79,13 +81,9 @@ export function Matrix() {
                       <small>{parsePrincipalArn(holder.principal)?.account}</small>
                     )}
                   </th>
-                  {others.length > 0 && (
+                  {isWide && (
                     <td>
-                      <Elsewhere
-                        holder={holder}
-                        cells={others.flatMap(([index]) => held.get(index)?.[0] ?? [])}
-                        hasGap={others.some(([, target]) => gapOf(target))}
-                      />
+                      <Anywhere holder={holder} paths={[...held.values()].map(([{ path }]) => path)} />
                     </td>
                   )}
                   {[...columns].map(([index, target]) => (
@@ -104,12 +102,10 @@ export function Matrix() {
   );
 }
 
-/** The strongest access in the columns that are not shown, so that no row looks empty for want of room. */
-function Elsewhere({ holder, cells, hasGap }: { holder: PageHolder; cells: { path: ClusterPath }[]; hasGap: boolean }) {
+/** So that no row looks empty because its cells are off the screen. `paths` has the strongest on each cluster. */
+function Anywhere({ holder, paths }: { holder: PageHolder; paths: ClusterPath[] }) {
   const { view } = usePage();
-  const paths = cells.map(({ path }) => path).sort(strongestFirst);
-  const grade = paths[0]?.grade;
-  if (!grade) return hasGap ? <span class="pill unknown">Not all read</span> : <span class="quiet">–</span>;
+  const grade = paths.toSorted(strongestFirst)[0]?.grade ?? 'ungraded';
   return (
     <>
       <span class={`pill grade ${grade}`}>{GRADE_LABELS[grade]}</span>
@@ -122,12 +118,10 @@ function Elsewhere({ holder, cells, hasGap }: { holder: PageHolder; cells: { pat
   );
 }
 
-const gapOf = (target: PageTarget) =>
-  isGap(target) ? gapLabel(target) : target.notRead?.includes('aws-auth') && 'aws-auth not read';
-
 function Cell({ target, paths }: { target: PageTarget; paths: ClusterPath[] }) {
   const [first] = paths;
-  const gap = gapOf(target);
+  const unseen = target.notRead?.includes('aws-auth') && 'aws-auth not read';
+  const gap = isGap(target) ? gapLabel(target) : unseen;
   if (!first) return gap ? <span class="pill unknown">{gap}</span> : <span class="quiet">–</span>;
   const strongest = paths.filter(({ grade }) => grade === first.grade);
   const remarks = [

@@ -168,7 +168,7 @@ export function usePaging(length: number, { slot = 0, section = '', label = 'Pag
         {pages > 2 && linkTo(pages, 'Last')}
         {pages > 3 && (
           <form key={page} onSubmit={jump}>
-            <input type="number" name="page" min={1} max={pages} required aria-label="Go to page" />
+            <input type="number" name="page" min={1} max={pages} required aria-label="Go to page" placeholder="Page" />
             <button type="submit">Go</button>
           </form>
         )}
@@ -189,13 +189,14 @@ interface HeadingProps {
 /** A list's size, with what could not be read for it. */
 export function Heading({ title, amount, noun, places, detail }: HeadingProps) {
   const { gaps, unsought, unsure = [] } = places;
+  const isPartlyRead = places.isPartlyRead || unsure.length > 0;
   const isUnknown = amount === 0 && unsure.length > 0 && !unsought;
   return (
     <>
       <div class="heading">
         <h2>{title}</h2>
         <p role="status" class={gaps.length > 0 || unsought || isUnknown ? 'caution' : 'quiet'}>
-          {isUnknown ? 'Unknown' : describeAmount(amount, noun, places)}
+          {isUnknown ? 'Unknown' : describeAmount(amount, noun, { ...places, isPartlyRead })}
           {detail}
         </p>
       </div>

@@ -39,7 +39,9 @@ function Choices({ paths, named, isShared }: Props) {
       {hasTheirs && <Steps {...theirs} />}
       {isShared && <h4>From everyone behind it{!hasTheirs && '. To remove one of them, select their name'}</h4>}
       <Steps {...own} />
-      <p class="quiet">Each step is judged alone. Before you take several, give the names to the who command.</p>
+      <p class="quiet">
+        Each step was checked for lock-out by itself. To check several together, give the names to the who command.
+      </p>
     </>
   );
 }

@@ -111,7 +111,7 @@ export function selectAccess(data: PageData, view: View): Access {
   function sectionOf<Own extends Way>(places: Places, ways: Own[], unsure: Way[]): Section<Own> {
     const byHolder = groupBy(ways, ({ holder }) => data.holders[holder] as PageHolder);
     const answers = [...byHolder].map(([holder, ways]) => ({ holder, ways }));
-    return { ...places, isPartlyRead: places.isPartlyRead || unsure.length > 0, answers, unsure };
+    return { ...places, answers, unsure };
   }
 
   if (asksClusters || (!address && type !== 'vpn-endpoint')) {
