@@ -12,6 +12,10 @@ const FUNCTIONS = ['list', 'compare', 'remediate', 'events', 'slack'];
 const MAX_STATE_BYTES = 256 * 1024;
 const MAX_REPLY_BYTES = 6 * 1024 * 1024;
 
+// The definitions that this process has validated. The validator compiles its schema each time, which takes longer than a run.
+globalThis.validDefinitions ??= new Set();
+const valid: Set<string> = globalThis.validDefinitions;
+
 // The interpreter needs this, and Node 20 lacks it.
 Promise.withResolvers ??= () => {
   const resolvers = {};
@@ -55,7 +59,10 @@ export function useStack(sandbox: Sandbox, context = {}, build = synthesize) {
      * Each is given the function's name and the event, and fails the step by throwing.
      */
     async run(input = JSON.parse(stack.template.one('Events::Rule', 'Schedule').Targets[0].Input), before = {}) {
-      const definition = JSON.parse(stack.template.one('StepFunctions::StateMachine').DefinitionString);
+      const { DefinitionString } = stack.template.one('StepFunctions::StateMachine');
+      const definition = JSON.parse(DefinitionString);
+      const machine = new StateMachine(definition, { validationOptions: { noValidate: valid.has(DefinitionString) } });
+      valid.add(DefinitionString);
       const tasks = tasksOf(definition);
       const overrides = {
         taskResourceLocalHandlers: Object.fromEntries(
@@ -63,8 +70,7 @@ export function useStack(sandbox: Sandbox, context = {}, build = synthesize) {
         ),
         retryIntervalOverrides: Object.fromEntries(tasks.map(([name]) => [name, 0])),
       };
-      return new StateMachine(definition).run(input, { overrides, context: { Execution: { Name: randomUUID() } } })
-        .result;
+      return machine.run(input, { overrides, context: { Execution: { Name: randomUUID() } } }).result;
     },
 
     /** Publishes a desired state where the stack looks for it. */

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { App } from 'aws-cdk-lib';
 import { addStacks } from '../../infra/stacks.js';
+import { remember } from '../../shared/model/collections.js';
 
 export const ACCOUNT = '111122223333';
 export const REGION = 'eu-west-1';
@@ -96,12 +97,16 @@ export function bundleOf(directory, { Code, Handler }) {
   return { path: join(directory, `asset.${Code.S3Key.replace('.zip', '')}`, `${file}.mjs`), exported };
 }
 
+const expressions = new Map<string, RegExp>();
+
 function matchesAny(patterns, text) {
-  return [patterns].flat().some((pattern) => {
-    const source = pattern
-      .replace(/[.+^${}()|[\]\\]/g, '\\$&')
-      .replaceAll('?', '.')
-      .replaceAll('*', '.*');
-    return new RegExp(`^${source}$`).test(text);
-  });
+  return [patterns].flat().some((pattern) => remember(expressions, pattern, () => expressionOf(pattern)).test(text));
+}
+
+function expressionOf(pattern: string): RegExp {
+  const source = pattern
+    .replace(/[.+^${}()|[\]\\]/g, '\\$&')
+    .replaceAll('?', '.')
+    .replaceAll('*', '.*');
+  return new RegExp(`^${source}$`);
 }
