@@ -8,8 +8,9 @@ import { createServer, type Server } from 'node:http';
 import { Agent, request } from 'node:https';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
-import { json } from 'node:stream/consumers';
+import { json, text } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, onTestFinished, vi } from 'vitest';
+import { GO_VARIABLES } from '../support/go.js';
 import { findProgram, run } from './programs.js';
 
 export const KUBERNETES_PACKAGES = ['kubernetes-server=1.34', 'etcd', 'kubernetes-client=1.34'];
@@ -41,7 +42,7 @@ export function useKubeApiserver(authenticator: Authenticator, auditPolicy?: obj
 
   function start(program: string, flags: Record<string, string | number | boolean>) {
     const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
-    const child = spawn(join(bin, program), args, { env: {}, stdio: ['ignore', 'ignore', 'pipe'] });
+    const child = spawn(join(bin, program), args, { env: GO_VARIABLES, stdio: ['ignore', 'ignore', 'pipe'] });
     child.stderr.on('data', (chunk) => {
       log = `${log}${chunk}`.slice(-4000);
     });
@@ -162,8 +163,15 @@ export function useKubeApiserver(authenticator: Authenticator, auditPolicy?: obj
     write('admin.json', admin);
     const until = (check) =>
       vi.waitFor(check, START).catch((error) => Promise.reject(new Error(`${error.message}\n${log}`)));
-    await until(() => api.shell('kubectl get --raw /readyz'));
-    api.ca = readFileSync(caFile, 'utf8');
+    await until(async () => {
+      api.ca = readFileSync(caFile, 'utf8');
+      const headers = { authorization: `Bearer ${adminToken}` };
+      const [response] = await once(
+        request(`${api.endpoint}/readyz`, { agent, ca: api.ca, headers }).end(),
+        'response',
+      );
+      expect(await text(response)).toBe('ok');
+    });
 
     start('kube-controller-manager', {
       kubeconfig: join(directory, 'admin.json'),
