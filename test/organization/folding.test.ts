@@ -27,7 +27,7 @@ function alike(id: string, assumers = ['user/ana']): Seed {
       { arn: arn(id, 'role/pipeline'), policies: may('eks:*') },
     ],
     clusters: [
-      { name: 'prod', entries },
+      { name: 'prod', entries, ageInDays: 10 + IDS.indexOf(id) },
       { name: 'staging', entries: [...entries, admin(id, 'ci')] },
     ],
     vpnEndpoints: [

@@ -75,7 +75,8 @@ export function foldPeriods({ account, periods }: Answer): Block[] {
 function likenessOf({ account, target, ...period }: Period, { firstReads, lastReads }: Block): string {
   const text = JSON.stringify([target.type, dayOf(firstReads[0]), dayOf(lastReads[0]), period], (key, value) => {
     if (key === 'lastSeenAt' || (key === 'firstSeenAt' && value === firstReads[0])) return dayOf(value);
-    return value;
+    // The text does not say when an entry was made, and no two were made at once.
+    return key === 'createdAt' ? undefined : value;
   });
   return inAnyAccount(text, account);
 }
