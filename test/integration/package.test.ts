@@ -1,10 +1,21 @@
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Version } from '@cyclonedx/cyclonedx-library/Spec';
 import { JsonStrictValidator } from '@cyclonedx/cyclonedx-library/Validation';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { shortHash } from '../../shared/model/hash.js';
 import { admin, role, SEED } from '../stack/account.js';
 import { useSandbox } from '../support/sandbox.js';
 import { run } from './programs.js';
@@ -60,26 +71,20 @@ async function tarball() {
   return join(source, name.trim());
 }
 
-describe.each([
-  ['npm pack', tarball],
-  ['a git URL', () => `git+${pathToFileURL(source)}`],
-])('installed from %s', (name, spec) => {
+function project(name: string) {
   const cwd = join(root, name);
   const inProject = (program, ...args) => run(program, args, { cwd });
   const tsc = (...args) => inProject(process.execPath, resolve('node_modules/typescript/bin/tsc'), '--strict', ...args);
   const built = (file) => readFileSync(join(cwd, 'node_modules/access-drift/dist', file), 'utf8');
   const write = (file, text) => writeFileSync(join(cwd, file), text);
+  return { cwd, inProject, tsc, built, write };
+}
 
-  async function synthesizes(file) {
-    rmSync(join(cwd, 'cdk.out'), { recursive: true, force: true });
-    // With no PATH, there is no Docker and no esbuild to be found.
-    await run(process.execPath, [file], { cwd, env: { CDK_VALIDATION: 'false' } });
-    const { Resources } = JSON.parse(readFileSync(join(cwd, 'cdk.out/Home.template.json'), 'utf8'));
-    const functions = Object.values(Resources).filter(({ Type }) => Type === 'AWS::Lambda::Function');
-    const bundles = functions.map(({ Properties }) => `cdk.out/asset.${Properties.Code.S3Key.slice(0, -4)}/index.mjs`);
-    expect(bundles.map((path) => existsSync(join(cwd, path)))).toEqual([true, true, true, true, true]);
-    expect(bundles.filter((path) => !existsSync(join(cwd, `${path}.map`)))).toEqual([]);
-  }
+describe.each([
+  ['npm pack', tarball],
+  ['a git URL', () => `git+${pathToFileURL(source)}`],
+])('installed from %s', (name, spec) => {
+  const { cwd, inProject, tsc, built, write } = project(name);
 
   beforeAll(async () => {
     mkdirSync(cwd);
@@ -150,25 +155,52 @@ describe.each([
       `prod drifted\ncritical ${role('intern')}\nDeleteAccessEntry ready\n`,
     );
   });
+});
 
-  describe('beside the CDK', () => {
-    beforeAll(() => {
-      const peers = Object.entries(peerDependencies).map(([peer, range]) => `${peer}@${range}`);
-      return inProject('npm', ...INSTALL, ...peers, '@types/node@20');
-    });
+describe('beside the CDK', () => {
+  const { cwd, inProject, tsc, write } = project('a git URL');
 
-    it.each([
-      ['app.mjs', IMPORTING_APP],
-      ['app.cjs', REQUIRING_APP],
-    ])('synthesizes %s', (file, text) => {
-      write(file, text);
-      return synthesizes(file);
-    });
+  async function synthesizes(file) {
+    rmSync(join(cwd, 'cdk.out'), { recursive: true, force: true });
+    // With no PATH, there is no Docker and no esbuild to be found.
+    await run(process.execPath, [file], { cwd, env: { CDK_VALIDATION: 'false' } });
+    const { Resources } = JSON.parse(readFileSync(join(cwd, 'cdk.out/Home.template.json'), 'utf8'));
+    const functions = Object.values(Resources).filter(({ Type }) => Type === 'AWS::Lambda::Function');
+    const bundles = functions.map(({ Properties }) => `cdk.out/asset.${Properties.Code.S3Key.slice(0, -4)}/index.mjs`);
+    expect(bundles.map((path) => existsSync(join(cwd, path)))).toEqual([true, true, true, true, true]);
+    expect(bundles.filter((path) => !existsSync(join(cwd, `${path}.map`)))).toEqual([]);
+  }
 
-    it('type-checks and synthesizes from TypeScript, as either kind of module', async () => {
-      for (const file of ['typed.mts', 'typed.cts']) write(file, TYPED_APP);
-      await tsc('--module', 'node16', '--types', 'node', 'typed.mts', 'typed.cts');
-      await synthesizes('typed.cjs');
+  beforeAll(() => {
+    const peers = Object.entries(peerDependencies).map(([peer, range]) => `${peer}@${range}`);
+    return inProject('npm', ...INSTALL, ...peers, '@types/node@20');
+  });
+
+  it('has the same construct, types and functions from either install, so that one stands for both', () => {
+    const [packed, cloned] = ['npm pack', 'a git URL'].map((name) => {
+      const installed = join(root, name, 'node_modules/access-drift');
+      const files = readdirSync(installed, { recursive: true }).filter((path) =>
+        /^(package\.json|dist\/(cdk|types\/|functions\/).*\.\w+)$/.test(path),
+      );
+      // Source maps and esbuild's comments hold the path to node_modules, which for `npm pack` leads through a link.
+      const code = (path) => readFileSync(join(installed, path), 'utf8').replaceAll(/^\/\/ .*node_modules\//gm, '');
+      return files.sort().map((path) => (path.endsWith('.map') ? path : `${path} ${shortHash(code(path), 16)}`));
     });
+    expect(packed).toContainEqual(expect.stringMatching(/^dist\/cdk\.cjs /));
+    expect(packed).toEqual(cloned);
+  });
+
+  it.each([
+    ['app.mjs', IMPORTING_APP],
+    ['app.cjs', REQUIRING_APP],
+  ])('synthesizes %s', (file, text) => {
+    write(file, text);
+    return synthesizes(file);
+  });
+
+  it('type-checks and synthesizes from TypeScript, as either kind of module', async () => {
+    for (const file of ['typed.mts', 'typed.cts']) write(file, TYPED_APP);
+    await tsc('--module', 'node16', '--types', 'node', 'typed.mts', 'typed.cts');
+    await synthesizes('typed.cjs');
   });
 });
