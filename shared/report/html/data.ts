@@ -26,7 +26,7 @@ export interface PageTarget extends Omit<WhoTarget, 'status'> {
 
 /** A principal, a Kubernetes subject or a VPN group, in one account. */
 export interface PageHolder
-  extends Pick<ClusterRoute, 'account' | 'principal' | 'trusts' | 'trustOpen' | 'assumedByUnknown'>,
+  extends Pick<ClusterRoute, 'account' | 'principal' | 'trusts' | 'otherTrusts' | 'trustOpen' | 'assumedByUnknown'>,
     Partial<Pick<Holder, 'status' | 'reason'>> {
   label: string;
   isVpnGroup?: true;

@@ -169,7 +169,14 @@ function holderIndex(all: PageHolder[], shared: SharedLists, who: Answer, desire
   const assumersOf = shared.assumersIn(who);
   const behind = new Map(holders?.map((holder) => [holder.principal, holder]));
   const indexes = new Map<string, number>();
-  return ({ principal, steps, trusts, trustOpen, assumedByUnknown }: Partial<ClusterRoute> & { principal: string }) => {
+  return ({
+    principal,
+    steps,
+    trusts,
+    otherTrusts,
+    trustOpen,
+    assumedByUnknown,
+  }: Partial<ClusterRoute> & { principal: string }) => {
     const { people, status, reason, groupName = principal } = behind.get(principal) ?? {};
     const group = principal === ALL_GROUPS ? 'All groups' : (desired?.groupNames.get(principal) ?? groupName);
     const label = steps ? nameHolder({ principal, steps }, account) : group;
@@ -178,7 +185,7 @@ function holderIndex(all: PageHolder[], shared: SharedLists, who: Answer, desire
       const why = status === 'unknown' ? 'Identity Center could not be read.' : reason;
       const isVpnGroup = steps ? undefined : true;
       const lists = { people: people && shared.placeOfPeople(people), assumedBy: assumersOf(principal) };
-      const about = { status, reason: why, trusts, trustOpen, assumedByUnknown };
+      const about = { status, reason: why, trusts, otherTrusts, trustOpen, assumedByUnknown };
       return all.push({ account, principal, label, isVpnGroup, ...lists, ...about }) - 1;
     });
   };

@@ -147,6 +147,8 @@ function Holder({ answer, paths }: { answer: Answer; paths: (ClusterPath | VpnWa
   const isNamed = ({ principal }: Assumer) =>
     !people.some(({ through }) => through && through === permissionSetOf(principal));
   const named = ways.some(({ isIndirect }) => isIndirect) ? { people, assumers: assumers.filter(isNamed) } : undefined;
+  // As in who's text, a role that someone's name led to does not tell who else may take it.
+  const trusts = (!named && (assumedByUnknown || !behind.assumedBy ? holder.trusts : holder.otherTrusts)) || [];
   return (
     <article class="card holder">
       <div class="title">
@@ -161,7 +163,7 @@ function Holder({ answer, paths }: { answer: Answer; paths: (ClusterPath | VpnWa
       {reason && <p class="note caution">Its people cannot be named. {reason}</p>}
       {behind.people?.length === 0 && <p class="note">Identity Center lists no user.</p>}
       {assumedByUnknown && <p class="note caution">Who can assume it is not known. {assumedByUnknown}</p>}
-      <Behind holder={holder} people={people} assumers={assumers}>
+      <Behind account={account} trusts={trusts} people={people} assumers={assumers}>
         <Step kind={kindOf(holder)}>{shortLabel(label)}</Step>
       </Behind>
       <Some

@@ -3,19 +3,20 @@ import type { ComponentChildren } from 'preact';
 import { type Assumer, nameAssumer } from '../../../model/assumer.js';
 import { type Group, groupBy, uniqueBy } from '../../../model/collections.js';
 import { namePrincipal, type Person, permissionSetOf } from '../../../model/principal.js';
-import type { PageHolder } from '../data.js';
 import { NameLink, Some } from './parts.js';
 import { People, Step } from './path.js';
 
 interface Props {
-  holder: PageHolder;
+  account: string;
+  /** In words, and only those that `assumers` do not tell. */
+  trusts: string[];
   people: Person[];
   assumers: Assumer[];
   /** The holder's own step, with which each line ends. */
   children: ComponentChildren;
 }
 
-export function Behind({ holder: { account, trusts = [] }, people, assumers, children }: Props) {
+export function Behind({ account, trusts, people, assumers, children }: Props) {
   const ofSet = groupBy(assumers, ({ principal, outside }) => (outside ? undefined : permissionSetOf(principal)));
   const fromPeople = [
     ...groupBy(people, ({ group, through, condition }) => `${through} ${group} ${condition}`).values(),

@@ -63,7 +63,7 @@ export function termsOf(data: PageData, typed = ''): Term[] {
 
 function termOf(data: PageData, text: string, isQuoted: boolean): Term {
   // The page writes a permission set as `Admins (SSO)`.
-  const name = text.replace(/ \(SSO\)$/, '');
+  const name = namesIn(data).some((one) => one.name === text) ? text : text.replace(/ \(SSO\)$/, '');
   const pattern = isQuoted ? asLiteral(name) : name;
   const isExclusion = pattern.startsWith('!');
   const wanted = asKnownName(isExclusion ? name.slice(1) : name);
