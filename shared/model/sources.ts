@@ -184,7 +184,7 @@ const TABLE = {
         'sso:ListPermissionSetsProvisionedToAccount',
       ],
     },
-    cure: 'Grant the read permissions that docs/people.md lists.',
+    cure: 'Grant the read permissions that docs/deploying.md lists.',
     hides: () => 'Who in Identity Center is behind each role and VPN group',
     // The directory hides no drift, so it counts only if the run was told to read it.
     failsScan: ({ people }) => Boolean(people),

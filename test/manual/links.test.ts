@@ -27,7 +27,7 @@ function linksOf(page: string) {
     });
 }
 
-it.each(['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', 'bench/README.md', ...manual])(
+it.each(['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', 'bench/README.md', 'conformance/README.md', ...manual])(
   '%s links only to what exists',
   (page) => {
     const broken = linksOf(page).filter(

@@ -127,7 +127,7 @@ describe('a caller who may not read it', () => {
   it('is not sent to another account from the management account', async () => {
     sandbox.fail({ operation: 'ListAccountAssignments', error: 'denied' });
     expect(await reasons()).toEqual([
-      expect.stringMatching(/Grant the read permissions that docs\/people.md lists\.$/),
+      expect.stringMatching(/Grant the read permissions that docs\/deploying.md lists\.$/),
     ]);
   });
 
