@@ -5,39 +5,6 @@ import type { Severity } from './severity.js';
 import type { Source } from './sources.js';
 import type { TargetRef } from './target.js';
 
-export type FindingKind =
-  | 'entry-unexpected'
-  | 'entry-missing'
-  | 'entry-type'
-  | 'entry-username'
-  | 'entry-groups'
-  | 'entry-tags'
-  | 'policy-unexpected'
-  | 'policy-missing'
-  | 'policy-scope'
-  | 'entry-stale'
-  | 'entry-orphaned'
-  | 'principal-missing'
-  | 'node-entry-missing'
-  | 'mapping-unexpected'
-  | 'mapping-missing'
-  | 'mapping-changed'
-  | 'mapping-dead'
-  | 'node-mapping-missing'
-  | 'binding-unexpected'
-  | 'binding-missing'
-  | 'role-widened'
-  | 'trust-open'
-  | 'assertion-failed'
-  | 'rule-unexpected'
-  | 'rule-missing'
-  | 'rule-failed'
-  | 'rule-description'
-  | 'cluster-setting'
-  | 'endpoint-setting'
-  | 'target-missing'
-  | 'target-unmanaged';
-
 /** Who made a change, from CloudTrail or a cluster's audit log. */
 export interface Actor {
   /** The person, for SSO and assumed roles. */
@@ -190,8 +157,7 @@ const RULE: KindFacts = { ...DEFAULTS, about: 'rule', needs: ['grants'] };
 // One of a cluster's settings is its providers, and one of an unmanaged cluster's admins may come through them.
 const TARGET: KindFacts = { ...DEFAULTS, about: 'target', needs: ['identity-providers'] };
 
-/** All that other code knows about a kind of finding. */
-export const FINDING_KINDS: Record<FindingKind, KindFacts> = {
+const TABLE = {
   'entry-unexpected': { ...ENTRY, drift: 'extra', repair: 'delete', causes: [ASSOCIATE, UPDATE, CREATE] },
   'entry-missing': { ...ENTRY, drift: 'missing', repair: 'create', causes: [DELETE], reversedBy: [CREATE] },
   'entry-type': { ...ENTRY, repair: 'replace', causes: [CREATE] },
@@ -250,7 +216,11 @@ export const FINDING_KINDS: Record<FindingKind, KindFacts> = {
   },
   'target-missing': { ...TARGET, about: 'block', drift: 'missing' },
   'target-unmanaged': TARGET,
-};
+} satisfies Record<string, KindFacts>;
+
+export type FindingKind = keyof typeof TABLE;
+/** All that other code knows about a kind of finding. */
+export const FINDING_KINDS: Record<FindingKind, KindFacts> = TABLE;
 
 /** For a stored finding, which a later version may have written. Undefined if this version does not know its kind. */
 export function factsOfStored(kind: string): KindFacts | undefined {

@@ -1,21 +1,3 @@
-export type Guard =
-  | 'lock-out'
-  | 'revives-mapping'
-  | 'undeclared-binding'
-  | 'node-access'
-  | 'service-access'
-  | 'replace'
-  | 'affects-others'
-  | 'mass-removal'
-  | 'managed-elsewhere'
-  | 'snoozed'
-  | 'grants-admin'
-  | 'grace'
-  | 'deploying'
-  | 'paused'
-  | 'flapping'
-  | 'unconfirmed';
-
 interface GuardFacts {
   /** When it is checked: on each `action`, as the actions are simulated in `order`, on the whole `run`, or last (`wait`). */
   stage: 'action' | 'order' | 'run' | 'wait';
@@ -45,8 +27,9 @@ export const GUARD_FACTS = {
   paused: { stage: 'wait', liftedBy: 'run', runs: 'unattended', hold: 'muted' },
   flapping: { stage: 'action', liftedBy: 'block', runs: 'unattended', hold: 'lasting' },
   unconfirmed: { stage: 'action', liftedBy: 'run', runs: 'all', hold: 'lasting' },
-} as const satisfies Record<Guard, GuardFacts>;
+} as const satisfies Record<string, GuardFacts>;
 
+export type Guard = keyof typeof GUARD_FACTS;
 export const GUARDS = Object.keys(GUARD_FACTS) as Guard[];
 export const PER_RUN_GUARDS = GUARDS.filter((guard) => GUARD_FACTS[guard].liftedBy === 'run');
 
