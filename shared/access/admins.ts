@@ -74,9 +74,8 @@ export function noteOnDoubtfulAdmin(candidates: Iterable<Candidate>, cluster: Cl
 export function declaredPaths({ entry, paths }: Holding, candidate: Candidate, cluster: ClusterDiff) {
   const { principalArn, standing, lent, hasNamesake } = candidate;
   const wanted = lent ? lent.lasting : candidate.wanted;
-  const sure = paths.filter((path) => !path.conditions && !cluster.isDrift?.(path) && !cluster.isIgnored?.(path));
-  // The authenticator may refuse what could not be parsed here, and the rest of aws-auth with it.
-  if (!entry) return hasNamesake || isAwsAuthUnread(cluster.live) ? [] : sure;
+  const sure = paths.filter((path) => !path.conditions && !cluster.isDrift(path) && !cluster.isIgnored(path));
+  if (!entry) return hasNamesake ? [] : sure;
   if (entry.type !== STANDARD || standing !== 'declared' || !wanted) return [];
   const kept = entry === wanted ? paths : cluster.access.withEntry(principalArn, wanted);
   return sure.filter((path) => kept.some((other) => isSameGrant(path, other)));

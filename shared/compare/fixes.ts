@@ -18,7 +18,7 @@ import {
   type RoleRef,
 } from '../model/kubernetes.js';
 import { inAccount, shellCommand } from '../model/shell.js';
-import { isBy, isThrough, stepOf } from '../model/steps.js';
+import { isBy, isByIam, isThrough, stepOf } from '../model/steps.js';
 
 /** What a fix may take away. */
 interface Taking {
@@ -156,7 +156,7 @@ export function sparingLastAdmin(
   if (certain.some((path) => all.every((taking) => !taking.takes(path) || leavesAdmin(taking)))) return findings;
 
   function mayBeWayIn(path: AccessPath): boolean {
-    if (isBy(path, 'entry') || isBy(path, 'mapping')) return iam.find(path.principal) !== 'absent';
+    if (isByIam(path)) return iam.find(path.principal) !== 'absent';
     const subject = stepOf(path, 'subject')?.subject;
     const mayBeMapped = subject !== undefined && subject.kind !== 'ServiceAccount' && !isAnonymous(subject);
     return isBy(path, 'oidc') || (isAwsAuthUnread(live) && mayBeMapped);
@@ -168,11 +168,11 @@ export function sparingLastAdmin(
     .filter(mayBeWayIn);
 
   function leavesAdmin({ puts }: Taking): boolean {
-    if (!puts || isAwsAuthUnread(live)) return false;
+    if (!puts) return false;
     const after = access.withInside({ awsAuth: { mappings: [puts], faults: [] }, rbac: live.rbac });
     const arn = access.principalOf(puts);
     const others = all.filter((other) => other.puts !== puts);
-    const lasts = (path: AccessPath) => !cluster.isDrift?.(path) && !others.some(({ takes }) => takes(path));
+    const lasts = (path: AccessPath) => !cluster.isDrift(path) && !others.some(({ takes }) => takes(path));
     return (
       access.isConfirmed(arn) &&
       !after.doubtAbout(arn, undefined) &&

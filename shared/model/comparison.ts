@@ -68,9 +68,9 @@ export interface ClusterDiff extends TargetDiff {
   entries: EntryDiff[];
   access: ClusterAccess;
   /** Whether a path takes a mapping or a binding that is drift, which someone is expected to remove. */
-  isDrift?(path: AccessPath): boolean;
+  isDrift(path: AccessPath): boolean;
   /** Whether it takes a mapping that is ignored. That is no drift, but it may go at any time. */
-  isIgnored?(path: AccessPath): boolean;
+  isIgnored(path: AccessPath): boolean;
 }
 
 /** Holds every rule that is live or wanted, in sync or not. */

@@ -46,7 +46,7 @@ export function entryActions({ live: cluster, access, isDrift }: ClusterDiff, di
     if (dead && earlier === live) return false;
     if (write.operation === 'DeleteAccessEntry') {
       // A mapping that is drift is about to go too.
-      const kept = mapped.filter((path) => !isDrift?.(path));
+      const kept = mapped.filter((path) => !isDrift(path));
       return (
         replaces || kept.length === 0 || moreThan(access, access.withEntry(principalArn, earlier), kept).length > 0
       );

@@ -23,7 +23,7 @@ export function unwantedGains(
   // A dead entry gave nothing.
   const had = isDeletion && !first.before.entry ? [] : first.before.paths;
   const entered = last.after.entry ? last.after.paths : [];
-  const undeclared = new Set(entered.filter((path) => isBy(path, 'entry') && isDrift?.(path)));
+  const undeclared = new Set(entered.filter((path) => isBy(path, 'entry') && isDrift(path)));
   const declared = entered.filter((path) => !undeclared.has(path));
 
   const holds: Hold[] = [];
