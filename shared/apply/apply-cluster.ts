@@ -53,8 +53,8 @@ export async function applyCluster(
 
   for (const unit of unitsOf(actions)) {
     const [first] = unit;
-    const subject = first && subjects.get(first.subject);
-    if (!first || !subject || !isReady(first)) continue;
+    const subject = subjects.get(first.subject);
+    if (!subject || !isReady(first)) continue;
     if (Date.now() > applying.writeUntil) return endRest(actions, 'pending', OUT_OF_TIME);
 
     try {
@@ -83,7 +83,9 @@ async function applyUnit(
 
   for (const action of unit) {
     // A write that could not be read back has most likely been made, so the unit goes on.
-    const dependsOn = action.dependsOn.filter((step) => !unit.some((own) => own.step === step && isPending(own)));
+    const dependsOn = action.dependsOn.filter(
+      (step) => !unit.some((own) => own.step === step && own.status === 'pending'),
+    );
     const unmet = unmetDependency({ ...action, dependsOn }, steps, 'done');
     if (unmet) skip(action, unmet);
     else await applyAction(applying, action, subject);
@@ -123,10 +125,6 @@ async function applyAction(applying: Applying, action: EntryAction, subject: Sub
   subject.created = true;
   const untagged = await tagNewEntry(applying, subject, entryArn ?? subject.entry?.accessEntryArn, action);
   if (untagged) end(action, action.status, action.reason ? `${action.reason} ${untagged}` : untagged);
-}
-
-function isPending({ status }: EntryAction): boolean {
-  return status === 'pending';
 }
 
 /** Removes a new entry that did not get its policies, or brings back one whose replacement could not be made. */

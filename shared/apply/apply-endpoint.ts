@@ -27,7 +27,7 @@ export async function applyEndpoint(
   const { applying, endpoint } = sender;
   const steps = byStep(actions);
   const batches = batchesOf(actions).map((members): Batch => {
-    const prefix = members[0]?.rule.targetNetworkCidr ?? '';
+    const prefix = members[0].rule.targetNetworkCidr;
     return { prefix, actions: members, safety: batchSafety(endpoint, prefix, options) };
   });
   const waits = new Map<Batch, string>();

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Candidate, candidatesOf, type Holding, holdingOf } from '../access/admins.js';
 import type { Aws } from '../aws/connection.js';
 import type { ClusterAccess } from '../model/access.js';
+import { remember } from '../model/collections.js';
 import type { ClusterDiff } from '../model/comparison.js';
 import type { LiveEntry } from '../model/entry.js';
 import type { Guard } from '../model/guard.js';
@@ -37,10 +38,8 @@ export function rechecker(applying: Applying, cluster: ClusterDiff, options: Pla
   }
 
   async function reasonToKeep(way: WayIn, leaving: Holding, access: ClusterAccess): Promise<string | undefined> {
-    const others = likeliest.get(way) ?? likeliestFirst(way);
-    likeliest.set(way, others);
     let reason: string | undefined = way.reason;
-    for (const candidate of others) {
+    for (const candidate of remember(likeliest, way, () => likeliestFirst(way))) {
       const { principalArn } = candidate;
       if (principalArn === leaving.principalArn) continue;
       const entry = await readEntry(aws, cluster.live, principalArn);

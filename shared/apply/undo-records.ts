@@ -7,8 +7,7 @@ import { STORE_PREFIXES } from '../model/names.js';
 import { type Action, tookEffect, wasWritten } from '../model/plan.js';
 import { byText } from '../model/text.js';
 import type { Attempt } from '../plan/reverse.js';
-import type { Store } from '../store/store.js';
-import { readDocument, writeDocument } from '../store/store.js';
+import { readDocument, type Store, writeDocument } from '../store/store.js';
 
 /** Stored before the writes that it lists, and again with their outcomes. */
 export interface UndoRecord extends Attempt {

@@ -73,8 +73,8 @@ export type Draft<A extends Action = Action> = A & Step;
 /** A run's copy of a planned action, in which it records what became of it. */
 export type Outcome<A extends Action = Action> = A & Pick<Step, 'status' | 'reason' | 'unsent'>;
 
-export function wasWritten({ status, unsent }: Action): boolean {
-  return (status === 'done' || status === 'pending') && !unsent;
+export function wasWritten(action: Action): boolean {
+  return tookEffect(action) && !action.unsent;
 }
 
 /** It is done, or may soon be. */

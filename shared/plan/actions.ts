@@ -1,4 +1,4 @@
-import { groupBy } from '../model/collections.js';
+import { type Group, groupBy } from '../model/collections.js';
 import type { Effect } from '../model/effect.js';
 import type { Finding } from '../model/finding.js';
 import type { Guard } from '../model/guard.js';
@@ -70,7 +70,7 @@ export function skip(action: Outcome, reason: string): void {
 }
 
 /** Splits one target's actions into those that happen together or not at all: a new entry with its policies, a replace. */
-export function unitsOf<A extends Action>(actions: readonly A[]): A[][] {
+export function unitsOf<A extends Action>(actions: readonly A[]): Group<A>[] {
   const whole = new Set(
     actions
       .filter((action) => action.replaces || action.operation === 'CreateAccessEntry')

@@ -3,10 +3,9 @@ import { compare } from '../compare/compare.js';
 import type { Comparison, EntryDiff, RuleDiff } from '../model/comparison.js';
 import type { DesiredState } from '../model/desired.js';
 import { findPolicy } from '../model/entry.js';
-import type { Finding } from '../model/finding.js';
-import { FINDING_KINDS } from '../model/finding.js';
+import { FINDING_KINDS, type Finding } from '../model/finding.js';
 import type { Inventory } from '../model/inventory.js';
-import { targetKey } from '../model/target.js';
+import { subjectKey } from '../model/target.js';
 import { MINUTE } from '../model/time.js';
 
 /** How long an owner has to apply what was published. An apply that also changes a cluster can take most of it. */
@@ -47,10 +46,8 @@ function awaitedOwner({ kind, item }: Finding, diff: Diff, before: Diff | undefi
 function diffsOf({ clusters, endpoints }: Comparison): Map<string, Diff> {
   return new Map<string, Diff>([
     ...clusters.flatMap(({ live, entries }) =>
-      entries.map((entry) => [`${targetKey(live)} ${entry.principalArn}`, entry] as const),
+      entries.map((one) => [subjectKey(live, one.principalArn), one] as const),
     ),
-    ...endpoints.flatMap(({ live, rules }) =>
-      rules.map((rule) => [`${targetKey(live)} ${rule.subject}`, rule] as const),
-    ),
+    ...endpoints.flatMap(({ live, rules }) => rules.map((one) => [subjectKey(live, one.subject), one] as const)),
   ]);
 }

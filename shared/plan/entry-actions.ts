@@ -13,8 +13,7 @@ import {
   STANDARD,
 } from '../model/entry.js';
 import { afterWrite, asRequested } from '../model/entry-writes.js';
-import type { Finding, FindingKind } from '../model/finding.js';
-import { FINDING_KINDS, type Repair } from '../model/finding.js';
+import { FINDING_KINDS, type Finding, type FindingKind, type Repair } from '../model/finding.js';
 import type { Draft, EntryAction, EntryWrite } from '../model/plan.js';
 import { isLoss, newAction } from './actions.js';
 import { moreThan } from './holdings.js';

@@ -7,18 +7,19 @@ import {
   isSameGrant,
 } from '../access/admins.js';
 import { honoursAwsAuth } from '../access/paths.js';
-import { isFullAdmin } from '../model/access.js';
+import { allows, type ResourceRequest, rulesOfPath } from '../access/rbac.js';
+import { type AccessPath, type ClusterAccess, isFullAdmin } from '../model/access.js';
 import type { ClusterDiff } from '../model/comparison.js';
 import type { Grade } from '../model/effect.js';
-import { STANDARD } from '../model/entry.js';
+import { STANDARD, takesInKubeSystem } from '../model/entry.js';
 import { principalKey } from '../model/iam.js';
 import { roleOfSession } from '../model/known-as.js';
 import { KUBERNETES_READER } from '../model/names.js';
 import { isServiceLinked } from '../model/principal.js';
+import { isThrough } from '../model/steps.js';
 import type { Change } from './holdings.js';
 import type { PlanOptions } from './options.js';
-import { isInReaderGroup, losesARead } from './own-access.js';
-import { hasNameBeyond, hasRbacFailed, isNewEntry, mayHideMapping } from './unread.js';
+import { hasAwsAuthFailed, hasNameBeyond, hasRbacFailed, isNewEntry } from './unread.js';
 
 /** A way into the cluster, of which one must remain. The planner and the check before each write both ask these. */
 export interface WayIn {
@@ -56,7 +57,7 @@ export const WAYS_IN: WayIn[] = [
   {
     // An admin's own entry goes ahead, since that is the cure.
     isTakenBy: (change, end, { live }, { mayHideUnread }) =>
-      !mayHideUnread && mayHideMapping(change, live) && !end.paths.some(isFullAdmin),
+      !mayHideUnread && isNewEntry(change) && hasAwsAuthFailed(live) && !end.paths.some(isFullAdmin),
     remainsWith: isCertainAdmin,
     isUnseen: true,
     reason: `aws-auth could not be read, so the new entry may hide the only admin's mapping. ${CURE_FOR_UNREAD}`,
@@ -97,8 +98,27 @@ function takesAdmin({ action, before, after }: Change): boolean {
   );
 }
 
+const AWS_AUTH: ResourceRequest = { verb: 'get', group: '', resource: 'configmaps', name: 'aws-auth' };
+const RBAC_LISTS = ['roles', 'rolebindings', 'clusterroles', 'clusterrolebindings'].map(
+  (resource): ResourceRequest => ({ verb: 'list', group: 'rbac.authorization.k8s.io', resource }),
+);
+
+function isInReaderGroup(paths: readonly AccessPath[]): boolean {
+  return paths.some((path) => isThrough(path, { kind: 'Group', name: KUBERNETES_READER }));
+}
+
+/** Whether the principal loses one of the five reads that this tool needs inside a cluster. */
 function stopsReading(before: Holding, end: Holding, { access, live }: ClusterDiff): boolean {
-  return losesARead(access, before.paths, end.paths, honoursAwsAuth(live));
+  const reads = honoursAwsAuth(live) ? [AWS_AUTH, ...RBAC_LISTS] : RBAC_LISTS;
+  const can = ({ paths }: Holding, read: ResourceRequest) => paths.some((path) => allowsRead(access, path, read));
+  return reads.some((read) => can(before, read) && !can(end, read));
+}
+
+function allowsRead(access: ClusterAccess, path: AccessPath, read: ResourceRequest): boolean {
+  const { grade, escalation, namespaces } = path;
+  if (namespaces && !(read === AWS_AUTH && takesInKubeSystem(namespaces))) return false;
+  if (isFullAdmin({ grade, escalation }) || (!access.rbac && isInReaderGroup([path]))) return true;
+  return allows(rulesOfPath(access.rbac, path) ?? [], read);
 }
 
 /** Whether this run signed in to the cluster as the principal, or tried to. */

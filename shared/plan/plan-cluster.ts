@@ -105,7 +105,7 @@ function simulateCluster(
   const principals = principalsOf(cluster);
 
   for (const unit of unitsOf(actions)) {
-    const candidate = principals.find(unit[0]?.subject ?? '');
+    const candidate = principals.find(unit[0].subject);
     if (!candidate) continue;
     const holding = principals.holdingOf(candidate);
     const changes = changesOf(cluster.access, holding, unit);

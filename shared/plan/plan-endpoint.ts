@@ -36,9 +36,7 @@ function simulateEndpoint(
   let rules = liveRules(endpoint);
 
   for (const batch of batchesOf(actions)) {
-    const [first] = batch;
-    if (!first) continue;
-    const safety = batchSafety(endpoint, first.rule.targetNetworkCidr, options);
+    const safety = batchSafety(endpoint, batch[0].rule.targetNetworkCidr, options);
     // A batch that is wholly held is still judged, so that the plan names every guard in its way at once.
     const judged = () => (batch.some(isReady) ? batch.filter(isReady) : batch);
 

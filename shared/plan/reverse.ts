@@ -4,11 +4,10 @@ import { diffRules } from '../compare/diff-rules.js';
 import { groupBy } from '../model/collections.js';
 import type { ClusterDiff, Comparison, EndpointDiff, EntryDiff, Warning } from '../model/comparison.js';
 import { type Entry, findPolicy } from '../model/entry.js';
-import { afterWrite, asRequested, isWritten } from '../model/entry-writes.js';
-import type { Finding } from '../model/finding.js';
-import { FINDING_KINDS } from '../model/finding.js';
+import { asRequested, isWritten } from '../model/entry-writes.js';
+import { FINDING_KINDS, type Finding } from '../model/finding.js';
 import { deathOf, type Iam } from '../model/iam.js';
-import { type Action, type EntryAction, type EntryWrite, type RuleAction, wasWritten } from '../model/plan.js';
+import { type Action, type EntryAction, type RuleAction, wasWritten } from '../model/plan.js';
 import { isPresent, type Rule, ruleSubject } from '../model/rule.js';
 import { worstFirst } from '../model/severity.js';
 import { subjectKeyOf, type Target, targetKey, targetOf } from '../model/target.js';
@@ -116,29 +115,20 @@ function beforeAction(entry: Entry | undefined, action: EntryAction, all: EntryA
     const isOwn = (arn: string) => all.some((other) => 'policyArn' in other && other.policyArn === arn);
     return entry?.accessPolicies.every(({ policyArn }) => isOwn(policyArn)) ? undefined : entry;
   }
-  if (action.operation === 'DeleteAccessEntry') return action.before;
-  return inverseWrites(action).reduce((result, write) => afterWrite(action.subject, result, write), entry);
-}
-
-function inverseWrites(action: EntryAction): EntryWrite[] {
   const { before } = action;
-  if (!before) return [];
-  if ('policyArn' in action) {
-    const policy = findPolicy(before, action.policyArn);
-    const { policyArn } = action;
-    return [
-      policy ? { operation: 'AssociateAccessPolicy', ...policy } : { operation: 'DisassociateAccessPolicy', policyArn },
-    ];
-  }
+  if (action.operation === 'DeleteAccessEntry') return before;
+  if (!entry || !before) return entry;
   if (action.operation === 'UpdateAccessEntry') {
-    return [{ operation: 'UpdateAccessEntry', username: before.username, kubernetesGroups: before.kubernetesGroups }];
+    return { ...entry, username: before.username, kubernetesGroups: before.kubernetesGroups };
   }
-  const tagKeys = 'tagKeys' in action ? action.tagKeys : Object.keys(('tags' in action && action.tags) || {});
-  const tags = Object.fromEntries(Object.entries(before.tags).filter(([key]) => tagKeys.includes(key)));
-  return [
-    { operation: 'UntagResource', tagKeys },
-    { operation: 'TagResource', tags },
-  ];
+  if ('policyArn' in action) {
+    const others = entry.accessPolicies.filter(({ policyArn }) => policyArn !== action.policyArn);
+    return { ...entry, accessPolicies: others.concat(findPolicy(before, action.policyArn) ?? []) };
+  }
+  const written = action.operation === 'UntagResource' ? action.tagKeys : Object.keys(action.tags);
+  const kept = Object.entries(entry.tags ?? {}).filter(([key]) => !written.includes(key));
+  const restored = Object.entries(before.tags).filter(([key]) => written.includes(key));
+  return { ...entry, tags: Object.fromEntries([...kept, ...restored]) };
 }
 
 function reverseEndpoint(endpoint: EndpointDiff, newestFirst: RuleAction[], groupNames: GroupNames): EndpointDiff {

@@ -1,5 +1,5 @@
 import { overlaps } from '../access/vpn-reach.js';
-import { groupBy } from '../model/collections.js';
+import { type Group, groupBy } from '../model/collections.js';
 import type { EndpointDiff, RuleDiff } from '../model/comparison.js';
 import type { RuleAction, RuleWrite } from '../model/plan.js';
 import { isPresent, prefixLength, type Rule } from '../model/rule.js';
@@ -63,7 +63,7 @@ export function wantedRules(endpoint: EndpointDiff): Rule[] {
   return endpoint.rules.map(({ wanted }) => wanted).filter((rule) => rule !== undefined);
 }
 
-export function batchesOf(actions: readonly RuleAction[]): RuleAction[][] {
+export function batchesOf(actions: readonly RuleAction[]): Group<RuleAction>[] {
   return [...groupBy(actions, ({ batch }) => batch).values()];
 }
 

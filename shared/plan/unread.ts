@@ -21,10 +21,6 @@ export function isNewEntry({ action }: Change): boolean {
   return action.operation === 'CreateAccessEntry' && !action.before;
 }
 
-export function mayHideMapping(change: Change, cluster: LiveCluster): boolean {
-  return isNewEntry(change) && hasAwsAuthFailed(cluster);
-}
-
 /** aws-auth lets in the nodes of node groups and Fargate profiles, and self-managed ones, which only their role's trust shows. */
 export function mayHideNodes(change: Change, cluster: LiveCluster, { instanceRoles }: PlanOptions): boolean {
   if (!isNewEntry(change) || change.after.entry?.type !== STANDARD || !isAwsAuthUnread(cluster)) return false;
