@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import manifest from '../package.json' with { type: 'json' };
-import { readSourceFiles, type SourceFile } from '../shared/desired/files.js';
+import { readSourceFiles } from '../shared/desired/files.js';
 import { readAtCommit } from '../shared/desired/git.js';
+import type { SourceFile } from '../shared/desired/source-file.js';
 import type { DesiredState } from '../shared/model/desired.js';
 import { UserError } from '../shared/model/errors.js';
 import { DEFAULT_PARAMETER } from '../shared/model/names.js';

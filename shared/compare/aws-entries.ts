@@ -2,8 +2,7 @@
 import { groupBy, sortedSet } from '../model/collections.js';
 import type { AccessEffect } from '../model/effect.js';
 import { customUsername, type Entry, type LiveEntry, policyName, STANDARD } from '../model/entry.js';
-import type { Finding } from '../model/finding.js';
-import { FINDING_KINDS } from '../model/finding.js';
+import { FINDING_KINDS, type Finding } from '../model/finding.js';
 import { principalKey } from '../model/iam.js';
 import type { AwsRole, LiveCluster, ReadFailure } from '../model/inventory.js';
 import { parsePrincipalArn } from '../model/principal.js';
@@ -56,14 +55,13 @@ export function doubtFrom({ lookup, failure }: FailedLookup, principal: string):
   return { ...failure, reason: `Could not tell whether a ${PART_NAMES[lookup]} uses ${principal}: ${failure.reason}` };
 }
 
+export const isOfNodes = ({ usedBy }: AwsRole) => usedBy === 'nodegroup' || usedBy === 'fargate-profile';
+
 /** The roles of running node groups and Fargate profiles, other than `admitted`, and what their nodes lose. */
 export function nodesWithout({ awsRoles }: LiveCluster, admitted: string[]) {
   if (awsRoles.length === 0) return [];
   const known = new Set(admitted.map(principalKey));
-  const uses = awsRoles.filter(
-    ({ arn, usedBy, settled }) =>
-      settled && (usedBy === 'nodegroup' || usedBy === 'fargate-profile') && !known.has(principalKey(arn)),
-  );
+  const uses = awsRoles.filter((use) => use.settled && isOfNodes(use) && !known.has(principalKey(use.arn)));
   return [...groupBy(uses, (use) => use.arn)].map(([principalArn, same]) => {
     const parts = listOf(same.map(({ usedBy, name }) => `${PART_NAMES[usedBy]} ${name}`));
     const effects: AccessEffect[] = [{ change: 'loses', principalArn, grade: 'node', via: parts }];

@@ -1,7 +1,7 @@
 // Compares a cluster's RBAC by what is granted: a subject, a role and a scope, whatever the binding is called.
 
 import type { BoundSubject, ClusterAccess, Rights } from '../model/access.js';
-import { groupBy, remember, sortedSet } from '../model/collections.js';
+import { type Group, groupBy, remember, sortedSet } from '../model/collections.js';
 import type { ClusterBlock, DeclaredBinding } from '../model/desired.js';
 import { GRADE_WORDS } from '../model/effect.js';
 import { type Escalation, escalationIn } from '../model/escalation.js';
@@ -97,7 +97,7 @@ function keyOf(bound: BoundSubject): string {
 }
 
 /** In an order that does not depend on the read's. */
-function alike<T extends BoundSubject>(grants: T[], key: (grant: T) => string): [T, ...T[]][] {
+function alike<T extends BoundSubject>(grants: T[], key: (grant: T) => string): Group<T>[] {
   const byBinding = (a: T, b: T) => byText(describeBinding(a.binding), describeBinding(b.binding));
   return [...groupBy(grants, key)].sort(([a], [b]) => byText(a, b)).map(([, same]) => same.sort(byBinding));
 }
@@ -140,7 +140,7 @@ function effectsOf(grant: Grant, change: 'gains' | 'loses', holders: Holder[], n
   return holders.map((holder) => ({ principalArn: holder.principal, ...given, ...conditionInEffect(holder) }));
 }
 
-function unexpected(same: [Grant, ...Grant[]], holders: Holder[], { cluster, access, fixes }: InsideContext): Finding {
+function unexpected(same: Group<Grant>, holders: Holder[], { cluster, access, fixes }: InsideContext): Finding {
   const [grant] = same;
   const { subject, rights, declarations } = grant;
   const bindings = [...new Set(same.map(({ binding }) => binding))];
@@ -165,7 +165,7 @@ function unexpected(same: [Grant, ...Grant[]], holders: Holder[], { cluster, acc
 }
 
 /** With no holders, nobody loses anything yet. */
-function missing(same: [Grant, ...Grant[]], holders: Holder[], { cluster, access, fixes }: InsideContext): Finding {
+function missing(same: Group<Grant>, holders: Holder[], { cluster, access, fixes }: InsideContext): Finding {
   const [grant] = same;
   const { subject, binding } = grant;
   const effects = effectsOf(grant, 'loses', holders);
@@ -186,7 +186,7 @@ function missing(same: [Grant, ...Grant[]], holders: Holder[], { cluster, access
 }
 
 /** One finding for a subject and a role, in however many namespaces it is bound. */
-function roleWidened(same: [Widened, ...Widened[]], holders: Holder[], context: InsideContext): Finding {
+function roleWidened(same: Group<Widened>, holders: Holder[], context: InsideContext): Finding {
   const { cluster, access, fixes } = context;
   // A role gives most on the whole cluster, and then in kube-system.
   const boundIn = (namespace?: string) => same.find(({ binding }) => binding.namespace === namespace);
@@ -225,7 +225,7 @@ function wordsFor(way: Escalation, grant: Grant, access: ClusterAccess): string 
   return (way === first && grant.rights?.escalation) || escalationIn(way, grant.binding.namespace);
 }
 
-function describeExcess(same: [Widened, ...Widened[]], access: ClusterAccess): { says: string; most: string } {
+function describeExcess(same: Group<Widened>, access: ClusterAccess): { says: string; most: string } {
   const above = same.find(({ rights, limit }) => exceeds(rights, limit));
   const { rights, limit, declarations } = above ?? same[0];
   const most = limit ? GRADE_WORDS[limit] : 'public information';

@@ -10,6 +10,7 @@ import { allowedBy, contradiction, modeOf, ownerOf } from './blocks.js';
 import { declaredRules } from './declared-rules.js';
 import { diffRules } from './diff-rules.js';
 import { asExpired, asNoLongerIgnored } from './expiry.js';
+import { ownedBy } from './findings.js';
 import { compareAuthorizationPolicy } from './settings.js';
 import { ambiguity, type Context, readOnly, type TargetResult, unknownStatus, unmanaged } from './target-result.js';
 
@@ -65,13 +66,13 @@ function compareRules(
   );
   const wanted = [...described, ...ignored.filter(isPresent)].map(bareRule);
 
-  return diffRules(live, live.rules, wanted, desired.groupNames).map((diff) => {
+  return diffRules(live, wanted, desired.groupNames).map((diff) => {
     if (ignoredSubjects.has(diff.subject)) return { ...diff, standing: 'ignored', findings: [] };
     const written = diff.live && about(diff.live);
     const declarations = inForce.get(diff.subject) ?? written?.declarations ?? [];
     const managedBy = ownerOf(declarations);
     const findings = diff.findings.map((found) => {
-      const finding = managedBy === undefined ? found : { ...found, managedBy };
+      const finding = ownedBy(found, managedBy);
       if (diff.wanted || !written) return finding;
       if (declarations.length > 0) return asExpired(finding, declarations);
       return asNoLongerIgnored(finding, written.ignores);

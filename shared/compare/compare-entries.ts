@@ -1,5 +1,5 @@
 import type { EntryDiff } from '../model/comparison.js';
-import type { ClusterBlock } from '../model/desired.js';
+import { type ClusterBlock, EMPTY_BLOCK } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
 import type { LiveCluster } from '../model/inventory.js';
 import { byText } from '../model/text.js';
@@ -12,13 +12,7 @@ import type { Part } from './target-result.js';
 
 type EntriesResult = Part & { entries: EntryDiff[] };
 
-const LEAVES_THE_REST: ClusterBlock = {
-  origin: '',
-  names: ['*'],
-  allow: [],
-  settings: {},
-  ignore: [{ principalArn: '*' }],
-};
+const LEAVES_THE_REST: ClusterBlock = { ...EMPTY_BLOCK, ignore: [{ principalArn: '*' }] };
 
 /** Compares the entries of a cluster that was read without failure. Unless a block lists them all, the rest stand as they are. */
 export function compareEntries(cluster: LiveCluster, blocks: ClusterBlock[], context: EntryContext): EntriesResult {

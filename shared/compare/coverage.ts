@@ -1,7 +1,6 @@
 import { groupBy } from '../model/collections.js';
 import type { Comparison } from '../model/comparison.js';
-import type { Finding } from '../model/finding.js';
-import { factsOfStored } from '../model/finding.js';
+import { type Finding, factsOfStored } from '../model/finding.js';
 import { matchesGlob } from '../model/glob.js';
 import { parsePrincipalArn } from '../model/principal.js';
 import { isFullScope, isInScope } from '../model/scope.js';

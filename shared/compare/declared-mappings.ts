@@ -9,7 +9,7 @@ import type { Standing } from '../model/comparison.js';
 import type { ClusterBlock, DeclaredMapping, Expiring } from '../model/desired.js';
 import type { ReadFailure } from '../model/inventory.js';
 import { AUTHENTICATED, EC2_USERNAME, type Mapping, NODE_USERNAMES } from '../model/kubernetes.js';
-import { doubtFrom } from './aws-entries.js';
+import { doubtFrom, isOfNodes } from './aws-entries.js';
 import { contradiction, expander, itemsOf, type Sourced } from './blocks.js';
 import { unexpired } from './expiry.js';
 import { GlobIndex } from './glob-index.js';
@@ -47,10 +47,7 @@ export function declaredMappings(mappings: Mapping[], blocks: ClusterBlock[], co
   const { iam, now } = context;
   const expand = expander(context.cluster, context.account);
   const byKey = new Map<string, Mapped>();
-  const nodeUses = context.cluster.awsRoles.filter(
-    ({ usedBy }) => usedBy === 'nodegroup' || usedBy === 'fargate-profile',
-  );
-  const nodeRoles = new Set(nodeUses.map(({ arn }) => signInKey(arn)));
+  const nodeRoles = new Set(context.cluster.awsRoles.filter(isOfNodes).map(({ arn }) => signInKey(arn)));
   const mappedFor = (principal: string) =>
     remember<string, Mapped>(byKey, signInKey(principal), () => ({
       principal,
@@ -128,7 +125,7 @@ export function judgeMapping(one: Mapped, context: MappingContext): MappingVerdi
 
 /** Whether a principal who signs in with these names takes this step, which is the first after the sign-in. */
 export function leadsTo(
-  { username, groups }: Partial<Pick<Mapping, 'username'>> & Pick<Mapping, 'groups'>,
+  { username, groups }: Pick<DeclaredMapping, 'username' | 'groups'>,
   principal: string,
   step: Step | undefined,
 ): boolean {

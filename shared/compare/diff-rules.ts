@@ -2,6 +2,7 @@ import { type GroupNames, reachAddedBy } from '../access/vpn-reach.js';
 import type { RuleDiff } from '../model/comparison.js';
 import { describeGroup, type Effect, OPPOSITE, type ReachEffect } from '../model/effect.js';
 import type { Finding } from '../model/finding.js';
+import type { LiveEndpoint } from '../model/inventory.js';
 import { ALL_GROUPS, isPresent, type LiveRule, prefixLength, type Rule, ruleSubject } from '../model/rule.js';
 import type { Severity } from '../model/severity.js';
 import type { TargetRef } from '../model/target.js';
@@ -10,15 +11,10 @@ import { declareRule } from './declaration.js';
 import { newFinding } from './findings.js';
 
 /** Pairs an endpoint's rules with those wanted, in order of subject. It knows nothing of ignores or expiry. */
-export function diffRules(
-  target: TargetRef,
-  live: readonly LiveRule[],
-  wanted: readonly Rule[],
-  groupNames: GroupNames,
-): RuleDiff[] {
-  const present = live.filter(isPresent);
+export function diffRules(target: LiveEndpoint, wanted: readonly Rule[], groupNames: GroupNames): RuleDiff[] {
+  const present = target.rules.filter(isPresent);
   // Should EC2 list one rule twice, the copy that is in force comes last and wins.
-  const liveBySubject = new Map([...live, ...present].map((rule) => [ruleSubject(rule), rule]));
+  const liveBySubject = new Map([...target.rules, ...present].map((rule) => [ruleSubject(rule), rule]));
   const wantedBySubject = new Map(wanted.map((rule) => [ruleSubject(rule), rule]));
   const effectsOfHaving = reachAddedBy(wanted, present, groupNames);
   const effectsOfRestoring = reachAddedBy(present, wanted, groupNames);

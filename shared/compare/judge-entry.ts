@@ -1,7 +1,6 @@
 import type { EntryDiff } from '../model/comparison.js';
 import { type Entry, type LiveEntry, policyArn } from '../model/entry.js';
-import type { Finding } from '../model/finding.js';
-import { FINDING_KINDS, type KindFacts } from '../model/finding.js';
+import { FINDING_KINDS, type Finding, type KindFacts } from '../model/finding.js';
 import type { LiveCluster, ReadFailure } from '../model/inventory.js';
 import { isServiceLinked, parsePrincipalArn } from '../model/principal.js';
 import { doubtFrom, lookupHiding, PART_NAMES, withAwsAccess, withService } from './aws-entries.js';

@@ -10,8 +10,6 @@ import { shortHash } from '../model/hash.js';
 import { parseDesiredState } from './parse.js';
 import { checkTotalSize, MAX_YAML_BYTES, megabytes, type SourceFile } from './source-file.js';
 
-export type { SourceFile };
-
 const DOCUMENT_NAME = /\.(ya?ml|json)$/i;
 const HIDDEN = /(^|[\\/])\./;
 

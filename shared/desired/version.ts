@@ -1,4 +1,5 @@
 // One side of a diff: a state, and where each part of it was written.
+import { remember } from '../model/collections.js';
 import { type Block, type DesiredState, EMPTY_STATE } from '../model/desired.js';
 import type { Path, Position, Version } from '../model/diff.js';
 import { readDesiredState } from './parse.js';
@@ -53,8 +54,7 @@ function asWritten(block: unknown, path: Path): Path {
     return ['ignore', items[Number(index)]?.[0] ?? 0, ...rest];
   }
   const list = below(block, key);
-  if (isRecord(list) && !labels.has(list)) labels.set(list, Object.keys(list));
-  const label = (isRecord(list) && labels.get(list)?.[Number(index)]) || index;
+  const label = (isRecord(list) && remember(labels, list, () => Object.keys(list))[Number(index)]) || index;
   const [field] = rest;
   const isInherited =
     (field === 'managedBy' || field === 'repairAdditions') && below(below(list, label), field) === undefined;

@@ -129,7 +129,7 @@ export function toTree(root: ParsedNode | null, text: string, budget: { values: 
       const found = offsets.get(current)?.get(key);
       if (found === undefined) break;
       offset = found;
-      current = (current as Record<PropertyKey, unknown>)[key];
+      current = below(current, key);
     }
     return offset;
   }

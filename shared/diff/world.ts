@@ -196,8 +196,7 @@ export function scanOf(live: readonly Declared[], desired: readonly Declared[], 
 
 /** The same, on an endpoint. */
 export function scanOfRules(live: Declared[], desired: Declared[], time: number, groupNames = EMPTY_STATE.groupNames) {
-  const endpoint = endpointOf(live, time);
-  return diffRules(endpoint, endpoint.rules, rulesOf(desired, time), groupNames).flatMap(({ findings }) => findings);
+  return diffRules(endpointOf(live, time), rulesOf(desired, time), groupNames).flatMap(({ findings }) => findings);
 }
 
 const rulesOf = (all: readonly Declared[], time: number) =>

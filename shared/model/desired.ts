@@ -163,6 +163,9 @@ export const EMPTY_STATE: DesiredState = {
   vpnEndpoints: [],
 };
 
+/** It matches every cluster, and says nothing of them. */
+export const EMPTY_BLOCK: ClusterBlock = { origin: '', names: ['*'], allow: [], settings: {}, ignore: [] };
+
 export interface DesiredRevision {
   /** The SSM parameter's version, or a hash of the files. */
   version: string;

@@ -139,6 +139,6 @@ function reverseEndpoint(endpoint: EndpointDiff, newestFirst: RuleAction[], grou
     else if (before && isPresent(before) && !wanted.has(subject)) wanted.set(subject, { description: '', ...before });
   }
   const touched = new Set(newestFirst.map(({ subject }) => subject));
-  const rules = diffRules(live, live.rules, [...wanted.values()], groupNames);
+  const rules = diffRules(live, [...wanted.values()], groupNames);
   return { ...endpoint, rules: rules.map((diff) => (touched.has(diff.subject) ? diff : { ...diff, findings: [] })) };
 }

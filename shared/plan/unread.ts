@@ -1,5 +1,6 @@
 // What a change to an entry may do through the aws-auth or the RBAC that a run did not see.
 import { type Holding, isAwsAuthUnread, isSameGrant } from '../access/admins.js';
+import { isOfNodes } from '../compare/aws-entries.js';
 import { customUsername, type Entry, STANDARD } from '../model/entry.js';
 import { principalKey } from '../model/iam.js';
 import { type LiveCluster, wasRead } from '../model/inventory.js';
@@ -25,9 +26,7 @@ export function isNewEntry({ action }: Change): boolean {
 export function mayHideNodes(change: Change, cluster: LiveCluster, { instanceRoles }: PlanOptions): boolean {
   if (!isNewEntry(change) || change.after.entry?.type !== STANDARD || !isAwsAuthUnread(cluster)) return false;
   const key = principalKey(change.action.subject);
-  const isUsed = cluster.awsRoles.some(
-    ({ arn, usedBy }) => (usedBy === 'nodegroup' || usedBy === 'fargate-profile') && principalKey(arn) === key,
-  );
+  const isUsed = cluster.awsRoles.some((use) => isOfNodes(use) && principalKey(use.arn) === key);
   return isUsed || (hasAwsAuthFailed(cluster) && Boolean(instanceRoles?.has(key)));
 }
 

@@ -5,9 +5,8 @@ import { clusterAccess, honoursAwsAuth, NODE_GROUPS } from '../../access/paths.j
 import { compare } from '../../compare/compare.js';
 import { type AccessPath, type ClusterAccess, isFullAdmin } from '../../model/access.js';
 import { groupBy } from '../../model/collections.js';
-import type { ClusterDiff } from '../../model/comparison.js';
 import { gapsOn, listingGaps } from '../../model/coverage.js';
-import type { ClusterBlock, DesiredState } from '../../model/desired.js';
+import { type ClusterBlock, type DesiredState, EMPTY_BLOCK } from '../../model/desired.js';
 import type { AccessEffect } from '../../model/effect.js';
 import { type Entry, STANDARD } from '../../model/entry.js';
 import { type Iam, indexIam, principalKey } from '../../model/iam.js';
@@ -62,20 +61,6 @@ export function checkMigration(inventory: Inventory, published: Published): Migr
     readAt: inventory.startedAt,
     targets: [...clusters, ...unlisted],
   };
-}
-
-/** Gives the reason, if it cannot tell what is published. */
-function addUnpublished(gap: Gap, cluster: LiveCluster, inventory: Inventory, { state, doubt }: Published) {
-  // In CONFIG_MAP mode there are no entries yet.
-  if (!state || cluster.entries.length === 0) return doubt;
-  const found = unpublishedOn(cluster, inventory, state);
-  if (typeof found === 'string') return found;
-  for (const { principal, declaration } of found) {
-    gap.unpublished.push(principal);
-    if (declaration) gap.accessEntries.push(declaration);
-    else gap.notes.push(`${principal} has more through its entry than its mapping says. Declare what it should keep.`);
-  }
-  return undefined;
 }
 
 /** IAM is among them, since an entry whose role was re-created looks like one that works. */
@@ -220,36 +205,37 @@ export interface Published {
 }
 
 /** So that a cluster that no block manages is compared too. */
-const NO_ENTRIES: ClusterBlock = { origin: '', names: ['*'], allow: [], settings: {}, ignore: [], accessEntries: [] };
+const NO_ENTRIES: ClusterBlock = { ...EMPTY_BLOCK, accessEntries: [] };
 
-interface Unpublished {
-  principal: string;
-  /** Left out if the entry gives more than the mapping did, which is for a person to agree to. */
-  declaration?: Record<string, unknown>;
-}
-
-/** The entries that stand in for a mapping, and would give less than it did after a repair. A string says why that is not known. */
-function unpublishedOn(cluster: LiveCluster, inventory: Inventory, state: DesiredState): Unpublished[] | string {
+/**
+ * Adds the entries that stand in for a mapping, and would give less than it did after a repair.
+ * Gives the reason, if it cannot tell what is published.
+ */
+function addUnpublished(gap: Gap, cluster: LiveCluster, inventory: Inventory, { state, doubt }: Published) {
+  // In CONFIG_MAP mode there are no entries yet.
+  if (!state || cluster.entries.length === 0) return doubt;
   const { clusters, targets } = compare(
     { ...state, clusters: [...state.clusters, NO_ENTRIES] },
     { ...inventory, clusters: [cluster], endpoints: [], unlisted: [] },
     new Date(inventory.startedAt),
   );
-  const [diff] = clusters;
-  if (diff) return unpublishedIn(diff, inventory.account);
-  const { reason } = targets.find(({ type }) => type === 'cluster') ?? {};
-  return `It could not be compared with the stack's desired state. ${reason}`;
-}
+  if (!clusters[0]) {
+    const { reason } = targets.find(({ type }) => type === 'cluster') ?? {};
+    return `It could not be compared with the stack's desired state. ${reason}`;
+  }
 
-function unpublishedIn({ entries, access }: ClusterDiff, account: string): Unpublished[] {
-  return entries.flatMap(({ principalArn: principal, live, wanted, dead }) => {
-    if (!live || dead) return [];
+  const { entries, access } = clusters[0];
+  for (const { principalArn: principal, live, wanted, dead } of entries) {
+    if (!live || dead) continue;
     const mapped = access.withEntry(principal, undefined);
     const held = access.withEntry(principal, live);
     const kept = wanted ? access.withEntry(principal, wanted) : [];
-    if ([mapped, held].some((paths) => moreThan(access, paths, kept).length === 0)) return [];
-    if (moreThan(access, held, mapped).length > 0) return { principal };
-    const permissionSet = principal.includes(`:${account}:`) ? permissionSetOf(principal) : undefined;
-    return { principal, declaration: declareAs(live, permissionSet) };
-  });
+    if ([mapped, held].some((paths) => moreThan(access, paths, kept).length === 0)) continue;
+    gap.unpublished.push(principal);
+    const permissionSet = principal.includes(`:${inventory.account}:`) ? permissionSetOf(principal) : undefined;
+    // More than the mapping gave is for a person to agree to.
+    if (moreThan(access, held, mapped).length === 0) gap.accessEntries.push(declareAs(live, permissionSet));
+    else gap.notes.push(`${principal} has more through its entry than its mapping says. Declare what it should keep.`);
+  }
+  return undefined;
 }
