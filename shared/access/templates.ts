@@ -1,4 +1,6 @@
 // The placeholders that the authenticator fills in, in a username and in each group.
+
+import { countBefore } from '../model/collections.js';
 import { accountOf, parsePrincipalArn } from '../model/principal.js';
 
 /** The characters that each can stand for. Whoever assumes a role chooses its session's name. */
@@ -27,8 +29,8 @@ export function namesMatching(template: string, names: readonly string[]): strin
   const parts = template.split(PLACEHOLDER);
   const prefix = parts[0] ?? '';
   const candidates = names.slice(
-    firstWhere(names, (name) => name >= prefix),
-    firstWhere(names, (name) => name >= prefix && !name.startsWith(prefix)),
+    countBefore(names, (name) => name >= prefix),
+    countBefore(names, (name) => name >= prefix && !name.startsWith(prefix)),
   );
   return candidates.filter((name) => fits(parts, name));
 }
@@ -43,17 +45,6 @@ export function sessionFits(user: string, { template, name }: { template: string
     .replaceAll('{{SessionName}}', user.replaceAll('@', '-'))
     .replaceAll('{{SessionNameRaw}}', user);
   return fits(filled.split(PLACEHOLDER), name);
-}
-
-/** A binary search, since each of thousands of entries has a template, and a cluster may have thousands of users. */
-function firstWhere(names: readonly string[], test: (name: string) => boolean): number {
-  let [low, high] = [0, names.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (test(names[middle] ?? '')) high = middle;
-    else low = middle + 1;
-  }
-  return low;
 }
 
 /** Follows every possible position at once: a regular expression would backtrack without end on a row of placeholders. */

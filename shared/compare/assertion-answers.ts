@@ -1,17 +1,17 @@
 // Asks `who` an assertion's question, and picks out the answers that it does not allow.
 import { isGuessAtInside } from '../access/iam/self-grant-cluster.js';
 import { pathsOf } from '../access/paths.js';
-import { bareName, didYouMean, listedIn, mayBePerson, sightNames } from '../access/who/names.js';
+import { bareName, didYouMean, mayBePerson, sightNames } from '../access/who/names.js';
 import { findAccess } from '../access/who/who.js';
 import type { Power } from '../model/access.js';
 import type { Assumer } from '../model/assumer.js';
 import { once, remember } from '../model/collections.js';
-import { type Gap, isUnread } from '../model/coverage.js';
+import { changesAnswer, type Gap, isUnread } from '../model/coverage.js';
 import type { Assertion } from '../model/desired.js';
 import type { Effect } from '../model/effect.js';
 import type { Bound, Finding } from '../model/finding.js';
 import { isGlob, matchesByAnyName } from '../model/glob.js';
-import { type Inventory, wasRead } from '../model/inventory.js';
+import { type Inventory, listedIn, wasRead } from '../model/inventory.js';
 import { asKnownName, type Grantee, isKnownAs } from '../model/known-as.js';
 import { peopleOf } from '../model/people.js';
 import { accountOf, namePrincipal, type Person, parsePrincipalArn, permissionSetOf } from '../model/principal.js';
@@ -226,7 +226,7 @@ export function answersTo(
   };
   // The verdict names what no read can show, such as a cluster's creator, and the insides that the user has left out.
   const isLeftOut = (gap: Gap) => !isUnread(gap) && (SOURCES[gap.source].switch ?? 'kubernetes') === 'kubernetes';
-  const counts = (gap: Gap) => !isLeftOut(gap) && (SOURCES[gap.source].changesAnswer?.(gap, needs) ?? true);
+  const counts = (gap: Gap) => !isLeftOut(gap) && changesAnswer(gap, needs);
   const otherAccounts: Finding['otherAccounts'] = {};
   const assumers = [...new Set(rows.map(({ assumedBy = NOBODY }) => assumedBy))].flat();
   for (const arn of [...rows.map(({ principal }) => principal), ...assumers.map(({ principal }) => spelt(principal))]) {

@@ -4,17 +4,16 @@ import { inAccount } from '../model/account.js';
 import { remember } from '../model/collections.js';
 import type { Cover, Item } from '../model/cover.js';
 import type { DesiredState } from '../model/desired.js';
-import { indexIam } from '../model/iam.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
 import { standingsOfRules, standingsOn } from './standing.js';
+import { contextFor } from './target-result.js';
 
 /** An item has its block's `origin`. */
 const placeOf = ({ origin, line }: Item) => (line ? origin.replace(/\d+$/, String(line)) : origin);
 
 export function declaredIn(inventory: Inventory, state: DesiredState): Declared {
-  const { account, partition, startedAt } = inventory;
-  const desired = inAccount(state, account);
-  const context = { account, partition, desired, read: inventory, iam: indexIam(inventory), now: new Date(startedAt) };
+  const { account } = inventory;
+  const context = contextFor(inventory, inAccount(state, account));
   const clusters = new Map<LiveCluster, ReturnType<typeof standingsOn>>();
   const endpoints = new Map<LiveEndpoint, ReturnType<typeof standingsOfRules>>();
   const on = (cluster: LiveCluster) => remember(clusters, cluster, () => standingsOn(cluster, context));

@@ -2,7 +2,7 @@ import type { ClusterAccess } from '../model/access.js';
 import type { Warning } from '../model/comparison.js';
 import type { DesiredState } from '../model/desired.js';
 import type { Finding } from '../model/finding.js';
-import type { Iam } from '../model/iam.js';
+import { type Iam, indexIam } from '../model/iam.js';
 import type { Inventory, LiveCluster, LiveEndpoint, ReadFailure } from '../model/inventory.js';
 import type { Severity } from '../model/severity.js';
 import type { Source } from '../model/sources.js';
@@ -19,6 +19,10 @@ export interface Context {
   iam: Iam;
   now: Date;
   read: Pick<Inventory, 'scope' | 'iam'>;
+}
+
+export function contextFor(read: Inventory, desired: DesiredState, now = new Date(read.startedAt)): Context {
+  return { desired, account: read.account, partition: read.partition, iam: indexIam(read), now, read };
 }
 
 /** What the comparisons of one cluster's aws-auth, RBAC and OIDC providers share. */

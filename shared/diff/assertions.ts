@@ -12,12 +12,12 @@ import { BOUNDS } from '../model/finding.js';
 import { isGlob, selectsAllOf } from '../model/glob.js';
 import { asKnownName } from '../model/known-as.js';
 import type { WhoQuestion } from '../model/question.js';
-import { includesType } from '../model/scope.js';
+import { includesType, typesIn } from '../model/scope.js';
 import { TARGET_TYPES, type TargetType } from '../model/target.js';
 import { listOf } from '../model/text.js';
 import { accountGroups, describeAccounts } from './accounts.js';
-import { describePlaces, OTHER_REGIONS, type Place, Places } from './places.js';
-import { exactNames, statementsOf } from './statements.js';
+import { describePlaces, type Place, Places } from './places.js';
+import { exactNames, regionsRead, statementsOf } from './statements.js';
 import { both, type Cause, type Pair, type Verdict } from './topic.js';
 import { inventoryOf } from './world.js';
 
@@ -139,7 +139,7 @@ const ASKS_NO_LESS: Record<
 
 /** One that was broken already is no change. Who is behind a role, and who may grant themselves access, only a scan can tell. */
 function newlyBroken(states: Pair<DesiredState>, account: string, now: number): Change[] {
-  return (Object.keys(TARGET_TYPES) as TargetType[]).flatMap((type) => {
+  return typesIn({}).flatMap((type) => {
     const { filter, noun } = TARGET_TYPES[type];
     const asked = both(states, ({ assertions = [] }) =>
       assertions.filter(({ selfGrant, question }) => !selfGrant && includesType(scopeOfQuestion(question), type)),
@@ -148,13 +148,10 @@ function newlyBroken(states: Pair<DesiredState>, account: string, now: number): 
 
     const all = [states.before, states.after];
     const named = all.flatMap((state) => [
-      ...(state.regions === 'all' ? [] : state.regions),
       ...state[TARGET_TYPES[type].blocks].flatMap(({ regions = [] }) => regions),
       ...(state.assertions ?? []).flatMap(({ question }) => question.regions ?? []),
     ]);
-    const regions = both(states, (state) =>
-      state.regions === 'all' ? [...sortedSet(named), OTHER_REGIONS] : state.regions,
-    );
+    const regions = both(states, regionsRead(all, named));
     const places = new Places();
     const frame = { places, contents: new Map(), names: exactNames(all, type), account };
     const declared = both(states, (state, when) =>

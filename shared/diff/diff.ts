@@ -2,6 +2,7 @@ import { type Group, groupBy, remember, sortedSet, uniqueBy } from '../model/col
 import type { Block, DesiredState } from '../model/desired.js';
 import type { ChangeKind, DesiredChange, DesiredDiff, Position, Version } from '../model/diff.js';
 import { shortHash } from '../model/hash.js';
+import { typesIn } from '../model/scope.js';
 import { isAtLeast, worstFirst } from '../model/severity.js';
 import { TARGET_TYPES, type TargetType } from '../model/target.js';
 import { byText, count, listOf } from '../model/text.js';
@@ -10,9 +11,9 @@ import { assertionChanges } from './assertions.js';
 import { clusterTopics } from './cluster-topics.js';
 import { eligibleTopics } from './eligible-topic.js';
 import { oversightTopics, topLevelChanges } from './oversight.js';
-import { describePlaces, OTHER_REGIONS, type Place, Places } from './places.js';
+import { describePlaces, type Place, Places } from './places.js';
 import { ruleTopic } from './rule-topic.js';
-import { exactNames, statementsOf } from './statements.js';
+import { exactNames, regionsRead, statementsOf } from './statements.js';
 import { both, type Cause, compareTopics, type Pair, Side, type Verdict } from './topic.js';
 import { unnamedChanges } from './unnamed.js';
 
@@ -22,7 +23,7 @@ export function diffVersions(versions: Pair<Version>, now: Date): DesiredDiff {
   const states = both(versions, ({ state }) => state);
   const causes: Cause[] = [
     ...topLevelChanges(states).map((verdict) => ({ ...verdict, ...topPosition(verdict, versions), targets: [] })),
-    ...(Object.keys(TARGET_TYPES) as TargetType[]).flatMap((type) => causesInAccounts(type, versions, now.getTime())),
+    ...typesIn({}).flatMap((type) => causesInAccounts(type, versions, now.getTime())),
     ...assertionChanges(versions, now.getTime()),
     ...unnamedChanges(versions),
   ];
@@ -65,13 +66,9 @@ function keyOfVerdict({ kind, severity, subject, says, detail }: Verdict): strin
 
 function causesOn(type: TargetType, versions: Pair<Version>, states: Pair<DesiredState>, now: number): Cause[] {
   const all = [states.before, states.after];
-  const named = all.flatMap((state) => [
-    ...(state.regions === 'all' ? [] : state.regions),
-    ...[...state.clusters, ...state.vpnEndpoints].flatMap(({ regions = [] }) => regions),
-  ]);
-  const regions = both(states, (state) =>
-    state.regions === 'all' ? [...sortedSet(named), OTHER_REGIONS] : state.regions,
-  );
+  const blocks = all.flatMap((state) => [...state.clusters, ...state.vpnEndpoints]);
+  const named = blocks.flatMap(({ regions = [] }) => regions);
+  const regions = both(states, regionsRead(all, named));
   const places = new Places();
   const contents = new Map<string, number>();
   const names = exactNames(all, type);

@@ -58,7 +58,7 @@ export function itemChange({ kind, subject, own, ignores, now, scan }: Item): Ve
     ...weights,
   ]);
 
-  const list = (facts: HeldFact[]) => listOf(facts.map(({ text }) => text).sort(byImportance(facts)));
+  const list = (facts: HeldFact[]) => listOf(facts.toSorted(byImportance).map(({ text }) => text));
   const clauses = [
     ...[...groupBy(added, ({ until }) => until)].map(
       ([until, same]) => `now has ${list(same)}${until === Infinity ? '' : ` ${describeEnd(until)}`}`,
@@ -104,10 +104,8 @@ export function severityOfGain(finding: Finding): Severity {
 const latest = (facts: HeldFact[]) => facts.reduce((last, { until }) => Math.max(last, until), -Infinity);
 
 /** The item itself, then its access, then the rest. The order in which they were written plays no part. */
-function byImportance(facts: HeldFact[]): (a: string, b: string) => number {
-  const ranks = new Map(facts.map(({ text, path, weight }) => [text, path.length === 0 ? 0 : weight ? 2 : 1]));
-  return (a, b) => (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0) || (a < b ? -1 : 1);
-}
+const byImportance = (a: HeldFact, b: HeldFact) => rankOf(a) - rankOf(b) || (a.text < b.text ? -1 : 1);
+const rankOf = ({ path, weight }: HeldFact) => (path.length === 0 ? 0 : weight ? 2 : 1);
 
 function weigh(added: HeldFact[], dropped: HeldFact[], moved: HeldFact[], endBefore: (fact: HeldFact) => number) {
   // A fact that comes, goes or ends with its grant is graded by that grant alone.

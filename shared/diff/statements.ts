@@ -260,3 +260,9 @@ function variantsOf(block: Block, regions: string[], used: { cluster: boolean; r
     })),
   );
 }
+
+/** The regions that each state reads. `all` is those that either names, those in `more`, and the rest. */
+export function regionsRead(states: DesiredState[], more: string[]): (state: DesiredState) => string[] {
+  const named = states.flatMap(({ regions }) => (regions === 'all' ? [] : regions));
+  return ({ regions }) => (regions === 'all' ? [...sortedSet([...named, ...more]), OTHER_REGIONS] : regions);
+}

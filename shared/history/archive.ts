@@ -1,11 +1,11 @@
 import pMap from 'p-map';
-import { remember, sortedSet } from '../model/collections.js';
+import { isSame, remember, sortedSet } from '../model/collections.js';
 import { shortHash } from '../model/hash.js';
 import { DAY_LOGS, STORE_PREFIXES } from '../model/names.js';
 import { refOf, targetKey } from '../model/target.js';
 import { byText } from '../model/text.js';
 import { readDocument, requireSameAccount, type Store, updateDocument } from '../store/store.js';
-import { isSame, subjectOf } from './states.js';
+import { subjectOf } from './states.js';
 import {
   DAY_LOG,
   type DayLog,

@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { sortedSet } from '../model/collections.js';
+import { countBefore, sortedSet } from '../model/collections.js';
 import type { Grade } from '../model/effect.js';
 import { UserError } from '../model/errors.js';
 import { selectsAllOf, unmatchedPattern } from '../model/glob.js';
@@ -12,7 +12,6 @@ import type { Store } from '../store/store.js';
 import type { Answer, Gap, Period, Span } from './answer.js';
 import { Archive, monthOf, STORE_CALLS } from './archive.js';
 import { assumersRecorded } from './assumers.js';
-import { countBefore } from './count-before.js';
 import {
   INTERVALS_SAMPLED,
   isWithin,

@@ -1,6 +1,6 @@
 // Who could assume each role is one record for the account. An answer joins it with the periods in which a role held access.
 import { keyOfAssumer, unpackAssumers } from '../access/packed-assumers.js';
-import { type Assumer, surprisingFirst } from '../model/assumer.js';
+import { type Assumer, setsAmong, surprisingFirst } from '../model/assumer.js';
 import { once, remember } from '../model/collections.js';
 import { principalKey } from '../model/iam.js';
 import { isKnownAs } from '../model/known-as.js';
@@ -17,8 +17,6 @@ import { type Stretch, timelineOf } from './timeline.js';
 const NEVER_READ = "No read of IAM's policies covered this role while it had this access.";
 
 export const isOrdinaryRole = (arn: string) => parsePrincipalArn(arn)?.kind === 'role' && !permissionSetOf(arn);
-export const isPermissionSet = ({ principal, outside }: Assumer) =>
-  !outside && permissionSetOf(principal) !== undefined;
 
 type Part = { assumer: Assumer };
 export type Assumers = NonNullable<Awaited<ReturnType<typeof assumersRecorded>>>;
@@ -125,4 +123,4 @@ const eachAssumer = (list: Assumer[]) => new Map(list.map((assumer) => [keyOfAss
 
 /** Without their chains, since a change of those is none for their people. */
 const eachSet = (list: Assumer[]) =>
-  eachAssumer(list.filter(isPermissionSet).map(({ principal, session }) => ({ principal, session, through: [] })));
+  eachAssumer(setsAmong(list).map(({ principal, session }) => ({ principal, session, through: [] })));

@@ -1,4 +1,4 @@
-import { groupBy } from '../model/collections.js';
+import { groupBy, isSame, uniqueBy } from '../model/collections.js';
 import { type Action, wasWritten } from '../model/plan.js';
 import { refOf, subjectKey, subjectKeyOf, type TargetRef } from '../model/target.js';
 import { isBefore, later, MINUTE } from '../model/time.js';
@@ -6,7 +6,6 @@ import { lastAuthor } from '../sources/trail/attribute.js';
 import type { Trail } from '../sources/trail/trail.js';
 import { type Archive, monthOf } from './archive.js';
 import { isWhole, type Sighting, sightingsOf, targetsIn } from './sightings.js';
-import { isSame } from './states.js';
 import type { Attribution, Author, Grant, NewRead } from './stored-formats.js';
 import { type Stretch, timelineOf } from './timeline.js';
 
@@ -99,9 +98,8 @@ async function traceCalls(newestBy: (to: string) => Promise<Author | undefined>,
 
 async function save(archive: Archive, target: TargetRef, found: Attribution[]): Promise<void> {
   for (const [month, news] of groupBy(found, ({ seenAt }) => monthOf(seenAt))) {
-    await archive.changeTargetMonth(month, target, ({ attributions }) => {
-      const all = [...attributions, ...news].map((item) => [`${item.seenAt} ${item.subject}`, item] as const);
-      return { attributions: [...new Map(all).values()] };
-    });
+    await archive.changeTargetMonth(month, target, ({ attributions }) => ({
+      attributions: uniqueBy([...attributions, ...news], ({ seenAt, subject }) => `${seenAt} ${subject}`),
+    }));
   }
 }

@@ -1,8 +1,7 @@
-import { once, remember } from '../model/collections.js';
+import { countBefore, once, remember } from '../model/collections.js';
 import { type TargetRef, targetKey } from '../model/target.js';
 import { DAY } from '../model/time.js';
 import type { Gap, Span } from './answer.js';
-import { countBefore } from './count-before.js';
 import { isScheduled, isWhole, type Run, runOf, runsOf, SHORTEST_GAP_MS, type Sighting } from './sightings.js';
 import type { Read, Unread } from './stored-formats.js';
 import type { Timeline } from './timeline.js';
@@ -29,13 +28,10 @@ export function overlaps({ from, to }: Pick<Gap, 'from' | 'to'>, { since, until 
 /** For one principal, `readAlone` are the reads that named it, which count as much as whole ones. */
 export function targetGaps(target: TargetRef, sightings: Sighting[], now: Date, readAlone?: Set<Read>): Gap[] {
   const alone = (runs: Run[]) =>
-    runs.flatMap((run) => run.reads()).flatMap((read) => (readAlone?.has(read) ? runOf([read]) : []));
+    readAlone ? runs.flatMap((run) => run.reads()).flatMap((read) => (readAlone.has(read) ? runOf([read]) : [])) : [];
   const attempts = sightings.map((sighting): ReadAttempt => {
     const { runs } = sighting;
-    if ('cause' in sighting) return { runs, unread: sighting };
-    return {
-      runs: isWhole(sighting) ? runs : readAlone ? alone(runs) : [],
-    };
+    return 'cause' in sighting ? { runs, unread: sighting } : { runs: isWhole(sighting) ? runs : alone(runs) };
   });
   return gapsBetween(attempts, now).map((gap) => ({ target, ...gap }));
 }

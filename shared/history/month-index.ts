@@ -3,13 +3,13 @@
 // Whatever is absent, stale or damaged is passed over for the documents themselves.
 import { hash } from 'node:crypto';
 import pMap from 'p-map';
-import { groupBy, remember, sortedSet } from '../model/collections.js';
+import { groupBy, isSame, remember, sortedSet } from '../model/collections.js';
 import { DAY_LOGS, STORE_PREFIXES } from '../model/names.js';
 import { parsePrincipalArn, permissionSetOf } from '../model/principal.js';
 import type { Stamp, Store } from '../store/store.js';
 import { ignoreUnusable } from '../store/store.js';
 import { ACCESS, Archive, type Copies, dayKey, monthOf, NEWEST_MONTH, readMonth, STORE_CALLS } from './archive.js';
-import { isSame, subjectOf } from './states.js';
+import { subjectOf } from './states.js';
 import type { Attribution, Found, Item, Read, TargetMonth, View } from './stored-formats.js';
 
 const INDEX = `${STORE_PREFIXES.history}index/`;

@@ -4,16 +4,23 @@ import { packAssumers } from '../access/packed-assumers.js';
 import { clusterAccess, honoursAwsAuth, routesIn } from '../access/paths.js';
 import { powersWhere } from '../access/select.js';
 import { canBeAdmin, type Power, type Route } from '../model/access.js';
-import type { Assumer } from '../model/assumer.js';
+import { type Assumer, setsAmong } from '../model/assumer.js';
 import { sortedSet, uniqueBy } from '../model/collections.js';
 import { customUsername, type Entry } from '../model/entry.js';
 import { deathOf, type Iam, principalKey } from '../model/iam.js';
-import { COMING_OR_GOING, type Inventory, type LiveCluster, type LiveEndpoint, wasRead } from '../model/inventory.js';
+import {
+  COMING_OR_GOING,
+  type Inventory,
+  type LiveCluster,
+  type LiveEndpoint,
+  listedIn,
+  wasRead,
+} from '../model/inventory.js';
 import { peopleOf } from '../model/people.js';
 import { isPresent } from '../model/rule.js';
 import { isBy, ownSubjectOf, stepOf } from '../model/steps.js';
 import { holdersIn } from '../sources/people/holders.js';
-import { isOrdinaryRole, isPermissionSet } from './assumers.js';
+import { isOrdinaryRole } from './assumers.js';
 import { basisOf, idleIn } from './regrade.js';
 import { itemsOf, routesOfAnyoneIn, routesOfEntry } from './routes.js';
 import { PEOPLE_NOT_ASKED } from './sightings.js';
@@ -93,16 +100,16 @@ function beyondEntry(powers: readonly Power[], entry: Entry): Power[] {
 }
 
 /** The account's own roles and users that the cluster never names. A year later, IAM cannot say who they were. */
-function letInByAccount(routes: Route[], { entries }: LiveCluster, { account, partition, iam }: Inventory): Route[] {
+function letInByAccount(routes: Route[], { entries }: LiveCluster, inventory: Inventory): Route[] {
+  const { account, partition } = inventory;
   const root = `arn:${partition}:iam::${account}:root`;
   const given = routesOfAnyoneIn(account, routes).filter(({ principal }) => principal === root);
   if (given.length === 0) return [];
   const named = [...entries.map((entry) => entry.principalArn), ...routes.map((route) => route.principal)];
   const known = new Set(named.map(principalKey));
-  return [iam?.roles, iam?.users]
-    .flatMap((list) => (wasRead(list) ? list.principals : []))
-    .filter(({ arn }) => !known.has(principalKey(arn)))
-    .flatMap(({ arn }) => given.map((route) => ({ ...route, principal: arn })));
+  return listedIn(inventory)
+    .filter((arn) => !known.has(principalKey(arn)))
+    .flatMap((principal) => given.map((route) => ({ ...route, principal })));
 }
 
 /** The roles and VPN groups whose people the read asked for. */
@@ -128,7 +135,7 @@ export function observeTrust(inventory: Inventory): Content | undefined {
   const { account, iam, people, scope } = inventory;
   if (!people || scope.targets || scope.iam === false || !wasRead(iam?.roles)) return undefined;
   const [all, byTrust] = [assumersIn(inventory), assumersIn({ account, iam })];
-  const setsIn = (list: AssumedBy) => ('unknown' in list ? [] : list.filter(isPermissionSet));
+  const setsIn = (list: AssumedBy) => ('unknown' in list ? [] : setsAmong(list));
   const grants = iam.roles.principals.flatMap(({ arn }) =>
     (isOrdinaryRole(arn) ? setsIn(byTrust.presumedOf(arn)) : [])
       .filter((set) =>
@@ -147,8 +154,7 @@ export function observeAssumers(inventory: Inventory): Content | Unread | undefi
   if (failure) return { cause: 'unreadable', reason: failure.reason };
   const { of, isPartial } = assumersIn(inventory);
   const held = routesIn(inventory).flatMap(({ routes }) => routes.map(({ principal }) => principal));
-  const listed = wasRead(iam.roles) ? iam.roles.principals.map(({ arn }) => arn) : [];
-  const arns = uniqueBy(sortedSet([...held, ...listed]), principalKey).filter(isOrdinaryRole);
+  const arns = uniqueBy(sortedSet([...held, ...listedIn(inventory)]), principalKey).filter(isOrdinaryRole);
   const roles = arns.map((arn) => ({ arn, assumers: of(arn) }));
   const lists: Assumer[][] = [];
   const packed = packAssumers(roles.map(({ assumers }) => assumers).filter(Array.isArray), lists);

@@ -2,7 +2,7 @@
 // An answer joins that record with the periods in which the role or group held access.
 
 import pMap from 'p-map';
-import { groupBy, remember, sortedSet } from '../model/collections.js';
+import { countBefore, groupBy, remember, sortedSet } from '../model/collections.js';
 import { principalKey } from '../model/iam.js';
 import { DIRECTORY } from '../model/people.js';
 import { permissionSetOf } from '../model/principal.js';
@@ -10,7 +10,6 @@ import { latest } from '../model/time.js';
 import type { Gap, PersonPeriod, Span, Times } from './answer.js';
 import { type Archive, STORE_CALLS } from './archive.js';
 import type { Assumers } from './assumers.js';
-import { countBefore } from './count-before.js';
 import { overlaps, targetGaps } from './gaps.js';
 import { type DatedPeriod, holdingsOf, partWithin, type Reads } from './periods.js';
 import { isDueToName, peopleSection, sightingsOf, TRUST } from './sightings.js';
@@ -140,16 +139,10 @@ export async function withPeople(
   const alike = groupBy(gaps, ({ from, to, cause, reason }) => JSON.stringify([from, to, cause, reason]));
   return {
     periods: named,
-    gaps: [...alike.values()].flatMap((same) =>
-      same.slice(0, 1).map(
-        ({ holder: _, ...gap }): Gap => ({
-          ...gap,
-          target: DIRECTORY,
-          section: 'people',
-          subjects: sortedSet(same.map(({ holder }) => holder)),
-        }),
-      ),
-    ),
+    gaps: [...alike.values()].map((same): Gap => {
+      const { holder: _, ...gap } = same[0];
+      return { ...gap, target: DIRECTORY, section: 'people', subjects: sortedSet(same.map(({ holder }) => holder)) };
+    }),
   };
 }
 

@@ -1,13 +1,12 @@
 // What aws-auth and RBAC give is a section of a cluster's record, with states, documents and gaps of its own. So a read
 // that did not reach it says nothing about it, and its periods are joined with those of the entries only here.
 import type { Power } from '../model/access.js';
-import { groupBy } from '../model/collections.js';
+import { groupBy, isSame } from '../model/collections.js';
 import { isBy } from '../model/steps.js';
 import type { TargetRef } from '../model/target.js';
 import { later, latest } from '../model/time.js';
 import type { Change, Gap, Period, Span, Times } from './answer.js';
 import { routesOfEntry } from './routes.js';
-import { isSame } from './states.js';
 import type { EntryOrRule, Grant, HeldRoute, Holder } from './stored-formats.js';
 import { type Stretch, type Timeline, wasReadBetween } from './timeline.js';
 

@@ -1,10 +1,10 @@
 import pMap from 'p-map';
+import { contextFor } from '../compare/target-result.js';
 import { groupBy } from '../model/collections.js';
 import type { PinnedState } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import type { Finding } from '../model/finding.js';
 import { shortHash } from '../model/hash.js';
-import { indexIam } from '../model/iam.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
 import type { Snooze } from '../model/memory.js';
 import { refOf, targetKey, targetOf } from '../model/target.js';
@@ -47,7 +47,8 @@ export async function recordHistory(
   const { account, startedAt, scope, regions } = inventory;
   const archive = new Archive(store);
   const isStored = await storedStates(archive, inventory);
-  const iam = indexIam(inventory);
+  const context = contextFor(inventory, pinned.state, now);
+  const { iam } = context;
   const faults: UserError[] = [];
 
   async function keep(section: Section, seen: Content | Unread) {
@@ -68,7 +69,6 @@ export async function recordHistory(
     }
   }
 
-  const context = { desired: pinned.state, account, partition: inventory.partition, iam, now, read: inventory };
   const findingsOn = groupBy(snoozes.length > 0 ? findings : [], (finding) => targetKey(targetOf(finding)));
   async function keepTarget(live: LiveCluster | LiveEndpoint): Promise<Found> {
     const target = refOf(live);

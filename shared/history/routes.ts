@@ -3,13 +3,13 @@
 import { clusterAccess } from '../access/paths.js';
 import { powersWhere } from '../access/select.js';
 import type { Condition, Power, Route, Step } from '../model/access.js';
-import { groupBy, remember } from '../model/collections.js';
+import { groupBy, isSame, remember } from '../model/collections.js';
 import type { Entry } from '../model/entry.js';
 import { indexIam } from '../model/iam.js';
 import type { RbacSubject } from '../model/kubernetes.js';
 import { describeSteps, ENTRY, MAPPING, stepOf } from '../model/steps.js';
 import { byText } from '../model/text.js';
-import { inOrder, isSame } from './states.js';
+import { inOrder } from './states.js';
 import type { Content, Grant, HeldRoute, Item, WordedGrant } from './stored-formats.js';
 
 type StoredPower = Extract<Item, { list: string }>;

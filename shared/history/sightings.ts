@@ -1,11 +1,10 @@
-import { remember, uniqueBy } from '../model/collections.js';
+import { isSame, remember, uniqueBy } from '../model/collections.js';
 import { principalKey } from '../model/iam.js';
 import { DIRECTORY } from '../model/people.js';
 import { isFullScope, isInScope } from '../model/scope.js';
 import { isTargetType, refOf, type TargetRef, targetKey } from '../model/target.js';
 import { MINUTE } from '../model/time.js';
 import { monthOf } from './archive.js';
-import { isSame } from './states.js';
 import type { Found, Read, Section, Unread, View } from './stored-formats.js';
 
 /** What one read says about one section of a target: its state, that it was not there, or why it cannot say. */

@@ -1,4 +1,4 @@
-import { remember, uniqueBy } from '../model/collections.js';
+import { isSame, remember, uniqueBy } from '../model/collections.js';
 import { shortHash } from '../model/hash.js';
 import { ruleSubject } from '../model/rule.js';
 import { describeSteps } from '../model/steps.js';
@@ -27,16 +27,6 @@ export function inOrder<T extends Item>(items: T[]): T[] {
 
 export function bySubject<T extends Item | Grant>(items: T[]): Map<string, T> {
   return new Map(items.map((item) => [subjectOf(item), item]));
-}
-
-/** For JSON values, in which a field that is undefined is one that is left out. */
-export function isSame(a: unknown, b: unknown): boolean {
-  if (a === b) return true;
-  if (typeof a !== 'object' || typeof b !== 'object' || !a || !b) return false;
-  const [one, other] = [a, b] as [Record<string, unknown>, Record<string, unknown>];
-  for (const key in one) if (!isSame(one[key], other[key])) return false;
-  for (const key in other) if (one[key] === undefined && other[key] !== undefined) return false;
-  return true;
 }
 
 export function stateId(content: Content): string {

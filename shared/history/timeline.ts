@@ -1,12 +1,11 @@
 import pMap from 'p-map';
-import { sortedSet } from '../model/collections.js';
+import { countBefore, isSame, sortedSet } from '../model/collections.js';
 import { parsePrincipalArn } from '../model/principal.js';
 import { type Archive, STORE_CALLS } from './archive.js';
-import { countBefore } from './count-before.js';
 import { isRegrade, WORDED } from './regrade.js';
 import { joiner, withSharedAssumers } from './routes.js';
 import type { Sighting } from './sightings.js';
-import { bySubject, contentOf, isSame } from './states.js';
+import { bySubject, contentOf } from './states.js';
 import type { Attribution, Basis, Content, Grant, Read, Section } from './stored-formats.js';
 
 /** A stretch over which every read found the same for one principal or rule. */

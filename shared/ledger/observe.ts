@@ -76,13 +76,11 @@ function addActors(ledger: Ledger, findings: Finding[]): Ledger {
 
 function forgetOld(ledger: Ledger, now: Date): Ledger {
   const isRecent = (time: string) => !hasLasted(time, REMEMBER_MS, now);
-  const recent = (times: Record<string, string>) =>
-    Object.fromEntries(Object.entries(times).filter(([, time]) => isRecent(time)));
   return {
     ...ledger,
     closed: ledger.closed.filter(({ closedAt }) => isRecent(closedAt)),
     repairs: ledger.repairs.filter(({ at }) => isRecent(at)),
-    reads: recent(ledger.reads),
+    reads: Object.fromEntries(Object.entries(ledger.reads).filter(([, time]) => isRecent(time))),
     outbox: ledger.outbox.filter(({ alert }) => !hasLasted(alert.at, KEEP_UNSENT_MS, now)),
   };
 }

@@ -131,8 +131,8 @@ function oncePerNewCluster({ open, alerts }: Outcome): FindingAlert[] {
   const together = groupBy(alerts, (alert) =>
     alert.event === 'opened' && lacking.has(alert.finding.id) ? targetKey(targetOf(alert.finding)) : alert,
   );
-  return [...together.values()].flatMap(([first, ...rest]) => {
-    if (!first || rest.length === 0) return first ?? [];
+  return [...together.values()].map(([first, ...rest]) => {
+    if (rest.length === 0) return first;
     const note = `The cluster is new, and lacks ${count(rest.length, 'more declared grant')}.`;
     return { ...first, finding: withNote(first.finding, note) };
   });

@@ -68,7 +68,7 @@ async function listRuns(store: Store, now: Date): Promise<StoredRun[]> {
       return KEY.test(key) && Date.parse(at) ? { key, at, runId: key.replace(KEY, '$1') } : [];
     });
     for (const [runId, own] of groupBy(records, (record) => record.runId))
-      runs.push({ runId, at: own[0]?.at ?? '', keys: own.map(({ key }) => key) });
+      runs.push({ runId, at: own[0].at, keys: own.map(({ key }) => key) });
   }
   return runs.sort((a, b) => byText(b.at, a.at)).slice(0, MOST_RUNS);
 }

@@ -1,7 +1,7 @@
 // How a finding compares with what the ledger last stored of it. An effect's `via` is only its name here, and is never taken apart.
-import { isDeepStrictEqual } from 'node:util';
 import { POLICY_RULES } from '../access/policies.js';
 import { severityOfAbsence } from '../compare/diff-rules.js';
+import { isSame } from '../model/collections.js';
 import type { Compared } from '../model/comparison.js';
 import { type AccessEffect, isGradeAtLeast } from '../model/effect.js';
 import { type Actor, type Finding, factsOfStored } from '../model/finding.js';
@@ -11,14 +11,14 @@ import { DAY, hasLasted } from '../model/time.js';
 import type { Ledger } from './ledger.js';
 
 export function isUnchanged({ declaration, summary }: Finding, last: Finding): boolean {
-  return declaration ? isDeepStrictEqual(asStored(declaration), last.declaration) : summary === last.summary;
+  return declaration ? isSame(declaration, last.declaration) : summary === last.summary;
 }
 
 /** Without RBAC an entry's groups cannot be graded. If the entry is unchanged, that makes it neither better nor worse. */
 export function asLastGraded(finding: Finding, last: Finding): Finding {
   const isUngraded = finding.effects.some((effect) => 'grade' in effect && effect.grade === 'ungraded');
-  const isSame = isDeepStrictEqual(finding.declaration && asStored(finding.declaration), last.declaration);
-  return isUngraded && isSame ? { ...finding, severity: last.severity, effects: last.effects } : finding;
+  const isAsItWas = isSame(finding.declaration, last.declaration);
+  return isUngraded && isAsItWas ? { ...finding, severity: last.severity, effects: last.effects } : finding;
 }
 
 export function isWorse(finding: Finding, last: Finding): boolean {
@@ -70,8 +70,8 @@ export function lastSeenWithout(
 function holdsNoMore({ declaration, summary }: Finding, last: Finding): boolean {
   const before = last.declaration;
   if (!declaration || !before) return summary === last.summary;
-  return Object.entries(asStored(declaration)).every(([key, value]) =>
-    [value].flat().every((item) => [before[key]].flat().some((old) => isDeepStrictEqual(item, old))),
+  return Object.entries(declaration).every(([key, value]) =>
+    [value ?? []].flat().every((item) => [before[key]].flat().some((old) => isSame(item, old))),
   );
 }
 
@@ -83,8 +83,4 @@ function givesNoMore({ via, grade, namespaces }: AccessEffect, old: AccessEffect
 /** On a cluster only: what a VPN rule gives also changes with the rules around it. */
 function gainsOf({ effects }: Finding): AccessEffect[] {
   return effects.filter((effect) => 'via' in effect).filter(({ change }) => change === 'gains');
-}
-
-function asStored(declaration: object): object {
-  return JSON.parse(JSON.stringify(declaration));
 }

@@ -1,7 +1,7 @@
 import { targetCoverageOf } from '../compare/coverage.js';
 import type { GrantEvent, TargetAlert } from '../model/alert.js';
 import type { Comparison, EndpointDiff } from '../model/comparison.js';
-import { isPresent, isSettling, ruleSubject } from '../model/rule.js';
+import { bareRule, isPresent, isSettling, ruleSubject } from '../model/rule.js';
 import { isAtLeast, type Severity } from '../model/severity.js';
 import type { Source } from '../model/sources.js';
 import { refOf, subjectKey, type Target, type TargetRef, targetKey } from '../model/target.js';
@@ -86,7 +86,8 @@ export function observeTargets(ledger: Ledger, observation: Observation) {
         appearedAt: appearance(target),
         desiredVersion: pinned.revision.version,
         settling: diff && stillSettling(diff, known, now, announce),
-        lastInSync: diff && target.status === 'in-sync' ? rulesInPlace(diff) : known?.lastInSync,
+        lastInSync:
+          diff && target.status === 'in-sync' ? diff.live.rules.filter(isPresent).map(bareRule) : known?.lastInSync,
       });
     } else if (known) {
       const { type, region } = known.target;
@@ -139,12 +140,6 @@ function extendPeriod(period: Period | undefined, now: Date, minutes: number, se
   const since = period?.since ?? now.toISOString();
   const isDue = minutes === 0 || hasLasted(since, minutes * MINUTE, now);
   return { since, announced: period?.announced || (isDue && send()) };
-}
-
-function rulesInPlace({ live }: EndpointDiff) {
-  return live.rules
-    .filter(isPresent)
-    .map(({ targetNetworkCidr, accessGroupId }) => ({ targetNetworkCidr, accessGroupId }));
 }
 
 // A cluster is created before its access, and loses its access before it is deleted. Neither is news.

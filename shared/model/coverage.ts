@@ -1,7 +1,7 @@
 // What a read did not see. Every status, `complete`, exit code and "what this cannot see" is derived from here.
 import { groupBy } from './collections.js';
 import { COMING_OR_GOING, type Inventory, type LiveCluster, type LiveEndpoint, type ReadFailure } from './inventory.js';
-import { ALL_SOURCES, type Lack, SOURCES, type Source } from './sources.js';
+import { ALL_SOURCES, type Lack, type Needs, SOURCES, type Source } from './sources.js';
 import { refOf, type Scope, TARGET_TYPES, type TargetRef } from './target.js';
 import { byText } from './text.js';
 
@@ -14,6 +14,10 @@ export type UnreadGap = Gap & { failure: ReadFailure };
 
 export function isUnread(gap: Gap): gap is UnreadGap {
   return gap.failure !== undefined;
+}
+
+export function changesAnswer(gap: Gap, needs: Needs): boolean {
+  return SOURCES[gap.source].changesAnswer?.(gap, needs) ?? true;
 }
 
 /** Everything that the inventory lacks. */

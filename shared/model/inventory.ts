@@ -22,6 +22,11 @@ export function wasRead<T extends object>(section: SectionRead<T> | undefined): 
   return section !== undefined && !('failure' in section);
 }
 
+/** The ARNs of the roles and users that IAM listed. */
+export function listedIn({ iam }: Pick<Inventory, 'iam'>): string[] {
+  return [iam?.roles, iam?.users].flatMap((list) => (wasRead(list) ? list.principals.map(({ arn }) => arn) : []));
+}
+
 export interface ClusterSettings {
   authenticationMode?: string;
   endpointPublicAccess?: boolean;

@@ -18,6 +18,9 @@ export interface LiveRule extends Rule {
   statusMessage?: string;
 }
 
+/** Without its description, status or terms. */
+export const bareRule = ({ targetNetworkCidr, accessGroupId }: Rule): Rule => ({ targetNetworkCidr, accessGroupId });
+
 /** A rule's identity. A group that is really named `*` is quoted, to keep it apart from all groups. */
 export function ruleSubject({ targetNetworkCidr, accessGroupId }: Rule): string {
   return `${targetNetworkCidr} ${accessGroupId === ALL_GROUPS ? '"*"' : (accessGroupId ?? ALL_GROUPS)}`;

@@ -60,7 +60,6 @@ export function readDecisions(record: ReviewRecord, files: Iterable<ReturnedFile
   const answers = new Map<string, Answer[]>();
   /** The rows that already have a problem, so that none of their answers counts. */
   const spoiled = new Set<string>();
-  let isAnyUnread = false;
 
   function sheetIn({ name, bytes }: ReturnedFile): Sheet | string {
     if (WORKBOOK.test(name)) return `${name} may hold decisions, and has no CSV of the same name beside it.`;
@@ -119,8 +118,8 @@ export function readDecisions(record: ReviewRecord, files: Iterable<ReturnedFile
     const sheet = sheetIn(file);
     if (typeof sheet !== 'string') gather(file.name, sheet);
     else problems.push({ kind: 'unreadable', message: sheet });
-    isAnyUnread ||= typeof sheet === 'string';
   }
+  const isAnyUnread = problems.some(({ kind }) => kind === 'unreadable');
 
   const decisions = new Map<string, Decision>();
   for (const row of record.rows.filter(({ id }) => !spoiled.has(id))) {

@@ -1,7 +1,7 @@
 // Whether what was revoked is gone. A grant that lives on by another path is still live, and only a read of everything
 // that could hold such a path proves otherwise.
 import { groupBy, remember } from '../model/collections.js';
-import type { Gap } from '../model/coverage.js';
+import { changesAnswer, type Gap } from '../model/coverage.js';
 import { type Grade, isGradeAtLeast, RANKED_GRADES } from '../model/effect.js';
 import { SOURCES } from '../model/sources.js';
 import { describeTarget, targetKey } from '../model/target.js';
@@ -118,7 +118,7 @@ export function doubtsOf(record: Rows, { searched, targets, gaps }: Coverage) {
           ? target.region === region
           : target.type === 'account' || target.type === 'directory' || targetKey(target) === key,
       )
-      .filter((gap) => SOURCES[gap.source].changesAnswer?.(gap, needs) ?? true)
+      .filter((gap) => changesAnswer(gap, needs))
       .map(({ source, target, failure }) => {
         const { name, switch: flag } = SOURCES[source];
         const why = failure ? 'could not be read' : flag ? `turned off, so add --${flag}` : 'no read can show it';

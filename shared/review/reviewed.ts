@@ -31,6 +31,7 @@ export function reviewedIn(record: Rows) {
   const sets = new Map<number, Set<string>>();
   const isOn = (row: StoredRow, target: string) =>
     remember(sets, row.targetSet, () => new Set(targetsOf(record, row).keys)).has(target);
+  const rowsOn = (rows: StoredRow[], target: string) => rows.filter((row) => isOn(row, target));
   const onPath = (who: string, grant: Grant) =>
     byHolder.get(who)?.filter((row) => isSamePath(grantOf(record, row), grant)) ?? [];
 
@@ -44,7 +45,7 @@ export function reviewedIn(record: Rows) {
     isOn,
     /** The rows that showed all of this grant on that target. None, if it is new or has grown. */
     rowsOf(who: string, grant: Grant, target: string): StoredRow[] {
-      const rows = onPath(who, grant).filter((row) => isOn(row, target));
+      const rows = rowsOn(onPath(who, grant), target);
       return cover(rows, grant) ? rows.filter((row) => takesInAny(grantOf(record, row).within, grant)) : [];
     },
     /** Those of `targets` on which no row showed it. The members of a group share the answer. */
@@ -57,13 +58,7 @@ export function reviewedIn(record: Rows) {
         () => new Map(),
       );
       return remember(known, rows.map((row) => `${row.grant} ${row.targetSet}`).join(), () =>
-        targets.filter(
-          (target) =>
-            !cover(
-              rows.filter((row) => isOn(row, target)),
-              grant,
-            ),
-        ),
+        targets.filter((target) => !cover(rowsOn(rows, target), grant)),
       );
     },
   };

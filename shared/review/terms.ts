@@ -2,11 +2,11 @@
 import { groupOf, overlaps } from '../access/vpn-cells.js';
 import { blocksOf, mostSpecific } from '../compare/owners.js';
 import { standingsOfRules, standingsOn } from '../compare/standing.js';
+import { contextFor } from '../compare/target-result.js';
 import type { Power } from '../model/access.js';
 import { once, sortedSet } from '../model/collections.js';
 import { type Cover, weaker } from '../model/cover.js';
 import type { DesiredState } from '../model/desired.js';
-import { indexIam } from '../model/iam.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../model/inventory.js';
 import { isPresent } from '../model/rule.js';
 import type { ClusterRoute, VpnRoute } from '../model/who.js';
@@ -27,8 +27,7 @@ export interface TermsIn {
 /** `desired` is the account's own part. */
 export function termsIn(inventory: Inventory, desired: DesiredState | undefined): TermsIn {
   if (!desired) return { ofPath: () => ({}), ofReach: () => ({}), groupName: () => undefined };
-  const { account, partition, startedAt } = inventory;
-  const context = { account, partition, desired, read: inventory, iam: indexIam(inventory), now: new Date(startedAt) };
+  const context = contextFor(inventory, desired);
 
   function byPlace<Live extends LiveCluster | LiveEndpoint, T>(targets: Live[], judge: (live: Live) => T) {
     const about = (live: Live) => {

@@ -5,9 +5,8 @@ import { findAccess } from '../access/who/who.js';
 import type { Aws } from '../aws/connection.js';
 import type { AccountResults } from '../model/account.js';
 import { sortedSet, without } from '../model/collections.js';
-import { isUnread, leftOutOf } from '../model/coverage.js';
+import { changesAnswer, isUnread, leftOutOf } from '../model/coverage.js';
 import type { Inventory } from '../model/inventory.js';
-import { SOURCES } from '../model/sources.js';
 import { targetKey } from '../model/target.js';
 import { describeUnread } from '../model/unread.js';
 import type { Answer } from '../model/who.js';
@@ -50,9 +49,7 @@ export async function readAccounts(
 /** A review is about people and about all who may assume a role, so whatever failed is a gap in it. */
 export function readingOf(found: Found, answer: Answer, accounts: string[], by: string): Reading {
   const { readAt: at, regions, targets, unread = [], cannotSee, complete } = answer;
-  const hiding = found.gaps.filter(
-    (gap) => SOURCES[gap.source].changesAnswer?.(gap, { names: false, people: false }) ?? true,
-  );
+  const hiding = found.gaps.filter((gap) => changesAnswer(gap, { names: false, people: false }));
   const gaps = [...unread.map(describeUnread), ...turnedOff(leftOutOf(hiding))];
   const skipped = answer.accounts?.filter(({ status }) => status === 'skipped') ?? [];
   const limits = without(cannotSee.slice(unread.length), gaps);

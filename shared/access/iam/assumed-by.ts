@@ -2,7 +2,7 @@
 import { type Assumer, surprisingFirst } from '../../model/assumer.js';
 import { once, remember } from '../../model/collections.js';
 import { indexIam } from '../../model/iam.js';
-import { type AccountIam, type Inventory, wasRead } from '../../model/inventory.js';
+import { type AccountIam, type Inventory, listedIn, wasRead } from '../../model/inventory.js';
 import { accountOf, parsePrincipalArn } from '../../model/principal.js';
 import { callersIn, unreadCaller } from './callers.js';
 import { type Account, type Hops, hopsIn } from './hops.js';
@@ -84,8 +84,7 @@ function whyUnread({ account, iam, policies }: AccountIam): string | undefined {
 
 function accountFrom(source: AccountIam): Account {
   if (!whyUnread(source)) return { source, callers: callersIn(source), isPresumed: false };
-  const listed = [source.iam?.roles, source.iam?.users].flatMap((list) => (wasRead(list) ? list.principals : []));
-  return { source, callers: listed.map(({ arn }) => unreadCaller(arn)), isPresumed: true };
+  return { source, callers: listedIn(source).map(unreadCaller), isPresumed: true };
 }
 
 /** By `keyOf`, the surprising ones first. */

@@ -1,5 +1,5 @@
 // Which resources a caller's policies could be about, so that it is not tried on every role of an account.
-import { sortedSet } from '../../model/collections.js';
+import { countBefore, sortedSet } from '../../model/collections.js';
 import type { Policy } from '../../model/policy.js';
 import { byText } from '../../model/text.js';
 import type { Caller } from './callers.js';
@@ -27,15 +27,7 @@ export function indexByArn<Item extends { arn: string }>(items: Iterable<Item>) 
     .map((item) => ({ name: nameIn(item.arn) + END, item }))
     .sort((a, b) => byText(a.name, b.name));
 
-  function firstFrom(start: string): number {
-    let [low, high] = [0, sorted.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if ((sorted[middle]?.name ?? '') < start) low = middle + 1;
-      else high = middle;
-    }
-    return low;
-  }
+  const firstFrom = (start: string) => countBefore(sorted, ({ name }) => name >= start);
 
   return function* named(caller: Caller, actions: string[]): Generator<Item> {
     // Most users may manage their own keys.

@@ -6,6 +6,7 @@ import { policyName } from '../../model/entry.js';
 import { isGlob } from '../../model/glob.js';
 import { indexIam, principalKey } from '../../model/iam.js';
 import type { Inventory, LiveCluster } from '../../model/inventory.js';
+import { listedIn } from '../../model/inventory.js';
 import { isKnownAs, roleOfSession } from '../../model/known-as.js';
 import { serviceAccountOf } from '../../model/kubernetes.js';
 import { KUBERNETES_READER } from '../../model/names.js';
@@ -14,7 +15,6 @@ import { isBy, ownSubjectOf, stepOf } from '../../model/steps.js';
 import { byText } from '../../model/text.js';
 import type { ClusterRoute } from '../../model/who.js';
 import { clusterAccess } from '../paths.js';
-import { listedIn } from './names.js';
 
 /** `mapAccounts` lets in principals that a cluster never names. Those that are among `names` get routes too. */
 export function clusterRoutes(inventory: Inventory, names: string[] = []): ClusterRoute[] {

@@ -1,8 +1,8 @@
 import { groupBy } from '../../model/collections.js';
-import { type Gap, isUnread, leftOutOf } from '../../model/coverage.js';
+import { changesAnswer, type Gap, isUnread, leftOutOf } from '../../model/coverage.js';
 import { indexIam } from '../../model/iam.js';
 import { COMING_OR_GOING, type Inventory, wasRead } from '../../model/inventory.js';
-import { type Needs, SOURCES } from '../../model/sources.js';
+import type { Needs } from '../../model/sources.js';
 import { refOf, type TargetRef, targetKey } from '../../model/target.js';
 import { byText } from '../../model/text.js';
 import { byCause, joinReasons } from '../../model/unread.js';
@@ -37,7 +37,7 @@ export function coverageOf(
   gaps: Gap[],
   needs: Needs,
 ): Pick<WhoAnswer, 'complete' | 'targets' | 'unread' | 'leftOut'> {
-  const counts = (gap: Gap) => SOURCES[gap.source].changesAnswer?.(gap, needs) ?? true;
+  const counts = (gap: Gap) => changesAnswer(gap, needs);
   const counting = gaps.filter(counts);
   const targets = new Map(found.map((target) => [targetKey(target), target]));
 

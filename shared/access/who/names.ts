@@ -2,7 +2,7 @@
 import { distance } from 'fastest-levenshtein';
 import { groupBy, sortedSet } from '../../model/collections.js';
 import { isGlob, matchesGlob } from '../../model/glob.js';
-import { type Inventory, type LiveCluster, wasRead } from '../../model/inventory.js';
+import { type Inventory, type LiveCluster, listedIn, wasRead } from '../../model/inventory.js';
 import { type Grantee, isKnownAs } from '../../model/known-as.js';
 import { describeSubject, type RbacSubject } from '../../model/kubernetes.js';
 import { parsePrincipalArn, permissionSetOf } from '../../model/principal.js';
@@ -77,11 +77,6 @@ export function mayBePerson({ name, is }: Pick<Sighting, 'name' | 'is'>): boolea
 /** Whether IAM's policies could lead this name to a row. Only a Kubernetes subject's, given with its kind, is ruled out. */
 export function mayAssumeRoles({ name }: Pick<Sighting, 'name'>): boolean {
   return name !== '*' && !/^(!|(user|group|serviceaccount) )/i.test(name);
-}
-
-/** The ARNs of the roles and users that IAM listed. */
-export function listedIn({ iam }: Pick<Inventory, 'iam'>): string[] {
-  return [iam?.roles, iam?.users].flatMap((list) => (wasRead(list) ? list.principals.map(({ arn }) => arn) : []));
 }
 
 function knownIn(inventory: Inventory, outsiders: string[]): Known[] {

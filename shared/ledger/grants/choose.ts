@@ -58,13 +58,13 @@ export function chooseGrant(
     named.map(({ item }) => item),
     asked.only,
   );
-  const items = [...groupBy(chosen, (item) => JSON.stringify(accessOf(item))).values()].flatMap((same) => {
+  const items = [...groupBy(chosen, (item) => JSON.stringify(accessOf(item))).values()].map((same) => {
     const longest = Math.max(...same.map((item) => longestFor(item, now)));
-    const access = same.slice(0, 1).map(accessOf);
+    const access = accessOf(same[0]);
     if (asked.for <= longest) return access;
     const rest = same.length < chosen.length ? ', or leave it out with --only' : '';
     throw refusal(
-      `${access.map(describeItem)} can be granted for at most ${prettyMilliseconds(longest, { secondsDecimalDigits: 0 })}. Ask for less${rest}.`,
+      `${describeItem(access)} can be granted for at most ${prettyMilliseconds(longest, { secondsDecimalDigits: 0 })}. Ask for less${rest}.`,
     );
   });
   return { target, subject, groupName, items };

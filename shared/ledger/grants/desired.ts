@@ -15,9 +15,9 @@ import { STANDARD } from '../../model/entry.js';
 import { filterByGlob } from '../../model/glob.js';
 import { endOf, type Grant, type Holdings, hasEnded, isRule } from '../../model/grant.js';
 import { parsePrincipalArn, permissionSetOf } from '../../model/principal.js';
-import { ALL_GROUPS } from '../../model/rule.js';
+import { ALL_GROUPS, bareRule } from '../../model/rule.js';
 import { isBefore, later, MINUTE } from '../../model/time.js';
-import { isSameAccess } from './items.js';
+import { accessOf, isSameAccess } from './items.js';
 
 /** How far the clock of the machine that recorded a grant may be ahead of this one. */
 export const CLOCK_SKEW_MS = MINUTE;
@@ -74,7 +74,7 @@ export function declaredFor(
       .filter(applies)
       .flatMap((block) => lasting(block.authorizationRules))
       .filter(({ accessGroupId = ALL_GROUPS }) => accessGroupId === subject);
-    return { rules: rules.map(({ targetNetworkCidr, accessGroupId }) => ({ targetNetworkCidr, accessGroupId })) };
+    return { rules: rules.map(bareRule) };
   }
 
   const expand = expander(target, account);
@@ -127,10 +127,9 @@ function inForce(grant: Grant, { eligible = [] }: Lending, now: Date): Eligible[
 /** Items that have expired, so that they grant nothing. They come from the record, since the eligible ones may be gone. */
 function leftBehind(grant: Grant, now: Date): (DeclaredEntry | DeclaredRule)[] {
   const ended = terms(grant, Math.min(Date.parse(endOf(grant)), now.getTime()));
-  return grant.items.map((item) => {
-    if (isRule(item)) return { targetNetworkCidr: item.targetNetworkCidr, accessGroupId: item.accessGroupId, ...ended };
-    const { username, kubernetesGroups } = item;
-    const accessPolicies = item.accessPolicies.map(({ policyArn, accessScope }) => ({ policyArn, accessScope }));
+  return grant.items.map(accessOf).map((item) => {
+    if (isRule(item)) return { ...item, ...ended };
+    const { username, kubernetesGroups, accessPolicies } = item;
     return { principalArn: grant.subject, type: STANDARD, username, kubernetesGroups, accessPolicies, ...ended };
   });
 }

@@ -5,13 +5,13 @@ import type { Finding } from '../../model/finding.js';
 import { FINDING_KINDS } from '../../model/finding.js';
 import { awaitsRemoval, type Grant, isRule, type LentEntry, type LentItem } from '../../model/grant.js';
 import { shortPrincipal } from '../../model/principal.js';
-import { ruleSubject } from '../../model/rule.js';
+import { bareRule, ruleSubject } from '../../model/rule.js';
 import { describeTarget, targetKey, targetOf } from '../../model/target.js';
 import { listOf } from '../../model/text.js';
 
 /** The access alone, without its terms. Equal access gives equal JSON. */
 export function accessOf(item: Eligible | LentItem): LentItem {
-  if (isRule(item)) return { targetNetworkCidr: item.targetNetworkCidr, accessGroupId: item.accessGroupId };
+  if (isRule(item)) return bareRule(item);
   const { principalArn, permissionSet, username, kubernetesGroups, addsPolicy } = item;
   const accessPolicies = item.accessPolicies.map(({ policyArn, accessScope }) => ({ policyArn, accessScope }));
   return { principalArn, permissionSet, username, kubernetesGroups, accessPolicies, addsPolicy };

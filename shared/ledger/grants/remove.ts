@@ -11,7 +11,7 @@ import { afterWrite, isWritten } from '../../model/entry-writes.js';
 import { describeError, errorCode } from '../../model/errors.js';
 import type { Grant, Holdings } from '../../model/grant.js';
 import type { EntryAction, Outcome, RuleAction } from '../../model/plan.js';
-import { type LiveRule, prefixLength, ruleSubject } from '../../model/rule.js';
+import { bareRule, type LiveRule, prefixLength, ruleSubject } from '../../model/rule.js';
 import type { TargetRef } from '../../model/target.js';
 import { hasLasted, MINUTE } from '../../model/time.js';
 import { newAction } from '../../plan/actions.js';
@@ -81,7 +81,7 @@ export async function removeFromEndpoint(remover: Remover, removal: Removal, wri
       (rule, index): Outcome<RuleAction> => ({
         targetType: 'vpn-endpoint',
         operation: 'RevokeClientVpnIngress',
-        rule: { targetNetworkCidr: rule.targetNetworkCidr, accessGroupId: rule.accessGroupId },
+        rule: bareRule(rule),
         ...newAction(grant.target, ruleSubject(rule), []),
         batch: index + 1,
         summary: `Revoke ${rule.targetNetworkCidr} for ${describeGrantee(grant)}`,

@@ -15,7 +15,7 @@ import { asRequested, isWritten } from '../../model/entry-writes.js';
 import { type EntryAccess, type Grant, type Holdings, isRule, type LentEntry } from '../../model/grant.js';
 import type { EntryWrite } from '../../model/plan.js';
 import { parsePrincipalArn } from '../../model/principal.js';
-import { type Rule, ruleSubject } from '../../model/rule.js';
+import { bareRule, type Rule, ruleSubject } from '../../model/rule.js';
 import { subjectKey } from '../../model/target.js';
 
 /** Grants with the same key are to one principal or group, on one target. */
@@ -140,9 +140,7 @@ export function heldBeside({ entry, rules = [] }: Seen, grants: Grant[], given: 
   }
   const lent = rulesLent(rules, grants, given);
   const own = rules.filter((rule) => !lent.includes(rule));
-  return own.length > 0
-    ? { rules: own.map(({ targetNetworkCidr, accessGroupId }) => ({ targetNetworkCidr, accessGroupId })) }
-    : {};
+  return own.length > 0 ? { rules: own.map(bareRule) } : {};
 }
 
 /** Why some of what these grants lent is still there, once their end has taken all that it may. */
