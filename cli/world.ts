@@ -165,10 +165,11 @@ async function inStack(world: World, stack: Stack, use: Use): Promise<World> {
 }
 
 /** What the engine needs for a run on this machine. */
-export function contextOf({ aws, desired, store, stack, pins }: World): RunContext {
+export function contextOf({ aws, options, desired, store, stack, pins }: World): RunContext {
   return {
     aws,
     desired,
+    desiredAt: pins.desired && { location: pins.desired.join(' '), isAssumed: !options.desired },
     store,
     ...stack?.settings,
     ...(stack && stack.published !== desired && { lender: stack.published }),

@@ -54,6 +54,8 @@ export interface Grant extends Named {
   declared?: Holdings;
   /** What the same access would have as drift. */
   severity?: Severity;
+  /** The files or the parameter of the desired state that lent it. Left out by the stack, which has only one. */
+  grantedFrom?: string;
   requestedBy: Caller;
   reason: string;
   startedAt: string;

@@ -41,6 +41,8 @@ export interface Report {
   overdueGrants?: Grant[];
   /** Why the grants could not be read. */
   grantsUnreadable?: string;
+  /** Why it is not known whether the desired state has ended a grant early. */
+  endsUnknown?: string;
   /** As they were before any repair. */
   targets: Target[];
   /** The sources that were turned off, and where. Left out: none was. */
@@ -101,6 +103,8 @@ export interface Status {
   grants?: Grant[];
   /** Why the grants could not be read. */
   grantsUnreadable?: string;
+  /** Why it is not known whether the desired state has ended a grant early. */
+  endsUnknown?: string;
   /** From `status` alone, newest first. An older stack leaves it out. */
   repairs?: RecentRepair[];
   /** Why the repairs could not be listed. */

@@ -17,8 +17,11 @@ export function exitCodeOf(report: Report, failOn: Severity | 'never', repairing
 }
 
 /** Of `status`, for one account or several. Open findings do not count, but a grant that may outlast its end does. */
-export function statusExitCode(accounts: Pick<Status, 'grants' | 'grantsUnreadable'>[], now: Date): number {
-  if (accounts.some(({ grantsUnreadable }) => grantsUnreadable)) return EXIT.notChecked;
+export function statusExitCode(
+  accounts: Pick<Status, 'grants' | 'grantsUnreadable' | 'endsUnknown'>[],
+  now: Date,
+): number {
+  if (accounts.some(({ grantsUnreadable, endsUnknown }) => grantsUnreadable || endsUnknown)) return EXIT.notChecked;
   return accounts.some(({ grants }) => grants?.some((grant) => awaitsRemoval(grant, now))) ? EXIT.drift : EXIT.clean;
 }
 

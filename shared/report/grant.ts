@@ -54,9 +54,9 @@ export function revocationsText(merged: Report, reports: Report[], options: Term
 }
 
 /** For `status`, `grant` and `revoke`. */
-export function grantBlock(term: Terminal, { grants = [], grantsUnreadable }: Status | Report): Lines {
+export function grantBlock(term: Terminal, { grants = [], grantsUnreadable, endsUnknown }: Status | Report): Lines {
   if (grantsUnreadable) return term.prose(['critical', 'The grants could not be read: '], grantsUnreadable);
-  return grants.map((grant) => {
+  const items = grants.map((grant) => {
     const isOverdue = !grant.removedAt && hasEnded(grant, new Date());
     return [
       term.item(labelOf(grant, isOverdue), ['strong', describeGrant(grant)], ` ${describeTerms(grant)}`),
@@ -64,6 +64,7 @@ export function grantBlock(term: Terminal, { grants = [], grantsUnreadable }: St
       isOverdue && term.under(`Its access may still be there. ${grant.notRemoved ?? ''}`.trimEnd()),
     ];
   });
+  return [items, endsUnknown && term.prose(['caution', endsUnknown])];
 }
 
 function labelOf({ keptBy, removedAt }: Grant, isOverdue: boolean): [Tone, string] {
@@ -72,10 +73,11 @@ function labelOf({ keptBy, removedAt }: Grant, isOverdue: boolean): [Tone, strin
   return isOverdue ? ['critical', 'ended'] : ['caution', 'granted'];
 }
 
-export function grantExitCode({ about, plan, refusal, stopped, grants = [] }: Report): number {
+export function grantExitCode({ about, plan, refusal, stopped, endsUnknown, grants = [] }: Report): number {
   const actions = plan?.actions ?? [];
   if (refusal || stopped || actions.some(({ status }) => status === 'failed')) return EXIT.failed;
   if (about === 'grant' && !actions.every(tookEffect)) return EXIT.failed;
+  if (endsUnknown) return EXIT.notChecked;
   const isDone =
     actions.every(({ status }) => status === 'done') &&
     (about === 'grant' || grants.every(({ removedAt, keptBy = 'grant' }) => removedAt && keptBy === 'grant'));

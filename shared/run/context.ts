@@ -14,6 +14,8 @@ import type { Store } from '../store/store.js';
 export interface RunContext {
   aws: Aws;
   desired: DesiredSource;
+  /** Where `desired` is. `isAssumed`: nobody named it, and it is only the working directory's file. */
+  desiredAt?: { location: string; isAssumed: boolean };
   /** Without one, a run remembers nothing and cannot repair. */
   store?: Store;
   /** For a run without a store: one to read the grants from. */

@@ -61,10 +61,7 @@ export async function revoke(context: RunContext, request: RequestTo<'revoke'>):
   const open = await storedGrants(context);
   const named = open.filter((grant) => isThere(grant) && isKnownAs(granteeOf(grant), [name]));
   if (named.length === 0) {
-    const others = listOf(
-      open.map((grant) => `${describeGrantee(grant)} on ${grant.target.name}`),
-      10,
-    );
+    const others = listOf(open.map(nameGrant), 10);
     throw new UserError(
       `${store.location} has no such grant to ${name}. ${others ? `It has: ${others}.` : 'It has none at all.'}`,
     );
@@ -79,9 +76,24 @@ export async function revoke(context: RunContext, request: RequestTo<'revoke'>):
 export async function withTrueEnds(context: RunContext, status: Status): Promise<Status> {
   // Only beside a stack is it certain which desired state the store's grants rest on.
   if (!status.grants || context.canEnforce === undefined) return status;
-  const { open } = await openGrants(context);
-  return { ...status, grants: status.grants.map((grant) => open.find(({ id }) => id === grant.id) ?? grant) };
+  const { open, unread } = await openGrants(context);
+  const grants = status.grants.map((grant) => open.find(({ id }) => id === grant.id) ?? grant);
+  return { ...status, grants, ...doubtAbout(context, grants, unread) };
 }
+
+/** A file that merely lies in the working directory may be another's, and must not end a grant early. */
+function restsOn({ desiredAt }: RunContext, { grantedFrom }: Grant): boolean {
+  return !desiredAt?.isAssumed || grantedFrom === desiredAt.location;
+}
+
+function doubtAbout(context: RunContext, grants: Grant[], unread: string | undefined): Pick<Status, 'endsUnknown'> {
+  const live = grants.filter((grant) => restsOn(context, grant) && !hasEnded(grant, new Date()));
+  if (!unread || live.length === 0) return {};
+  const names = listOf(live.map(nameGrant), 3);
+  return { endsUnknown: `It is not known whether the desired state still lends to ${names}. ${unread}` };
+}
+
+const nameGrant = (grant: Grant) => `${describeGrantee(grant)} on ${grant.target.name}`;
 
 /** Another account's grants must not read as none. */
 async function storedGrants(context: RunContext): Promise<Grant[]> {
@@ -101,8 +113,9 @@ async function openGrants(context: RunContext): Promise<{ open: Grant[]; pinned?
   try {
     const [{ state, revision }, { account }] = await Promise.all([context.desired.read(), context.aws.identity()]);
     checkStatedAccount(state, account);
-    const pinned = withGrants({ state: inAccount(state, account), revision }, open, new Date());
-    return { open: pinned.grants ?? open, pinned };
+    const own = open.filter((grant) => restsOn(context, grant));
+    const pinned = withGrants({ state: inAccount(state, account), revision }, own, new Date());
+    return { open: open.map((grant) => pinned.grants?.find(({ id }) => id === grant.id) ?? grant), pinned };
   } catch (error) {
     return { open, unread: describeError(error) };
   }
@@ -124,6 +137,14 @@ async function remove(context: RunContext, isChosen: (grant: Grant) => boolean, 
     const now = new Date();
     const due = open.filter((grant) => isChosen(grant) && awaitsRemoval(grant, now));
     if (unread) warn(`The desired state could not be read, so the grants' own records decided. ${unread}`);
+    Object.assign(report, doubtAbout(context, open.filter(isChosen), unread));
+    const foreign = open.filter(
+      (grant) => pinned && isChosen(grant) && !restsOn(context, grant) && !due.includes(grant),
+    );
+    for (const grant of foreign) {
+      const why = `was not made from ${context.desiredAt?.location}, so only its own time ends it`;
+      warn(`The grant to ${nameGrant(grant)} ${why}. Name its desired state with --desired.`);
+    }
     if (due.length > 0) context.onWriting?.({ runId, unlock });
     began = pinned;
 
@@ -173,15 +194,15 @@ function takeBack(remover: Remover, removal: Removal, writerIn: (region: string)
 }
 
 /** Where the desired state cannot say, what it gave when a repair last relied on it. */
-async function declaredNow({ aws }: RunContext, grants: Removal['grants'], pinned?: PinnedState): Promise<Holdings[]> {
+async function declaredNow(context: RunContext, grants: Removal['grants'], pinned?: PinnedState): Promise<Holdings[]> {
   const recorded = grants.flatMap(({ declared }) => declared ?? []);
   if (!pinned) return recorded;
   const [grant] = grants;
   const { state } = pinned;
   const blocks = grant.target.type === 'cluster' ? state.clusters : state.vpnEndpoints;
   const needsTags = blocks.some((block) => block.matchTags && matches(block, grant.target));
-  const tags = needsTags ? await readTags(aws, grant.target).catch(() => undefined) : {};
-  return [declaredFor(grant, state, tags, new Date()), ...(tags ? [] : recorded)];
+  const tags = needsTags ? await readTags(context.aws, grant.target).catch(() => undefined) : {};
+  return [declaredFor(grant, state, tags, new Date()), ...(tags && restsOn(context, grant) ? [] : recorded)];
 }
 
 /** Closes the grant's record if a read showed its access gone. Otherwise the record stays, and the next run tries again. */

@@ -81,6 +81,7 @@ async function proposeGrant(context: RunContext, request: GrantRequest): Promise
     id: context.runId,
     account: before.inventory.account,
     ...chooseGrant(request, before.pinned.state, before, now),
+    ...(context.desiredAt && { grantedFrom: context.desiredAt.location }),
     requestedBy: await callerOf(context, request.requestedBy),
     reason: request.reason,
     startedAt: now.toISOString(),

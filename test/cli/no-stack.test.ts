@@ -3,8 +3,8 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { split } from 'shlex';
 import { expect, it } from 'vitest';
-import { runCli, startCli } from '../support/cli.js';
-import { ACCOUNT, GRANT, MEMBER, useLendingAccount } from './lending.js';
+import { runCli, startCli, workspace } from '../support/cli.js';
+import { ACCOUNT, documentOf, GRANT, MEMBER, useLendingAccount } from './lending.js';
 
 const { sandbox, cwd, run, has, hasIn, add, writes } = useLendingAccount();
 const IN_MEMBER = `--account ${MEMBER} --role operator`;
@@ -42,6 +42,17 @@ it.each(['revoke --ended', 'revoke --ended --state laons', `revoke --ended --sta
     expect(['.access-drift', 'laons', 'loans/accounts'].filter((name) => existsSync(join(cwd(), name)))).toEqual([]);
   },
 );
+
+it("ends a live grant early by the file that lent it, and not by another directory's", async () => {
+  await run(`${GRANT} --state loans`);
+  const elsewhere = { cwd: workspace({ 'access.yaml': documentOf({ lends: false }) }) };
+  const { code, stdout } = await runCli(['revoke', '--ended', '--state', join(cwd(), 'loans')], elsewhere);
+  expect([code, has('responder'), stdout]).toEqual([0, true, expect.stringContaining('--desired')]);
+  writeFileSync(join(cwd(), 'access.yaml'), 'not: [valid');
+  expect([(await run('revoke --ended --state loans')).code, has('responder')]).toEqual([3, true]);
+  writeFileSync(join(cwd(), 'access.yaml'), documentOf({ lends: false }));
+  expect([(await run('revoke --ended --state loans')).code, has('responder')]).toEqual([0, false]);
+});
 
 it.each(['status --state s3://empty', 'init --out - --state laons'])('refuses %s', async (command) => {
   expect(await run(command)).toMatchObject({ code: 1, stderr: expect.stringContaining('Nothing is stored') });

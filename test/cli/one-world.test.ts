@@ -1,6 +1,7 @@
 // Commands with neither --deployed nor --state, beside a stack.
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { parse } from 'csv-parse/sync';
 import { beforeEach, describe, expect, it } from 'vitest';
 import { acquireLock } from '../../shared/store/lock.js';
 import { useStack } from '../support/stack.js';
@@ -152,6 +153,31 @@ it('makes a grant that the stack knows and can end', async () => {
 it.each(['', ' --desired access.yaml'])('refuses a grant that is not on request in the stack%s', async (more) => {
   await stack.publish(documentOf({ lends: false }));
   expect([(await run(GRANT + more)).code, has('responder')]).toEqual([1, false]);
+});
+
+it('does not pass a loan that a publish may have dropped, while the parameter cannot be read', async () => {
+  await run(GRANT);
+  await stack.publish(documentOf({ lends: false }));
+  sandbox.fail({ operation: 'GetParameter', error: 'denied' });
+  for (const command of ['status', 'status --deployed', 'revoke --ended']) {
+    const { code, stdout } = await run(command);
+    expect([command, code, stdout]).toEqual([command, 3, expect.stringContaining('not known whether')]);
+  }
+  expect([(await run('revoke responder')).code, has('responder')]).toEqual([0, false]);
+});
+
+it("reviews by the stack's desired state and loans, where there is no file", async () => {
+  await run(GRANT);
+  const published = JSON.parse(documentOf());
+  published.clusters[0].owner = 'platform-team';
+  await stack.publish(JSON.stringify(published));
+  rmSync(join(cwd(), 'access.yaml'));
+  await run('review start --out q4');
+  const rows = parse(readFileSync(join(cwd(), 'q4/review.csv')), { columns: true, bom: true });
+  expect(rows.filter(({ who }) => /ops|responder/.test(who))).toMatchObject([
+    { owner: 'platform-team' },
+    { owner: 'platform-team', reason: expect.stringContaining('granted on request: outage') },
+  ]);
 });
 
 it('refuses a grant that the stack could not end', async () => {

@@ -135,7 +135,7 @@ describe('the end of a grant', () => {
     await grant('oncall', { only: ['AmazonEKSViewPolicy'] });
     loseDesiredState(base);
     pass(11);
-    expect([grantExitCode(await ask(ENDED)), live()]).toEqual([0, plus('oncall', 'oncall View')]);
+    expect([grantExitCode(await ask(ENDED)), live()]).toEqual([3, plus('oncall', 'oncall View')]);
     pass(50);
     expect([grantExitCode(await ask(ENDED)), live()]).toEqual([0, STANDING]);
   });

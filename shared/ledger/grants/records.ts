@@ -51,6 +51,7 @@ const SHAPE = z.object({
       severity: z.enum(SEVERITIES).optional(),
       people: z.array(caller).optional(),
       overlapsUntil: time.optional(),
+      grantedFrom: optional,
       requestedBy: caller,
       reason: z.string(),
       startedAt: time,
