@@ -1,3 +1,4 @@
+import '../support/unpaced.js';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { afterAll, expect, it, vi } from 'vitest';

@@ -23,6 +23,9 @@ const SLOW = [
   'test/review/',
   'test/organization/',
   'test/cli/',
+  'test/conformance/',
+  'test/doctor/',
+  'desired/limits.',
 ];
 
 /** A slow file that began last would run alone. Vitest knows which are slow only after a run in the same checkout. */
