@@ -13,7 +13,10 @@ const anyOf = (names) => `(${names.join('|')})`;
 
 /** Files that match `from` import nothing of ours but what `allowed` lists. */
 function only(name, from, allowed) {
-  const to = { path: '^(shared|cli|functions|infra|sandbox|scripts|bench|conformance|test)/', pathNot: `^${anyOf(allowed)}` };
+  const to = {
+    path: '^(shared|cli|functions|infra|sandbox|scripts|bench|conformance|test)/',
+    pathNot: `^${anyOf(allowed)}`,
+  };
   return { name, severity: 'error', from, to };
 }
 
