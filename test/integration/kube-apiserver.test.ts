@@ -10,6 +10,7 @@ import { parse } from 'yaml';
 import { EKS_OBJECTS } from '../../sandbox/kubernetes/defaults.js';
 import { clusterAccess } from '../../shared/access/paths.js';
 import { allows } from '../../shared/access/rbac.js';
+import { readerScript } from '../../shared/adopt/reader/script.js';
 import { connect } from '../../shared/aws/connection.js';
 import { isFullAdmin } from '../../shared/model/access.js';
 import { isGradeAtLeast } from '../../shared/model/effect.js';
@@ -18,7 +19,7 @@ import { AUTHENTICATED, MASTERS } from '../../shared/model/kubernetes.js';
 import { KUBERNETES_READER } from '../../shared/model/names.js';
 import { stepOf } from '../../shared/model/steps.js';
 import { signToken } from '../../shared/sources/kubernetes/inside.js';
-import { readerManifests } from '../../shared/sources/kubernetes/reader.js';
+import { mappingOf, readerManifests } from '../../shared/sources/kubernetes/reader.js';
 import { readInventory } from '../../shared/sources/read-inventory.js';
 import { can, inWords, mapping } from '../access/support.js';
 import { ACCOUNT, policy, REGION, role } from '../support/builders.js';
@@ -152,6 +153,54 @@ describe('the reader', () => {
     'namespaces',
   ])('cannot read %s', async (path) => {
     expect(await statusOf(`/api/v1/${path}`)).toBe(403);
+  });
+});
+
+describe("reader-access's script", () => {
+  const target = { type: 'cluster', account: ACCOUNT, region: REGION, name: CLUSTER } as const;
+  const text = readerScript([{ ...target, mode: 'CONFIG_MAP', readers: [{ arn: CI }], hasRoles: true }], 'aws');
+  const script = () => join(workspace({ script: text }), 'script');
+  const { item } = mappingOf(CI);
+  const nodes = { rolearn: role('nodes'), username: 'system:node:{{EC2PrivateDNSName}}', groups: ['system:nodes'] };
+  const dataNow = async () => (await kube.send('GET', '/api/v1/namespaces/kube-system/configmaps/aws-auth')).body.data;
+
+  /** test/integration/reader-access.test.ts has the real AWS CLI. */
+  function runAs(caller: string): Promise<string> {
+    const arn = `arn:aws:sts::${ACCOUNT}:assumed-role/${caller}/ana`;
+    const aws = `aws() { if [ $1 = sts ]; then echo ${arn}; else cp admin.json "$KUBECONFIG"; fi; }`;
+    return kube.shell(`${aws}; export -f aws; bash ${script()} 2>&1; echo "exit $?"`);
+  }
+
+  it.each([
+    ['a list with comments', `  # é "$x" \\n\n  - ${JSON.stringify(nodes)}\n\n# End`, [nodes]],
+    [
+      'a list with CRLF and a bare dash',
+      `-\r\n  rolearn: ${role('dev')}\r\n  groups:\r\n  - a\r\n`,
+      [{ rolearn: role('dev'), groups: ['a'] }],
+    ],
+    ['no list', undefined, []],
+  ])('adds one item to %s, once', async (_, mapRoles, before) => {
+    await kube.add({ ...awsAuth({}), data: { mapRoles, mapUsers: '[]' } });
+    expect(await runAs('admin')).toMatch(/: done\nexit 0/);
+    const data = await dataNow();
+    expect([parse(data.mapRoles), data.mapUsers]).toEqual([[...before, item], '[]']);
+    expect(await runAs('admin')).toMatch(/: done\nexit 0/);
+    expect(await dataNow()).toEqual(data);
+  });
+
+  it.each([
+    ['an indented flow list after a comment', `# Nodes\n  [${JSON.stringify(nodes)}]\n`, 'admin', /by hand.*exit 1/s],
+    ['its item in a comment', `# - ${JSON.stringify(item)}\n`, 'admin', /Not done.*exit 1/s],
+    ['a reader who is the admin that runs it, and may be the creator', '[]', 'ci', /exit 0/],
+  ])('leaves aws-auth alone given %s', async (_, mapRoles, caller, outcome) => {
+    await kube.add({ ...awsAuth({}), data: { mapRoles } });
+    expect(await runAs(caller)).toMatch(outcome);
+    expect(await dataNow()).toEqual({ mapRoles });
+  });
+
+  it('is refused whole by kubectl, if it is piped there as the manifests are', async () => {
+    const output = await kube.shell(`kubectl apply -f - <${script()} 2>&1; echo "exit $?"`);
+    expect(output).toMatch(/^error: [^\n]*\nexit 1\n$/);
   });
 });
 

@@ -41,7 +41,8 @@ sign_in() {
     read -r AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN <<<"$keys"
     export AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN
   fi
-  [ "$(aws sts get-caller-identity --query Account --output text)" = "$account" ] && return
+  caller=$(aws sts get-caller-identity --query Arn --output text)
+  [ "$(cut -d: -f5 <<<"$caller")" = "$account" ] && return
   [ -n "$role" ] && cat "$work/error" >&2
   fail 'there are no credentials for it, so nothing was changed. Give a --role or a --profile that is an admin there.'
 }
@@ -98,13 +99,16 @@ add_entry() {
 
 # A list that does not parse maps nobody, so a line is added only to a plain block list, and only if nobody has changed it meanwhile.
 add_mapping() {
-  local version data list indent
+  local version data list lines indent
   version=$(field .metadata.resourceVersion) && data=$(field .data) && list=$(field ".data.$3") || return
-  [[ $list == *"- $4"* ]] && return
-  maps "$data" "$2" && { by_hand "$1"; return; }
   [ "$list" = '[]' ] && list=
-  indent=$(sed -n 's/^\( *\)- .*/\1/p' <<<"$list" | sed -n 1p)
-  if grep -Evq "^$indent-( |\$)|^$indent[[:space:]]|^[[:space:]]*(#|\$)" <<<"$list" || { [ -z "$indent" ] && [[ $list == ' '* ]]; }; then
+  lines=$(grep -Ev '^[[:space:]]*(#|$)' <<<"$list")
+  indent=$(sed -n '1s/^\( *\).*/\1/p' <<<"$lines")
+  grep -Fxq -- "$indent- $4" <<<"$lines" && return
+  # An admin that aws-auth does not map may be the cluster's creator, who has been known to lose that to a mapping.
+  [[ $caller == "$2" || $caller == "$(sed 's/:iam:/:sts:/; s/:role\//:assumed-role\//' <<<"$2")"/* ]] && return
+  maps "$data" "$2" && { by_hand "$1"; return; }
+  if [ -n "$lines" ] && { [[ $lines != "$indent"-* ]] || grep -Evq "^$indent(-\$|-?[[:space:]])" <<<"$lines"; }; then
     fail "$3 in aws-auth is not a plain list. Add this item by hand: $4"; return
   fi
   { printf 'metadata: {resourceVersion: "%s"}\ndata:\n  %s: |2\n' "$version" "$3"
