@@ -55,16 +55,18 @@ export async function runUpdate(path: string, options: InitOptions): Promise<voi
   const scan = suggest(['scan'], { ...pins, desired: [anywhere(path)] });
   lines.push(
     '',
-    'The targets that it managed already, and whom its assertions allow, are as they were. To see any drift:',
+    'The targets that it managed already, and whom its earlier assertions allow, are as they were. To see any drift:',
     `  ${scan}`,
   );
   print(lines.map(printable).join('\n'));
 }
 
-function describeUpdate({ files, accounts, clusters, endpoints, narrowed, review }: Update): string[] {
+function describeUpdate({ files, accounts, assertions, clusters, endpoints, narrowed, review }: Update): string[] {
   const added = `${count(accounts.length, 'account')}, ${count(clusters, 'cluster')} and ${count(endpoints, 'VPN endpoint')}`;
   const lines = [`Updated ${files.map(({ name }) => name).join(', ')}: added ${added}.`];
   if (accounts[0]) lines.push(`New: ${accounts.join(', ')}.`);
+  if (assertions[0])
+    lines.push(`Their own assertions allow whoever has that access now, so review those: ${listOf(assertions)}.`);
   if (narrowed[0]) {
     lines.push('', 'These named no account, and are not true of a new one. They now name the others:');
     lines.push(...narrowed.map(({ origin, notIn }) => bullet(`What was at ${origin} leaves out ${listOf(notIn)}.`)));

@@ -23,8 +23,12 @@ export function lacksBlocksOf(state: DesiredState, whole: DesiredState): boolean
 
 /** Blocks add up, so their order means nothing. */
 function textOf({ clusters, vpnEndpoints, groupNames, assertions = [], ...rest }: DesiredState): string {
-  const unplaced = assertions.map(({ origin: _, ...assertion }) => assertion);
-  return plain([rest, ...[clusters, vpnEndpoints, unplaced, [...groupNames]].map((items) => items.map(plain).sort())]);
+  return plain([rest, [...groupNames].map(plain).sort(), ...[clusters, vpnEndpoints, assertions].map(meaningOf)]);
+}
+
+/** What blocks or assertions say, wherever they stand. */
+export function meaningOf(items: readonly { origin: string; accounts?: string[] }[]): string {
+  return String(items.map(({ origin: _, accounts, ...item }) => plain([accounts, item])).sort());
 }
 
 function plain(value: unknown): string {

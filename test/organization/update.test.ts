@@ -76,7 +76,8 @@ it("keeps a new account's missing entry from being granted, and its admins from 
   sandbox.accounts.get(DATA).putEntry('prod', { ...admin(DATA), principalArn: `arn:aws:iam::${DATA}:user/dana` });
   await run(`init --account ${SHOP} --role audit --region eu-west-1`);
   expect(read()).toContain('name: Cluster admins');
-  expect((await run(`init --update ${ALL}`)).code).toBe(0);
+  const { code, stdout } = await run(`init --update ${ALL}`);
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/own assertions allow .*Cluster admins/)]);
   expect(read()).toMatch(/name: Cluster admins.*dana/s);
   expect(await findings()).toEqual([]);
 });

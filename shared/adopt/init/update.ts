@@ -1,6 +1,7 @@
 // The files of a desired state, with the accounts and targets that they lack. Pure.
 import { isMap, isSeq, parse, type YAMLMap } from 'yaml';
 import { parseDesiredState } from '../../desired/parse.js';
+import { meaningOf } from '../../desired/same.js';
 import type { SourceFile } from '../../desired/source-file.js';
 import { type AccountResult, statedAccounts } from '../../model/account.js';
 import { groupBy, sortedSet, without } from '../../model/collections.js';
@@ -11,7 +12,7 @@ import { type Baseline, baselineOfAccounts } from './baseline.js';
 import { keyOf, type Lacking, LISTS } from './lacking.js';
 import { addItems, addKey, addUnder, applySplices, type Items, mapsIn, replace, type Splice } from './splice.js';
 
-export interface Update extends Pick<Baseline, 'review' | 'clusters' | 'endpoints'> {
+export interface Update extends Pick<Baseline, 'review' | 'clusters' | 'endpoints' | 'assertions'> {
   /** Those that are new or have changed. */
   files: SourceFile[];
   accounts: string[];
@@ -39,7 +40,7 @@ export function updateFiles(
   const all = sortedSet([...stated, ...accounts]);
   // A file that names no account may be used in any.
   const except = { ...state, account: all[0] ? all : [...read.map(({ id }) => id), ANY_OTHER] };
-  const { text, review, clusters, endpoints } = baselineOfAccounts(read, state.regions, { except, grants });
+  const { text, ...written } = baselineOfAccounts(read, state.regions, { except, grants });
   const added = { name: into, text };
 
   const narrowed: Update['narrowed'] = [];
@@ -86,7 +87,7 @@ export function updateFiles(
   const byFile = groupBy(splices, ({ name }) => name);
   const after = whole.map(({ name, text }) => ({ name, text: applySplices(text, byFile.get(name) ?? []) }));
   if (splices.length > 0) checkResult(after, expected, added, all);
-  return { files: after.filter(({ name }) => byFile.has(name)), accounts, narrowed, review, clusters, endpoints };
+  return { ...written, files: after.filter(({ name }) => byFile.has(name)), accounts, narrowed };
 }
 
 const listed = (ids: string[]) => `[${ids.map((id) => `"${id}"`).join(', ')}]`;
@@ -114,14 +115,10 @@ function checkResult(after: SourceFile[], expected: DesiredState, added: SourceF
     throw refuse(`validate would refuse the result. ${describeError(error)}`);
   }
   const more = parseDesiredState([added, { name: 'settings', text: 'regions: all' }]);
-  const isAsMeant = LISTS.every((list) => meaningOf(result[list]) === meaningOf(expected[list], more[list]));
+  const isAsMeant = LISTS.every(
+    (list) => meaningOf(result[list] ?? []) === meaningOf([...(expected[list] ?? []), ...(more[list] ?? [])]),
+  );
   if (!isAsMeant || String(statedAccounts(result)) !== String(accounts)) {
     throw refuse('an anchor or an alias would change other blocks too. Write out the account list, and those blocks.');
   }
-}
-
-function meaningOf(...lists: (readonly { accounts?: string[] }[] | undefined)[]): string {
-  const withoutPlace = (key: string, value: unknown) => (/origin$/i.test(key) ? undefined : value);
-  const items = lists.flatMap((list) => list ?? []);
-  return String(items.map(({ accounts, ...item }) => JSON.stringify([accounts, item], withoutPlace)).sort());
 }
