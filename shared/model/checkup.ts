@@ -19,6 +19,8 @@ export interface StackCheckup {
   lastFailure?: string;
   /** What its last scan could not read. */
   unread?: Target[];
+  /** Why its desired state could not be read, where no other was given. */
+  desiredStateFailure?: string;
   /** Why the stack, or its last scan, is not known. */
   reason?: string;
 }
@@ -26,10 +28,12 @@ export interface StackCheckup {
 export interface AccountCheckup {
   /** Whose access was tested. */
   reader: string;
+  regions: string[];
   stack: StackCheckup;
   /** Those that are read once for the account. */
   sources: SourceStatuses;
-  targets: (TargetRef & { sources: SourceStatuses })[];
+  /** `hidesCreator`: it is in `CONFIG_MAP` mode, so no answer about a name is complete. */
+  targets: (TargetRef & { sources: SourceStatuses; hidesCreator?: true })[];
 }
 
 export interface Checkup {

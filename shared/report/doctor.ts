@@ -1,4 +1,5 @@
 import type { Checkup, SourceStatus, StackCheckup } from '../model/checkup.js';
+import { sortedSet } from '../model/collections.js';
 import { ALL_SOURCES, SOURCES, type Source } from '../model/sources.js';
 import type { TargetRef } from '../model/target.js';
 import { count, describeTime, listOf } from '../model/text.js';
@@ -28,11 +29,13 @@ export function checkupText(checkup: Checkup, next: NextStep[], options: Termina
   const inStacks = accounts.flatMap(({ id, stack }) =>
     (stack?.unread ?? []).map(({ reason = '', ...target }) => ({ target: { ...target, account: id }, reason })),
   );
-  const doubts = accounts.flatMap(({ id, stack }) =>
-    stack?.reason
-      ? { target: { type: 'account', account: id, region: '*', name: id } as const, reason: stack.reason }
-      : [],
-  );
+  const ofStacks = (field: 'reason' | 'desiredStateFailure') =>
+    accounts.flatMap(({ id, stack }) =>
+      stack?.[field]
+        ? { target: { type: 'account', account: id, region: '*', name: id } as const, reason: stack[field] }
+        : [],
+    );
+  const hiding = accounts.flatMap(({ targets = [] }) => targets.filter(({ hidesCreator }) => hidesCreator));
   const cause = (title: string, reason: string) => [term.prose(['strong', title]), term.row(2, undefined, reason)];
   return paragraphs([
     term.prose(describeTested(checkup)),
@@ -46,9 +49,16 @@ export function checkupText(checkup: Checkup, next: NextStep[], options: Termina
     ...byCause(inStacks, ({ reason }) => reason).map(({ targets, reason }) =>
       cause(`The stack's last scan could not read ${describePlace(targets)}`, reason),
     ),
-    ...byCause(doubts, ({ reason }) => reason).map(({ targets, reason }) =>
+    ...byCause(ofStacks('desiredStateFailure'), ({ reason }) => reason).map(({ targets, reason }) =>
+      cause(`Could not read the stack's desired state: ${describePlace(targets)}`, reason),
+    ),
+    ...byCause(ofStacks('reason'), ({ reason }) => reason).map(({ targets, reason }) =>
       cause(`The stack's last scan is not known: ${describePlace(targets)}`, reason),
     ),
+    hiding.length > 0 &&
+      term.prose(
+        `No API shows the creator, who is an admin, of ${count(hiding.length, 'cluster')} in CONFIG_MAP mode. So "who" exits with 3 there, until the mode is API_AND_CONFIG_MAP.`,
+      ),
     policy && [
       'Add this policy to the reader:',
       jsonOf(policy)
@@ -63,7 +73,9 @@ export function checkupText(checkup: Checkup, next: NextStep[], options: Termina
 function describeTested({ caller, accounts }: Checkup): string {
   const roles = accounts.flatMap(({ reader }) => (reader && reader !== caller && reader.split('/')[1]) || []);
   const who = roles.length > 0 ? `the role ${listOf(roles)}, as assumed by ${caller}` : caller;
-  return `This tests the access of ${who}. A stack has roles of its own, whose access shows only in its last scan.`;
+  const regions = sortedSet(accounts.flatMap((account) => account.regions ?? []));
+  const where = regions.length > 3 ? count(regions.length, 'region') : listOf(regions);
+  return `This tests the access of ${who}${where && `, in ${where}`}. A stack has roles of its own, whose access shows only in its last scan.`;
 }
 
 function table({ line, row }: Terminal, accounts: Account[]): Lines {
@@ -113,10 +125,14 @@ function describeStack({ status, version = 'older than 0.3.0', region, lastScanA
 
 function verdictOf({ complete, cures, accounts }: Checkup): Span {
   if (cures.length > 0) return ['caution', `Not everything can be read: ${count(cures.length, 'cause')} above.`];
+  if (accounts.some(({ stack }) => stack?.desiredStateFailure))
+    return ['caution', "These credentials can read every target, but not a stack's desired state."];
   if (!complete) return ['caution', 'These credentials can read everything, but a stack could not in its last run.'];
   const read = accounts.filter(({ status }) => status === 'read');
   const targets = read.flatMap((account) => account.targets ?? []);
   const isAnyOff = [...read, ...targets].some(({ sources = {} }) => Object.values(sources).includes('off'));
   const where = `${count(targets.length, 'target')} in ${count(read.length, 'account')}`;
-  return ['good', `These credentials can read everything${isAnyOff ? ' that is not off' : ''}: ${where}.`];
+  const verdict = `These credentials can read everything${isAnyOff ? ' that is not off' : ''}: ${where}.`;
+  const isStackUnknown = read.some(({ stack }) => stack?.reason);
+  return isStackUnknown ? ['caution', `${verdict} What a stack can read is not known.`] : ['good', verdict];
 }

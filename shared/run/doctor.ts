@@ -39,7 +39,7 @@ const lacksPermission = (reason: string) => DENIED.test(reason) && !BEYOND_POLIC
 
 export async function examineAccount(
   aws: Aws,
-  { inventory, search }: Survey,
+  { inventory, search, unpublished }: Survey,
   { logs, statusOf }: ExamineOptions,
 ): Promise<Examined> {
   const targets = [...inventory.clusters, ...inventory.endpoints].filter(
@@ -55,11 +55,13 @@ export async function examineAccount(
   const onAccount = ALL_SOURCES.filter((source) => source === 'listing' || SOURCES[source].onAccount);
   return {
     reader: (await aws.identity()).arn,
-    stack: await examineStack(search, statusOf),
+    regions: inventory.regions,
+    stack: { ...(await examineStack(search, statusOf)), desiredStateFailure: unpublished },
     sources: statusesOf(onAccount, gaps),
     targets: targets.map((live) => ({
       ...refOf(live),
       sources: statusesOf(sourcesOn(live), on.get(targetKey(live)), live.failure ? 'failed' : 'read'),
+      ...(on.get(targetKey(live))?.some(({ source }) => source === 'creator') && { hidesCreator: true as const }),
     })),
     unread,
     missing: unread.flatMap((gap) => (lacksPermission(gap.failure.reason) ? missingFor(gap, inventory, logs) : [])),
@@ -145,9 +147,11 @@ export function checkupOf(outcome: AccountResults<Examined>, caller: string): Ch
   const stacks = read.map(({ value }) => value.stack);
   return {
     schemaVersion: 1,
-    complete: unread.length === 0 && !stacks.some((stack) => stack.lastFailure || stack.unread?.length),
+    complete:
+      unread.length === 0 &&
+      !stacks.some((stack) => stack.lastFailure || stack.desiredStateFailure || stack.unread?.length),
     caller,
-    accounts: accountsOf(outcome, ({ reader, stack, sources, targets }) => ({ reader, stack, sources, targets })),
+    accounts: accountsOf(outcome, ({ unread: _, missing: __, ...checkup }) => checkup),
     cures: byCause(unread, ({ failure }) => failure.reason).map(({ items, targets, reason }) => ({
       reason,
       sources: [...new Set(items.map(({ source }) => source))],

@@ -23,7 +23,9 @@ describe('in one account', () => {
   it('exits with 0 without a desired state, says whose access it tried, and writes nothing', async () => {
     const { code, stdout } = await runCli(['doctor']);
     expect(code).toBe(0);
-    expect(stdout).toMatch(/^This tests the access of arn:aws:sts::111122223333:assumed-role\/\S+\/operator\./);
+    expect(stdout).toMatch(
+      /^This tests the access of arn:aws:sts::111122223333:assumed-role\/\S+\/operator, in eu-west-1/,
+    );
     expect(stdout).toMatch(/Account 111122223333: no stack; listing read; people read/);
     expect(stdout).toMatch(/prod-us \(us-east-1\) +read +- +read .* off\n/);
     expect(stdout).toMatch(/everything that is not off: 4 targets in 1 account/);
@@ -58,6 +60,11 @@ describe('in one account', () => {
   it('shows nothing as read on a cluster whose entries were refused', async () => {
     sandbox.fail({ operation: 'DescribeCluster', error: 'denied' });
     expect(statusesOf(await doctor(), 'rbac')).toEqual(['failed']);
+  });
+
+  it('says that who cannot be complete on a CONFIG_MAP cluster', async () => {
+    sandbox.account.cluster('staging').authenticationMode = 'CONFIG_MAP';
+    expect((await runCli(['doctor'])).stdout).toMatch(/creator.* of 1 cluster in CONFIG_MAP mode/);
   });
 
   it('gives a policy even if the regions cannot be listed', async () => {
@@ -139,7 +146,15 @@ describe('in an organization', () => {
       expect((await doctor()).code).toBe(0);
 
       for (const operation of ['GetObject', 'Invoke']) sandbox.fail({ operation, error: 'denied' });
-      expect((await runCli(['doctor'])).stdout).toContain('last scan not known');
+      expect((await runCli(['doctor'])).stdout).toMatch(/last scan not known.*stack can read is not known/s);
+    });
+
+    it('exits with 3 if its desired state cannot be read, as a scan then fails', async () => {
+      await stack.publish(documentOf({}));
+      sandbox.fail({ operation: 'GetParameter', error: 'denied' });
+      expect((await runCli(['scan'], { cwd: workspace() })).code).not.toBe(0);
+      const { code, stdout } = await runCli(['doctor'], { cwd: workspace() });
+      expect([code, stdout]).toEqual([3, expect.stringMatching(/the stack's desired state.*GetParameter/s)]);
     });
   });
 });
