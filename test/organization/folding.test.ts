@@ -72,7 +72,9 @@ describe('who', () => {
     sandbox.reset(organization(ids.map((id) => alike(id, [...crowd, id === ids[3] ? 'user/zed' : 'user/yan']))));
     const all = await text(`who ${ALL}`);
     expect(all).toMatch(new RegExp(`${arn(ids[3], 'role/ops')}\n +on prod \\(${ids[3]}`));
-    expect(all).toMatch(new RegExp(`role/ops +on all clusters but prod \\(${ids[3]}`));
+    expect(all).toMatch(
+      new RegExp(`role/ops +on prod, staging .* in 5 accounts \\[2].*\\[2] +those of \\[1] but ${ids[3]}`, 's'),
+    );
   });
 
   it("lists the teams' own roles together only where they have the same access", async () => {

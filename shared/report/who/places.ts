@@ -78,6 +78,10 @@ export function placeNamer(targets: WhoTarget[], namesAccounts = false): Namer {
     if (lacking.length > MOST_NAMES_IN_LINE || unread >= having.length || isVague) {
       return (namesAccounts && byAccounts(having)) || `${amount} [${numberOf(list(having))}]`;
     }
+    // A role of one name in many accounts would seem to reach into the others too.
+    const isInEvery = lacking.every(({ account }) => having.some((one) => one.account === account));
+    const inSome = namesAccounts && !isInEvery && byAccounts(having);
+    if (inSome) return inSome;
     const but = lacking.length > 0 ? ` but ${list(lacking)}` : '';
     return unread > 0 ? `${amount} (all that were read${but})` : `all clusters${but}`;
   }
