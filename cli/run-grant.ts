@@ -62,7 +62,7 @@ async function revokeInAccounts(request: RequestPayload, options: RevokeOptions)
         return sendQuietly<Report>(world, payload, hooks);
       }
       unused.add(account);
-      const warnings = [{ message: `Nothing is stored in ${options.state}, so it has no grant to end.` }];
+      const warnings = [{ message: `${options.state} holds no record of the account, so there is no grant to end.` }];
       return { schemaVersion: 1, account, scannedAt: new Date().toISOString(), targets: [], findings: [], warnings };
     }),
   );

@@ -94,6 +94,6 @@ export function inOneAccount<T>(options: AwsOptions, work: (aws: Aws) => Promise
   const selection = selectionOf(options);
   if (!selection) return withAws(options, work);
   const [account, another] = selection.accounts === 'all' ? [] : selection.accounts;
-  if (!account || another) throw new UserError('This command changes one account at a time. Give --account one ID.');
+  if (!account || another) throw new UserError('This works in one account at a time. Give --account one ID.');
   return withAws(options, (aws) => withAccount(aws, account, selection.role, work));
 }

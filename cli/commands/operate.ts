@@ -110,7 +110,7 @@ export function addOperating(): void {
     new Option('--kubernetes', 'also the clusters on which the desired state turns Kubernetes off'),
     new Option(
       '--format <format>',
-      'script is the default, or with --cluster yaml. yaml and json are for one cluster, and leave out the caller',
+      'script is the default, or yaml with --cluster in one account. yaml and json are for one cluster, and leave out the caller',
     ).choices(['script', 'terraform', 'yaml', 'json']),
     DEPLOYED_OPTIONS,
     awsOptions('several'),
@@ -124,7 +124,9 @@ export function addOperating(): void {
       ].join('\n'),
     )
     .action(async (options: ReaderAccessOptions) => {
-      const { cluster, format = cluster === undefined ? 'script' : 'yaml' } = options;
+      const { cluster, account: [first, second] = [] } = options;
+      const isSeveral = second !== undefined || first?.toLowerCase() === 'all';
+      const { format = cluster === undefined || isSeveral ? 'script' : 'yaml' } = options;
       if (format === 'yaml' || format === 'json')
         await (await import('../run-reader-access.js')).runReaderAccess(options);
       else await (await import('../let-fleet-in.js')).letFleetIn(options);

@@ -40,6 +40,8 @@ it('declares a reader of another account by its own ID', async () => {
 
 it('leaves out what is not named, or is turned off', async () => {
   expect(clustersIn((await readerAccess('--cluster shut --format script')).stdout)).toEqual(['shut']);
+  const inAll = await readerAccess('--cluster shut --account 111122223333 222233330001 --role sandbox');
+  expect(inAll.stdout, inAll.stderr).toMatch(/^#!/);
   const files = { 'access.yaml': 'version: 1\nregions: [eu-west-1]\nclusters: [{ name: old, kubernetes: false }]' };
   const { stdout, stderr } = await readerAccess('', files);
   expect([clustersIn(stdout), stderr]).toEqual([['entry', 'shut'], expect.stringContaining('off on 1 cluster')]);
@@ -86,7 +88,8 @@ describe('an odd name', () => {
   const clusters = [{ ...target, mode: 'API', readers: [{ arn: CALLER_ROLE }], hasRoles: false }];
 
   it('reaches the AWS CLI as it is', async () => {
-    const aws = 'aws() { case $1 in sts) echo 111122223333 ;; *) printf %s "$4" >&2; return 1 ;; esac; }';
+    const aws =
+      'aws() { case $1 in sts) echo arn:aws:iam::111122223333:user/a ;; *) printf %s "$4" >&2; return 1 ;; esac; }';
     const cwd = workspace({ script: `${aws}\n${readerScript(clusters, 'aws')}` });
     const { code, stderr } = await startProgram('bash', ['script'], { cwd }).result;
     expect([code, stderr]).toEqual([1, expect.stringContaining(`--name=${name}`)]);
