@@ -35,7 +35,7 @@ export function commandsIn(block: string) {
 }
 
 /** A part of a page that has a sandbox and a directory of its own. */
-export interface Rehearsal {
+interface Rehearsal {
   page: string;
   /** Those of `access-drift sandbox`. */
   options: string;
