@@ -2,15 +2,17 @@ import { ExecutionAlreadyExists, SFNClient, StartExecutionCommand } from '@aws-s
 import { connected } from '../shared/aws/connection.js';
 import { sortedSet } from '../shared/model/collections.js';
 import { shortHash } from '../shared/model/hash.js';
-import { type Change, parseChange } from '../shared/sources/trail/change.js';
+import { jsonIn } from '../shared/model/text.js';
+import { parseChange } from '../shared/sources/trail/change.js';
 import { s3Store } from '../shared/store/s3.js';
 import { lambdaHandler, logger, QUEUE_EVENT, variable } from './support/handler.js';
 import { scopeOfChanges, storeChanges } from './support/snapshots.js';
 
 /** Starts one run, narrowed to what a batch of CloudTrail events names. If that fails, SQS offers the batch again. */
 export const handler = lambdaHandler(QUEUE_EVENT, async ({ Records: messages }) => {
+  // A message that is no event will not become one by being retried.
   const changes = messages
-    .flatMap(({ body }) => changeIn(body) ?? [])
+    .flatMap(({ body }) => parseChange(Object(jsonIn(body)).detail) ?? [])
     .filter(({ roleArn }) => roleArn !== variable('REMEDIATE_ROLE_ARN'));
   logger.info('Received events', { events: messages.length, changes: changes.length });
   if (changes.length === 0) return;
@@ -26,12 +28,3 @@ export const handler = lambdaHandler(QUEUE_EVENT, async ({ Records: messages }) 
     if (!(error instanceof ExecutionAlreadyExists)) throw error;
   });
 });
-
-/** A message that is no event will not become one by being retried. */
-function changeIn(body: string): Change | undefined {
-  try {
-    return parseChange(JSON.parse(body).detail);
-  } catch {
-    return undefined;
-  }
-}

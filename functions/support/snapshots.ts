@@ -47,11 +47,10 @@ const MAX_BYTES = 200_000;
 
 /** The least that must be read to see what these changes did. */
 export function scopeOfChanges(changes: Change[]): Scope {
-  const targets = [...groupBy(changes, ({ target }) => targetKey(target)).values()].flatMap((own): ScopedTarget[] => {
-    const target = own[0]?.target;
-    if (!target) return [];
+  const targets = [...groupBy(changes, ({ target }) => targetKey(target)).values()].map((own): ScopedTarget => {
+    const { target } = own[0];
     const isAboutEntries = target.type === 'cluster' && own.every(({ write }) => write);
-    return [isAboutEntries ? { ...target, principalArns: sortedSet(own.map(({ subject }) => subject)) } : target];
+    return isAboutEntries ? { ...target, principalArns: sortedSet(own.map(({ subject }) => subject)) } : target;
   });
   const fits = Buffer.byteLength(JSON.stringify(targets)) <= MAX_BYTES;
   return { targets: fits ? targets : targets.map(({ principalArns, ...target }) => target) };

@@ -1,6 +1,7 @@
 // What passes between the state machine (infra/workflow.ts) and its functions.
 import * as z from 'zod';
 import { EXHAUSTION_ERRORS, RUN_FUNCTIONS, type RunFunction } from '../../shared/model/names.js';
+import { jsonIn } from '../../shared/model/text.js';
 
 const names = z.array(z.string()).optional();
 
@@ -73,11 +74,6 @@ export function describeExhaustion({ Error: name }: Caught, failed?: RunFunction
 
 /** A function's own error reaches a Catch as JSON with a stack trace. Lambda's and Step Functions' come as text. */
 export function describeCaught({ Error: name, Cause: cause = '' }: Caught): string {
-  let message: string;
-  try {
-    message = JSON.parse(cause).errorMessage ?? cause;
-  } catch {
-    message = cause;
-  }
+  const message: string = Object(jsonIn(cause)).errorMessage ?? cause;
   return name === 'UserError' || name === 'Error' ? message : `${name}: ${message}`;
 }

@@ -64,15 +64,14 @@ export function byUrgency(a: Alert, b: Alert): number {
 export function causesOf(alerts: Alert[]): Cause[] {
   const byFinding = groupBy(alerts, (alert) => ('finding' in alert ? alert.finding.id + alert.firstSeenAt : alert.id));
   const unmanaged = new Set(alerts.filter(isNewlyUnmanaged).map(placeOf));
-  const latest = [...byFinding.values()].flatMap((ofFinding) =>
-    ofFinding.slice(-1).map((alert) => {
-      if (('unchecked' in alert && alert.unchecked) || (alert.event === 'closed' && unmanaged.has(placeOf(alert))))
-        return { alert, label: UNCHECKED };
-      if (alert.event === 'reminder' && alert.endedSnooze) return { alert, label: 'Snooze ended' };
-      const isNew = ofFinding.some(({ event }) => event === 'opened');
-      return { alert, label: (isNew && LABELS_OF_NEW[alert.event]) || LABELS[alert.event] };
-    }),
-  );
+  const latest = [...byFinding.values()].map((ofFinding) => {
+    const alert = ofFinding.at(-1) ?? ofFinding[0];
+    if (('unchecked' in alert && alert.unchecked) || (alert.event === 'closed' && unmanaged.has(placeOf(alert))))
+      return { alert, label: UNCHECKED };
+    if (alert.event === 'reminder' && alert.endedSnooze) return { alert, label: 'Snooze ended' };
+    const isNew = ofFinding.some(({ event }) => event === 'opened');
+    return { alert, label: (isNew && LABELS_OF_NEW[alert.event]) || LABELS[alert.event] };
+  });
   const causes = groupAlike(latest, ({ alert, label }) => [label, alert.event, alert.severity, whatHappened(alert)]);
   return causes
     .map((same) => ({ first: same[0].alert, label: same[0].label, alerts: same.map(({ alert }) => alert) }))

@@ -9,8 +9,7 @@ import type {
 } from '../model/alert.js';
 import { groupBy, uniqueBy } from '../model/collections.js';
 import { summarizeEffects } from '../model/effect-summary.js';
-import type { Actor } from '../model/finding.js';
-import { factsOfStored, isOwnersToRepair } from '../model/finding.js';
+import { type Actor, factsOfStored, isOwnersToRepair } from '../model/finding.js';
 import { shortPrincipal } from '../model/principal.js';
 import type { Severity } from '../model/severity.js';
 import { suggest } from '../model/suggestion.js';
@@ -82,6 +81,7 @@ function aboutFinding(cause: Cause<FindingAlert>, origin: Origin): Draft {
   const uses = !isOver && describeUses(findings);
   const effects = findings.flatMap((finding) => summarizeEffects(finding.effects, name)).map(({ text }) => text);
   const accepter = first.desiredState && describeRevision(first.desiredState);
+  const isOpen = !isOver && !accepter;
 
   return {
     headline: `${subject === target ? where : `${name(subject)} on ${where}`}: ${summary}`,
@@ -90,14 +90,13 @@ function aboutFinding(cause: Cause<FindingAlert>, origin: Origin): Draft {
       'Accepted by':
         !!accepter && `${accepter}, which declares or ignores it. The access stays, and is no longer reported`,
       [accepter ? 'Effect that stays' : isOver ? lasting : 'Effect']: listOf(effects, 5, '; '),
-      Who: (actors.length > 0 || (!isOver && !accepter && hasAuthor)) && who,
+      Who: (actors.length > 0 || (isOpen && hasAuthor)) && who,
       Use: !!uses && [uses, noUse].filter(Boolean).join('. '),
-      [about === 'name' ? 'What to do' : 'First']: !isOver && !accepter && (first.finding.fix?.first ?? false),
-      'Managed by':
-        !isOver && !accepter && isOwnersToRepair(first.finding) && `${first.finding.managedBy}: repair it there`,
+      [about === 'name' ? 'What to do' : 'First']: isOpen && (first.finding.fix?.first ?? false),
+      'Managed by': isOpen && isOwnersToRepair(first.finding) && `${first.finding.managedBy}: repair it there`,
       'Was snoozed': !!first.endedSnooze && describeTerm(first.endedSnooze),
       'Open since': first.event === 'reminder' && describeTime(first.firstSeenAt),
-      Enforcement: !isOver && !accepter && describeEnforcements(alerts.map(({ enforcement }) => enforcement)),
+      Enforcement: isOpen && describeEnforcements(alerts.map(({ enforcement }) => enforcement)),
     },
     link: about === 'block' ? undefined : targetLink(origin.partition, targetOf(first.finding)),
     steps: nextSteps(cause, origin),
@@ -160,7 +159,7 @@ function listTargets(targets: TargetRef[]): string | false {
 
 function describeActors(actors: Actor[], findings: number, why?: string): string {
   if (actors.length === 0) return why ? `not known. ${why}` : 'not known yet';
-  const people = [...groupBy(actors, ({ name, arn }) => `${name} ${arn}`).values()].flatMap((own) => own.slice(0, 1));
+  const people = [...groupBy(actors, ({ name, arn }) => `${name} ${arn}`).values()].map(([first]) => first);
   const rest = actors.length < findings ? `; not known yet for ${findings - actors.length} of ${findings}` : '';
   return listOf(people.map(describeActor), 3, '; ') + rest;
 }

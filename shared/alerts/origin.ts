@@ -6,6 +6,7 @@ export interface Origin {
   accountName?: string;
   partition: string;
   homeRegion: string;
+  /** The remediate function, for the suggested commands. */
   functionName: string;
   /** The SSM parameter that holds its desired state. */
   parameter?: string;

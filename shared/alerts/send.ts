@@ -11,15 +11,11 @@ import { buildDigest, cutDigest, type Digest } from './digest.js';
 import { digestText } from './digest-text.js';
 import type { Origin } from './origin.js';
 
-export interface AlertChannel {
+export interface AlertChannel extends Pick<Origin, 'accountName' | 'functionName' | 'parameter'> {
   /** Gets JSON. */
   topicArn: string;
   /** Gets plain text. It is a topic of its own because per-protocol bodies cannot carry attributes. */
   emailTopicArn?: string;
-  accountName?: string;
-  /** The remediate function and the desired state's parameter, for the suggested commands. */
-  functionName: string;
-  parameter?: string;
 }
 
 const CONCURRENT_OWNERS = 8;

@@ -1,7 +1,6 @@
 import { Document, visit } from 'yaml';
 import type { FindingAlert } from '../model/alert.js';
-import type { Finding } from '../model/finding.js';
-import { factsOfStored, isOwnersToRepair, repairFlags } from '../model/finding.js';
+import { type Finding, factsOfStored, isOwnersToRepair, repairFlags } from '../model/finding.js';
 import { refusesReader } from '../model/sources.js';
 import { suggest } from '../model/suggestion.js';
 import { isTargetType, TARGET_TYPES } from '../model/target.js';

@@ -4,8 +4,7 @@ import { describeError } from '../model/errors.js';
 import { STORE_PREFIXES } from '../model/names.js';
 import type { Status } from '../model/report.js';
 import { isBefore, later, MINUTE } from '../model/time.js';
-import type { Store } from './store.js';
-import { readDocument, updateDocument } from './store.js';
+import { readDocument, type Store, updateDocument } from './store.js';
 
 /** A claim that ends by itself, so that an owner that crashes blocks the others only for a while. */
 export type Lease = { owner: string; until: string };

@@ -17,8 +17,7 @@ import { DAY, hasLasted, isBefore, later, latest, MINUTE } from '../../model/tim
 import { type ExportedFinding, gapFinding } from '../../report/exported.js';
 import { gapsOf, withStatus } from '../../report/outline.js';
 import { isFreeFor, type Lease } from '../../store/lock.js';
-import type { Store } from '../../store/store.js';
-import { readDocument, updateDocument } from '../../store/store.js';
+import { readDocument, type Store, updateDocument } from '../../store/store.js';
 import type { Origin } from '../origin.js';
 import { type AsffContent, asffOf } from './asff.js';
 

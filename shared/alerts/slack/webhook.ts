@@ -4,6 +4,7 @@ import pRetry from 'p-retry';
 import * as z from 'zod';
 import type { Aws } from '../../aws/connection.js';
 import { describeError, errorCode, UserError } from '../../model/errors.js';
+import { jsonIn } from '../../model/text.js';
 import { ownerIn, type SlackMessage, slackMessage } from './render.js';
 
 // The URL is a credential. No error here quotes it, or keeps as its cause an error that might.
@@ -34,7 +35,8 @@ export async function readWebhooks(aws: Aws, secretId: string) {
   if (/^https?:/i.test(secretId)) throw new UserError('Name the secret that holds the Slack webhook, not its URL.');
   const client = aws.client(SecretsManagerClient, secretId.split(':')[3]);
   const { SecretString = '' } = await client.send(new GetSecretValueCommand({ SecretId: secretId }));
-  const entries = entriesOf(SecretString.trim());
+  const secret = SecretString.trim();
+  const entries = Object.entries(jsonIn(secret) ?? { [DEFAULT_KEY]: secret });
   const byKey = new Map(entries.map(([key, value]) => [key.trim().toLowerCase(), WEBHOOK_URL.safeParse(value).data]));
   const urls = [...byKey.values()].filter(Boolean);
   const fallback = byKey.has(DEFAULT_KEY) || urls.length > 1 ? byKey.get(DEFAULT_KEY) : urls[0];
@@ -53,14 +55,6 @@ export async function readWebhooks(aws: Aws, secretId: string) {
       throw new UserError(why ? `${why} ${advice}` : advice);
     },
   };
-}
-
-function entriesOf(secret: string): [string, unknown][] {
-  try {
-    return Object.entries(JSON.parse(secret));
-  } catch {
-    return [[DEFAULT_KEY, secret]];
-  }
 }
 
 /** Tries up to three times before `deadline` (epoch ms). Throws unless Slack accepted the message. */
