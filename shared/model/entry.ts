@@ -33,6 +33,12 @@ export interface LiveEntry extends Entry {
 export const STANDARD = 'STANDARD';
 export const CLUSTER_ADMIN_POLICY = 'AmazonEKSClusterAdminPolicy';
 
+/** For an entry of which only the principal is known. */
+export function blankEntry(principalArn: string, createdAt: string): LiveEntry {
+  const blank = { username: '', kubernetesGroups: [], tags: {}, accessPolicies: [], accessEntryArn: '' };
+  return { ...blank, principalArn, type: STANDARD, createdAt };
+}
+
 export function policyName(nameOrArn: string): string {
   return nameOrArn.slice(nameOrArn.lastIndexOf('/') + 1);
 }

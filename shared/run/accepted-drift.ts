@@ -5,11 +5,10 @@ import { type Ledger, readLedgerOrStandby } from '../ledger/ledger.js';
 import type { AcceptedDrift, Compared, Comparison } from '../model/comparison.js';
 import type { LiveEntry } from '../model/entry.js';
 import { isWritten } from '../model/entry-writes.js';
-import type { Finding, FindingKind } from '../model/finding.js';
-import { FINDING_KINDS } from '../model/finding.js';
-import { subjectKey, subjectKeyOf, type Target, targetKey, targetOf } from '../model/target.js';
+import { FINDING_KINDS, type Finding, type FindingKind } from '../model/finding.js';
+import { subjectKeyOf, type Target, targetKey, targetOf } from '../model/target.js';
 import { isBefore, later } from '../model/time.js';
-import { attribute, CLOCK_SKEW_MS } from '../sources/trail/attribute.js';
+import { attribute, CLOCK_SKEW_MS, entryFinder } from '../sources/trail/attribute.js';
 import type { Change } from '../sources/trail/change.js';
 import type { Trail } from '../sources/trail/trail.js';
 import { ignoreUnusable } from '../store/store.js';
@@ -51,12 +50,10 @@ export async function acceptedDrift(context: RunContext, scan: Compared): Promis
 
   const findings = ended.map(({ finding }) => finding);
   const actors = trail && (await attribute(trail, inventory, findings));
-  const entries = new Map(
-    inventory.clusters.flatMap((live) => live.entries.map((one) => [subjectKey(live, one.principalArn), one])),
-  );
+  const entryOf = entryFinder(inventory);
   const accepted: AcceptedDrift[] = [];
   for (const { finding: found, revision } of ended) {
-    const entry = entries.get(subjectKeyOf(found));
+    const entry = entryOf(found);
     let actor = actors?.get(found.id);
     const isUpdatedSince = actor?.eventName === UPDATE && !isBefore(actor.time, revision.publishedAt);
     const sibling = SET_TOGETHER[found.kind];

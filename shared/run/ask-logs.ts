@@ -3,7 +3,7 @@ import pMap from 'p-map';
 import { clusterAccess } from '../access/paths.js';
 import { givesUndeclared, type Made, useOfFinding } from '../compare/finding-use.js';
 import type { OpenFinding } from '../ledger/ledger.js';
-import { groupBy, remember } from '../model/collections.js';
+import { groupBy } from '../model/collections.js';
 import type { Finding } from '../model/finding.js';
 import { indexIam } from '../model/iam.js';
 import type { Inventory } from '../model/inventory.js';
@@ -13,6 +13,7 @@ import type { Usage } from '../model/usage.js';
 import { readAuthors } from '../sources/logs/audit-read.js';
 import { readUsage } from '../sources/logs/read.js';
 import { withReading } from '../sources/reading.js';
+import { entryFinder } from '../sources/trail/attribute.js';
 import type { RunContext } from './context.js';
 
 /** For each of the two questions. An alert waits for them. */
@@ -60,11 +61,12 @@ export async function findAuthors(context: RunContext, inventory: Inventory, dat
 
 /** By finding ID. Only the targets with undeclared access are read, and only from when it was made. */
 export async function findUses(context: RunContext, inventory: Inventory, dated: Dated[]) {
-  const createdAt = entryTimes(inventory);
+  const entryOf = entryFinder(inventory);
   const oldest = later(inventory.startedAt, -USE_LOOK_BACK_MS);
   function madeOf({ finding, absentAt, firstSeenAt = inventory.startedAt }: Dated): Made {
     const { kind, actor } = finding;
-    const known = kind === 'entry-unexpected' ? createdAt(finding) : actor?.lastChange ? undefined : actor?.time;
+    const known =
+      kind === 'entry-unexpected' ? entryOf(finding)?.createdAt : actor?.lastChange ? undefined : actor?.time;
     return { from: known ?? absentAt ?? oldest, by: known ?? actor?.time ?? firstSeenAt };
   }
 
@@ -92,14 +94,4 @@ export async function findUses(context: RunContext, inventory: Inventory, dated:
       own.map((one) => [one.finding.id, usage[key] && useOfFinding(one.finding, madeOf(one), usage[key], inventory)]),
     ),
   );
-}
-
-function entryTimes({ clusters }: Inventory): (finding: Finding) => string | undefined {
-  const entries = new Map(clusters.map((cluster) => [targetKey(cluster), cluster.entries]));
-  const times = new Map<string, Map<string, string>>();
-  return (finding) => {
-    const key = targetKey(targetOf(finding));
-    const index = () => new Map(entries.get(key)?.map(({ principalArn, createdAt }) => [principalArn, createdAt]));
-    return remember(times, key, index).get(finding.subject);
-  };
 }

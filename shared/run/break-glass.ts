@@ -9,10 +9,9 @@ import { matchesGlob } from '../model/glob.js';
 import { findSnooze, type Snooze } from '../model/memory.js';
 import type { Status } from '../model/report.js';
 import { describeTime, listOf } from '../model/text.js';
-import { DAY } from '../model/time.js';
+import { DAY, later } from '../model/time.js';
 import { lockStatus } from '../store/lock.js';
-import type { Store } from '../store/store.js';
-import { asUnusable } from '../store/store.js';
+import { asUnusable, type Store } from '../store/store.js';
 import type { RequestTo } from './requests.js';
 
 /** Asks AWS about a cluster that the last scan did not see. False only if there is certainly none. */
@@ -26,7 +25,7 @@ export async function control(
 ): Promise<Status> {
   const now = new Date();
   const lasting = ({ for: ms, reason, requestedBy }: RequestTo<'snooze' | 'pause'>) => ({
-    until: new Date(now.getTime() + ms).toISOString(),
+    until: later(now, ms),
     reason,
     requestedBy,
   });

@@ -1,11 +1,13 @@
+import type { Compared } from '../model/comparison.js';
 import type { DesiredSource, PinnedState } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
-import { isBefore } from '../model/time.js';
+import { isBefore, later } from '../model/time.js';
+import { awaitedFindings, DEPLOYMENT_MS } from '../plan/deployments.js';
 
 /** Each costs a read and a comparison. */
 const MOST_VERSIONS = 20;
 
-export type EarlierVersion = PinnedState & { replacedAt: string };
+type EarlierVersion = PinnedState & { replacedAt: string };
 
 /**
  * The versions before `current`, newest first, back to a version or to the one that was in force at a time. If there are
@@ -31,4 +33,15 @@ export async function earlierVersions(
     }
   }
   return found;
+}
+
+/** By finding ID, the owner that is still applying a recent version, and how long it has. */
+export async function findDeploying(desired: DesiredSource, { pinned, inventory, comparison }: Compared, now: Date) {
+  const deploying = new Map<string, { owner: string; until: string }>();
+  for (const { state, replacedAt } of await earlierVersions(desired, pinned, { time: later(now, -DEPLOYMENT_MS) })) {
+    for (const [id, owner] of awaitedFindings(comparison, state, inventory, now)) {
+      if (!deploying.has(id)) deploying.set(id, { owner, until: later(replacedAt, DEPLOYMENT_MS) });
+    }
+  }
+  return deploying;
 }

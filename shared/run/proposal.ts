@@ -15,7 +15,7 @@ import { plan } from '../plan/plan.js';
 import { selectFindings } from '../plan/select.js';
 import { remainingShards } from '../sources/shards.js';
 import type { RunContext } from './context.js';
-import { findDeploying } from './deploying.js';
+import { findDeploying } from './earlier-versions.js';
 import { scanTargets, targetsOf, widenForGuards } from './repair-scope.js';
 import type { RequestTo } from './requests.js';
 import { examine, readDesired, reportOf, type Scan, takeInventory } from './scan.js';

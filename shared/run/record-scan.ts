@@ -5,7 +5,7 @@ import { readControls } from '../ledger/controls.js';
 import { recordComparison } from '../ledger/record.js';
 import { asUnusable, ignoreUnusable, UnusableDocument } from '../store/store.js';
 import type { RunContext } from './context.js';
-import { findDeploying } from './deploying.js';
+import { findDeploying } from './earlier-versions.js';
 import type { Scan } from './scan.js';
 
 /** The ledger goes first, so that alerts survive a fault in the history. The history is written even if the ledger is damaged. */

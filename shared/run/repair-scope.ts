@@ -5,14 +5,14 @@ import { compare } from '../compare/compare.js';
 import { groupBy, sortedSet } from '../model/collections.js';
 import type { ClusterDiff, Comparison } from '../model/comparison.js';
 import type { PinnedState } from '../model/desired.js';
-import { type LiveEntry, STANDARD } from '../model/entry.js';
+import { blankEntry } from '../model/entry.js';
 import type { Finding } from '../model/finding.js';
 import { principalKey } from '../model/iam.js';
 import type { Inventory, LiveCluster } from '../model/inventory.js';
 import type { Action } from '../model/plan.js';
 import { refOf, type ScopedTarget, targetKey, targetOf } from '../model/target.js';
 import { mayRemain, WAYS_IN } from '../plan/lock-out.js';
-import { combine, lookUpAll } from '../sources/eks/aws-roles.js';
+import { lookUpAll, withLookups } from '../sources/eks/aws-roles.js';
 import { listEntries } from '../sources/eks/entries.js';
 import { withReading } from '../sources/reading.js';
 import type { RunContext } from './context.js';
@@ -23,12 +23,10 @@ const CANDIDATES_PER_WAY_IN = 10;
 
 /** The targets, and on clusters the principals, that these are about. */
 export function targetsOf(items: readonly (Finding | Action)[]): ScopedTarget[] {
-  return [...groupBy(items, (item) => targetKey(targetOf(item))).values()].flatMap((own) =>
-    own.slice(0, 1).map((first) => ({
-      ...targetOf(first),
-      ...(first.targetType === 'cluster' && { principalArns: sortedSet(own.map(({ subject }) => subject)) }),
-    })),
-  );
+  return [...groupBy(items, (item) => targetKey(targetOf(item))).values()].map((own) => ({
+    ...targetOf(own[0]),
+    ...(own[0].targetType === 'cluster' && { principalArns: sortedSet(own.map(({ subject }) => subject)) }),
+  }));
 }
 
 /** What an unattended run has to repair. */
@@ -81,10 +79,7 @@ export async function widenForGuards(
 }
 
 /** Enough for `compare` to say how a principal is declared. */
-function nameOnly(principalArn: string): LiveEntry {
-  const blank = { username: '', kubernetesGroups: [], tags: {}, accessPolicies: [], accessEntryArn: '' };
-  return { ...blank, principalArn, type: STANDARD, createdAt: new Date().toISOString() };
-}
+const nameOnly = (principalArn: string) => blankEntry(principalArn, new Date().toISOString());
 
 function neededWith(named: Set<string>, cluster: ClusterDiff, unattended: boolean): Set<string> {
   // An unattended run repairs all that it finds, so every undeclared entry counts towards `mass-removal`.
@@ -125,9 +120,7 @@ export async function scanTargets(
       inventory.clusters.map(async (cluster) => {
         if (!cluster.principalArns || cluster.failure) return cluster;
         const lookups = cluster.failedLookups.map(({ lookup }) => lookup);
-        const awsRoles = cluster.awsRoles.filter(({ usedBy }) => !lookups.some((lookup) => lookup === usedBy));
-        const found = await lookUpAll(reading, cluster, lookups);
-        return { ...cluster, ...combine([{ awsRoles, failedLookups: [] }, found]) };
+        return { ...cluster, ...withLookups(cluster, lookups, await lookUpAll(reading, cluster, lookups)) };
       }),
     ),
   );

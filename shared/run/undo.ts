@@ -9,6 +9,7 @@ import { readLedger } from '../ledger/ledger.js';
 import { recentRepairs } from '../ledger/recent-repairs.js';
 import { groupBy } from '../model/collections.js';
 import type { Comparison } from '../model/comparison.js';
+import { policyName } from '../model/entry.js';
 import { UserError } from '../model/errors.js';
 import type { Grant } from '../model/grant.js';
 import { indexIam } from '../model/iam.js';
@@ -90,8 +91,8 @@ function takesFrom(grant: Grant, action: Action): boolean {
   if (action.operation === 'RevokeClientVpnIngress') return rules.map(ruleSubject).includes(action.subject);
   if (action.subject !== grant.subject) return false;
   if (action.operation !== 'DisassociateAccessPolicy') return action.operation === 'DeleteAccessEntry';
-  const nameOf = ({ policyArn }: { policyArn: string }) => policyArn.split('/').at(-1);
-  return entries.some(({ accessPolicies }) => accessPolicies.map(nameOf).includes(nameOf(action)));
+  const name = policyName(action.policyArn);
+  return entries.some(({ accessPolicies }) => accessPolicies.some(({ policyArn }) => policyName(policyArn) === name));
 }
 
 async function noSuchRun(store: Store, runId: string): Promise<UserError> {

@@ -14,7 +14,7 @@ import { isServiceLinked, parsePrincipalArn } from '../../model/principal.js';
 import type { Reading } from '../reading.js';
 import { ifOffered, required, undefinedIfNotFound } from '../replies.js';
 
-export type Lookup = LiveCluster['failedLookups'][number]['lookup'];
+type Lookup = LiveCluster['failedLookups'][number]['lookup'];
 export type Lookups = Pick<LiveCluster, 'awsRoles' | 'failedLookups'>;
 
 export const LOOKUPS: Lookup[] = ['nodegroup', 'fargate-profile', 'capability'];
@@ -142,7 +142,14 @@ async function lookUp(
   }
 }
 
-export function combine(results: Lookups[]): Lookups {
+/** The cluster's lookups, with what was `found` in place of those that were `redone`. */
+export function withLookups(cluster: Lookups, redone: readonly string[], found: Lookups): Lookups {
+  const awsRoles = cluster.awsRoles.filter(({ usedBy }) => !redone.includes(usedBy));
+  const failedLookups = cluster.failedLookups.filter(({ lookup }) => !redone.includes(lookup));
+  return combine([{ awsRoles, failedLookups }, found]);
+}
+
+function combine(results: Lookups[]): Lookups {
   return {
     awsRoles: results.flatMap((result) => result.awsRoles),
     failedLookups: results.flatMap((result) => result.failedLookups),

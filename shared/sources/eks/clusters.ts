@@ -9,7 +9,7 @@ import { byText } from '../../model/text.js';
 import { type Asked, readInside, sectionsAsked, sectionsDue } from '../kubernetes/inside.js';
 import { anySignal, OUT_OF_TIME, type Reading } from '../reading.js';
 import { allPages, isNotFound, required } from '../replies.js';
-import { combine, LOOKUPS, type Lookups, lookUpAll, lookUpBriefly } from './aws-roles.js';
+import { LOOKUPS, type Lookups, lookUpAll, lookUpBriefly, withLookups } from './aws-roles.js';
 import { describeCluster, loggingOf, settingsOf } from './describe-cluster.js';
 import { findEntry, listEntries } from './entries.js';
 
@@ -131,15 +131,10 @@ async function finish(
   // Which lookups are worth a narrowed run's few calls depends on the entries.
   if (principalArns) await entries;
 
-  const redone = new Set<string>(principalArns ? LOOKUPS : due);
-  const kept = {
-    awsRoles: cluster.awsRoles.filter(({ usedBy }) => !redone.has(usedBy)),
-    failedLookups: cluster.failedLookups.filter(({ lookup }) => !redone.has(lookup)),
-  };
   const found = principalArns
     ? await lookUpBriefly(untilFailure, cluster, principalArns)
     : (!wasRead(inside.awsAuth) && foundEarly) || (await lookUpAll(untilFailure, cluster, due));
-  Object.assign(cluster, combine([kept, found]));
+  Object.assign(cluster, withLookups(cluster, principalArns ? LOOKUPS : due, found));
   cluster.awsRoles.sort((a, b) => byText(`${a.usedBy} ${a.name}`, `${b.usedBy} ${b.name}`));
   await entries;
 }

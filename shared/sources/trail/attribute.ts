@@ -1,10 +1,10 @@
-import { groupBy } from '../../model/collections.js';
+import { groupBy, once } from '../../model/collections.js';
 import type { LiveEntry } from '../../model/entry.js';
 import { isWritten } from '../../model/entry-writes.js';
-import type { Actor, Finding } from '../../model/finding.js';
-import { FINDING_KINDS } from '../../model/finding.js';
-import type { Inventory } from '../../model/inventory.js';
+import { type Actor, FINDING_KINDS, type Finding } from '../../model/finding.js';
+import type { Inventory, LiveCluster } from '../../model/inventory.js';
 import { type TargetRef, targetKey, targetOf } from '../../model/target.js';
+import { later } from '../../model/time.js';
 import type { Change } from './change.js';
 import type { Trail } from './trail.js';
 
@@ -23,24 +23,27 @@ const RULE_CALLS = ['AuthorizeClientVpnIngress', 'RevokeClientVpnIngress'];
 
 /** By finding ID, who caused each finding, where CloudTrail shows a call that accounts for what is live. */
 export async function attribute(trail: Trail, inventory: Inventory, findings: Finding[]): Promise<Map<string, Actor>> {
-  const entries = new Map(
-    inventory.clusters.map((cluster) => [
-      targetKey(cluster),
-      new Map(cluster.entries.map((entry) => [entry.principalArn, entry])),
-    ]),
-  );
+  const entryOf = entryFinder(inventory);
   const actors = new Map<string, Actor>();
   // Regions have a rate limit each. Within one, findings come worst first, and so get the time budget first.
   const regions = [...groupBy(findings, ({ region }) => region).values()];
   await Promise.all(
     regions.map(async (inRegion) => {
       for (const finding of inRegion) {
-        const cause = await causeOf(trail, finding, entries.get(targetKey(targetOf(finding)))?.get(finding.subject));
+        const cause = await causeOf(trail, finding, entryOf(finding));
         if (cause) actors.set(finding.id, cause.actor);
       }
     }),
   );
   return actors;
+}
+
+/** Finds the entry that a finding is about. Only the clusters that are asked about are indexed. */
+export function entryFinder({ clusters }: Inventory): (finding: Finding) => LiveEntry | undefined {
+  const index = ({ entries }: LiveCluster) => new Map(entries.map((entry) => [entry.principalArn, entry]));
+  const indexes = new Map(clusters.map((cluster) => [targetKey(cluster), once(() => index(cluster))]));
+  const entriesOn = (target: TargetRef) => indexes.get(targetKey(target))?.();
+  return (finding) => entriesOn(targetOf(finding))?.get(finding.subject);
 }
 
 /** The author of the newest change to a principal or a rule within a span of time. */
@@ -61,7 +64,7 @@ async function causeOf(trail: Trail, finding: Finding, entry: LiveEntry | undefi
     subject: (kind === 'entry-tags' && entry?.accessEntryArn) || finding.subject,
     eventNames: [...causes, ...reversedBy],
     // Anything older was done to an earlier entry of the same principal.
-    since: entry && new Date(Date.parse(entry.createdAt) - CLOCK_SKEW_MS).toISOString(),
+    since: entry && later(entry.createdAt, -CLOCK_SKEW_MS),
     accepts: ({ write, settings }) =>
       item === undefined || (write && 'policyArn' in write ? write.policyArn === item : !!settings?.includes(item)),
   });

@@ -1,10 +1,9 @@
 import { compare } from '../../compare/compare.js';
 import { isExcess } from '../../compare/findings.js';
 import type { PinnedState } from '../../model/desired.js';
-import { type LiveEntry, STANDARD } from '../../model/entry.js';
+import { blankEntry, STANDARD } from '../../model/entry.js';
 import { afterWrite, isWritten } from '../../model/entry-writes.js';
-import type { Finding } from '../../model/finding.js';
-import { FINDING_KINDS } from '../../model/finding.js';
+import { FINDING_KINDS, type Finding } from '../../model/finding.js';
 import { deathOf, type Iam, indexIam } from '../../model/iam.js';
 import type { Inventory, LiveCluster, LiveEndpoint } from '../../model/inventory.js';
 import type { EntryWrite, RuleWrite } from '../../model/plan.js';
@@ -79,16 +78,7 @@ function withEntry(
   // Node groups and Fargate profiles bring and take their own entries.
   if (isLive || (write.operation === 'CreateAccessEntry' && write.type !== STANDARD)) return undefined;
 
-  const blank: LiveEntry = {
-    principalArn: arn,
-    type: STANDARD,
-    username: generatedUsername(arn),
-    kubernetesGroups: [],
-    tags: {},
-    accessPolicies: [],
-    accessEntryArn: '',
-    createdAt: live.readAt,
-  };
+  const blank = { ...blankEntry(arn, live.readAt), username: generatedUsername(arn) };
   const granted = afterWrite(arn, current ?? blank, write);
   const entry = { ...blank, ...granted, username: granted?.username ?? blank.username, tags: {} };
   return { clusters: [{ ...live, entries: [entry], principalArns: [arn] }] };
