@@ -33,9 +33,8 @@ export async function runDoctor(options: DoctorOptions): Promise<void> {
 
 /** Some may read the stack's bucket, and others may only invoke its function. */
 function statusOf(aws: Aws, stack: Stack): Promise<Status> {
-  const home = atHome(aws, stack.region);
   const request = { action: 'status' } as const;
-  return control(openStackStore(home, stack), request).catch(
-    () => invoke(home, DEFAULT_FUNCTION, request) as Promise<Status>,
+  return control(openStackStore(aws, stack), request).catch(
+    () => invoke(atHome(aws, stack.region), DEFAULT_FUNCTION, request) as Promise<Status>,
   );
 }

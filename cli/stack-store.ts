@@ -9,8 +9,8 @@ import { s3Store } from '../shared/store/s3.js';
 import type { Store } from '../shared/store/store.js';
 
 /** A refusal by S3 comes out as advice to run `command`. */
-export function openStackStore(home: Aws, { bucket }: Stack, command?: string): Store {
-  const store = s3Store(home, bucket);
+export function openStackStore(aws: Aws, { region, bucket }: Stack, command?: string): Store {
+  const store = s3Store(atHome(aws, region), bucket);
   function explain(error: unknown): never {
     if (!command || errorCode(error) !== 'AccessDenied') throw error;
     throw new UserError(

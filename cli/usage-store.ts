@@ -15,13 +15,7 @@ export function usageOf({ state, deployed }: UsageStoreOptions) {
 
 async function storeOfStack(aws: Aws): Promise<Store | undefined> {
   const { stack, doubt } = await (await import('../shared/run/find-stack.js')).findStack(aws);
-  if (stack) {
-    const [{ openStackStore }, { atHome }] = await Promise.all([
-      import('./stack-store.js'),
-      import('../shared/aws/at-home.js'),
-    ]);
-    return openStackStore(atHome(aws, stack.region), stack);
-  }
+  if (stack) return (await import('./stack-store.js')).openStackStore(aws, stack);
   // Among several accounts, those without a stack still have their logs.
   if (aws.visit) return undefined;
   throw new UserError(

@@ -2,8 +2,6 @@ import { groupBy, isSame, uniqueBy } from '../model/collections.js';
 import { type Action, wasWritten } from '../model/plan.js';
 import { refOf, subjectKey, subjectKeyOf, type TargetRef } from '../model/target.js';
 import { isBefore, later, MINUTE } from '../model/time.js';
-import { lastAuthor } from '../sources/trail/attribute.js';
-import type { Trail } from '../sources/trail/trail.js';
 import { type Archive, monthOf } from './archive.js';
 import { isWhole, type Sighting, sightingsOf, targetsIn } from './sightings.js';
 import type { Attribution, Author, Grant, NewRead } from './stored-formats.js';
@@ -11,10 +9,6 @@ import { type Stretch, timelineOf } from './timeline.js';
 
 /** The author of the newest change to a principal's entry, or to a rule, between two times. */
 export type ActorOf = (target: TargetRef, subject: string, from: string, to: string) => Promise<Author | undefined>;
-
-export function authorsIn(trail: Trail): ActorOf {
-  return (target, subject, from, to) => lastAuthor(trail, target, subject, from, to);
-}
 
 /** A repair knows what it wrote minutes before CloudTrail does. */
 export function authorOfWrites(actions: Action[], arn: string, requestedBy: string | undefined, now: Date): ActorOf {

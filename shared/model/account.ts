@@ -30,9 +30,14 @@ export function statedAccounts({ account = [] }: Pick<DesiredState, 'account'>):
   return [account].flat();
 }
 
-export function checkStatedAccount(state: Pick<DesiredState, 'account'>, account: string): void {
+export function isForAccount(state: Pick<DesiredState, 'account'>, account: string): boolean {
   const stated = statedAccounts(state);
-  if (stated.length === 0 || stated.includes(account)) return;
+  return stated.length === 0 || stated.includes(account);
+}
+
+export function checkStatedAccount(state: Pick<DesiredState, 'account'>, account: string): void {
+  if (isForAccount(state, account)) return;
+  const stated = statedAccounts(state);
   throw new UserError(
     `The desired state is for account${stated.length > 1 ? 's' : ''} ${listOf(stated)}, but these credentials are for ${account}. Choose another profile, or correct "account".`,
   );

@@ -12,7 +12,7 @@ import { refOf, targetKey } from '../model/target.js';
 import { byCause } from '../model/unread.js';
 import { tryLogs } from '../sources/logs/read.js';
 import type { Search, Stack } from './find-stack.js';
-import { accountsOf, readOf, unreadAccounts } from './organization/merge-reports.js';
+import { accountGaps, accountsOf, readOf } from './organization/merge-reports.js';
 import type { Survey } from './survey.js';
 
 interface Permission {
@@ -123,11 +123,7 @@ function permissionsIn(tables: (Record<string, string[]> | undefined)[], partiti
 
 export function checkupOf(outcome: AccountResults<Examined>, caller: string): Checkup {
   const read = readOf(outcome);
-  const unentered = unreadAccounts(outcome).map(({ status, reason = '', transient = false, ...target }) => ({
-    source: 'listing' as const,
-    target,
-    failure: { reason, transient },
-  }));
+  const unentered = accountGaps(outcome);
   const unread: UnreadGap[] = [
     ...unentered,
     ...read.flatMap(({ id, value }) => value.unread.map((gap) => ({ ...gap, target: { account: id, ...gap.target } }))),

@@ -1,8 +1,8 @@
 import { adminsIn } from '../access/admin-people.js';
-import { authorsIn } from '../history/authors.js';
 import { recordHistory } from '../history/record.js';
 import { readControls } from '../ledger/controls.js';
 import { recordComparison } from '../ledger/record.js';
+import { authorsIn } from '../sources/trail/attribute.js';
 import { asUnusable, ignoreUnusable, UnusableDocument } from '../store/store.js';
 import type { RunContext } from './context.js';
 import { findDeploying } from './earlier-versions.js';

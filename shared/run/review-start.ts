@@ -6,7 +6,7 @@ import { startOfUnused } from '../access/who/usage.js';
 import type { Aws } from '../aws/connection.js';
 import { withGrants } from '../ledger/grants/desired.js';
 import { readGrants } from '../ledger/grants/records.js';
-import { inAccount, statedAccounts } from '../model/account.js';
+import { inAccount, isForAccount } from '../model/account.js';
 import type { DesiredState, Published } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import type { Grant } from '../model/grant.js';
@@ -98,8 +98,7 @@ export async function startReview(aws: Aws, scope: ReviewScope, options: StartOp
 
 /** Undefined if it is for other accounts. Access on loan is no drift. */
 function partFor({ account, startedAt }: Inventory, whole: DesiredState, grants: Grant[] = []) {
-  const stated = statedAccounts(whole);
-  if (stated.length > 0 && !stated.includes(account)) return undefined;
+  if (!isForAccount(whole, account)) return undefined;
   const loans = grants.filter((grant) => grant.account === account);
   const pinned = { state: inAccount(whole, account), revision: { version: '' } };
   return withGrants(pinned, loans, new Date(startedAt), { mayBePart: true }).state;

@@ -2,7 +2,7 @@
 import { atHome } from '../aws/at-home.js';
 import type { Aws } from '../aws/connection.js';
 import { parameterSource } from '../desired/parameter.js';
-import { statedAccounts } from '../model/account.js';
+import { isForAccount } from '../model/account.js';
 import type { DesiredSource } from '../model/desired.js';
 import { describeError } from '../model/errors.js';
 import type { Inventory } from '../model/inventory.js';
@@ -24,9 +24,8 @@ export async function survey(aws: Aws, scope: Scope, desired?: DesiredSource): P
   const published = search.stack && parameterSource(atHome(aws, search.stack.region), search.stack.parameter);
   const read = await (desired?.read() ?? published?.read().catch(describeError));
   const [pinned, unpublished] = typeof read === 'string' ? [undefined, read] : [read];
-  const stated = pinned ? statedAccounts(pinned.state) : [];
   // A file for some accounts says nothing of the others.
-  if (!pinned || (stated.length > 0 && !stated.includes(account))) {
+  if (!pinned || !isForAccount(pinned.state, account)) {
     const { regions, clusters, endpoints, ...sources } = scope;
     return { search, unpublished, inventory: await readFor(aws, { regions, clusters, endpoints }, sources) };
   }

@@ -27,12 +27,12 @@ import type { ReadOptions } from '../sources/reading.js';
 import type { Store } from '../store/store.js';
 import { eachAccount } from './organization/each-account.js';
 import {
+  accountGaps,
   accountsOf,
   checkFiltersMatchSomewhere,
   onlyAccount,
   readOf,
   sentencesOf,
-  unreadAccounts,
 } from './organization/merge-reports.js';
 
 interface UsageOptions {
@@ -68,7 +68,11 @@ export async function ask(aws: Aws, question: WhoQuestion, options: AskOptions):
   regionsOf(question);
   checkPeople(options.people);
   const find = finder(question, { ...options, onProgress: undefined, mayMatchNothing: true });
-  return mergeAnswers(await eachAccount(aws, organization, find, options), checkQuestion(question));
+  const checked = checkQuestion(question);
+  const answer = conclude(mergeFound(await eachAccount(aws, organization, find, options), checked));
+  checkFiltersMatchSomewhere(answer, checked);
+  holdEverywhere(answer);
+  return answer;
 }
 
 /** Reads an account and finds its part of the answer. All accounts share one search of Identity Center. */
@@ -162,20 +166,8 @@ export async function readFor(
 }
 
 /** One answer from the accounts' own. */
-function mergeAnswers(outcome: AccountResults<Found>, question: WhoQuestion): Answer {
-  const answer = conclude(mergeFound(outcome, question));
-  checkFiltersMatchSomewhere(answer, question);
-  holdEverywhere(answer);
-  return answer;
-}
-
 export function mergeFound(outcome: AccountResults<Found>, question: WhoQuestion): Found {
   const answers = readOf(outcome).map(({ value }) => value);
-  const unentered = unreadAccounts(outcome).map(({ status, reason = '', transient = false, ...target }) => ({
-    source: 'listing' as const,
-    target,
-    failure: { reason, transient },
-  }));
   const unproven = sortedSet(answers.flatMap((answer) => answer.unproven ?? []));
   // A VPN group can be in many accounts, and has the same people in all.
   const holders = groupBy(
@@ -190,7 +182,7 @@ export function mergeFound(outcome: AccountResults<Found>, question: WhoQuestion
     question,
     regions: sortedSet(answers.flatMap(({ regions }) => regions)),
     targets: answers.flatMap(({ targets }) => targets),
-    gaps: [...unentered, ...answers.flatMap(({ gaps }) => gaps)],
+    gaps: [...accountGaps(outcome), ...answers.flatMap(({ gaps }) => gaps)],
     limits: sentencesOf(outcome, ({ limits }) => limits),
     ...(unproven.length > 0 && { unproven }),
     // A name that is a role's in one account is no person's in the others.

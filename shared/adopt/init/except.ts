@@ -4,7 +4,7 @@ import { parseDesiredState } from '../../desired/parse.js';
 import type { SourceFile } from '../../desired/source-file.js';
 import { readYaml } from '../../desired/yaml.js';
 import { isRecord } from '../../desired/yaml-tree.js';
-import { inAccount, statedAccounts } from '../../model/account.js';
+import { inAccount, isForAccount, statedAccounts } from '../../model/account.js';
 import { sortedSet, without } from '../../model/collections.js';
 import type { DesiredState } from '../../model/desired.js';
 import { UserError } from '../../model/errors.js';
@@ -41,10 +41,9 @@ export function regionsToRead(asked: Regions | undefined, except: Except | undef
 
 /** Without the blocks that are for other accounts. */
 export function exceptIn(except: Except, account: string): Except {
-  const stated = statedAccounts(except);
-  if (stated.length > 0 && !stated.includes(account)) {
+  if (!isForAccount(except, account)) {
     throw new UserError(
-      `What --except names is for account ${listOf(stated)}, but these credentials are for ${account}.`,
+      `What --except names is for account ${listOf(statedAccounts(except))}, but these credentials are for ${account}.`,
     );
   }
   return inAccount(except, account);

@@ -1,7 +1,7 @@
 // What a desired state lacks of one account, for `init --update`.
 import { managesCluster, matches } from '../../compare/blocks.js';
 import { compare } from '../../compare/compare.js';
-import { inAccount, statedAccounts } from '../../model/account.js';
+import { inAccount, isForAccount } from '../../model/account.js';
 import type { DesiredState } from '../../model/desired.js';
 import { UserError } from '../../model/errors.js';
 import { FINDING_KINDS, type Finding } from '../../model/finding.js';
@@ -26,8 +26,7 @@ export const keyOf = (list: string, index: number) => `${list} ${index}`;
 
 /** `isWhole`: all of the desired state's regions were asked for. */
 export function surveyLacking(inventory: Inventory, state: DesiredState, isWhole: boolean): Lacking {
-  const stated = statedAccounts(state);
-  const isNew = stated.length > 0 && !stated.includes(inventory.account);
+  const isNew = !isForAccount(state, inventory.account);
   if (isNew && !isWhole) throw new UserError('A new account must be read in every region. Leave out --region.');
   const unmet = isNew ? unmetIn(inventory, state) : [];
   const met = <T>(list: string, items: T[] = []) => items.filter((_, index) => !unmet.includes(keyOf(list, index)));

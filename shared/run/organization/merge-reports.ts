@@ -1,7 +1,7 @@
 // One report or status from the accounts' own, and what a merged answer to `who` shares with them. Pure.
 import type { Account, AccountResults } from '../../model/account.js';
 import { groupBy } from '../../model/collections.js';
-import { leftOutOf } from '../../model/coverage.js';
+import { leftOutOf, type UnreadGap } from '../../model/coverage.js';
 import { UserError } from '../../model/errors.js';
 import type { Finding } from '../../model/finding.js';
 import { unmatchedPattern } from '../../model/glob.js';
@@ -180,6 +180,15 @@ export function unreadAccounts({ results }: AccountResults<unknown>) {
     const target = { account: result.id, type: 'account', region: '*', name: result.id } as const;
     return [{ ...target, status: 'unknown', reason, ...(transient && { transient }) }];
   });
+}
+
+/** The same accounts, as gaps. */
+export function accountGaps(outcome: AccountResults<unknown>): UnreadGap[] {
+  return unreadAccounts(outcome).map(({ status, reason = '', transient = false, ...target }) => ({
+    source: 'listing',
+    target,
+    failure: { reason, transient },
+  }));
 }
 
 /** `more` adds what a command says of each account that was read. */

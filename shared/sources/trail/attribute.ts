@@ -46,12 +46,14 @@ export function entryFinder({ clusters }: Inventory): (finding: Finding) => Live
   return (finding) => entriesOn(targetOf(finding))?.get(finding.subject);
 }
 
-/** The author of the newest change to a principal or a rule within a span of time. */
-export async function lastAuthor(trail: Trail, target: TargetRef, subject: string, since: string, until: string) {
-  const eventNames = target.type === 'cluster' ? ENTRY_CALLS : RULE_CALLS;
-  // CloudTrail drops the fraction of a second.
-  const wholeSecond = since.replace(/\.\d+Z$/, '.000Z');
-  return (await trail.newest({ target, subject, eventNames, since: wholeSecond, until }))?.actor;
+/** Finds the author of the newest change to a principal or a rule within a span of time. */
+export function authorsIn(trail: Trail) {
+  return async (target: TargetRef, subject: string, since: string, until: string) => {
+    const eventNames = target.type === 'cluster' ? ENTRY_CALLS : RULE_CALLS;
+    // CloudTrail drops the fraction of a second.
+    const wholeSecond = since.replace(/\.\d+Z$/, '.000Z');
+    return (await trail.newest({ target, subject, eventNames, since: wholeSecond, until }))?.actor;
+  };
 }
 
 async function causeOf(trail: Trail, finding: Finding, entry: LiveEntry | undefined): Promise<Change | undefined> {
