@@ -44,7 +44,8 @@ export function lambdaHandler<Event, Result>(
   schema: z.ZodType<Event>,
   run: (event: Event, context: Context) => Promise<Result>,
 ): (event: unknown, context: Context) => Promise<Result> {
-  return middy<unknown, Result>()
+  // Middy's early timeout would hide Lambda's own, which the workflow goes by, and leave the work to resume in the next call.
+  return middy<unknown, Result>({ timeoutEarlyInMillis: 0 })
     .use(injectLambdaContext(logger, { resetKeys: true }))
     .use(telemetry)
     .handler((event, context) => {

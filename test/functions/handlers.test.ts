@@ -1,4 +1,5 @@
 // Each handler alone, with what it asks of AWS in plain view. test/stack runs them together.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { DescribeClusterCommand, EKSClient, ListClustersCommand } from '@aws-sdk/client-eks';
 import { GetObjectCommand, NoSuchKey, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
@@ -134,6 +135,12 @@ describe('events', () => {
 it('leaves a Slack message to the queue if the secret cannot be read', async () => {
   secrets.rejects(new Error('Not allowed.'));
   await expect(slack({ Records: [{ body: '{}' }] }, LAMBDA)).rejects.toThrow('Not allowed.');
+});
+
+it('leaves a timeout to Lambda, whose error the workflow knows', async () => {
+  secrets.callsFake(() => sleep(20).then(() => Promise.reject(new Error('Its own error.'))));
+  const atTheEnd = { ...LAMBDA, getRemainingTimeInMillis: () => 1 };
+  await expect(slack({ Records: [{ body: '{}' }] }, atTheEnd)).rejects.toThrow('Its own error.');
 });
 
 it.each(Object.entries({ list, compare, events, slack }))(
