@@ -22,6 +22,7 @@ export function openStackStore(aws: Aws, { region, bucket }: Stack, command?: st
     get: (key) => store.get(key).catch(explain),
     put: (key, body, condition) => store.put(key, body, condition).catch(explain),
     list: (prefix) => store.list(prefix).catch(explain),
+    stamps: (prefix) => store.stamps(prefix).catch(explain),
   };
 }
 

@@ -7,7 +7,7 @@ import type { Stamp, Store } from './store.js';
 const CONDITION_FAILED = ['PreconditionFailed', 'ConditionalRequestConflict', 'NoSuchKey'];
 
 /** Callers need `s3:ListBucket`: without it, S3 reports a missing key as access denied. */
-export function s3Store(aws: Aws, bucket: string, prefix = ''): Store {
+export function s3Store(aws: Aws, bucket: string, prefix = ''): Store & Required<Pick<Store, 'stamps'>> {
   const client = aws.client(S3Client);
   const folders = prefix.split('/').filter(Boolean);
   const root = folders.map((folder) => `${folder}/`).join('');
