@@ -5,7 +5,6 @@ import { callerName } from '../access/rbac.js';
 import { fillTemplate, namesMatching } from '../access/templates.js';
 import type { Step } from '../model/access.js';
 import { groupBy, remember, sortedSet, without } from '../model/collections.js';
-import type { Standing } from '../model/comparison.js';
 import type { ClusterBlock, DeclaredMapping, Expiring } from '../model/desired.js';
 import type { ReadFailure } from '../model/inventory.js';
 import { AUTHENTICATED, EC2_USERNAME, type Mapping, NODE_USERNAMES } from '../model/kubernetes.js';
@@ -35,7 +34,7 @@ export interface Mapped {
 }
 
 export interface MappingVerdict {
-  standing: Standing;
+  isIgnored?: true;
   inForce: MappingDeclaration[];
   /** As it should be after a repair. Left out: it should not exist. */
   wanted?: Mapping;
@@ -113,14 +112,14 @@ export function judgeMapping(one: Mapped, context: MappingContext): MappingVerdi
   const { live, principal, written, ignores } = one;
   const inForce = unexpired(written, context.now);
   if (inForce.length === 0 && unexpired(ignores, context.now).length > 0)
-    return { standing: 'ignored', inForce, wanted: live };
+    return { isIgnored: true, inForce, wanted: live };
   const conflict = contradiction(inForce, `the aws-auth username of ${principal}`, (item) => item.username);
   if (conflict) return ambiguity(conflict);
 
   const wanted = wantedOf(one, inForce, context);
   const failed = context.cluster.failedLookups.find(({ lookup }) => lookup !== 'capability');
   if (failed && live && !wanted && isAsEksWrites(live)) return doubtFrom(failed, principal);
-  return { standing: inForce.length > 0 ? 'declared' : wanted ? 'aws' : 'undeclared', inForce, wanted };
+  return { inForce, wanted };
 }
 
 /** Whether a principal who signs in with these names takes this step, which is the first after the sign-in. */

@@ -89,7 +89,7 @@ export function standingsOn(cluster: LiveCluster, context: Context) {
     const one = mappings().byKey.get(mappingKey(route));
     const verdict = one && judgeMapping(one, inside);
     if (!one || !verdict || 'reason' in verdict) return UNCOMPARED;
-    if (verdict.standing === 'ignored') return coverBy('ignored', one.ignores, now);
+    if (verdict.isIgnored) return coverBy('ignored', one.ignores, now);
     // A whole account's mapping has no names to differ in.
     const { wanted } = verdict;
     if (!wanted || (wanted.list !== 'mapAccounts' && !leadsTo(wanted, route.principal, step))) return undeclared;

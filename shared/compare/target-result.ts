@@ -18,7 +18,7 @@ export interface Context {
   partition: string;
   iam: Iam;
   now: Date;
-  read: Pick<Inventory, 'scope' | 'iam'>;
+  read: Pick<Inventory, 'scope'>;
 }
 
 export function contextFor(read: Inventory, desired: DesiredState, now = new Date(read.startedAt)): Context {

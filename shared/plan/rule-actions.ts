@@ -2,7 +2,7 @@ import { overlaps } from '../access/vpn-reach.js';
 import { type Group, groupBy } from '../model/collections.js';
 import type { EndpointDiff, RuleDiff } from '../model/comparison.js';
 import type { RuleAction, RuleWrite } from '../model/plan.js';
-import { isPresent, prefixLength, type Rule } from '../model/rule.js';
+import { bareRule, isPresent, prefixLength, type Rule } from '../model/rule.js';
 import { byText } from '../model/text.js';
 import { newAction } from './actions.js';
 import type { PlanOptions } from './options.js';
@@ -39,11 +39,7 @@ export function endpointActions(endpoint: EndpointDiff, firstStep: number, optio
         step: step++,
         targetType: 'vpn-endpoint',
         batch: index + 1,
-        rule: {
-          targetNetworkCidr: rule.targetNetworkCidr,
-          accessGroupId: rule.accessGroupId,
-          description: rule.description,
-        },
+        rule: { ...bareRule(rule), description: rule.description },
         summary: summarize({ operation, rule }, options),
         dependsOn: revoked ? [revoked] : [],
         removal: operation === 'RevokeClientVpnIngress' && diff.live?.status !== 'failed',

@@ -76,7 +76,7 @@ export interface Found {
   /** The clusters that the file itself makes. */
   clusters?: Place[];
   /** Helm releases. A state does not show the bindings that they make. */
-  charts?: { type: string; address: string }[];
+  charts?: { address: string }[];
   entries: FoundEntry[];
   rules: FoundRule[];
   notes: ReviewNote[];

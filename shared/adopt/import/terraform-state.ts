@@ -4,7 +4,6 @@ import { kindOf, type Resource } from './resource.js';
 
 /** A tainted instance is like any other: it is live, and its replacement will be the same. */
 export interface Instance extends Omit<Resource, 'attribute'> {
-  name: string;
   values: Fields;
   /** The old half of a replacement. */
   deposed: boolean;
@@ -22,7 +21,7 @@ export function instanceOf(resource: Fields, values: unknown, parent: unknown): 
   const [type, name] = [String(resource.type), asText(resource.name) ?? ''];
   const address = asText(resource.address) ?? [parent, type, name].filter(Boolean).join('.');
   const deposed = Boolean(resource.deposed ?? resource.deposed_key);
-  return [{ kind, type, name, address, values: asMap(values), deposed, parent: asText(parent) }];
+  return [{ kind, type, address, values: asMap(values), deposed, parent: asText(parent) }];
 }
 
 export function inState(resources: unknown[]): Instance[] {
