@@ -9,6 +9,18 @@ import type { TargetRef } from '../model/target.js';
 // What is stored is what each run saw. Changes and gaps are worked out when they are asked
 // for, so the order in which runs arrive does not matter. The documents' schemas are compiled, since one question may check
 // a million values.
+//
+// | Under history/                  | Holds                                                      | schemaVersion |
+// | reads/DAY.json                  | Each read of that day, and the ID of each state it found   | 1             |
+// | access/MONTH/ID.json            | A target's entries or rules, and their authors             | 1             |
+// | access/MONTH/ID.kubernetes.json | How each holder signs in, and each group's bindings once   | 2             |
+// | access/MONTH/ID.terms.json      | Reasons, expiries and snoozes                              | 2             |
+// | access/MONTH/ID.people.json     | The people of one permission set or VPN group              | 1             |
+// | access/MONTH/ID.trust.json      | Which permission sets the account's roles trust            | 2             |
+// | access/MONTH/ID.assumers.json   | Who may assume each role                                   | 2             |
+// | index/MONTH/                    | A copy of that month by principal: see month-index.ts      | 1             |
+//
+// Version 1 is read as it is, and a month's document of version 2 may hold states of both.
 
 const time = z.iso.datetime();
 const strings = z.array(z.string());
