@@ -39,7 +39,7 @@ export function checkStatedAccount(state: Pick<DesiredState, 'account'>, account
   if (isForAccount(state, account)) return;
   const stated = statedAccounts(state);
   throw new UserError(
-    `The desired state is for account${stated.length > 1 ? 's' : ''} ${listOf(stated)}, but these credentials are for ${account}. Choose another profile, or correct "account".`,
+    `The desired state is for account${stated.length > 1 ? 's' : ''} ${listOf(stated)}, but these credentials are for ${account}. Choose another profile, correct "account", or add this one with init --update.`,
   );
 }
 
