@@ -223,10 +223,10 @@ function open(settings: Settings, origin?: Aws, role?: string): Aws {
   return aws;
 }
 
-async function startSession(aws: Aws, RoleArn: string) {
+export async function startSession(aws: Aws, RoleArn: string, abortSignal?: AbortSignal) {
   const command = new AssumeRoleCommand({ RoleArn, RoleSessionName: 'access-drift' });
   const { AccessKeyId, SecretAccessKey, SessionToken, Expiration } =
-    (await aws.client(STSClient).send(command)).Credentials ?? {};
+    (await aws.client(STSClient).send(command, { abortSignal })).Credentials ?? {};
   if (!AccessKeyId || !SecretAccessKey) throw new Error(`STS gave no credentials for ${RoleArn}.`);
   return {
     accessKeyId: AccessKeyId,

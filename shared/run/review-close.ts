@@ -5,7 +5,6 @@ import type { Aws } from '../aws/connection.js';
 import { declaredIn } from '../compare/declared-at.js';
 import { sortedSet, without } from '../model/collections.js';
 import type { Gap } from '../model/coverage.js';
-import type { DesiredState, Published } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import { type Problem, type ReturnedFile, readDecisions } from '../review/decisions.js';
 import type { DecidedRow, Evidence, Reading, ReviewScope } from '../review/evidence.js';
@@ -23,16 +22,13 @@ import { targetNamer } from '../review/wording.js';
 import type { ReadOptions } from '../sources/reading.js';
 import { nameAccounts } from './organization/merge-reports.js';
 import { readAccounts, readingOf, unreadIn } from './review-read.js';
+import type { Declared } from './who.js';
 
-interface CloseOptions extends ReadOptions, Partial<Omit<ReviewScope, 'question'>> {
+interface CloseOptions extends ReadOptions, Declared, Partial<Omit<ReviewScope, 'question'>> {
   /** The file that the record was read from. */
   recordFile: ReturnedFile;
   files: ReturnedFile[];
   version: string;
-  /** Says where revoked access is declared. */
-  desired?: DesiredState;
-  /** Is asked in each account, where there is no `desired`. */
-  publishedIn?(aws: Aws): Promise<Published | undefined>;
 }
 
 export interface Closing {

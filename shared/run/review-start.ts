@@ -7,7 +7,7 @@ import type { Aws } from '../aws/connection.js';
 import { withGrants } from '../ledger/grants/desired.js';
 import { readGrants } from '../ledger/grants/records.js';
 import { inAccount, isForAccount } from '../model/account.js';
-import type { DesiredState, Published } from '../model/desired.js';
+import type { DesiredState } from '../model/desired.js';
 import { UserError } from '../model/errors.js';
 import type { Grant } from '../model/grant.js';
 import type { Inventory } from '../model/inventory.js';
@@ -28,11 +28,9 @@ import type { ReadOptions } from '../sources/reading.js';
 import type { Store } from '../store/store.js';
 import { checkFiltersMatchSomewhere } from './organization/merge-reports.js';
 import { readAccounts, readingOf, unreadIn } from './review-read.js';
+import type { Declared } from './who.js';
 
-interface StartOptions extends ReadOptions {
-  desired?: DesiredState;
-  /** Is asked in each account, where there is no `desired`. */
-  publishedIn?(aws: Aws): Promise<Published | undefined>;
+interface StartOptions extends ReadOptions, Declared {
   /** Opens the store that has an account's last uses and its access on loan. */
   store?(aws: Aws): Promise<Store | undefined>;
   previous?: ReviewRecord;

@@ -47,16 +47,20 @@ interface ReadForOptions extends ReadOptions, Sources, Pick<Scope, 'mayMatchNoth
   usage?: boolean | UsageOptions;
 }
 
-interface AskOptions extends ReadForOptions {
+/** Says where access is declared. */
+export interface Declared {
+  desired?: DesiredState;
+  /** Is asked in each account, where there is no `desired`. */
+  publishedIn?(aws: Aws): Promise<Published | undefined>;
+}
+
+interface AskOptions extends ReadForOptions, Declared {
   /** Left out: the connection's own account. */
   organization?: AccountSelection;
   /** Is given the inventory of each account that answered. None is kept otherwise. */
   onRead?(inventory: Inventory): void;
-  /** Whether each route gets the step that ends it, and what says where that is declared. */
+  /** Whether each route gets the step that ends it. `publishedIn` is asked only where the account has a row. */
   removals?: boolean;
-  desired?: DesiredState;
-  /** In place of `desired`: what an account's stack goes by. It is asked only where the account has a row. */
-  publishedIn?(aws: Aws): Promise<Published | undefined>;
   /** The answer is to prove that its names have no access. These accounts are said to be third parties'. */
   proving?: { otherAccounts: string[] };
 }

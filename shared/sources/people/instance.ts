@@ -1,7 +1,7 @@
 // Finds the organization's instance of IAM Identity Center.
 import { IdentitystoreClient } from '@aws-sdk/client-identitystore';
 import { type InstanceMetadata, paginateListInstances, SSOAdminClient } from '@aws-sdk/client-sso-admin';
-import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
+import { startSession } from '../../aws/connection.js';
 import { UserError } from '../../model/errors.js';
 import type { Inventory } from '../../model/inventory.js';
 import { accountOf, parsePrincipalArn, permissionSetOf } from '../../model/principal.js';
@@ -41,14 +41,7 @@ type Identity = Awaited<ReturnType<typeof assume>>;
 
 /** The session lasts an hour, which is longer than the largest directory takes. */
 async function assume({ aws, abortSignal }: Reading, RoleArn: string) {
-  const command = new AssumeRoleCommand({ RoleArn, RoleSessionName: 'access-drift' });
-  const given = required(await aws.client(STSClient).send(command, { abortSignal }), 'Credentials');
-  const credentials = {
-    accessKeyId: required(given, 'AccessKeyId'),
-    secretAccessKey: required(given, 'SecretAccessKey'),
-    sessionToken: given.SessionToken,
-  };
-  return { credentials };
+  return { credentials: await startSession(aws, RoleArn, abortSignal) };
 }
 
 /** The path of a permission set's role names Identity Center's region, unless that is us-east-1. */
