@@ -6,7 +6,19 @@ import { withoutPlace, withPlace } from '../../shared/report/html/ends.js';
 import { pageData } from '../../shared/report/html/page-data.js';
 import { csvOfView } from '../../shared/report/html/select/csv.js';
 import { whoCsv } from '../../shared/report/who/csv.js';
-import { ACCOUNT, inventoryOf, liveCluster, liveEntry, policy, REGION, ssoRole } from '../support/builders.js';
+import {
+  ACCOUNT,
+  inventoryOf,
+  liveCluster,
+  liveEndpoint,
+  liveEntry,
+  liveRule,
+  policy,
+  REGION,
+  ssoRole,
+  user,
+} from '../support/builders.js';
+import { iamOf } from '../support/iam.js';
 import { bind, opened } from '../who/support.js';
 import { entry } from './page.js';
 
@@ -33,6 +45,36 @@ it.each([{}, { namespace: 'web' }])('gives each path of %j the step that who giv
   const expected = stepsIn([...whoCsv(answer)].join(''));
   expect(expected.join()).toMatch(/Take group auditors out of RoleBinding web.*Take ana out of the group Ops/s);
   expect(stepsIn(csvOfView(pageData({ accounts: [{ inventory }] }), { tab: 'access', ...question }))).toEqual(expected);
+});
+
+it.each(['ana', 'Ops', 'Admins', 'user/bot'])('gives a search for %s the steps that who gives that name', (name) => {
+  const Principal = { AWS: [ADMINS, user('bot')] };
+  const inventory = inventoryOf({
+    ...withPeople({ name: 'ana' }, { name: 'ben' }),
+    clusters: [liveCluster({ entries: [entry('on-call')] })],
+    ...iamOf({
+      roles: {
+        [ADMINS]: { trust: [] },
+        'on-call': { trust: [{ Effect: 'Allow', Action: 'sts:AssumeRole', Principal }] },
+      },
+      users: { bot: {} },
+    }),
+  });
+  const answer = answerFrom(inventory, { principals: [name] });
+  addRemovals(answer, inventory);
+  const expected = stepsIn([...whoCsv(answer)].join(''));
+  expect(expected.join()).toMatch(/role\/on-call.*(Take|Stop)/);
+  expect(expected.join()).not.toContain('access entry of');
+  expect(stepsIn(csvOfView(pageData({ accounts: [{ inventory }] }), { tab: 'access', who: name }))).toEqual(expected);
+});
+
+it("does not offer a rule for all groups as one person's to remove", () => {
+  const endpoints = [liveEndpoint({ rules: [liveRule('10.30.0.0/24'), liveRule('10.40.0.0/24', 'dba')] })];
+  const data = pageData({ accounts: [{ inventory: inventoryOf({ ...withPeople({ name: 'ana' }), endpoints }) }] });
+  expect(csvOfView(data, { tab: 'access' })).toContain('--revoke-all-groups');
+  const hers = csvOfView(data, { tab: 'access', who: 'ana' });
+  expect(hers).toContain('It is not theirs alone');
+  expect(hers).not.toContain('--revoke-all-groups');
 });
 
 it("holds a fleet's steps once", () => {

@@ -6,6 +6,7 @@ import { targetKey } from '../../shared/model/target.js';
 import { DAY, later } from '../../shared/model/time.js';
 import { signInKey, VPN_USERS } from '../../shared/model/usage.js';
 import { pageData } from '../../shared/report/html/page-data.js';
+import { selectAccess } from '../../shared/report/html/select/access.js';
 import { csvOfView } from '../../shared/report/html/select/csv.js';
 import { whoText } from '../../shared/report/who/text.js';
 import * as build from '../support/builders.js';
@@ -135,6 +136,16 @@ describe('last use', () => {
     expect(lines).toContainEqual([DEVS, 'read-only', BEN, '', ago(100), '']);
     expect(linesIn(csvOfView(page, { tab: 'access', components: '1' }))).toEqual(lines);
     if (question.principals) expect(JSON.stringify(page)).not.toContain(ANA);
+  });
+
+  it('does not find a busy person in a page of what is unused', () => {
+    const page = pageData({ accounts: [{ inventory: busy }], answer: answerFrom(busy, { unused: '90d' }) });
+    expect(page.verdict).toBe('Access with no use seen in 90d');
+    const { clusters } = selectAccess(page, { tab: 'access' });
+    const ways = clusters.answers.find(({ holder }) => holder.principal === DEVS).ways;
+    expect(ways.map(({ people }) => people.map(({ name }) => name))).toEqual([[BEN], [BEN]]);
+    const hers = selectAccess(page, { tab: 'access', who: ANA });
+    expect([...hers.clusters.answers, ...hers.vpn.answers].map(({ holder }) => holder.principal)).not.toContain(DEVS);
   });
 
   it('names the idle people of a busy permission set in the text', () => {

@@ -1,33 +1,26 @@
 // Gives each route of an answer its removals: the holder's own or, where a name led to it, those of that name.
 
 import { remember } from '../../model/collections.js';
-import { matchesByAnyName } from '../../model/glob.js';
 import type { Inventory } from '../../model/inventory.js';
 import { isKnownAs } from '../../model/known-as.js';
 import { groupNameOf } from '../../model/people.js';
 import type { Removal } from '../../model/removal.js';
-import { ALL_GROUPS } from '../../model/rule.js';
 import type { Answer } from '../../model/who.js';
 import { sessionsNamedIn } from '../who/dormant.js';
 import type { Declared, Part } from './cut.js';
 import { joinRemovals, stepsOf, withheld } from './joined.js';
+import { NOT_THEIRS, namedIn } from './named.js';
 import { removalsIn, type Way } from './removal.js';
 
 type Ways = Pick<Answer, 'question' | 'routes' | 'vpn' | 'selfGrant'>;
 
 const waysOf = ({ routes, vpn, selfGrant = [] }: Ways): Way[] => [...routes, ...vpn, ...selfGrant];
 
-/** The groups that Kubernetes puts a service account in. */
-const BUILT_IN_GROUP = /^group system:(authenticated$|serviceaccounts(:|$))/;
-
-const NOT_THEIRS =
-  'It is not theirs alone, and all who share it would lose it. End their sign-in instead, or ask with no name and --format csv for the command.';
+const INSTEAD = `${NOT_THEIRS} End their sign-in instead, or ask with no name and --format csv for the command.`;
 
 export function addRemovals(found: Ways, inventory: Inventory, declared?: Declared): void {
   const { principals, address } = found.question;
-  const isEveryone = !principals || principals.includes('*') || principals.every((name) => name.startsWith('!'));
-  const names = isEveryone ? [] : principals.map((name) => name.toLowerCase());
-  const isAsked = (name?: string) => name !== undefined && matchesByAnyName([name.toLowerCase()], names);
+  const { isEveryone, partsAmong, isCommon } = namedIn(principals);
   const verdicts = new Map<string, boolean>();
   const isNamed = (principal: string) =>
     remember(verdicts, principal, () =>
@@ -45,18 +38,8 @@ export function addRemovals(found: Ways, inventory: Inventory, declared?: Declar
   function partsBehind(way: Way): Part[] {
     if ('isNarrowed' in way && way.isNarrowed) return (way.people ?? []).map((person) => ({ person }));
     if (isEveryone || isNamed(way.principal) || ('powers' in way && isForSession(way))) return [];
-    const people = (way.people ?? []).flatMap((person): Part | [] =>
-      isAsked(person.name) ? { person } : isAsked(person.group) ? { person, wholeGroup: true } : [],
-    );
-    const assumers = 'powers' in way ? (way.assumedBy ?? way.presumed ?? []) : [];
-    const named = assumers.filter(({ principal, session }) => isNamed(principal) || isAsked(session));
-    return [...people, ...named.map((assumer) => ({ assumer }))];
+    return partsAmong(way.people, 'powers' in way ? (way.assumedBy ?? way.presumed) : []);
   }
-
-  /** An answer about a name also has what that name shares with everyone. */
-  const isCommon = ({ principal }: Way) =>
-    !isEveryone &&
-    (principal === ALL_GROUPS || (BUILT_IN_GROUP.test(principal) && !isKnownAs({ principal }, principals)));
 
   const behind = new Map(waysOf(found).map((way) => [way, partsBehind(way)]));
   function* together(): Generator<[Way, Part?]> {
@@ -78,7 +61,7 @@ export function addRemovals(found: Ways, inventory: Inventory, declared?: Declar
 
   for (const [way, parts] of behind) {
     way.removals = removalsOf(way, parts);
-    if (isCommon(way)) way.removals = way.removals.map(({ first: _, ...step }) => withheld(step, NOT_THEIRS));
+    if (isCommon(way)) way.removals = way.removals.map(({ first: _, ...step }) => withheld(step, INSTEAD));
     if (way.people) way.removalOfPerson = removalOf.ofPeopleOn(way);
   }
 }

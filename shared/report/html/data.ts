@@ -53,6 +53,8 @@ export interface Marked {
 export interface Held extends Marked {
   holder: number;
   targets: number[];
+  /** With `unused`: the names of the people who are idle, if others use it. */
+  idle?: string[];
   /** By target, if the logs were read. Ask `usesOn`. */
   uses?: Record<number, PageUse>;
   /** By target: places in the page's `removals`, one for each power or one for all. Ask `removalOn`. */
@@ -122,7 +124,7 @@ export interface PageData {
   means: Omit<SelfGrantRoute, 'account' | 'principal' | 'targets' | 'people' | 'start'>[];
   /** With blanks for the target. */
   removals: Removal[];
-  /** By `keyOfPerson` and `keyOfAssumer`. */
+  /** By `keyOfPerson`, `keyOfGroup` and `keyOfAssumer`. */
   removalsBehind: Record<string, Removal>;
   people: Person[][];
   assumers: Assumer[][];

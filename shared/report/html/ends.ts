@@ -45,6 +45,11 @@ export function keyOfPerson({ name, group, through }: Person, { account, princip
   return JSON.stringify(group === undefined ? [name, account, through ?? permissionSetOf(principal)] : [name, group]);
 }
 
+/** For the step that takes a permission set from all of this person's group. */
+export function keyOfGroup({ group, through }: Person, { account, principal }: Holder): string {
+  return JSON.stringify([group, account, through ?? permissionSetOf(principal), 'is assigned']);
+}
+
 export function keyOfAssumer({ principal, through: [next], session }: Assumer, role: Holder): string {
   return JSON.stringify([principal, next ?? role.principal, session, 'assumes']);
 }

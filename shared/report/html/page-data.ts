@@ -76,7 +76,8 @@ export function pageData({ accounts, report, answer, desired }: PageSource): Pag
   const { clusters, endpoints } = reads[0]?.inventory.scope ?? {};
   const { principals: names, namespace, grade, address, unused } = answer?.question ?? {};
   const narrowed = describeNarrowing({ regions: (report?.narrowed ?? answer?.question)?.regions, clusters, endpoints });
-  const heading = names ? `Access for ${names.join(', ')}` : 'Who can get in';
+  const whose = names ? `Access for ${names.join(', ')}` : unused ? 'Access' : 'Who can get in';
+  const heading = unused ? `${whose} with no use seen in ${unused}` : whose;
   const unread = answers.flatMap(({ unread = [] }) => unread);
   const leftOut = answers.flatMap(({ leftOut = [] }) => leftOut);
   const lacking = new Set([...unread.flatMap(({ sources }) => sources), ...leftOut.map(({ source }) => source)]);

@@ -8,7 +8,7 @@ import type { Inventory } from '../../model/inventory.js';
 import type { Removal } from '../../model/removal.js';
 import type { Answer } from '../../model/who.js';
 import type { PageData } from './data.js';
-import { keyOfAssumer, keyOfPerson, type Place, withoutPlace } from './ends.js';
+import { keyOfAssumer, keyOfGroup, keyOfPerson, type Place, withoutPlace } from './ends.js';
 
 /** These keep the file to a few megabytes. Beyond them, a card says to ask `who`. */
 const MOST = { steps: 4000, paths: 100_000, behind: 2000 };
@@ -50,7 +50,7 @@ export function removalsOf(reads: Read[], atHand?: DesiredState) {
   };
 }
 
-/** For each person and assumer, the step that ends their way to a role or a group, and leaves everyone else's. */
+/** For each person, group and assumer, the step that ends their way to a role or a group, and leaves everyone else's. */
 function removalsBehind(reads: Read[]): PageData['removalsBehind'] {
   const found = new Map<string, Removal>();
   for (const { inventory, who } of reads) {
@@ -67,8 +67,11 @@ function removalsBehind(reads: Read[]): PageData['removalsBehind'] {
     for (const way of uniqueBy(ways, ({ people }) => people)) {
       for (const person of way.people ?? []) add(keyOfPerson(person, way), () => way.removalOfPerson?.(person));
     }
+    for (const way of uniqueBy([...who.routes, ...(who.selfGrant ?? [])], ({ people }) => people)) {
+      for (const person of uniqueBy(way.people ?? [], ({ group, through }) => `${group} ${through}`))
+        if (person.group) add(keyOfGroup(person, way), () => removalOf()(way, { person, wholeGroup: true }));
+    }
     for (const route of uniqueBy(who.routes, ({ principal }) => principal)) {
-      // An administrator could give themselves the right again.
       for (const assumer of route.assumedBy?.filter(({ administrator }) => !administrator) ?? [])
         add(keyOfAssumer(assumer, route), () => removalOf()(route, { assumer }));
     }

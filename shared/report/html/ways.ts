@@ -78,6 +78,7 @@ export function foldWays(
     ): void {
       // Where the comparison failed, nothing is vouched for.
       if (desired && targets[index]?.status === 'unknown') way.cover ??= marked(UNCOMPARED);
+      if (route?.isNarrowed && route.people) way.idle = route.people.map(({ name }) => name);
       const folded = remember(ways, JSON.stringify(way), () => way);
       if (folded.targets.at(-1) !== index) folded.targets.push(index);
       const ends = removals.pack(route?.removals, targets[index] as PageTarget);

@@ -1,6 +1,5 @@
 import type { ComponentChildren } from 'preact';
 import { isBySession, onAnyOf } from '../../../access/behind.js';
-import type { Assumer } from '../../../model/assumer.js';
 import { userNames } from '../../../model/people.js';
 import { namePrincipal, parsePrincipalArn, permissionSetOf } from '../../../model/principal.js';
 import { ALL_GROUPS } from '../../../model/rule.js';
@@ -143,12 +142,9 @@ function Holder({ answer, paths }: { answer: Answer; paths: (ClusterPath | VpnWa
     principal === ALL_GROUPS
       ? 'Anyone who can connect, whatever their groups'
       : principal !== shortLabel(label) && principal;
-  // A permission set that is only on the way of a person who was named keeps its right to assume the role.
-  const isNamed = ({ principal }: Assumer) =>
-    !people.some(({ through }) => through && through === permissionSetOf(principal));
-  const named = ways.some(({ isIndirect }) => isIndirect) ? { people, assumers: assumers.filter(isNamed) } : undefined;
+  const isIndirect = ways.some((way) => way.isIndirect);
   // As in who's text, a role that someone's name led to does not tell who else may take it.
-  const trusts = (!named && (assumedByUnknown || !behind.assumedBy ? holder.trusts : holder.otherTrusts)) || [];
+  const trusts = (!isIndirect && (assumedByUnknown || !behind.assumedBy ? holder.trusts : holder.otherTrusts)) || [];
   return (
     <article class="card holder">
       <div class="title">
@@ -171,7 +167,7 @@ function Holder({ answer, paths }: { answer: Answer; paths: (ClusterPath | VpnWa
         most={8}
         draw={(path) => ('steps' in path ? <IntoCluster path={path} /> : <ThroughVpn path={path} />)}
       />
-      <Removals paths={paths} named={named} isShared={Boolean(behind.people?.length || behind.assumedBy?.length)} />
+      <Removals paths={paths} isShared={Boolean(behind.people?.length || behind.assumedBy?.length)} />
     </article>
   );
 }
@@ -179,15 +175,14 @@ function Holder({ answer, paths }: { answer: Answer; paths: (ClusterPath | VpnWa
 interface WayProps {
   path: ClusterPath | VpnWay;
   children: ComponentChildren;
-  /** These stand before and after the condition. */
   caveat: ComponentChildren;
-  whom?: ComponentChildren;
 }
 
-function Way({ path, children, caveat, whom }: WayProps) {
+function Way({ path, children, caveat }: WayProps) {
   const { condition } = 'steps' in path ? conditionOf(path) : path;
   const { data } = usePage();
   const { targets } = data;
+  const isForSome = path.idle !== undefined || ('steps' in path && isBySession(path));
   const uses = usesOn(data, path);
   const nameTargets = (some: typeof uses) =>
     listOf(some.map(({ target }) => placeName(targets[target] as PageTarget, data)));
@@ -201,7 +196,9 @@ function Way({ path, children, caveat, whom }: WayProps) {
         <Mark cover={path.cover} />
         {caveat}
         {condition && <span class="caution">Only if {condition}.</span>}
-        {whom}
+        {isForSome && path.people && (
+          <span class="quiet">Of its people: {listOf(userNames(path.people)) || 'nobody'}.</span>
+        )}
         {'dormant' in path && path.dormant && (
           <span class="caution">It is bound to their name, and would work if they could sign in again.</span>
         )}
@@ -216,15 +213,12 @@ function Way({ path, children, caveat, whom }: WayProps) {
 }
 
 function IntoCluster({ path }: { path: ClusterPath }) {
-  const { grade, steps, namespaces, escalation, people } = path;
+  const { grade, steps, namespaces, escalation } = path;
   const wayUp = grade === 'cluster-admin' ? 'One step away' : 'Can become cluster admin';
   const caveat = escalation && <span class="caution">{`${wayUp}: it ${escalation}.`}</span>;
-  const whom = people && isBySession(path) && (
-    <span class="quiet">Of its people: {listOf(userNames(people)) || 'nobody'}.</span>
-  );
   const scope = namespaces ? `in ${namespaces.join(', ')}` : 'whole cluster';
   return (
-    <Way path={path} caveat={caveat} whom={whom}>
+    <Way path={path} caveat={caveat}>
       <Steps steps={steps} />
       <Step kind={grade === 'ungraded' ? 'may be anything' : scope} tone={`grade ${grade}`}>
         {GRADE_LABELS[grade]}

@@ -1,19 +1,19 @@
 import { useState } from 'preact/hooks';
-import type { Assumer } from '../../../model/assumer.js';
-import type { Person } from '../../../model/principal.js';
+import { uniqueBy } from '../../../model/collections.js';
 import { describeDeclared, type Removal } from '../../../model/removal.js';
-import { type Path, stepsBehind, stepsOfPaths } from '../select/removals.js';
+import { type Path, removalsFor, stepsAmong, stepsOfPaths } from '../select/removals.js';
 import { Command } from './findings.js';
 import { Some, usePage } from './parts.js';
 
 interface Props {
   /** Those that the card shows, all of one holder. */
   paths: Path[];
-  /** Those behind it whom the search names. */
-  named?: { people: Person[]; assumers: Assumer[] };
   /** Someone else is behind it. */
   isShared: boolean;
 }
+
+const EVERY_RULE =
+  "A step takes all of the group's rules on its endpoint, even those that the filters hide. For one address alone, ask who --address.";
 
 /** A card may have thousands of steps, so they are worked out when it is opened. */
 export function Removals(props: Props) {
@@ -26,18 +26,29 @@ export function Removals(props: Props) {
   );
 }
 
-function Choices({ paths, named, isShared }: Props) {
-  const { data } = usePage();
-  const own = stepsOfPaths(data, paths);
-  // On a page about some names, a path's steps are already those of the names.
-  if (data.names) return <Steps {...own} />;
-  const theirs = named && paths[0] && stepsBehind(data, paths[0], named.people, named.assumers);
-  const hasTheirs = theirs && (theirs.steps.length > 0 || !theirs.isWhole);
+/** Most of a card's paths share one list. */
+const behindOf = (path: Path) => path.people ?? ('steps' in path && path.assumedBy);
+
+function Choices({ paths, isShared }: Props) {
+  const { data, view } = usePage();
+  const own = stepsOfPaths(data, paths, view.who);
+  const theirs = stepsAmong(uniqueBy(paths, behindOf).flatMap(removalsFor(data, view.who).theirs));
+  const hasTheirs = theirs.steps.length > 0 || !theirs.isWhole;
+  // On a page about some names, a path's steps are already those of the names, and were checked together.
+  if (data.names && !hasTheirs) return <Steps {...own} />;
+  const everyone = data.names ? `From ${data.names.join(', ')}` : 'From everyone behind it';
+  const mayTakeMore = paths.some((path) => 'ranges' in path) && (view.address || view.mark);
   return (
     <>
       {hasTheirs && <h4>From only those whom you searched for</h4>}
       {hasTheirs && <Steps {...theirs} />}
-      {isShared && <h4>From everyone behind it{!hasTheirs && '. To remove one of them, select their name'}</h4>}
+      {isShared && (
+        <h4>
+          {everyone}
+          {!hasTheirs && '. To remove one of them, select their name'}
+        </h4>
+      )}
+      {mayTakeMore && <p class="caution">{EVERY_RULE}</p>}
       <Steps {...own} />
       <p class="quiet">
         Each step was checked for lock-out by itself. To check several together, give the names to the who command.

@@ -1,7 +1,7 @@
 // Who holds the AWS rights to let themselves in.
 
 import { nameAssumer } from '../../../model/assumer.js';
-import { type Group, groupBy } from '../../../model/collections.js';
+import { groupBy } from '../../../model/collections.js';
 import { count } from '../../../model/text.js';
 import type { SelfGrants } from '../select/access.js';
 import { describeAmount } from '../select/targets.js';
@@ -34,7 +34,7 @@ export function SelfGrantSection({ selfGrants }: { selfGrants: SelfGrants }) {
               <span class="quiet identity">{own[0].principal}</span>
             </div>
             <Some items={own} most={4} draw={(way) => <Way way={way} />} />
-            <HowToRemove ways={own} />
+            <Removals paths={own} isShared={isShared(own[0])} />
           </article>
         )}
       />
@@ -47,13 +47,7 @@ function Principal({ way }: { way: SelfGrantWay }) {
   return <NameLink name={way.principal}>{nameAssumer({ ...way, through: [] }, way.account)}</NameLink>;
 }
 
-/** All of one principal. */
-function HowToRemove({ ways }: { ways: Group<SelfGrantWay> }) {
-  const [{ people = [], isIndirect }] = ways;
-  return (
-    <Removals paths={ways} named={isIndirect ? { people, assumers: [] } : undefined} isShared={people.length > 0} />
-  );
-}
+const isShared = ({ people = [] }: SelfGrantWay) => people.length > 0;
 
 function Way({ way }: { way: SelfGrantWay }) {
   const { targets } = usePage().data;
@@ -107,7 +101,7 @@ function Administrators({ ways }: { ways: SelfGrantWay[] }) {
               {way.condition && <span class="caution">Only if {way.condition}.</span>}
               <Statements way={way} />
             </div>
-            <HowToRemove ways={[way]} />
+            <Removals paths={[way]} isShared={isShared(way)} />
           </div>
         )}
       />

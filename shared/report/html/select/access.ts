@@ -1,6 +1,5 @@
 // Answers the view's question about access: its names, and then its targets, marks, grade, namespace and address.
 
-import * as z from 'zod/mini';
 import { select, waysInDoubt } from '../../../access/select.js';
 import { overlaps, rangesIn } from '../../../access/vpn-cells.js';
 import { groupBy, remember } from '../../../model/collections.js';
@@ -10,6 +9,7 @@ import { isGlob } from '../../../model/glob.js';
 import type { TargetType } from '../../../model/target.js';
 import { listOf } from '../../../model/text.js';
 import type { Marked, PageData, PageHolder, PageTarget } from '../data.js';
+import { isAddress } from './finding-search.js';
 import { selectNamed } from './named.js';
 import type { Term } from './search.js';
 import { type Places, selectTargets } from './targets.js';
@@ -55,8 +55,6 @@ export interface Access {
   mayMissRoles: boolean;
 }
 
-const ADDRESS = z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()]);
-
 export function selectAccess(data: PageData, view: View): Access {
   const address = view.address?.trim() || undefined;
   const question = {
@@ -82,7 +80,7 @@ export function selectAccess(data: PageData, view: View): Access {
       (data.names !== undefined && !data.complete);
     return { ...places, isPartlyRead: places.isPartlyRead || isInDoubt };
   }
-  if (address && !ADDRESS.safeParse(address).success) {
+  if (address && !isAddress(address)) {
     return { ...access, fault: `${address} is not an address such as 10.0.4.7, or a range such as 10.0.0.0/16.` };
   }
   if (question.namespace && isGlob(question.namespace)) {

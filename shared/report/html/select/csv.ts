@@ -1,4 +1,6 @@
+import { joinRemovals } from '../../../access/removal/joined.js';
 import { rangesIn } from '../../../access/vpn-cells.js';
+import type { Removal } from '../../../model/removal.js';
 import { inWords } from '../../../model/steps.js';
 import { describeTarget, targetKey } from '../../../model/target.js';
 import { type Columns, columns, csvChunks, type Line, PLACE } from '../../csv.js';
@@ -16,7 +18,7 @@ import {
 } from '../data.js';
 import { type Access, cautionsOf, HIDDEN_COMPONENTS, selectAccess } from './access.js';
 import { commandsOf, selectFindings } from './findings.js';
-import { removalOfPerson, removalOn } from './removals.js';
+import { type Path, removalOfPerson, removalsFor, stepsAmong } from './removals.js';
 import { type Places, selectTargets } from './targets.js';
 import { type ClusterPath, pathsOf, type SelfGrantWay, usesOn, type VpnWay } from './unpack.js';
 import { activeFilters, FILTERS, markOf, type View } from './view.js';
@@ -115,15 +117,26 @@ function tableOf(data: PageData, view: View): Table {
     selfGrants?.unread,
   ];
   const places = [clusters, vpn].filter((section) => section !== undefined);
+  const { own, theirs } = removalsFor(data, view.who);
+  const removalOn: Remover = (path, target) => {
+    const { steps, isWhole } = stepsAmong(theirs(path));
+    if (!isWhole) return undefined;
+    return steps[0] ? joinRemovals(steps) : own(path, target);
+  };
   return {
     own: { ...whoColumns(true, Boolean((data.routes[0] ?? data.vpnPaths[0])?.uses)), ...ACCESS },
-    lines: [...accessLines(access, data), ...(selfGrants?.ways ?? []).flatMap((way) => linesOfSelfGrant(way, data))],
+    lines: [
+      ...accessLines(access, data, removalOn),
+      ...(selfGrants?.ways ?? []).flatMap((way) => linesOfSelfGrant(way, data, removalOn)),
+    ],
     places,
     notes,
   };
 }
 
-function accessLines({ clusters, vpn }: Access, data: PageData): PageLine[] {
+type Remover = (path: Path, target: number) => Removal | undefined;
+
+function accessLines({ clusters, vpn }: Access, data: PageData, removalOn: Remover): PageLine[] {
   const { targets, holders } = data;
   const intoClusters = clusters?.answers.flatMap(({ ways }) => pathsOf(data, ways)) ?? [];
   return [...intoClusters, ...(vpn?.answers.flatMap(({ ways }) => ways) ?? [])].flatMap((path) => {
@@ -133,7 +146,7 @@ function accessLines({ clusters, vpn }: Access, data: PageData): PageLine[] {
     const assumedBy = assumedByUnknown ? undefined : path.assumedBy;
     const way = { ...wordsOf(path), trusts, trustOpen, assumedBy, assumedByUnknown };
     return usesOn(data, path).flatMap(({ target, people, seen }) => {
-      const ofPath = removalOn(data, path, target);
+      const ofPath = removalOn(path, target);
       return peopleOn({ ...path, people, assumedBy }, { status, reason }, true).map(({ person, note }) => ({
         ...{ ...lineOn('access', targets[target]), way, holder, cover, person },
         use: seen?.(person).use,
@@ -144,10 +157,10 @@ function accessLines({ clusters, vpn }: Access, data: PageData): PageLine[] {
   });
 }
 
-function linesOfSelfGrant(way: SelfGrantWay, data: PageData): PageLine[] {
+function linesOfSelfGrant(way: SelfGrantWay, data: PageData, removalOn: Remover): PageLine[] {
   const people = peopleOn(way, way.people && { status: 'known' }, true).map((line) => ({
     ...line,
-    remove: line.person ? removalOfPerson(data, way, line.person) : removalOn(data, way, way.ends.on),
+    remove: line.person ? removalOfPerson(data, way, line.person) : removalOn(way, way.ends.on),
   }));
   return [...selfGrantLines(way, people)] as PageLine[];
 }

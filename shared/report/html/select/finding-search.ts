@@ -6,7 +6,7 @@ import { SEVERITIES } from '../../../model/severity.js';
 import type { Cause, PageData, PageFinding } from '../data.js';
 
 const ADDRESS = z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()]);
-const isAddress = (word: string) => /[.:]/.test(word) && ADDRESS.safeParse(word).success;
+export const isAddress = (word: string) => /[.:]/.test(word) && ADDRESS.safeParse(word).success;
 
 /** What a cause says is searched once for all its findings. */
 export function matcherOf(search: string, { targets }: PageData): (cause: Cause) => (finding: PageFinding) => boolean {

@@ -1,13 +1,13 @@
 // The ways that the names in a search lead to. The engine's `select` decides, as it does for `who`.
 
-import { asLiteral, select } from '../../../access/select.js';
+import { select } from '../../../access/select.js';
 import { sessionsNamedIn } from '../../../access/who/dormant.js';
 import { selectSelfGrants } from '../../../access/who/self-grant.js';
 import { accountOf, permissionSetOf } from '../../../model/principal.js';
 import { ALL_GROUPS } from '../../../model/rule.js';
 import { stepOf } from '../../../model/steps.js';
 import type { PageData } from '../data.js';
-import { type Term, termsOf } from './search.js';
+import { principalsOf, type Term, termsOf } from './search.js';
 import { behindOn, type ClusterWay, selfGrantsIn, type VpnWay, waysIn } from './unpack.js';
 
 /** Each name is tried on every binding to a session, and a letter or two may stand for thousands. */
@@ -20,8 +20,7 @@ export function selectNamed(data: PageData, text?: string) {
   if (terms.length === 0)
     return { terms, isFound: true, ...byType(all), selfGrants: selfGrantsIn(data), unsure: byType([]) };
 
-  const others = terms.flatMap((term) => term.others.map(asLiteral));
-  const principals = [...terms.map(({ pattern }) => pattern), ...others];
+  const principals = principalsOf(terms);
   const isTheirs = sessionsNamedIn({ principals: principals.slice(0, terms.length + MOST_SESSIONS) });
   const found = select(all, { principals }, (way) => behindOn(data, way), isTheirs).map(({ way, ...behind }) =>
     behind.people === way.people && behind.assumedBy === way.assumedBy ? way : { ...way, ...behind },

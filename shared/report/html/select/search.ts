@@ -61,6 +61,12 @@ export function termsOf(data: PageData, typed = ''): Term[] {
   });
 }
 
+/** What `select` is asked for them. */
+export const principalsOf = (terms: Term[]) => [
+  ...terms.map(({ pattern }) => pattern),
+  ...terms.flatMap(({ others }) => others.map(asLiteral)),
+];
+
 function termOf(data: PageData, text: string, isQuoted: boolean): Term {
   // The page writes a permission set as `Admins (SSO)`.
   const name = namesIn(data).some((one) => one.name === text) ? text : text.replace(/ \(SSO\)$/, '');

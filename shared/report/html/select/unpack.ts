@@ -44,6 +44,7 @@ export function waysIn(data: PageData): (ClusterWay | VpnWay)[] {
   function wayOf({
     holder,
     targets,
+    idle,
     uses,
     ends,
     cover,
@@ -54,11 +55,12 @@ export function waysIn(data: PageData): (ClusterWay | VpnWay)[] {
     powers,
   }: PageRoute): ClusterWay {
     const { principal } = data.holders[holder] as PageHolder;
-    const { people: all, assumedBy } = behindOn(data, { holder });
+    const { people: all, assumedBy } = behindOn(data, { holder, idle });
     const people = all && admitted({ conditions }, all);
     return {
       holder,
       targets,
+      idle,
       uses,
       ends,
       cover,
@@ -80,8 +82,12 @@ export function waysIn(data: PageData): (ClusterWay | VpnWay)[] {
   return remember(tables, data, () => [...data.routes.map(wayOf), ...data.vpnPaths.map(vpnWayOf)]);
 }
 
-export const behindOn = (data: PageData, { holder }: Pick<Held, 'holder'>) =>
-  behindOf(data, data.holders[holder] as PageHolder);
+export function behindOn(data: PageData, { holder, idle }: Pick<Held, 'holder' | 'idle'>) {
+  const behind = behindOf(data, data.holders[holder] as PageHolder);
+  if (!idle) return behind;
+  const names = new Set(idle);
+  return { ...behind, people: behind.people?.filter(({ name }) => names.has(name)) };
+}
 
 const selfGrants = new WeakMap<PageData, SelfGrantWay[]>();
 
