@@ -43,7 +43,7 @@ export interface WhoName {
   /** `unmatched`: it was looked for everywhere, and nothing has it. `unknown`: nothing that was read has it. */
   status: 'known' | 'unmatched' | 'unknown';
   is: NameKind[];
-  /** What may have been meant. For an IAM user's name, the addresses that start with it and were not asked about. */
+  /** What may have been meant. For a known name, its namesakes that were not asked about: `ana` and `ana@example.com`. */
   near?: string[];
 }
 

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { proveNone } from '../../shared/access/who/proof.js';
+import { namesToProve, proveNone } from '../../shared/access/who/proof.js';
 import { answerFrom } from '../../shared/access/who/who.js';
-import { inventoryOf, liveEntry, policy, ssoRole } from '../support/builders.js';
+import { inventoryOf, liveEntry, policy, ssoRole, user } from '../support/builders.js';
 import { iamOf } from '../support/iam.js';
 import { opened } from './support.js';
 
@@ -21,4 +21,16 @@ it.each([
   const answer = answerFrom(inventory, { principals });
   expect(proveNone(answer, false, [])).toEqual({ verdict });
   expect(answer.cannotSee.join().includes('The access of Ana@example.com')).toBe(verdict === 'namesake');
+});
+
+it.each([
+  [['ana@example.com'], 'namesake'],
+  [['ana@example.com', 'user/ana'], 'left'],
+  [['ana@example.com', '!user/ana'], 'none'],
+])('does not let a person hide the IAM user of that name: %j is %s', (given, verdict) => {
+  const entries = [liveEntry(user('ana'), { accessPolicies: [policy('ClusterAdmin')] })];
+  const { names, others } = namesToProve(given, false);
+  const answer = answerFrom({ ...inventory, clusters: [opened([], [], { entries })] }, { principals: names });
+  expect(proveNone(answer, false, others)).toEqual({ verdict });
+  expect(answer.cannotSee.join().includes("add '!user/ana'")).toBe(verdict !== 'left');
 });

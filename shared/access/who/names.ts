@@ -6,6 +6,7 @@ import { type Inventory, type LiveCluster, listedIn, wasRead } from '../../model
 import { type Grantee, isKnownAs } from '../../model/known-as.js';
 import { describeSubject, type RbacSubject } from '../../model/kubernetes.js';
 import { parsePrincipalArn, permissionSetOf } from '../../model/principal.js';
+import { shellCommand } from '../../model/shell.js';
 import { byText } from '../../model/text.js';
 import type { NameKind, WhoName } from '../../model/who.js';
 
@@ -33,26 +34,32 @@ export function sightNames(inventory: Inventory, names: string[] = [], outsiders
     const matching = known.filter(({ name, grantee }) =>
       grantee ? isKnownAs(grantee, [bare]) : matchesGlob(name.toLowerCase(), bare.toLowerCase()),
     );
-    const near = known.map((one) => one.name).filter((one) => matching.length === 0 || isAddressOf(one, bare));
+    const isNamesake = (one: Known) =>
+      isAddressOf(one.name, bare) || (one.kind === 'user' && isAddressOf(bare, one.name));
+    const near = known.filter((one) => matching.length === 0 || isNamesake(one)).map((one) => one.name);
     return { name, is: kindsOf(matching.map(({ kind }) => kind)), near: nearest(bare, near) };
   });
 }
 
 const isAddressOf = (address: string, name: string) => address.toLowerCase().startsWith(`${name.toLowerCase()}@`);
 
-/** The IAM user `ana` must not hide `ana@example.com`, who is likely the same person, unless that was asked about too. */
+/** The IAM user `ana` and `ana@example.com` are likely one person, so a question about either must not hide the other. */
 export function namesakesOf({ name, is, near }: Sighting, asked: Sighting[]): string[] {
   const isAsked = (other: string) =>
     asked.some((one) => matchesGlob(other.toLowerCase(), bareName(one.name).toLowerCase()));
-  return is.includes('user') ? near.filter((other) => isAddressOf(other, name) && !isAsked(other)) : [];
+  const isNamesake = (other: string) =>
+    (is.includes('user') && isAddressOf(other, name)) ||
+    (is.includes('person') && isAddressOf(name, other) && !isAsked(`user/${other}`));
+  return near.filter((other) => isNamesake(other) && !isAsked(other));
 }
 
 export function describeNamesakes(names: WhoName[] = []): string[] {
-  return names.flatMap(({ name, status, near }) =>
-    status === 'known' && near
-      ? `The access of ${near.join(' and ')}, since ${name} is an IAM user's name. Give both names, or user/${name} for that user alone.`
-      : [],
-  );
+  return names.flatMap(({ name, status, near }) => {
+    if (status !== 'known' || !near?.[0]) return [];
+    return isAddressOf(name, near[0])
+      ? `The access of ${near[0]}, which may be their IAM user. Give both names or, if that is someone else, add ${shellCommand([`!user/${near[0]}`])}.`
+      : `The access of ${near.join(' and ')}, since ${name} is an IAM user's name. Give both names, or user/${name} for that user alone.`;
+  });
 }
 
 /** One for each name, from those of several reads. */

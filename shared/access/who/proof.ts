@@ -3,7 +3,7 @@
 import { without } from '../../model/collections.js';
 import { UserError } from '../../model/errors.js';
 import { isKnownAs } from '../../model/known-as.js';
-import type { Answer } from '../../model/who.js';
+import type { Answer, WhoName } from '../../model/who.js';
 import { bareName } from './names.js';
 
 export type Proof =
@@ -18,7 +18,7 @@ export function namesToProve(given: string[], isDeleted: boolean) {
   const otherAccounts = excluded.filter((name) => /^\d{12}$/.test(name));
   const others = without(excluded, otherAccounts);
   if (names.length === 0) throw new UserError('--expect-none needs a name, as in: who ana@example.com --expect-none');
-  if (others.length > 0 && !isDeleted)
+  if (!isDeleted && others.some((name) => !name.startsWith('user/')))
     throw new UserError('--expect-none takes an exclusion only with --deleted, since it could hide their access.');
   return { names, others, otherAccounts };
 }
@@ -31,10 +31,11 @@ export function proveNone(answer: Answer, isDeleted: boolean, others: string[]):
   const { routes, vpn, selfGrant = [], complete, names = [] } = answer;
   if (routes.length + vpn.length + selfGrant.length > 0) return { verdict: 'left' };
   if (!complete) return { verdict: 'incomplete' };
-  if (names.some(({ status, near }) => status === 'known' && near)) return { verdict: 'namesake' };
   const unknown = names.filter(({ status }) => status !== 'known');
   const patterns = others.map((one) => one.replace(/^(role|user)\//, ''));
   const isOther = (principal: string) => patterns.length > 0 && isKnownAs({ principal }, patterns);
+  const isInTheWay = ({ status, near = [] }: WhoName) => status === 'known' && !near.every(isOther);
+  if (names.some(isInTheWay)) return { verdict: 'namesake' };
   const near = unknown.flatMap((one) => one.near ?? []).filter((name) => !isOther(name));
   const isProven = unknown.length === 0 || (isDeleted && near.length === 0);
   return isProven ? { verdict: 'none' } : { verdict: 'unknown-name', names: unknown.map(({ name }) => name), near };
