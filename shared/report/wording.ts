@@ -158,7 +158,10 @@ export function verdictOf(report: Report): string {
 /** `Narrowed to region eu-west-1; cluster prod-*.` Empty if it was not. */
 export function describeNarrowing({ regions, clusters, endpoints }: Narrowing = {}): string {
   const parts = Object.entries({ region: regions, cluster: clusters, 'VPN endpoint': endpoints }).flatMap(
-    ([noun, names]) => (names?.[0] ? `${noun}${names[1] ? 's' : ''} ${listOf(names)}` : []),
+    ([noun, names]) => {
+      if (!names?.[0]) return [];
+      return String(names) === '*' ? `${noun}s` : `${noun}${names[1] ? 's' : ''} ${listOf(names)}`;
+    },
   );
   return parts.length > 0 ? `Narrowed to ${parts.join('; ')}.` : '';
 }

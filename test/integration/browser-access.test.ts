@@ -109,6 +109,15 @@ describe('a search for names', () => {
       expect(await words(page)).toContain(`It is not known who is in ${DBA}`);
     }),
   );
+
+  it("does not know that in a page about the person either, which leaves the other provider's group out", async () => {
+    sandbox.reset(demoAccount);
+    const html = await fromCli('who web-lead@example.com --address 10.20.0.5');
+    const page = await open(html);
+    expect(await amounts(page)).toEqual(['Unknown']);
+    expect(await words(page, 'h1')).toBe('Access for web-lead@example.com. Narrowed to VPN endpoints.');
+    expect(html).not.toContain('10.20.0.0/16');
+  });
 });
 
 describe.each(['who', 'scan'])('the page of %s', (command) => {

@@ -392,8 +392,12 @@ describe('from the command line', () => {
     });
   });
 
-  it.each(['light', 'dark'] as const)('has no serious fault for axe in %s', async (colorScheme) => {
-    const page = await open(await demoPage(), { colorScheme });
+  it.each([
+    ['light', 'firefox'],
+    ['light', 'chromium'],
+    ['dark', 'chromium'],
+  ] as const)('has no serious fault for axe in %s, in %s', async (colorScheme, browser) => {
+    const page = await open(await demoPage(), { colorScheme }, browser);
     const [red] = (await page.evaluate(() => getComputedStyle(document.body).backgroundColor)).match(/\d+/);
     expect(red > 128 ? 'light' : 'dark').toBe(colorScheme);
     await page.evaluate(axe.source);
@@ -411,15 +415,17 @@ describe('from the command line', () => {
   });
 
   it('refuses requests, even from a script that got into the page', async () => {
-    const refusal = await (await open(await demoPage())).evaluate(
-      (url) =>
-        new Promise((resolve) => {
-          document.addEventListener('securitypolicyviolation', (event) => resolve(event.effectiveDirective));
-          fetch(url, { mode: 'no-cors' }).then(resolve, () => {});
-        }),
-      sandbox.url,
-    );
-    expect(refusal).toBe('connect-src');
+    await read(await demoPage(), async (page) => {
+      const refusal = await page.evaluate(
+        (url) =>
+          new Promise((resolve) => {
+            document.addEventListener('securitypolicyviolation', (event) => resolve(event.effectiveDirective));
+            fetch(url, { mode: 'no-cors' }).then(resolve, () => {});
+          }),
+        sandbox.url,
+      );
+      expect(refusal).toBe('connect-src');
+    });
   });
 
   function inOrganization(command: string) {

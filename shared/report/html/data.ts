@@ -22,6 +22,8 @@ export interface PageTarget extends Omit<WhoTarget, 'status'> {
   status: TargetStatus | 'read' | 'absent' | 'empty';
   /** Its access was read, though it could not be compared. */
   onlyUncompared?: true;
+  /** On a page about people: it has a rule for a group whose members are not known, which the page leaves out. */
+  hasUnknownGroup?: true;
 }
 
 /** A principal, a Kubernetes subject or a VPN group, in one account. */

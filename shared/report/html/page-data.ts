@@ -1,6 +1,7 @@
 // Turns what was read into what the page holds. Routes and people are `who`'s own answer.
 
 import { limitsOf, weigh } from '../../access/who/conclude.js';
+import { mayBePerson } from '../../access/who/names.js';
 import { findAccess } from '../../access/who/who.js';
 import { causeOf, groupAlike } from '../../model/cause.js';
 import { groupBy, remember, sortedSet } from '../../model/collections.js';
@@ -8,6 +9,7 @@ import type { DesiredState } from '../../model/desired.js';
 import { summarizeEffects } from '../../model/effect-summary.js';
 import type { Finding } from '../../model/finding.js';
 import { type Inventory, wasRead } from '../../model/inventory.js';
+import { groupNameOf } from '../../model/people.js';
 import type { Action } from '../../model/plan.js';
 import { namePrincipal } from '../../model/principal.js';
 import type { WhoQuestion } from '../../model/question.js';
@@ -31,6 +33,7 @@ import {
 import type { Cause } from './data.js';
 import { isGap, type PageData, type PageTarget } from './data.js';
 import { adviceOn, repairsIn } from './repairs.js';
+import { isMemberKind } from './select/named.js';
 import { byName } from './select/targets.js';
 import { foldWays } from './ways.js';
 
@@ -69,6 +72,13 @@ export function pageData({ accounts, report, answer, desired }: PageSource): Pag
   );
   const indexes = new Map(targets.map((target, index) => [targetKey(target), index]));
   const indexOf = (target: TargetRef) => indexes.get(targetKey(target)) ?? -1;
+  if (answer?.names?.some((one) => mayBePerson(one) && isMemberKind(one.is))) {
+    for (const { inventory } of reads)
+      for (const endpoint of withUnknownGroups(inventory)) {
+        const target = targets[indexOf({ ...refOf(endpoint), account: inventory.account })];
+        if (target) target.hasUnknownGroup = true;
+      }
+  }
   const ids = sortedSet([...targets, ...reads.map(({ who }) => who)].map(({ account }) => account));
   const where = ids.length === 1 ? `Account ${ids[0]}` : count(ids.length, 'account');
   const readAt = report?.scannedAt ?? answer?.readAt;
@@ -129,6 +139,11 @@ function answerFor(inventory: Inventory, { principals, unused }: WhoQuestion = {
   const question = { principals, unused, ...Object.fromEntries(filters) };
   return weigh(findAccess({ ...inventory, scope: { ...scope, mayMatchNothing: true } }, question));
 }
+
+const withUnknownGroups = (inventory: Inventory) =>
+  inventory.endpoints.filter(({ rules }) =>
+    rules.some(({ accessGroupId: id }) => id !== undefined && groupNameOf(inventory, id) === undefined),
+  );
 
 /** Each stands among the targets, so that it can be chosen and counted like any other account. */
 function emptyAccounts(accounts: AccountRead[]): PageTarget[] {

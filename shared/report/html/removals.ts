@@ -13,7 +13,7 @@ import { keyOfAssumer, keyOfGroup, keyOfPerson, type Place, withoutPlace } from 
 /** These keep the file to a few megabytes. Beyond them, a card says to ask `who`. */
 const MOST = { steps: 4000, paths: 100_000, behind: 2000 };
 
-interface Read {
+export interface Read {
   inventory: Inventory;
   desired?: DesiredState;
   who: Answer;

@@ -10,7 +10,6 @@ import { type Cover, UNCOMPARED } from '../../model/cover.js';
 import type { DesiredState } from '../../model/desired.js';
 import { GRADES } from '../../model/effect.js';
 import { indexIam } from '../../model/iam.js';
-import type { Inventory } from '../../model/inventory.js';
 import { ALL_GROUPS, isPresent } from '../../model/rule.js';
 import { isBy } from '../../model/steps.js';
 import { refOf, type TargetRef } from '../../model/target.js';
@@ -18,16 +17,10 @@ import type { Answer, ClusterRoute, VpnRoute } from '../../model/who.js';
 import { nameHolder } from '../who/wording.js';
 import { type SharedLists, sharedLists } from './behind.js';
 import type { Held, Marked, PageData, PageHolder, PageRoute, PageTarget, VpnPath } from './data.js';
-import { removalsOf } from './removals.js';
+import { type Read, removalsOf } from './removals.js';
 import { byName } from './select/targets.js';
 import { isUndeclared } from './select/unpack.js';
 import { packUse } from './uses.js';
-
-interface Read {
-  inventory: Inventory;
-  desired?: DesiredState;
-  who: Answer;
-}
 
 export function foldWays(
   reads: Read[],

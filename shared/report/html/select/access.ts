@@ -78,6 +78,7 @@ export function selectAccess(data: PageData, view: View): Access {
       (type === 'cluster' && mayMissRoles) ||
       (type === 'cluster' && data.lacking.includes('creator')) ||
       (data.names !== undefined && !data.complete);
+    if (hasUnknownGroup(places)) return { ...places, isPartlyRead: true, none: 'Unknown' };
     return { ...places, isPartlyRead: places.isPartlyRead || isInDoubt };
   }
   if (address && !isAddress(address)) {
@@ -181,6 +182,9 @@ export function cautionsOf(
     ...unmatched,
     ...terms.filter(({ isKnown }) => !isKnown).map(describeUnknown),
     unsure[0] && `It is not known who is in ${names(unsure)}, so a person may also have what those give.`,
+    vpn &&
+      hasUnknownGroup(vpn) &&
+      'It is not known who is in some VPN groups, so a person may also have what those give.',
     mayMissPeople && 'People or trust policies were not read in full, so a person may have more than is shown.',
     mayMissRoles && "IAM's policies were not read, so a name may lead to more roles than are shown.",
     ungraded.length > 0 && `The ungraded access of ${names(ungraded)} may amount to this grade.`,
@@ -188,6 +192,8 @@ export function cautionsOf(
     hasUncompared && 'Some access here was not compared with the desired state, and may be undeclared too.',
   ].filter((caution) => typeof caution === 'string');
 }
+
+const hasUnknownGroup = ({ selected }: Places) => [...selected.values()].some((one) => one.hasUnknownGroup);
 
 const describeUnknown = ({ text, isExclusion }: Term) =>
   isExclusion ? `“${text}” excludes nothing in this page.` : `No name in this page matches “${text}”.`;

@@ -6,6 +6,7 @@ import { selectSelfGrants } from '../../../access/who/self-grant.js';
 import { accountOf, permissionSetOf } from '../../../model/principal.js';
 import { ALL_GROUPS } from '../../../model/rule.js';
 import { stepOf } from '../../../model/steps.js';
+import type { NameKind } from '../../../model/who.js';
 import type { PageData } from '../data.js';
 import { principalsOf, type Term, termsOf } from './search.js';
 import { behindOn, type ClusterWay, selfGrantsIn, type VpnWay, waysIn } from './unpack.js';
@@ -59,8 +60,11 @@ function mayAdmit(way: ClusterWay | VpnWay, { text, is, isExclusion }: Term): bo
   return is.length === 0 || is.some((kind) => kind === 'role' || kind === 'user' || kind === 'permission-set');
 }
 
-const mayBeMember = ({ mayBePerson, is }: Term) =>
-  mayBePerson && (is.length === 0 || is.some((kind) => ['person', 'user', 'kubernetes-subject'].includes(kind)));
+/** Whether a name of these kinds, or of none that is known, could be a group's member. */
+export const isMemberKind = (is: NameKind[]) =>
+  is.length === 0 || is.some((kind) => ['person', 'user', 'kubernetes-subject'].includes(kind));
+
+const mayBeMember = ({ mayBePerson, is }: Term) => mayBePerson && isMemberKind(is);
 
 /** Identity Center was refused or turned off, or the group is another provider's. */
 function hasUnknownPeople(data: PageData, way: ClusterWay | VpnWay): boolean {
