@@ -202,6 +202,36 @@ describe('editing policies', () => {
     },
   );
 
+  describe('among roles that an edit leaves alike', () => {
+    const app = { attached: ['PowerUserAccess'], boundary: 'apps' };
+    const apps = Object.fromEntries(Array.from({ length: 20 }, (_, n) => [`app-${n}`, app]));
+    const editor = allowing(['iam:DeleteRolePermissionsBoundary', 'sts:AssumeRole'], role('app-*'));
+
+    it('finds the one that has an entry to change', () => {
+      const roles = Object.fromEntries(Object.keys(apps).map((name) => [name, { boundary: 'apps' }]));
+      const world = { ...entryFor(role('app-7'), 'View'), roles, managed: { apps: allowing(ASSOCIATE) } };
+      expect(wayOf(allowing([PUT, 'sts:AssumeRole'], role('app-*')), world)).toBe(
+        `policy own > ${PUT} on role/app-7 > assume role/app-7 > ${ASSOCIATE}`,
+      );
+    });
+
+    it('finds the one that an admin role trusts', () => {
+      const clusters = entryFor(role('admin')).clusters;
+      const organization = { scps: [[[allowing('*'), denying('eks:*'), denying('iam:*', role('admin'))]]] };
+      const roles = { ...apps, admin: { trust: trusting({ AWS: role('app-7') }) } };
+      const way = wayOf(editor, { clusters, organization, roles, managed: { apps: allowing('s3:*') } });
+      expect(way).toContain('on role/app-7 > assume role/app-7 > assume role/admin');
+    });
+  });
+
+  it('attaches to another role the one policy that it may, where an SCP refuses the mightiest', () => {
+    const attach = allowing(ATTACH, role('app'), { ArnEquals: { 'iam:PolicyARN': iam('policy/eks') } });
+    const ofAws = denying(ATTACH, '*', { ArnLike: { 'iam:PolicyARN': 'arn:aws:iam::aws:policy/*' } });
+    const organization = { scps: [[[allowing('*'), denying(PUT), ofAws]]] };
+    const world = { organization, managed: { eks: allowing('eks:*') }, roles: { app: {}, ops: { attached: ['eks'] } } };
+    expect(wayOf([attach, allowing('sts:AssumeRole', role('app'))], world)).toContain(`${ATTACH} on role/app`);
+  });
+
   it('makes a role of its own, unless that must have a boundary which stops it', () => {
     const make = (condition) => allowing(['iam:CreateRole', ATTACH], iam('role/app-*'), condition);
     const bounded = (name) => make({ StringEquals: { 'iam:PermissionsBoundary': iam(`policy/${name}`) } });

@@ -153,10 +153,6 @@ describe("a permission set's role", () => {
   });
 });
 
-it('lists the only callers that a trust policy can admit', () => {
-  expect(principalsNamedBy(trustPolicy([named(OTHER), named(JUMP), deny(anyone())]))).toEqual({
-    everyone: false,
-    accounts: [OTHER],
-    principals: [`${ACCOUNT}/role/jump`],
-  });
+it('lists the roles and users that a trust policy names', () => {
+  expect(principalsNamedBy(trustPolicy([named(OTHER), named(JUMP), deny(anyone())]))).toEqual([`${ACCOUNT}/role/jump`]);
 });

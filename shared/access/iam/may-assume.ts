@@ -75,18 +75,9 @@ function namingsIn(trust: PolicyDocument): Naming[] {
   });
 }
 
-/**
- * The only callers for whom `mayAssume` can say yes. `principals` holds each one's `principalKey`.
- * One that is named only by its account also needs `mayEverCall(caller, 'sts:AssumeRole')`.
- */
-export function principalsNamedBy(trust: PolicyDocument) {
-  const named = namingsIn(trust).flatMap(({ statement, named }) => (statement.effect === 'Allow' ? named : []));
-  return {
-    everyone: named.some(({ is }) => is === 'everyone'),
-    accounts: [...new Set(named.flatMap((one) => ('account' in one ? one.account : [])))],
-    principals: [...new Set(named.flatMap((one) => ('key' in one ? one.key : [])))],
-  };
-}
+/** The `principalKey` of each role and user that an Allow names. */
+export const principalsNamedBy = (trust: PolicyDocument) =>
+  namingsIn(trust).flatMap(({ statement, named }) => (statement.effect === 'Allow' && 'key' in named ? named.key : []));
 
 const takesIn = (named: Named, { account, key }: Caller) =>
   named.is === 'everyone' || (named.is === 'account' ? named.account === account : named.key === key);

@@ -186,6 +186,14 @@ export function policyEditsIn(inventory: Inventory, read: AccountPolicies) {
   return {
     actionsOf: (editor: Caller) => editsFor(editor).map(({ action }) => action),
 
+    /** One who can make every edit that this editor can. An editor whose Allows name policies tries those, and no other would. */
+    standInFor(editor: Caller): Caller {
+      const names = (key: string) => valuesNamed({ ...editor, boundary: undefined }, key).length > 0;
+      return [POLICY_ARN, BOUNDARY].some(names) ? editor : edited(editor, adding(editor, WRITTEN));
+    },
+    /** Under nothing but its SCPs. No edit makes more of it. */
+    unbound: (subject: Caller) => edited(subject, { policies: [WRITTEN], boundary: undefined }),
+
     /** Each thing that the editor can make of the subject. Its rights are checked only for those that are wanted. */
     *of(editor: Caller, subject: Caller, isWanted: (result: Caller) => boolean): Generator<[Caller, Calls]> {
       for (const { action, on, gives } of editsFor(editor)) {

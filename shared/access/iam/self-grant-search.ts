@@ -10,11 +10,11 @@ import { conditionOf, isByIam } from '../../model/steps.js';
 import { clusterAccess } from '../paths.js';
 import { type Caller, callersIn } from './callers.js';
 import { mayEverCall } from './evaluate.js';
-import { mayAssume, roleIn } from './may-assume.js';
+import { mayAssume, principalsNamedBy, roleIn } from './may-assume.js';
 import { EDIT_ACTIONS, editableOf, policyEditsIn, WRITTEN } from './policy-edits.js';
 import { indexByArn } from './resources-named.js';
 import type { Assumptions } from './self-grant-assume.js';
-import { type Calls, isSure, oneOf } from './self-grant-calls.js';
+import { type Calls, isSure, oneOf, PATIENCE } from './self-grant-calls.js';
 import { Reach } from './self-grant-reach.js';
 import { DIRECT_ACTIONS, directGrantsIn, grantableIn } from './self-grant-targets.js';
 import { TAKE_OVER_ACTIONS, takeOversIn } from './take-over.js';
@@ -47,7 +47,7 @@ export function searchSelfGrants(
   const { account, partition } = inventory;
   const targets = grantableIn(inventory);
   const everything = (1n << BigInt(targets.length)) - 1n;
-  const directly = directGrantsIn(inventory, assumptions);
+  const { directly, mayChangeOwnEntry } = directGrantsIn(inventory, assumptions);
   const takeOvers = takeOversIn(inventory);
   const policyEdits = policyEditsIn(inventory, read);
   const callers = new Map(
@@ -134,17 +134,43 @@ export function searchSelfGrants(
     indexByArn([...callers.values()].flatMap((subject) => editableOf(subject).map((arn) => ({ arn, subject })))),
   );
 
+  /** Those whom the trust policy of a role that leads somewhere names. */
+  const trusted = once(() => {
+    const trusts = goalsAmong(callers.keys()).goals.flatMap(({ arn }) => roleIn(inventory, arn)?.trust ?? []);
+    return new Set(trusts.flatMap(principalsNamedBy));
+  });
+
+  /** Results that are alike lead to the same, unless a trust policy or an entry is for one of them. */
+  const kindOf = (result: Caller) =>
+    trusted().has(result.key) || mayChangeOwnEntry(result) ? `${result.likeness} ${result.arn}` : result.likeness;
+
+  const ceilings = new Map<Caller, string>();
+  const outcomes = new Map<string, Map<Caller, string[]>>();
+
+  /**
+   * Hundreds of administrators whom an SCP or a boundary stops must not each try every role. So what could be made of a
+   * subject is worked out once, for a stand-in that has at least the rights of each.
+   */
+  function mayGiveMore(editor: Caller, isSpent: (kind: string) => boolean): (subject: Caller) => boolean {
+    const standIn = policyEdits.standInFor(editor);
+    const known = remember(outcomes, standIn.likeness, () => new Map<Caller, string[]>());
+    const kindsOf = (subject: Caller) => [...policyEdits.of(standIn, subject, () => true)].map(([one]) => kindOf(one));
+    return (subject) =>
+      !isSpent(remember(ceilings, subject, () => kindOf(policyEdits.unbound(subject)))) &&
+      !remember(known, subject, () => kindsOf(subject)).every(isSpent);
+  }
+
   /** Those whom an edit could help it through, each with the calls that come before and after that edit. */
-  function* subjectsOf({ caller, isEdited }: Actor): Generator<{ subject: Caller; before: Calls; after: Calls }> {
+  function* subjectsOf({ caller, isEdited }: Actor, isSpent: (kind: string) => boolean) {
     yield { subject: caller, before: [], after: [] };
     for (const [subject, before] of policyEdits.newPrincipals(caller)) {
       const after = subject.kind === 'role' ? [] : takeOvers.of(caller, subject, 'the new user');
       if (after) yield { subject, before, after };
     }
     if (isEdited) return;
-    const seen = new Set([caller]);
+    const [seen, isPromising] = [new Set([caller]), mayGiveMore(caller, isSpent)];
     for (const { subject } of editable()(caller, policyEdits.actionsOf(caller))) {
-      if (seen.has(subject)) continue;
+      if (seen.has(subject) || !isPromising(subject)) continue;
       seen.add(subject);
       const after = oneOf(
         () => assumptions.of(caller.arn, subject.arn),
@@ -157,17 +183,20 @@ export function searchSelfGrants(
   function explore(actor: Actor): void {
     const { caller, reach, edits } = actor;
     if (!reach.wants(everything) || policyEdits.actionsOf(caller).length === 0) return;
-    /** Of results that are alike, one on a condition is followed, and one without. */
-    const [sure, doubtful] = [new Set([caller.likeness]), new Set<string>()];
-    for (const { subject, before = [], after = [] } of subjectsOf(actor)) {
+    /** Of each kind of result, one on a condition is followed, and one without. */
+    const [sure, doubtful] = [new Set([kindOf(caller)]), new Map<string, Set<Caller>>()];
+    const isSpent = (kind: string) => sure.has(kind) || (doubtful.get(kind)?.size ?? 0) > PATIENCE;
+    for (const { subject, before = [], after = [] } of subjectsOf(actor, isSpent)) {
       // After a first edit, only those that lift a limit are followed. The rest have too many orders.
       const isLifted = (result: Caller) => result.policies.includes(WRITTEN) || result.boundary !== subject.boundary;
-      const isWanted = (result: Caller) => !sure.has(result.likeness) && (!actor.isEdited || isLifted(result));
+      const isWanted = (result: Caller) => !isSpent(kindOf(result)) && (!actor.isEdited || isLifted(result));
       for (const [result, edit = []] of policyEdits.of(caller, subject, isWanted)) {
         const calls = [...before, ...edit, ...after];
-        const made = isSure(calls) ? sure : doubtful;
-        if (made.has(result.likeness)) continue;
-        made.add(result.likeness);
+        const kind = kindOf(result);
+        const isRepeat = !isSure(calls) && doubtful.has(kind);
+        if (isSure(calls)) sure.add(kind);
+        else remember(doubtful, kind, () => new Set()).add(subject);
+        if (isRepeat) continue;
         const next = editedActor(result);
         edits.push({ actor: next, calls });
         reach.follow(next.reach, () => calls);

@@ -19,7 +19,7 @@ export function grantableIn({ clusters, endpoints }: Inventory) {
     .map((target, place) => ({ target, bit: 1n << BigInt(place) }));
 }
 
-export function directGrantsIn(inventory: Inventory, assumptions: Assumptions): (caller: Caller) => Reach {
+export function directGrantsIn(inventory: Inventory, assumptions: Assumptions) {
   const { account, partition } = inventory;
   const targets = grantableIn(inventory);
   const endpoints = targets.flatMap(({ target, bit }) => (target.type === 'cluster' ? [] : { target, bit }));
@@ -61,10 +61,14 @@ export function directGrantsIn(inventory: Inventory, assumptions: Assumptions): 
   }
 
   const alike = new Map<string, Reach>();
-  return (caller) => {
+  const changing = new Map<string, boolean>();
+  const mayChangeEntries = (caller: Caller) =>
+    remember(changing, caller.likeness, () => ENTRY_ACTIONS.some((action) => mayCallOnSome(caller, action)));
+
+  function directly(caller: Caller): Reach {
     const reach = new Reach();
     reach.follow(remember(alike, sameness(caller), () => fromNothing(caller)));
-    if (!reach.wants(everyCluster) || !ENTRY_ACTIONS.some((action) => mayCallOnSome(caller, action))) return reach;
+    if (!reach.wants(everyCluster) || !mayChangeEntries(caller)) return reach;
     for (const held of heldBy(caller)) {
       if (!reach.wants(everyCluster)) break;
       for (const { bit, grants, entry } of entries().get(principalKey(held[0])) ?? []) {
@@ -72,5 +76,7 @@ export function directGrantsIn(inventory: Inventory, assumptions: Assumptions): 
       }
     }
     return reach;
-  };
+  }
+
+  return { directly, mayChangeOwnEntry: (caller: Caller) => entries().has(caller.key) && mayChangeEntries(caller) };
 }
