@@ -4,7 +4,7 @@ import { groupBy, uniqueBy } from './collections.js';
 import { principalKey } from './iam.js';
 import type { Directory, DirectoryGroup, DirectoryRole } from './inventory.js';
 import { type Inventory, type ReadFailure, wasRead } from './inventory.js';
-import { type Person, permissionSetOf } from './principal.js';
+import { type DirectoryUser, type Person, permissionSetOf } from './principal.js';
 import { ALL_GROUPS } from './rule.js';
 import type { TargetRef } from './target.js';
 import { byText } from './text.js';
@@ -62,6 +62,15 @@ function peopleOfRole(role: DirectoryRole, directory: Directory): People {
   people.sort((a, b) => byText(a.name, b.name) || byText(a.group ?? '', b.group ?? ''));
   const strays = (role.strays ?? 0) + groups.filter(({ status }) => status === 'unnamed').length;
   return { status: 'known', people, ...(strays > 0 && { strays }) };
+}
+
+/** Everyone whom the read met, once for each role or group that has them. */
+export function usersIn({ people }: Pick<Inventory, 'people'>): DirectoryUser[] {
+  const { roles = [], groups = [] } = wasRead(people) ? people : {};
+  return [
+    ...roles.flatMap((role) => ('users' in role ? role.users : [])),
+    ...groups.flatMap((group) => ('members' in group ? group.members : [])),
+  ];
 }
 
 /** Each once, and without those who are disabled. */

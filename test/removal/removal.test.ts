@@ -320,6 +320,16 @@ describe('who NAME --expect-none', () => {
     ]);
   });
 
+  it('knows that a person can still sign in, though the store refuses to list its users', async () => {
+    const vpnEndpoints = [{ id: VPN, rules: [{ targetNetworkCidr: '10.0.0.0/16' }] }];
+    const entries = [entry(sso('Developers'), [], { username: 'dev:{{SessionName}}' })];
+    const kubernetes = { objects: [binding('eve', 'ClusterRole view', 'User dev:eve')] };
+    sandbox.reset({ ...SEED, clusters: [{ name: 'prod', entries, kubernetes }], vpnEndpoints });
+    sandbox.fail({ service: 'identitystore', operation: 'ListUsers', error: 'denied' });
+    const result = await prove('cy');
+    expect([result.code, result.stdout]).toEqual([3, expect.stringContaining('cy can still sign in')]);
+  });
+
   it('proves nothing about a person while a whole account has access', async () => {
     const kubernetes = {
       awsAuth: { mapAccounts: '- "111122223333"' },

@@ -5,6 +5,7 @@ import { isGlob, matchesGlob } from '../../model/glob.js';
 import { type Inventory, type LiveCluster, listedIn, wasRead } from '../../model/inventory.js';
 import { type Grantee, isKnownAs } from '../../model/known-as.js';
 import { describeSubject, type RbacSubject } from '../../model/kubernetes.js';
+import { usersIn } from '../../model/people.js';
 import { parsePrincipalArn, permissionSetOf } from '../../model/principal.js';
 import { shellCommand } from '../../model/shell.js';
 import { byText } from '../../model/text.js';
@@ -94,14 +95,10 @@ function knownIn(inventory: Inventory, outsiders: string[]): Known[] {
     ...clusters.flatMap(principalsIn),
   ]);
   const subjects = new Map(clusters.flatMap(subjectsIn).map((subject) => [describeSubject(subject), subject]));
-  const { roles = [], groups = [] } = wasRead(people) ? people : {};
-  const users = [
-    ...roles.flatMap((role) => ('users' in role ? role.users : [])),
-    ...groups.flatMap((group) => ('members' in group ? group.members : [])),
-  ];
+  const groups = wasRead(people) ? people.groups : [];
   const vpnGroups = endpoints.flatMap(({ rules }) => rules.flatMap(({ accessGroupId }) => accessGroupId ?? []));
   const groupNames = groups.flatMap((group) => ('name' in group ? group.name : []));
-  const userNames = users.map(({ name }) => name);
+  const userNames = usersIn(inventory).map(({ name }) => name);
   const plain = (kind: NameKind, names: string[]) => sortedSet(names).map((name) => ({ kind, name }));
   return [
     ...principals.flatMap(knownAs),

@@ -2,6 +2,8 @@
 import type { Aws } from '../../aws/connection.js';
 import { isGlob, matchesGlob } from '../../model/glob.js';
 import type { Inventory } from '../../model/inventory.js';
+import { usersIn } from '../../model/people.js';
+import type { DirectoryUser } from '../../model/principal.js';
 import { type ReadOptions, withReading } from '../reading.js';
 import { failuresOf } from './failures.js';
 import { pagesOfUsers } from './identity-store.js';
@@ -23,16 +25,22 @@ export interface Sought {
 export function seekPeople(aws: Aws, inventory: Inventory, names: string[], options: ReadOptions): Promise<Sought> {
   return withReading(aws, options, async (reading) => {
     const [found, enabled] = [new Set<string>(), new Set<string>()];
+    function lookAmong(users: DirectoryUser[]): void {
+      for (const name of names) {
+        const matching = users.filter((user) => matchesGlob(user.name.toLowerCase(), name.toLowerCase()));
+        if (matching.length > 0) found.add(name);
+        if (matching.some(({ disabled }) => !disabled)) enabled.add(name);
+      }
+    }
+    // The listing may be refused or cut short before it comes to someone who is known already.
+    lookAmong(usersIn(inventory));
+
     async function search(): Promise<boolean> {
       const instance = await findInstance(reading, inventory, [], failuresOf(reading));
       if ('failure' in instance) return false;
       let pages = 0;
       for await (const page of pagesOfUsers(instance)) {
-        for (const name of names) {
-          const matching = page.users.filter(([, user]) => matchesGlob(user.name.toLowerCase(), name.toLowerCase()));
-          if (matching.length > 0) found.add(name);
-          if (matching.some(([, { disabled }]) => !disabled)) enabled.add(name);
-        }
+        lookAmong(page.users.map(([, user]) => user));
         if (names.every((name) => (isGlob(name) ? enabled : found).has(name))) break;
         if (++pages === MOST_PAGES && page.next) return false;
       }
