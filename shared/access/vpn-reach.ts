@@ -1,5 +1,5 @@
 import { excludeCidr, mergeCidr } from 'cidr-tools';
-import { groupBy } from '../model/collections.js';
+import { groupBy, remember } from '../model/collections.js';
 import type { ReachEffect } from '../model/effect.js';
 import { ALL_GROUPS, prefixLength, type Rule } from '../model/rule.js';
 import { byText } from '../model/text.js';
@@ -77,7 +77,12 @@ function effectsIn(cells: Cell[], verdict: Verdict, groups: Set<string>, groupNa
     return [...candidates].map((group) => ({ cell, group, change: verdict(cell.audiences, group) }));
   });
 
-  const rangesOf = rangeFinder();
+  // An all-groups rule changes the same cells for most groups.
+  const known = new Map<string, string[]>();
+  const rangesOf = (own: Cell[]) =>
+    remember(known, own.map((cell) => cell.prefix).join(), () =>
+      mergeCidr(own.flatMap((cell) => excludeCidr(cell.prefix, cell.holes))),
+    );
   return (['gains', 'loses'] as const).flatMap((change) => {
     const matching = changes.filter((item) => item.change === change);
     return [...groupBy(matching, (item) => item.group)]
@@ -88,15 +93,4 @@ function effectsIn(cells: Cell[], verdict: Verdict, groups: Set<string>, groupNa
       })
       .filter((effect) => effect.ranges.length > 0);
   });
-}
-
-/** Remembers its answers, since an all-groups rule changes the same cells for most groups. */
-function rangeFinder(): (cells: Cell[]) => string[] {
-  const known = new Map<string, string[]>();
-  return (cells) => {
-    const key = cells.map((cell) => cell.prefix).join();
-    const ranges = known.get(key) ?? mergeCidr(cells.flatMap(({ prefix, holes }) => excludeCidr(prefix, holes)));
-    known.set(key, ranges);
-    return ranges;
-  };
 }

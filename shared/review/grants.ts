@@ -1,8 +1,10 @@
 // `who`'s routes as a reviewer thinks of them: someone, and what they were given. No word here names the target's own
 // account, so that alike grants fold across accounts.
 import { isBySession } from '../access/behind.js';
+import { targetOfWay } from '../access/last-use.js';
 import { select } from '../access/select.js';
 import type { Found } from '../access/who/conclude.js';
+import { AS_ADMIN } from '../access/who/self-grant.js';
 import { findAccess } from '../access/who/who.js';
 import type { Power, Step } from '../model/access.js';
 import type { Assumer } from '../model/assumer.js';
@@ -12,7 +14,7 @@ import type { Inventory } from '../model/inventory.js';
 import { accountOf, isServiceLinked, namePrincipal, type Person, permissionSetOf } from '../model/principal.js';
 import { ALL_GROUPS } from '../model/rule.js';
 import { conditionOf, describeSteps, isBy } from '../model/steps.js';
-import { type TargetType, targetKey } from '../model/target.js';
+import { targetKey } from '../model/target.js';
 import type { ClusterRoute, SelfGrantRoute, VpnRoute } from '../model/who.js';
 import type { Terms, TermsIn } from './terms.js';
 
@@ -82,8 +84,7 @@ const unnamed = (step: Step): Step =>
 export function* holdingsIn(found: Found, inventory: Inventory, terms: TermsIn): Generator<Holding> {
   const { account, routes, vpn, selfGrant = [], question } = found;
   const behind = new Map(found.holders?.map((holder) => [holder.principal, holder]));
-  const keyOf = (type: TargetType, { region, target }: ClusterRoute | VpnRoute) =>
-    targetKey({ account, type, region, name: target });
+  const keyOf = (way: ClusterRoute | VpnRoute) => targetKey({ account, ...targetOfWay(way) });
 
   // They can assume nearly every role, and are reviewed once, as administrators.
   // An answer about unused access leaves out who they are.
@@ -108,8 +109,7 @@ export function* holdingsIn(found: Found, inventory: Inventory, terms: TermsIn):
     const { principals } = question;
     if ('isNarrowed' in way && way.isNarrowed) return false;
     if (!principals || ('dormant' in way && way.dormant)) return true;
-    const route =
-      'targets' in way ? { principal: way.principal, steps: [], powers: [{ grade: GRADES[0], steps: [] }] } : way;
+    const route = 'targets' in way ? { ...AS_ADMIN, principal: way.principal } : way;
     return select([route], { principals }, () => ({ groupName: behind.get(way.principal)?.groupName })).length > 0;
   }
 
@@ -144,7 +144,7 @@ export function* holdingsIn(found: Found, inventory: Inventory, terms: TermsIn):
       isBy(way, 'account') && way.principal.endsWith(':root')
         ? `anyone in account ${accountOf(way.principal)}`
         : nameOf(way.principal, account);
-    const targets = [keyOf('cluster', way)];
+    const targets = [keyOf(way)];
     const setsNamed = new Set(way.people?.map(({ through }) => through));
     const assumers = way.assumedBy?.filter(
       ({ principal }) => !administrators.has(principal) && !isServiceLinked(principal),
@@ -168,7 +168,8 @@ export function* holdingsIn(found: Found, inventory: Inventory, terms: TermsIn):
           grant.through,
         );
         yield {
-          ...{ targets, way, powers, isUnlisted: isNamed(first) },
+          ...own,
+          isUnlisted: isNamed(first),
           holders: same.map((assumer) => ({ who: nameOf(assumer.principal, account), assumer })),
           grant: { ...grant, through, condition: allOf(first.condition, grant.condition) },
         };
@@ -194,7 +195,7 @@ export function* holdingsIn(found: Found, inventory: Inventory, terms: TermsIn):
     const name = principal === ALL_GROUPS ? EVERY_VPN_USER : `VPN group ${principal}`;
     const label = behind.get(principal)?.groupName ?? terms.groupName(principal);
     const own = { grant: { ...grant, label }, way, powers: [undefined] };
-    yield* withPeople(name, { ...own, targets: [keyOf('vpn-endpoint', way)] }, grant);
+    yield* withPeople(name, { ...own, targets: [keyOf(way)] }, grant);
   }
 
   for (const way of selfGrant) {

@@ -5,7 +5,7 @@ import { type AccountIam, wasRead } from '../../model/inventory.js';
 import type { AccountPolicies, Policy, PolicyCondition, PolicyDocument, PolicyHolder } from '../../model/policy.js';
 import { isServiceLinked, parsePrincipalArn } from '../../model/principal.js';
 import { type Fact, hasVariable, holds, UNKNOWN } from './conditions.js';
-import { ALLOW_ALL, statementsAbout } from './rules.js';
+import { ALLOW_ALL, statementsAbout, statementsOf } from './rules.js';
 
 export interface Caller {
   arn: string;
@@ -40,6 +40,9 @@ export const policiesIn = ({ policies }: AccountIam): AccountPolicies | undefine
 
 export const policyAt = ({ policies }: AccountPolicies, place: number): Policy =>
   policies[place] ?? { name: `number ${place}`, unreadable: 'it was not read' };
+
+/** Its own, its boundary and its SCPs. */
+export const policiesOver = ({ policies, boundary, scps = [] }: Caller) => policies.concat(boundary ?? [], ...scps);
 
 /** A role or a user whose policies were not read. They are taken to allow everything, so answers are upper bounds. */
 export function unreadCaller(arn: string): Caller {
@@ -92,7 +95,7 @@ const questions = new WeakMap<Policy, PolicyCondition[] | 'variables'>();
 /** How the caller fares with each condition that asks who calls. An SCP that spares one role leaves the others alike. */
 export function whatTellsApart(caller: Caller): string {
   let results = '';
-  for (const policy of [...caller.policies, caller.boundary ?? ALLOW_ALL, ...(caller.scps ?? []).flat()]) {
+  for (const policy of policiesOver(caller)) {
     const asked = remember(questions, policy, () => questionsIn(policy));
     if (asked === 'variables') return caller.arn;
     for (const condition of asked) {
@@ -104,7 +107,7 @@ export function whatTellsApart(caller: Caller): string {
 }
 
 function questionsIn(policy: Policy): PolicyCondition[] | 'variables' {
-  const statements = 'statements' in policy ? policy.statements : [];
+  const statements = statementsOf(policy);
   const conditions = statements.flatMap((statement) => statement.conditions);
   const values = [
     ...statements.flatMap((one) => one.resources?.patterns ?? []),

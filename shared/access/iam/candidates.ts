@@ -1,18 +1,17 @@
 // Which of an account's callers are worth asking about a role, so that thousands are never tried on each of thousands.
 import { groupBy, once, remember } from '../../model/collections.js';
-import type { Policy, PolicyDocument, Statement } from '../../model/policy.js';
-import type { Caller } from './callers.js';
+import type { PolicyDocument, Statement } from '../../model/policy.js';
+import { type Caller, policiesOver } from './callers.js';
 import { fillIn } from './conditions.js';
 import { factsOf, mayEverCall } from './evaluate.js';
 import { ASSUME, mayAssume } from './may-assume.js';
-import { statementsAbout } from './rules.js';
+import { statementsAbout, statementsOf } from './rules.js';
 import { isLike } from './wildcards.js';
 
 /** A role of the same account, with no name. It stands for every role that a caller's policies do not single out. */
 export const anyRoleBeside = (arn: string) => arn.replace(/:role\/.*/s, ':role/');
 
-export const aboutAssuming = (policy: PolicyDocument | undefined): Statement[] =>
-  policy && 'statements' in policy ? statementsAbout(policy.statements, ASSUME) : [];
+export const aboutAssuming = (policy: PolicyDocument | undefined) => statementsAbout(statementsOf(policy), ASSUME);
 
 /** The names of the tags, in lower case, that these statements ask of a role. */
 export function tagsAskedBy(statements: Statement[]): string[] {
@@ -70,7 +69,7 @@ function poolOf(all: Caller[], anyRole: string, isOpen: boolean): Pool {
   const asking = new Set<Statement>();
   for (const caller of callers) {
     const facts = factsOf(caller, { action: ASSUME, resource: anyRole });
-    for (const policy of policiesOn(caller)) {
+    for (const policy of policiesOver(caller)) {
       for (const statement of aboutAssuming(policy)) {
         asking.add(statement);
         const written = statement.resources?.patterns ?? [];
@@ -103,9 +102,3 @@ function poolOf(all: Caller[], anyRole: string, isOpen: boolean): Pool {
     tagsAsked: [...new Set(tagsAskedBy([...asking]))],
   };
 }
-
-const policiesOn = ({ policies, boundary, scps = [] }: Caller): Policy[] => [
-  ...policies,
-  ...(boundary ? [boundary] : []),
-  ...scps.flat(),
-];

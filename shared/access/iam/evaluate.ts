@@ -6,8 +6,6 @@ import { type Facts, FREE } from './conditions.js';
 import { decide, NO, type Rule, type Verdict } from './decide.js';
 import { type Call, orAllowAll, rulesIn, statementsAbout } from './rules.js';
 
-export type { Verdict };
-
 /** Keys are in lower case, and `*` ends a prefix. A key that is named nowhere here, and is no fact about the caller, is unknown. */
 export interface Request extends Call {
   /** The keys whose values are known. Undefined: the key is absent. */

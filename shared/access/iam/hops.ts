@@ -8,7 +8,8 @@ import { type Caller, unreadCaller } from './callers.js';
 import { aboutAssuming, anyRoleBeside, candidatesAmong, type Pool, tagsAskedBy } from './candidates.js';
 import { hasVariable } from './conditions.js';
 import { isAdministrator } from './evaluate.js';
-import { mayAssume, type Named, parseAwsPrincipal, type Role, roleIn } from './may-assume.js';
+import { awsPrincipalsIn, mayAssume, type Named, namedIn, parseAwsPrincipal, type Role, roleIn } from './may-assume.js';
+import { statementsOf } from './rules.js';
 import { commonExample, isLike } from './wildcards.js';
 
 export interface Account {
@@ -144,8 +145,6 @@ export function hopsIn(accounts: Map<string, Account>): (role: Role) => Hops {
 }
 
 const isAllow = ({ effect }: Statement) => effect === 'Allow';
-const awsPrincipalsIn = ({ principals = [] }: Statement) => principals.filter(({ type }) => type === 'AWS');
-const namedIn = (statement: Statement) => awsPrincipalsIn(statement).map(({ id }) => parseAwsPrincipal(id));
 
 /** The statement with only its accounts and `*`, and with nothing else that would tell it from another role's. */
 function forWholeAccounts(statement: Statement): Statement[] {
@@ -213,7 +212,7 @@ const marked = new WeakMap<Caller, Marks>();
 export function marksOf(caller: Caller, { source, isPresumed }: Omit<Account, 'callers'>): Marks {
   return remember(marked, caller, () => {
     const trust = permissionSetOf(caller.arn) ? undefined : roleIn(source, caller.arn)?.trust;
-    const allows = trust && 'statements' in trust ? trust.statements.filter(isAllow) : [];
+    const allows = statementsOf(trust).filter(isAllow);
     return {
       ...(!isPresumed && isAdministrator(caller) && { administrator: true }),
       ...(allows.some(({ principals }) => principals?.some(({ type }) => type === 'Federated')) && { federated: true }),

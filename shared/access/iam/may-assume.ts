@@ -56,6 +56,9 @@ export function parseAwsPrincipal(id: string): Named {
     : { is: 'principal', key: principalKey(id) };
 }
 
+export const awsPrincipalsIn = ({ principals = [] }: Statement) => principals.filter(({ type }) => type === 'AWS');
+export const namedIn = (statement: Statement) => awsPrincipalsIn(statement).map(({ id }) => parseAwsPrincipal(id));
+
 type Naming = Rule & { named: Named };
 const namings = new WeakMap<PolicyDocument, Naming[]>();
 
@@ -67,10 +70,8 @@ function namingsIn(trust: PolicyDocument): Naming[] {
       const doubt = 'its trust policy, which could not be read, allows it';
       return ALLOW_ALL.statements.map((statement) => ({ policy, statement, doubt, named: { is: 'everyone' } }));
     }
-    const namedBy = ({ principals = [] }: Statement) =>
-      principals.flatMap(({ type, id }) => (type === 'AWS' ? parseAwsPrincipal(id) : []));
     return statementsAbout(trust.statements, ASSUME).flatMap((statement) =>
-      namedBy(statement).map((named) => ({ policy, statement, named })),
+      namedIn(statement).map((named) => ({ policy, statement, named })),
     );
   });
 }

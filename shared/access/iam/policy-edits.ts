@@ -7,7 +7,7 @@ import { shortPrincipal } from '../../model/principal.js';
 import { type Caller, policyAt, whatTellsApart } from './callers.js';
 import { mayEverCall, type Request } from './evaluate.js';
 import { newArns } from './resources-named.js';
-import { type Calls, call, handOver, mayCallOnSome, statementsIn, valuesNamed } from './self-grant-calls.js';
+import { type Calls, call, handOver, mayCallOnSome, valuesNamed } from './self-grant-calls.js';
 import { isProtected } from './take-over.js';
 import { commonExample, exampleOf, isLike } from './wildcards.js';
 
@@ -135,7 +135,7 @@ function olderVersionsOf(policy: Policy): Policy[] {
   );
 }
 
-const mayDeny = (policy: Policy) => 'unreadable' in policy || statementsIn([policy], 'Deny').length > 0;
+const mayDeny = (policy: Policy) => 'unreadable' in policy || policy.statements.some(({ effect }) => effect === 'Deny');
 
 export function policyEditsIn(inventory: Inventory, read: AccountPolicies) {
   const { account, partition } = inventory;

@@ -1,6 +1,6 @@
 // Picks out the statements of a policy that are about one action on one resource.
 import { remember } from '../../model/collections.js';
-import type { Policy, Statement } from '../../model/policy.js';
+import type { Policy, PolicyDocument, Statement } from '../../model/policy.js';
 import { listOf } from '../../model/text.js';
 import { type Facts, fillIn, hasVariable } from './conditions.js';
 import type { Rule } from './decide.js';
@@ -8,9 +8,14 @@ import { isLike } from './wildcards.js';
 
 const ALLOW: Statement = { id: '?', effect: 'Allow', actions: { patterns: ['*'] }, conditions: [] };
 const DENY: Statement = { ...ALLOW, effect: 'Deny' };
+const NONE: Statement[] = [];
 
 /** Stands in for policies that were not read, where the answer is given as an upper bound. */
 export const ALLOW_ALL = { name: 'policies that were not read', statements: [ALLOW] };
+
+/** None, of a policy that is absent or could not be read. */
+export const statementsOf = (policy: PolicyDocument | undefined) =>
+  policy && 'statements' in policy ? policy.statements : NONE;
 
 export function coversAction({ actions }: Statement, action: string): boolean {
   const name = action.toLowerCase();
@@ -18,7 +23,6 @@ export function coversAction({ actions }: Statement, action: string): boolean {
 }
 
 const byAction = new WeakMap<Statement[], Map<string, Statement[]>>();
-const NONE: Statement[] = [];
 
 /** Remembered, since a managed policy has many holders, and may list thousands of actions. */
 export function statementsAbout(statements: Statement[], action: string): Statement[] {

@@ -1,8 +1,9 @@
 // The calls that a way to self-grant is made of, and the search for some that pass.
 import { remember } from '../../model/collections.js';
 import type { Policy, Statement } from '../../model/policy.js';
-import type { Caller } from './callers.js';
+import { type Caller, policiesOver } from './callers.js';
 import { mayCall, mayEverCall, type Request } from './evaluate.js';
+import { statementsOf } from './rules.js';
 
 export interface Call {
   /** Left out: it only adds a condition. */
@@ -68,10 +69,6 @@ function asksForTags(caller: Caller): boolean {
   return remember(asking, caller, () => policiesOver(caller).some(asks));
 }
 
-/** Its own, its boundary and its SCPs. */
-export const policiesOver = ({ policies, boundary, scps = [] }: Caller) =>
-  [...policies, boundary ?? [], ...scps].flat();
-
 function keysOf(tags: Record<string, string>): Request['context'] {
   return Object.fromEntries(
     ['aws', 'iam', 'ec2'].flatMap((service) => [
@@ -112,15 +109,10 @@ export function bestOf<Option>(options: Iterable<Option>, attempt: (option: Opti
 
 export const oneOf = (...ways: (() => Calls)[]) => bestOf(ways, (way) => way());
 
-export function statementsIn(policies: readonly (Policy | undefined)[], effect?: Statement['effect']): Statement[] {
-  return policies
-    .flatMap((policy) => (policy && 'statements' in policy ? policy.statements : []))
-    .filter((statement) => !effect || statement.effect === effect);
-}
-
 /** What its own Allows and its boundary's compare a key with. A request that must meet them tries these. */
 export function valuesNamed({ policies, boundary }: Caller, key: string): string[] {
-  return statementsIn([...policies, boundary], 'Allow').flatMap(({ conditions }) =>
+  const allows = [...policies, boundary].flatMap(statementsOf).filter(({ effect }) => effect === 'Allow');
+  return allows.flatMap(({ conditions }) =>
     conditions.flatMap((condition) => (condition.key.toLowerCase() === key ? condition.values : [])),
   );
 }

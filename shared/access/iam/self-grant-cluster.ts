@@ -18,19 +18,10 @@ import { conditionOf, viaOf } from '../../model/steps.js';
 import { isAwsAuthUnread } from '../admins.js';
 import { clusterAccess, honoursAwsAuth } from '../paths.js';
 import { POLICY_RULES } from '../policies.js';
-import type { Caller } from './callers.js';
+import { type Caller, policiesOver } from './callers.js';
 import { mayEverCall } from './evaluate.js';
-import { statementsAbout } from './rules.js';
-import {
-  type Attempt,
-  bestOf,
-  type Calls,
-  call,
-  inTurn,
-  oneOf,
-  policiesOver,
-  valuesNamed,
-} from './self-grant-calls.js';
+import { statementsAbout, statementsOf } from './rules.js';
+import { type Attempt, bestOf, type Calls, call, inTurn, oneOf, valuesNamed } from './self-grant-calls.js';
 
 const CREATE = 'eks:CreateAccessEntry';
 const ASSOCIATE = 'eks:AssociateAccessPolicy';
@@ -297,9 +288,8 @@ const tellingCallers = new WeakMap<Caller, boolean>();
 /** If not, one entry answers for all those of its cluster. */
 function tellsEntriesApart(caller: Caller): boolean {
   const tells = (policy: Policy) =>
-    'statements' in policy &&
     [CREATE, ...ENTRY_ACTIONS]
-      .flatMap((action) => statementsAbout(policy.statements, action))
+      .flatMap((action) => statementsAbout(statementsOf(policy), action))
       .some(
         ({ resources, conditions }) =>
           resources?.patterns.some((pattern) => !WHOLE.test(pattern)) ||

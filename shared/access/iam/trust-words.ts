@@ -13,6 +13,9 @@ interface Named {
   rest: PolicyCondition[];
 }
 
+/** IAM shows the unique ID once the principal is gone, and a new one of the same name gets another. */
+export const DELETED = /^(AROA|AIDA)[A-Z\d]+$/;
+
 const SERVICES = new Map([
   ['account-access.amazonaws.com', 'the people whom account access manager assigns to it (names not read)'],
   ['ec2.amazonaws.com', 'the EC2 instances that are given it'],
@@ -41,8 +44,7 @@ function nameAwsPrincipal(id: string, home: string): Omit<Named, 'rest'> {
     const { role, session } = named;
     return { who: `${shortPrincipal(role, home)}, in a session named ${session}`, role, session };
   }
-  // IAM shows the unique ID once the principal is gone, and a new one of the same name gets another.
-  const deleted = /^(AROA|AIDA)[A-Z\d]+$/.exec(id)?.[1];
+  const deleted = DELETED.exec(id)?.[1];
   if (deleted) return { who: `a deleted ${deleted === 'AROA' ? 'role' : 'user'} (${id}), which can no longer sign in` };
   return { who: shortPrincipal(id, home), ...(parsePrincipalArn(id)?.kind === 'role' && { role: id }) };
 }

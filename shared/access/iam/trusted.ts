@@ -7,7 +7,7 @@ import { decide, isCertain } from './decide.js';
 import { parseAwsPrincipal } from './may-assume.js';
 import { coversAction } from './rules.js';
 import { type Crowd, crowdOf, type Setting } from './strangers.js';
-import { namePrincipal } from './trust-words.js';
+import { DELETED, namePrincipal } from './trust-words.js';
 import { isLike } from './wildcards.js';
 
 type Principal = NonNullable<Statement['principals']>[number];
@@ -92,9 +92,6 @@ function admits({ strangers }: Crowd, allow: Statement, denies: Statement[]): bo
   const rules = { grants: [[ruleOf(allow)]], limits: [], denies: denies.map(ruleOf) };
   return strangers.every((stranger) => isCertain(decide(rules, stranger)));
 }
-
-/** IAM shows a principal's unique ID in place of its ARN once it is deleted. */
-const DELETED = /^(AROA|AIDA)[A-Z\d]+$/;
 
 function isUnusable({ conditions }: Statement, { type, id }: Principal, denies: Statement[]): boolean {
   const isDated = ({ operator }: PolicyCondition) => operator.startsWith('Date');

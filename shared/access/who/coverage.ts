@@ -20,8 +20,8 @@ export function targetsIn({ account, clusters, endpoints }: Inventory): WhoTarge
     ...clusters.map((cluster): WhoTarget => {
       const { status, failure, settings, awsAuth } = cluster;
       const target = { account, ...refOf(cluster) };
-      const pending = COMING_OR_GOING.get(status);
-      if (pending) return { ...target, status: 'pending', reason: `It is ${status}, so its access was not read.` };
+      if (COMING_OR_GOING.has(status))
+        return { ...target, status: 'pending', reason: `It is ${status}, so its access was not read.` };
       const isCovered = failure || awsAuth || settings.authenticationMode !== 'CONFIG_MAP';
       return isCovered ? { ...target, status: 'read' } : { ...target, status: 'not-covered', reason: ONLY_AWS_AUTH };
     }),

@@ -14,7 +14,8 @@ import { type Selected, select } from '../select.js';
 
 type Grant = Pick<SelfGrantRoute, 'principal' | 'targets'>;
 
-const AS_ADMIN: Omit<Route, 'principal'> = { steps: [ENTRY], powers: [{ grade: 'cluster-admin', steps: [] }] };
+/** What `select` takes a self-grant for. */
+export const AS_ADMIN: Omit<Route, 'principal'> = { steps: [ENTRY], powers: [{ grade: 'cluster-admin', steps: [] }] };
 
 /**
  * Keeps the order, and narrows each one's targets. `behind` is asked only about permission sets' roles: whoever can
