@@ -3,7 +3,7 @@
 import { addRemovals, holdEverywhere } from '../access/removal/of-answer.js';
 import { strongestFirst } from '../access/who/cluster-routes.js';
 import { conclude, type Found } from '../access/who/conclude.js';
-import { describeAdmitted, looseEndsIn } from '../access/who/loose-ends.js';
+import { looseEndsIn, whyAdmitted } from '../access/who/loose-ends.js';
 import { bareName, mayAssumeRoles, mayBePerson, mergeSightings } from '../access/who/names.js';
 import { checkQuestion, scopeOfQuestion } from '../access/who/question.js';
 import { leastExpectedFirst } from '../access/who/self-grant.js';
@@ -90,7 +90,7 @@ function finder(
   async function seek(aws: Aws, inventory: Inventory, { sightings }: Found): Promise<Sought> {
     const names = sightings.map(({ name }) => bareName(name)).filter(mayName);
     const { seekPeople } = await import('../sources/people/seek.js');
-    seeking ??= seekPeople(aws, inventory, names, { signal: options.signal });
+    seeking ??= seekPeople(aws, inventory, names, { signal: options.signal, isProof: proving !== undefined });
     return seeking;
   }
 
@@ -99,10 +99,9 @@ function finder(
     const settled = accounts === 'all' ? accounts : [...accounts, ...otherAccounts];
     const { chains, endpoints } = looseEndsIn(inventory, question, settled);
     const mayConnect = endpoints[0] && found.hasUnlistedPeople && found.sightings.some(mayBePerson);
-    const enabled = mayConnect ? (await seek(aws, inventory, found)).enabled : [];
     return [
       ...(found.sightings.some(mayAssumeRoles) ? chains : []),
-      ...(enabled[0] ? [describeAdmitted(enabled, endpoints)] : []),
+      ...(mayConnect ? whyAdmitted(await seek(aws, inventory, found), endpoints) : []),
     ];
   }
 

@@ -320,6 +320,19 @@ describe('who NAME --expect-none', () => {
     ]);
   });
 
+  it.each([
+    ['is refused', 0, 'ListUsers', 'may still be able to sign in'],
+    ['is longer than a question reads', 5000, 'nothing', 'zed can still sign in'],
+  ])('does not take a person for deleted when the list of users %s', async (_, others, operation, verdict) => {
+    const users = [...Array.from({ length: others }, (_, index) => `user-${index}`), 'zed'];
+    const vpnEndpoints = [{ id: VPN, rules: [{ targetNetworkCidr: '10.0.0.0/16' }] }];
+    const principals = [...SEED.principals, { arn: arn('user/zed') }];
+    sandbox.reset({ ...SEED, principals, directory: { ...SEED.directory, users }, vpnEndpoints });
+    sandbox.fail({ service: 'identitystore', operation, error: 'denied' });
+    const result = await prove('zed --deleted');
+    expect([result.code, result.stdout]).toEqual([3, expect.stringContaining(verdict)]);
+  });
+
   it('knows that a person can still sign in, though the store refuses to list its users', async () => {
     const vpnEndpoints = [{ id: VPN, rules: [{ targetNetworkCidr: '10.0.0.0/16' }] }];
     const entries = [entry(sso('Developers'), [], { username: 'dev:{{SessionName}}' })];

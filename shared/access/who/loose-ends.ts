@@ -38,5 +38,15 @@ export function looseEndsIn(inventory: Inventory, question: WhoQuestion, settled
   };
 }
 
-export const describeAdmitted = (names: string[], endpoints: string[]) =>
-  `${listOf(names)} can still sign in, and the rules for all groups on ${listOf(endpoints)} admit whoever can. Disable or delete them in Identity Center.`;
+/** From a search of the directory. `enabled` are the names that it found and that can still sign in. */
+export function whyAdmitted(
+  { enabled, isWhole }: { enabled: string[]; isWhole: boolean },
+  endpoints: string[],
+): string[] {
+  const rules = `the rules for all groups on ${listOf(endpoints)} admit whoever can`;
+  if (enabled[0])
+    return [`${listOf(enabled)} can still sign in, and ${rules}. Disable or delete them in Identity Center.`];
+  return isWhole
+    ? []
+    : [`They may still be able to sign in, and ${rules}. Allow identitystore:ListUsers, and ask again.`];
+}

@@ -21,8 +21,13 @@ export interface Sought {
   isWhole: boolean;
 }
 
-/** A refusal is no error: these people have no access either way. */
-export function seekPeople(aws: Aws, inventory: Inventory, names: string[], options: ReadOptions): Promise<Sought> {
+/** A refusal is no error, but leaves the search not whole. One that `isProof` goes through a directory of any size. */
+export function seekPeople(
+  aws: Aws,
+  inventory: Inventory,
+  names: string[],
+  { isProof, ...options }: ReadOptions & { isProof: boolean },
+): Promise<Sought> {
   return withReading(aws, options, async (reading) => {
     const [found, enabled] = [new Set<string>(), new Set<string>()];
     function lookAmong(users: DirectoryUser[]): void {
@@ -42,7 +47,7 @@ export function seekPeople(aws: Aws, inventory: Inventory, names: string[], opti
       for await (const page of pagesOfUsers(instance)) {
         lookAmong(page.users.map(([, user]) => user));
         if (names.every((name) => (isGlob(name) ? enabled : found).has(name))) break;
-        if (++pages === MOST_PAGES && page.next) return false;
+        if (++pages === MOST_PAGES && page.next && !isProof) return false;
       }
       return true;
     }
