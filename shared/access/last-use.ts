@@ -7,7 +7,7 @@ import { isServiceLinked, type Person, permissionSetOf } from '../model/principa
 import { isBy, isByIam, ownSubjectOf } from '../model/steps.js';
 import { type TargetRef, targetKey } from '../model/target.js';
 import { isBefore, later, latest } from '../model/time.js';
-import { lastUseIn, signInKey, type TargetUsage, VPN_USERS } from '../model/usage.js';
+import { keyInLogs, lastUseIn, type TargetUsage, VPN_USERS } from '../model/usage.js';
 import type { ClusterRoute, VpnRoute } from '../model/who.js';
 import { isBySession } from './behind.js';
 import { SESSION_NAME } from './templates.js';
@@ -71,7 +71,7 @@ export function usesIn(inventory: Inventory, from?: string): (way: Way) => WayUs
       typeof principal === 'object' ? principal.createdAt : undefined,
       isBy(way, 'entry') ? entries().get(`${way.region} ${way.target} ${way.principal}`) : undefined,
     ];
-    const who = subject ? `${subject.kind} ${subject.name}` : signInKey(way.principal);
+    const who = subject ? `${subject.kind} ${subject.name}` : keyInLogs(way.principal);
     const createdAt = latest(new Date(0).toISOString(), ...times);
     return intoCluster(readerOf(log, who, createdAt, from), Boolean(permissionSetOf(way.principal)), isBySession(way));
   };

@@ -7,7 +7,7 @@ import { peopleOf } from '../model/people.js';
 import { parsePrincipalArn } from '../model/principal.js';
 import { ALL_GROUPS } from '../model/rule.js';
 import { isBefore, latest } from '../model/time.js';
-import { lastUseIn, signInKey, type TargetUsage, VPN_USERS } from '../model/usage.js';
+import { keyInLogs, lastUseIn, type TargetUsage, VPN_USERS } from '../model/usage.js';
 
 /** Between which times the access was made. They are equal where that is known. */
 export interface Made {
@@ -58,7 +58,7 @@ function sightingsOf(effect: Effect, usage: TargetUsage, inventory: Inventory): 
     return members.people.map(({ name }) => ({ ...lastUseIn(usage, VPN_USERS, name), isSure: true }));
   }
   const { principalArn, condition } = effect;
-  if (parsePrincipalArn(principalArn)) return [{ ...lastUseIn(usage, signInKey(principalArn)), isSure: !condition }];
+  if (parsePrincipalArn(principalArn)) return [{ ...lastUseIn(usage, keyInLogs(principalArn)), isSure: !condition }];
   // A subject may also stand for principals that are not listed, so silence about it means nothing.
   const subject = principalArn.replace(/^./, (first) => first.toUpperCase());
   return [{ at: usage.oidc && lastUseIn(usage.oidc, subject).at, isSure: true }];

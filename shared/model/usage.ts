@@ -10,7 +10,7 @@ interface Span {
 
 /** The last sign-in of one session. */
 interface Use {
-  /** A `signInKey`, `VPN_USERS`, or in `oidc` a `User NAME` or a `Group NAME`. */
+  /** A `keyInLogs`, `VPN_USERS`, or in `oidc` a `User NAME` or a `Group NAME`. */
   who: string;
   /** A role's session or a VPN user, in lower case. Left out: the logs name none, or it made way for later ones. */
   session?: string;
@@ -40,7 +40,7 @@ export type Usage = Record<string, TargetUsage>;
 export const VPN_USERS = 'vpn';
 
 /** The logs drop a role's path, and IAM ignores letter case. */
-export function signInKey(arn: string): string {
+export function keyInLogs(arn: string): string {
   return arn.replace(/:(role|user)\/.*\//, ':$1/').toLowerCase();
 }
 

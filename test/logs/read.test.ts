@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { logSignIn } from '../../sandbox/account/sign-ins.js';
 import { DAY, MINUTE } from '../../shared/model/time.js';
-import { lastUseIn, signInKey, VPN_USERS } from '../../shared/model/usage.js';
+import { keyInLogs, lastUseIn, VPN_USERS } from '../../shared/model/usage.js';
 import { keepUsage, readUsage } from '../../shared/sources/logs/read.js';
 import { connected, REGION, read, role, times } from '../inventory/support.js';
 import { memoryStore } from '../support/memory-store.js';
@@ -49,9 +49,9 @@ describe.each([[['audit', 'authenticator']], [['audit']]])('with the logs %s', (
   it('knows the last use of each role and each person', async () => {
     prod().logging = logging;
     const { [PROD]: usage } = await usageNow();
-    const last = (arn, session?) => daysAgo(lastUseIn(usage, signInKey(arn), session).at);
+    const last = (arn, session?) => daysAgo(lastUseIn(usage, keyInLogs(arn), session).at);
     expect([last(SSO), last(SSO, 'dana@example.com'), last(SSO, 'eli@example.com'), last(CI)]).toEqual([1, 1, 8, 3]);
-    expect(lastUseIn(usage, signInKey(SSO), 'fay@example.com')).toEqual({ since: usage.since });
+    expect(lastUseIn(usage, keyInLogs(SSO), 'fay@example.com')).toEqual({ since: usage.since });
     expect(usage.since <= ago(10)).toBe(true);
     expect(usage.shortfall).toBeUndefined();
   });
@@ -81,11 +81,11 @@ it('counts only successful connections to that endpoint', async () => {
 
 it('takes no refused sign-in for a use, and a sign-in without a session for anyone', async () => {
   line(NOW - DAY, 'msg="STS response" arn="arn:aws:sts::111122223333:assumed-role/other/eve" session=eve userid=A');
-  line(NOW - 4.5 * DAY, `msg="access granted" arn="${signInKey(SSO)}" client="127.0.0.1:1" username=admin`);
+  line(NOW - 4.5 * DAY, `msg="access granted" arn="${keyInLogs(SSO)}" client="127.0.0.1:1" username=admin`);
   line(NOW - DAY, 'msg="access granted" client="127.0.0.1:1" uid="aws-iam-authenticator:administrative:eks:a"');
   const { [PROD]: usage } = await usageNow();
   expect(lastUseIn(usage, role('other')).at).toBeUndefined();
-  expect(lastUseIn(usage, signInKey(SSO), 'fay').since).toBe(new Date(NOW - 4.5 * DAY + 1).toISOString());
+  expect(lastUseIn(usage, keyInLogs(SSO), 'fay').since).toBe(new Date(NOW - 4.5 * DAY + 1).toISOString());
   expect(usage.shortfall).toBeUndefined();
 });
 
@@ -103,14 +103,14 @@ it('shows those who sign in through OIDC, and keeps nothing else of a request', 
 
 it('leaves out the uses of an earlier role of the same name', async () => {
   sandbox.account.addPrincipal(CI, NOW - 2 * DAY);
-  expect(lastUseIn((await usageNow())[PROD], signInKey(CI)).at).toBeUndefined();
+  expect(lastUseIn((await usageNow())[PROD], keyInLogs(CI)).at).toBeUndefined();
 });
 
 it('keeps few of the sessions of CI, and calls none of the rest idle', async () => {
   for (const n of times(500, Number)) logSignIn(sandbox.account.logs, prod(), CI, `run-${n}`, NOW - DAY - n * MINUTE);
   const { [PROD]: usage } = await usageNow();
-  expect(usage.uses.filter(({ who }) => who === signInKey(CI))).toHaveLength(21);
-  const { at, since } = lastUseIn(usage, signInKey(CI), 'run-20');
+  expect(usage.uses.filter(({ who }) => who === keyInLogs(CI))).toHaveLength(21);
+  const { at, since } = lastUseIn(usage, keyInLogs(CI), 'run-20');
   expect([at, Date.parse(since)]).toEqual([undefined, NOW - DAY - 20 * MINUTE + 1]);
 });
 
@@ -160,7 +160,7 @@ describe('a store', () => {
     group().retentionInDays = 1;
     await keep(store);
     const { [PROD]: usage } = await usageNow({ store });
-    expect(daysAgo(lastUseIn(usage, signInKey(SSO), 'eli@example.com').at)).toBe(8);
+    expect(daysAgo(lastUseIn(usage, keyInLogs(SSO), 'eli@example.com').at)).toBe(8);
     expect([daysAgo(usage.since), usage.shortfall]).toEqual([12, undefined]);
     expect(
       searches()

@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { answerFrom, whoHasAccess } from '../../shared/access/who/who.js';
 import { targetKey } from '../../shared/model/target.js';
 import { DAY, later } from '../../shared/model/time.js';
-import { signInKey, VPN_USERS } from '../../shared/model/usage.js';
+import { keyInLogs, VPN_USERS } from '../../shared/model/usage.js';
 import { pageData } from '../../shared/report/html/page-data.js';
 import { selectAccess } from '../../shared/report/html/select/access.js';
 import { csvOfView } from '../../shared/report/html/select/csv.js';
@@ -21,7 +21,7 @@ const [ANA, BEN] = ['Ana@example.com', 'ben@example.com'];
 const OFF = 'The authenticator log is off.';
 
 const use = (who: string, days: number, session?: string) => ({
-  who: who.startsWith('arn:') ? signInKey(who) : who,
+  who: who.startsWith('arn:') ? keyInLogs(who) : who,
   session: session?.toLowerCase(),
   at: ago(days),
 });

@@ -9,7 +9,7 @@ import { STORE_PREFIXES } from '../../model/names.js';
 import { isFullScope } from '../../model/scope.js';
 import { refOf, targetKey } from '../../model/target.js';
 import { DAY, hasLasted, isBefore, MINUTE } from '../../model/time.js';
-import { signInKey, type TargetUsage, type Usage } from '../../model/usage.js';
+import { keyInLogs, type TargetUsage, type Usage } from '../../model/usage.js';
 import { readDocument, type Store, updateDocument } from '../../store/store.js';
 import { type ReadOptions, withReading } from '../reading.js';
 import { filterEvents, findLogGroup, logGroupOf } from './events.js';
@@ -164,5 +164,5 @@ function placeOf(live: Live, name: LogName): Pick<Log, 'group' | 'createdAt' | '
 
 function creationTimes({ iam }: Inventory): Map<string, string> {
   const principals = [iam?.roles, iam?.users].flatMap((list) => (wasRead(list) ? list.principals : []));
-  return new Map(principals.map(({ arn, createdAt }) => [signInKey(arn), createdAt]));
+  return new Map(principals.map(({ arn, createdAt }) => [keyInLogs(arn), createdAt]));
 }

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { remember } from '../../model/collections.js';
 import { jsonIn } from '../../model/text.js';
 import { DAY, MINUTE } from '../../model/time.js';
-import { signInKey, VPN_USERS } from '../../model/usage.js';
+import { keyInLogs, VPN_USERS } from '../../model/usage.js';
 import { AUDIT_STREAMS, type LogEvent } from './events.js';
 import type { Span } from './spans.js';
 import { type Tally, UNNAMED } from './tally.js';
@@ -88,14 +88,14 @@ function authenticatorLines(tally: Tally, asked: Span): Parser {
       const { msg, arn, client, userid } = parse(message);
       if (msg === 'STS response') {
         const [, partition, account, role, session] = SESSION.exec(String(arn)) ?? [];
-        const who = signInKey(`arn:${partition}:iam::${account}:role/${role}`);
+        const who = keyInLogs(`arn:${partition}:iam::${account}:role/${role}`);
         if (session && userid) pair(who, { at, session: session.toLowerCase() });
       } else if (msg !== 'access granted' || !client) {
         if (msg !== 'access denied') tally.doubt(at);
       } else if (typeof arn === 'string') {
         // Without an ARN it is one of EKS's own identities.
-        if (arn.includes(':role/')) pair(signInKey(arn), { at });
-        else tally.use(signInKey(arn), UNNAMED, at);
+        if (arn.includes(':role/')) pair(keyInLogs(arn), { at });
+        else tally.use(keyInLogs(arn), UNNAMED, at);
       }
     },
     end(whole) {
@@ -121,7 +121,7 @@ function addRequest(tally: Tally, { timestamp: at, message }: LogEvent): void {
   const arn = user?.extra?.canonicalArn?.[0];
   // `extra` is optional. Without it, a request that came through IAM could be any role's.
   if (!user || (!arn && /^(aws-iam|heptio)-authenticator[:-]/.test(user.uid ?? ''))) tally.doubt(at);
-  else if (arn) tally.use(signInKey(arn), user.extra?.sessionName?.[0]?.toLowerCase() ?? UNNAMED, at);
+  else if (arn) tally.use(keyInLogs(arn), user.extra?.sessionName?.[0]?.toLowerCase() ?? UNNAMED, at);
   else
     for (const who of [`User ${user.username}`, ...(user.groups ?? []).map((group) => `Group ${group}`)])
       tally.use(who, UNNAMED, at);
