@@ -226,6 +226,8 @@ function tallyOpen(report: Report): string {
     return `No findings${remaining ? ' left' : ''} on what could be checked.`;
   if (remaining) return 'No findings left.';
   if (targets.length === 0) return 'No cluster or VPN endpoint was found.';
+  if (targets.every(({ comingOrGoing }) => comingOrGoing))
+    return 'No target could be checked, since each is being created or deleted.';
   const inSync = withStatus(targets, 'in-sync').length;
   if (inSync < targets.length) return `No findings: ${inSync} of ${count(targets.length, 'target')} in sync.`;
   return `No drift${report.leftOut ? ' in what was read' : ''}: ${count(inSync, 'target')} in sync.`;

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { compare } from '../../shared/compare/compare.js';
 import { exitCodeOf } from '../../shared/report/exit-code.js';
+import { verdictOf } from '../../shared/report/wording.js';
 import { reportOf } from '../../shared/run/scan.js';
 import {
   clusterBlock,
@@ -42,6 +43,7 @@ describe('a block whose glob is mistyped', () => {
     const desired = { clusters: [clusterBlock({ names: ['*'], accessEntries: [] })] };
     const live = { clusters: [liveCluster({ status: 'CREATING' })], endpoints: [liveEndpoint({ status: 'deleting' })] };
     expect(exitCodeOf(scan(desired, live), 'never')).toBe(3);
+    expect(verdictOf(scan(desired, live))).toMatch(/^No target could be checked/);
     const beside = { ...live, clusters: [...live.clusters, liveCluster({ name: 'old' })] };
     expect(exitCodeOf(scan(desired, beside), 'low')).toBe(0);
   });
