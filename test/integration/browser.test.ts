@@ -416,6 +416,8 @@ describe('from the command line', () => {
 
   it('refuses requests, even from a script that got into the page', async () => {
     await read(await demoPage(), async (page) => {
+      // Firefox reports the refusal as an error of the page too.
+      page.removeAllListeners('pageerror');
       const refusal = await page.evaluate(
         (url) =>
           new Promise((resolve) => {

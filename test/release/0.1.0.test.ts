@@ -66,8 +66,9 @@ describe('the desired state', () => {
           publicAccessCidrs: ['203.0.113.0/24'],
         },
         accessEntries: [
-          { ...plain, permissionSet: 'Admins', accessPolicies: [admin] },
+          { ...plain, line: 22, permissionSet: 'Admins', accessPolicies: [admin] },
           {
+            line: 24,
             principalArn: 'arn:aws:iam::${account}:role/deploy',
             type: 'STANDARD',
             username: 'deploy:{{SessionName}}',
@@ -98,12 +99,14 @@ describe('the desired state', () => {
         accessEntries: [
           {
             ...plain,
+            line: 38,
             principalArn: 'arn:aws:iam::${account}:role/${cluster}-${region}-nodes-*',
             type: 'EC2_LINUX',
             managedBy: 'terraform',
           },
           {
             ...plain,
+            line: 41,
             principalArn: 'arn:aws:iam::${account}:user/auditor',
             managedBy: 'pulumi',
             expires: '2027-01-31T00:00:00.000Z',
@@ -124,19 +127,21 @@ describe('the desired state', () => {
         allow: ['affects-others', 'managed-elsewhere', 'grace', 'flapping'],
         authorizationRules: [
           {
+            line: 55,
             targetNetworkCidr: '10.0.0.0/16',
             accessGroupId: 'staff',
             description: 'Office network',
             managedBy: 'terraform',
           },
           {
+            line: 56,
             targetNetworkCidr: '10.1.0.0/24',
             accessGroupId: 'S-1-5-21-1001',
             managedBy: 'terraform',
             expires: '2027-01-31T00:00:00.000Z',
             reason: 'upgrade',
           },
-          { targetNetworkCidr: '2001:db8::/32', managedBy: 'pulumi' },
+          { line: 57, targetNetworkCidr: '2001:db8::/32', managedBy: 'pulumi' },
         ],
         ignore: [
           {
