@@ -18,6 +18,23 @@ const shakeSchemas: Plugin = {
   },
 };
 
+/**
+ * The SDK's XML parser collects text a character at a time, which makes 400 MB of garbage of one large account's policies.
+ * Short texts are left to it, since a slice keeps the whole reply in memory, and ARNs are kept.
+ */
+const sliceLongTexts: Plugin = {
+  name: 'slice-long-texts',
+  setup({ onLoad }) {
+    onLoad({ filter: /@aws-sdk.xml-builder.dist-es.xml-parser\.js$/ }, async ({ path }) => {
+      const source = await readFile(path, 'utf8');
+      const slice = 'const end = p.x.indexOf("<", p.i); let text = end - p.i > 200 ? p.x.slice(p.i, (p.i = end)) : "";';
+      const contents = source.replace(/let text = "";(?=\s*while \(p\.i < p\.z && p\.x\[p\.i\] !== "<"\))/, slice);
+      if (contents === source) throw new Error("The SDK's XML parser has changed. Mend or drop this plugin.");
+      return { contents };
+    });
+  },
+};
+
 const DEFAULTS: BuildOptions = {
   bundle: true,
   minify: true,
@@ -37,7 +54,7 @@ const DEFAULTS: BuildOptions = {
 /** Writes a bundle under dist/, and returns the paths of the files that went into it. */
 export async function bundle(options: BuildOptions): Promise<string[]> {
   const inPage: string[] = [];
-  const plugins = [shakeSchemas, browserImports(inPage)];
+  const plugins = [shakeSchemas, sliceLongTexts, browserImports(inPage)];
   const { outputFiles, metafile } = await build({ ...DEFAULTS, plugins, ...options, write: false, metafile: true });
   const isChunk = (path: string) => Number(basename(dirname(path)) === 'chunks');
   const chunksFirst = outputFiles.toSorted((a, b) => isChunk(b.path) - isChunk(a.path));

@@ -26,18 +26,19 @@ function mayMatter(pattern: string): boolean {
   return /[*?]/.test(service) || (OTHER_ACTIONS.get(service)?.some((action) => isLike(action, pattern)) ?? false);
 }
 
-function narrow(statement: Statement): Statement[] {
-  if (statement.actions.not) return [statement];
-  const patterns = statement.actions.patterns.filter(mayMatter);
-  return patterns.length > 0 ? [{ ...statement, actions: { patterns } }] : [];
-}
-
 export function reducePolicy(json: string): PolicyDocument & Pick<Policy, 'dropped'> {
   const document = parsePolicy(json);
   if (!('statements' in document)) return document;
-  const cut = document.statements.filter(({ actions }) => !actions.not && !actions.patterns.every(mayMatter));
-  const dropped = [...new Set(cut.map(({ effect }) => effect))];
-  return { ...document, statements: document.statements.flatMap(narrow), ...(dropped[0] && { dropped }) };
+  const statements: Statement[] = [];
+  const dropped = new Set<Statement['effect']>();
+  for (const statement of document.statements) {
+    const { actions, effect } = statement;
+    const patterns = actions.not ? actions.patterns : actions.patterns.filter(mayMatter);
+    if (patterns.length < actions.patterns.length) dropped.add(effect);
+    if (actions.not) statements.push(statement);
+    else if (patterns.length > 0) statements.push({ ...statement, actions: { patterns } });
+  }
+  return { ...document, statements, ...(dropped.size > 0 && { dropped: [...dropped] }) };
 }
 
 /** IAM percent-encodes its documents, and the SDK leaves them so. */
