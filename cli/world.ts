@@ -15,6 +15,7 @@ import type { Store } from '../shared/store/store.js';
 import { isInS3, openStore } from './open-store.js';
 import { DEFAULT_DESIRED, DEFAULT_STATE, parameterIn, type WorldOptions } from './options.js';
 import { deployedForm, pinsOf } from './pins.js';
+import { tuneV8 } from './tune-v8.js';
 
 interface UseFacts {
   writes?: true;
@@ -188,6 +189,8 @@ export async function openDesired(aws: Aws, sources: string[]): Promise<DesiredS
 export async function readFilesOnce({ desired, deployed }: WorldOptions): Promise<DesiredSource | undefined> {
   // Without the default file, a stack's published state is used.
   if (deployed || (desired ? parameterIn(desired, '--desired') !== undefined : !existsSync(DEFAULT_DESIRED))) return;
+  // Parsing a large file is a scan's peak of memory.
+  tuneV8();
   const source = fileSource(desired ?? [DEFAULT_DESIRED]);
   const pinned = await source.read();
   return { ...source, read: async () => pinned };
