@@ -6,7 +6,7 @@ export function tuneV8(): void {
   setFlagsFromString('--heap-growing-percent=30');
   // The young generation starts small, and everything that is kept is copied again at each step of its growth.
   setFlagsFromString('--semi-space-growth-factor=16');
-  // Little survives a scavenge here, so its helper threads mostly spin.
+  // A scavenge's helper threads cost more processor time than they save.
   setFlagsFromString('--no-parallel-scavenge');
   // A run lasts seconds. With V8's budget for inlining, the compiler takes a third of its processor time.
   setFlagsFromString('--max-inlined-bytecode-size-cumulative=100');
