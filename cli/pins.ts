@@ -14,6 +14,11 @@ export function pinsOf(aws: Partial<Pick<Aws, 'account' | 'homeRegion'>>, option
   return { ...caller, state: state && anywhere(state), desired: desired.map(anywhere) };
 }
 
+/** For a command that has connected. With `--role`, the connection's own account is not the one that it is about. */
+export function pinsOfRun(aws: Aws, options: WorldOptions): Pins {
+  return pinsOf(options.role === undefined ? aws : { homeRegion: aws.homeRegion }, options);
+}
+
 /** For a command over several accounts. What their worlds do not share, it will decide again in each. */
 export function sharedPins(options: WorldOptions, worlds: Map<string, { pins: Pins }>, only: string[] = []): Pins {
   const all = [...worlds]

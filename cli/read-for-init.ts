@@ -27,7 +27,7 @@ import { requireStored } from './enter-world.js';
 import { openStore } from './open-store.js';
 import { DEFAULT_STATE, type ScopeOptions, scopeOf, type WorldOptions } from './options.js';
 import { note } from './output.js';
-import { pinsOf } from './pins.js';
+import { pinsOfRun } from './pins.js';
 import { withProgress } from './progress.js';
 import { selectionOf } from './with-aws.js';
 import { decideWorld, lends } from './world.js';
@@ -77,7 +77,7 @@ export async function readForInit<T>(
       ? eachAccount(aws, selection, (own) => readOne(own), { onProgress })
       : { results: [{ id: (await aws.identity()).account, value: await readOne(aws, onProgress) }], skipped: [] },
   );
-  const pins = pinsOf(selection ? { homeRegion: aws.homeRegion } : aws, options);
+  const pins = pinsOfRun(aws, options);
   // Accounts finish in any order, and the same access must give the same text.
   return { ...read, pins, regions, grants: grants.sort((a, b) => byText(a.account, b.account)) };
 }

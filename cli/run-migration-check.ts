@@ -17,7 +17,7 @@ import type { ReadOptions } from '../shared/sources/reading.js';
 import { letReaderIn, noteSteps } from './next-steps.js';
 import type { AwsOptions, ScopeOptions } from './options.js';
 import { note, print, printJson, terminalOf } from './output.js';
-import { pinsOf } from './pins.js';
+import { pinsOfRun } from './pins.js';
 import { withProgress } from './progress.js';
 import { saveOut } from './save-file.js';
 import { selectionOf, withAws } from './with-aws.js';
@@ -42,7 +42,7 @@ export async function runMigrationCheck(options: MigrationCheckOptions): Promise
         ? mergeMigrations(await eachAccount(aws, selection, (own) => checkIn(own), { onProgress }), clusters)
         : checkIn(aws, onProgress),
     );
-    return { check, pins: pinsOf(selection ? { homeRegion: aws.homeRegion } : aws, options) };
+    return { check, pins: pinsOfRun(aws, options) };
   });
   const saved = out === undefined ? undefined : printable(await save(check, out));
   if (format === 'json') {

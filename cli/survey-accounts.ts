@@ -11,7 +11,7 @@ import { eachAccount } from '../shared/run/organization/each-account.js';
 import { accountsOf, checkFiltersMatchSomewhere, unreadAccounts } from '../shared/run/organization/merge-reports.js';
 import { type Survey, survey } from '../shared/run/survey.js';
 import type { WorldOptions } from './options.js';
-import { pinsOf } from './pins.js';
+import { pinsOfRun } from './pins.js';
 import { withProgress } from './progress.js';
 import { callerOf, selectionOf, withAws } from './with-aws.js';
 import { openDesired, readFilesOnce } from './world.js';
@@ -44,7 +44,7 @@ export async function surveyAccounts<T>(
       : await inOwnAccount(aws, visit);
     const accounts = accountsOf(outcome, () => ({}));
     checkFiltersMatchSomewhere({ targets: [...targets, ...unreadAccounts(outcome)], accounts }, scope);
-    return { outcome, caller, pins: pinsOf(selection ? { homeRegion: aws.homeRegion } : aws, options) };
+    return { outcome, caller, pins: pinsOfRun(aws, options) };
   });
 }
 

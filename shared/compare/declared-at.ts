@@ -1,6 +1,6 @@
 // Where a desired state declares what a removal would take, since an enforcing stack would put that back.
 import type { Declared } from '../access/removal/cut.js';
-import { inAccount, statedAccounts } from '../model/account.js';
+import { inAccount, isForAccount } from '../model/account.js';
 import { remember } from '../model/collections.js';
 import type { Cover, Item } from '../model/cover.js';
 import type { DesiredState } from '../model/desired.js';
@@ -17,9 +17,9 @@ export function declaredIn(inventory: Inventory, state: DesiredState): Declared 
   const clusters = new Map<LiveCluster, ReturnType<typeof standingsOn>>();
   const endpoints = new Map<LiveEndpoint, ReturnType<typeof standingsOfRules>>();
   const on = (cluster: LiveCluster) => remember(clusters, cluster, () => standingsOn(cluster, context));
-  const isForAccount = !state.account || statedAccounts(state).includes(account);
+  const applies = isForAccount(state, account);
   const originsOf = (cover: Cover | undefined) =>
-    isForAccount && cover?.standing === 'declared' ? cover.by.map(placeOf) : [];
+    applies && cover?.standing === 'declared' ? cover.by.map(placeOf) : [];
   return {
     signIn: (cluster, route, power) => originsOf(on(cluster).ofSignIn(route, power)),
     binding: (cluster, power) => originsOf(on(cluster).ofBinding(power)),

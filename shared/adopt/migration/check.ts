@@ -13,7 +13,7 @@ import { type Iam, indexIam, principalKey } from '../../model/iam.js';
 import { COMING_OR_GOING, type Inventory, type LiveCluster, wasRead } from '../../model/inventory.js';
 import type { AwsAuth, Mapping } from '../../model/kubernetes.js';
 import type { MigrationCheck, MigrationTarget } from '../../model/migration.js';
-import { parsePrincipalArn, permissionSetOf } from '../../model/principal.js';
+import { accountOf, parsePrincipalArn, permissionSetOf } from '../../model/principal.js';
 import { checkFiltersMatch } from '../../model/scope.js';
 import { SOURCES, type Source } from '../../model/sources.js';
 import { isBy } from '../../model/steps.js';
@@ -232,7 +232,7 @@ function addUnpublished(gap: Gap, cluster: LiveCluster, inventory: Inventory, { 
     const kept = wanted ? access.withEntry(principal, wanted) : [];
     if ([mapped, held].some((paths) => moreThan(access, paths, kept).length === 0)) continue;
     gap.unpublished.push(principal);
-    const permissionSet = principal.includes(`:${inventory.account}:`) ? permissionSetOf(principal) : undefined;
+    const permissionSet = accountOf(principal) === inventory.account ? permissionSetOf(principal) : undefined;
     // More than the mapping gave is for a person to agree to.
     if (moreThan(access, held, mapped).length === 0) gap.accessEntries.push(declareAs(live, permissionSet));
     else gap.notes.push(`${principal} has more through its entry than its mapping says. Declare what it should keep.`);
